@@ -1,0 +1,52 @@
+"""Failures that a person can act on. Each message is one line: the cause, then the remedy."""
+
+import sys
+from importlib.util import find_spec
+
+
+class AgentError(Exception):
+    """The model, a service or the store failed."""
+
+    exit_code = 1
+
+
+class UsageError(AgentError):
+    """Wrong options, settings or input."""
+
+    exit_code = 2
+
+
+class ContextOverflow(AgentError):
+    """The request was longer than the model takes."""
+
+
+class ToolsRefused(AgentError):
+    """The server doesn't take native tool calls."""
+
+
+class ToolError(Exception):
+    """Raise this in a tool to tell the model what went wrong. The run goes on."""
+
+
+class LimitReached(Exception):
+    """Steps, time, cost or length ran out."""
+
+    def __init__(self, reason: str, answer: str = "") -> None:
+        super().__init__(reason)
+        self.answer = answer
+
+    @classmethod
+    def by_length(cls, answer: str) -> "LimitReached":
+        return cls("The reply was cut at the model's length limit. Raise --max-tokens, or ask for less.", answer)
+
+
+class Cancelled(BaseException):
+    """Unwinds the threads of a run that has ended. Not an Exception, so that tools don't swallow it."""
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    if not all(find_spec(module) for module in modules):
+        raise UsageError(
+            f"{purpose} needs the '{extra}' extra. In a clone of the project, run: "
+            f'{sys.executable} -m pip install ".[{extra}]"'
+        )

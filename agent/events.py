@@ -1,0 +1,131 @@
+"""What a run yields. The last event of every run is `Finished`."""
+
+import json
+import threading
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Status = Literal["answered", "failed", "limit", "interrupted"]
+EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "limit": 3, "interrupted": 130}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One tool call and what came of it."""
+
+    thought: str
+    tool: str
+    input: dict[str, Any]
+    observation: str
+    error: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Result:
+    run: str
+    session: str
+    status: Status
+    answer: str | None = None
+    error: str | None = None
+    steps: list[Step] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    unverified: list[str] = field(default_factory=list)
+    usage: Usage = Usage()
+
+    def to_json(self) -> str:
+        line = json.dumps(asdict(self), ensure_ascii=False, default=str)
+        # Some readers end a line at these, and terminals act on the C1 controls.
+        return line.translate({code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)})
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning or a retry: something that the person should know, which doesn't end the run."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Slow work before a run, such as a download. `total` is in bytes, or None when unknown."""
+
+    label: str
+    done: int = 0
+    total: int | None = None
+
+
+@dataclass(frozen=True)
+class ModelCalled:
+    """A request is going out. `prompt` holds its full text when `show_prompt` is on."""
+
+    prompt: str | None = None
+
+
+@dataclass(frozen=True)
+class AnswerDelta:
+    """More of the answer. It is a draft until `Finished`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class AnswerDiscarded:
+    """The draft so far wasn't the answer: it led up to a tool call, or the request is being retried."""
+
+
+@dataclass(frozen=True)
+class ToolCalled:
+    thought: str
+    tool: str
+    input: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolFinished:
+    step: Step
+
+
+@dataclass
+class ApprovalRequested:
+    """A `confirm=True` tool wants to run. It is refused unless you `approve()` before the next event."""
+
+    tool: str
+    input: dict[str, Any]
+    approved: bool = False
+    settled: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
+
+    def approve(self) -> None:
+        self.approved = True
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: Result
+
+
+Event = (
+    Notice
+    | Progress
+    | ModelCalled
+    | AnswerDelta
+    | AnswerDiscarded
+    | ToolCalled
+    | ToolFinished
+    | ApprovalRequested
+    | Finished
+)

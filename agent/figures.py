@@ -1,0 +1,88 @@
+"""Finding the figures in a text, and telling which of them nothing supports."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+
+_DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,100}(?!\d)|\d{1,300})(?:\.\d{1,300})?"
+_SMALL_UNITS = {"百": 100, "千": 1000}
+_LARGE_UNITS = {"万": 10**4, "億": 10**8, "兆": 10**12}
+_SCALE_WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALE_LETTERS = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
+_FIGURE = re.compile(
+    rf"(?<![A-Za-z_\d])(?:(?P<japanese>(?:{_DIGITS}[百千万億兆]+)+(?:{_DIGITS})?)"
+    rf"|(?P<digits>{_DIGITS})(?:(?:[eE]| ?[×x*] ?10\^)(?P<exponent>[-+]?\d{{1,3}})(?!\d))?"
+    rf"(?: ?(?P<word>(?i:{'|'.join(_SCALE_WORDS)}))|(?P<letter>{'|'.join(_SCALE_LETTERS)})\b)?)"
+    r"(?P<percent> ?%| percent)?",
+    re.ASCII,
+)
+# Digits that claim nothing: code, links, citation marks and list numbers.
+_NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|\[\d+\]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Figure:
+    text: str
+    value: Fraction
+    precision: Fraction  # the place value of the last digit that counts
+    percent: bool = False
+
+    def rounds(self, exact: Fraction) -> bool:
+        candidates = (exact, exact * 100) if self.percent else (exact,)
+        return any(abs(self.value - candidate) * 2 <= self.precision for candidate in candidates)
+
+
+def figures_in(text: str) -> list[Figure]:
+    return [_read(match) for match in _FIGURE.finditer(unicodedata.normalize("NFKC", text))]
+
+
+def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
+    """The answer's figures that are neither in the evidence nor a rounding of one that is."""
+    claimed = {figure.text: figure for figure in figures_in(_NOT_A_CLAIM.sub(" ", answer))}
+    if not claimed:
+        return []
+    known: set[Fraction] = set()
+    for text in evidence:
+        for figure in figures_in(text):
+            known.add(figure.value)
+            if figure.percent:
+                known.add(figure.value / 100)
+    return [f for f in claimed.values() if f.value not in known and not any(map(f.rounds, known))]
+
+
+def _read(match: re.Match[str]) -> Figure:
+    if match["japanese"]:
+        value, precision = _read_japanese(match["japanese"])
+    else:
+        value, precision = _read_digits(match["digits"])
+        scale = Fraction(10) ** int(match["exponent"] or 0)
+        scale *= _SCALE_WORDS.get((match["word"] or "").lower(), 1) * _SCALE_LETTERS.get(match["letter"], 1)
+        value, precision = value * scale, precision * scale
+    return Figure(match[0], value, precision, bool(match["percent"]))
+
+
+def _read_digits(text: str) -> tuple[Fraction, Fraction]:
+    whole, _, decimals = text.replace(",", "").partition(".")
+    value = Fraction(f"{whole}.{decimals or 0}")
+    if decimals:
+        return value, Fraction(1, 10 ** len(decimals))
+    # 3,200,000 may be a rounding of 3,218,086. But 60 isn't taken for a rounding of 64.
+    zeros = len(whole) - len(whole.rstrip("0"))
+    return value, Fraction(10 ** max(0, min(zeros, len(whole) - 2)))
+
+
+def _read_japanese(text: str) -> tuple[Fraction, Fraction]:
+    total = group = Fraction(0)
+    precision = Fraction(1)
+    for digits, units in re.findall(r"([\d,.]+)(\D*)", text):
+        value, precision = _read_digits(digits)
+        for unit in units:
+            if unit in _SMALL_UNITS:
+                value, precision = value * _SMALL_UNITS[unit], precision * _SMALL_UNITS[unit]
+            else:
+                total += (group + value) * _LARGE_UNITS[unit]
+                group, value, precision = Fraction(0), Fraction(0), precision * _LARGE_UNITS[unit]
+        group += value
+    return total + group, precision

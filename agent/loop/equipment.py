@@ -1,0 +1,47 @@
+"""What outlives a run: settings, prompts, the store, tools and models."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from langchain_core.tools import BaseTool
+
+from agent.memory.history import History
+from agent.models.meter import Meter
+from agent.models.provider import Models
+from agent.models.run_model import CallRecord, RunModel
+from agent.prompts import Prompts
+from agent.react.guidance import Guidance
+from agent.scope import Scope
+from agent.settings import Settings
+from agent.signature import Signature
+from agent.store import Store
+from agent.toolbox.execute import Executor
+
+
+@dataclass
+class Equipment:
+    settings: Settings
+    prompts: Prompts
+    store: Store
+    models: Models
+    tools: list[BaseTool]
+    guidance: Guidance = field(default_factory=Guidance)
+    executor: Callable[..., Executor] = Executor
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        return {tool.name: Signature.of(tool) for tool in self.tools}
+
+    def model(
+        self, scope: Scope, meter: Meter | None = None, record: Callable[[CallRecord], None] = lambda call: None
+    ) -> RunModel:
+        backend = self.models.backend(scope)
+        return RunModel(backend=backend, settings=self.settings, scope=scope, meter=meter or Meter(), record=record)
+
+    def history(self, session: str, scope: Scope, model: RunModel | None = None, last: int | None = None) -> History:
+        sessions = self.store.sessions
+        last = sessions.last_position(session) if last is None else last
+        return History(
+            sessions, session, last, self.settings, self.prompts, self.models, lambda: model or self.model(scope), scope
+        )

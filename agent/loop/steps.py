@@ -1,0 +1,46 @@
+"""Storing each step as it happens, running its tools, and picking up where a run stopped."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
+from langchain.tools.tool_node import ToolCallRequest
+from langchain_core.messages import ToolMessage
+
+from agent.events import ToolCalled, ToolFinished
+from agent.loop.ledger import Ledger
+from agent.loop.protocol import Handler, reply_of
+from agent.loop.repeats import repeats
+from agent.scope import Scope
+from agent.text import one_line
+from agent.toolbox.execute import Executor
+from agent.transcript import MALFORMED, calls_in, step_of, this_run
+
+
+class Steps(AgentMiddleware[Any, Any]):
+    def __init__(self, ledger: Ledger, executor: Executor, repeatable: Collection[str], scope: Scope) -> None:
+        self._ledger, self._executor, self._repeatable, self._scope = ledger, executor, repeatable, scope
+
+    @hook_config(can_jump_to=["tools"])
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        unanswered = any(call.result is None for call in calls_in(this_run(state["messages"])))
+        return {"jump_to": "tools"} if unanswered else None
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        response = handler(request)
+        self._ledger.add(reply_of(response))
+        return response
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> ToolMessage:
+        call, messages = request.tool_call, self._ledger.messages
+        message = [earlier.message for earlier in calls_in(messages)][-1]
+        self._scope.emit(ToolCalled(message.text.strip(), call["name"], call["args"]))
+        if (written := message.additional_kwargs.get(MALFORMED, {}).get(call["id"])) is not None:
+            result = self._executor.refuse(call, "malformed", arguments=one_line(written, 200))
+        elif call["id"] in repeats(messages, self._repeatable)[-1]:
+            result = self._executor.refuse(call, "repeated")
+        else:
+            result = self._executor.execute(call, lambda: handler(request))
+        self._ledger.add(result)
+        self._scope.emit(ToolFinished(step_of(message, call, result)))
+        return result

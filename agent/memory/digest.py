@@ -1,0 +1,51 @@
+"""What the kinds that have a model read the conversation share."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+
+from agent.errors import AgentError
+from agent.memory.history import Exchange, History, flatten
+from agent.text import strip_thinking
+from agent.transcript import role_of
+
+_KANA = re.compile("[\u3041-\u30fa]")
+
+
+def batches(history: History, exchanges: Iterable[Exchange], tokens: int) -> Iterator[list[Exchange]]:
+    """As many exchanges at a time as one call should read."""
+    tokens = min(tokens, history.ruler.context_window // 3)
+    batch: list[Exchange] = []
+    for whole in exchanges:
+        exchange = history.squeezed(history.without_steps(whole), history.ruler.context_window // 3)
+        if batch and exchange and sum(earlier.tokens for earlier in batch) + exchange.tokens > tokens:
+            yield batch
+            batch = []
+        batch.append(exchange or Exchange(whole.position, [], 0))
+    if batch:
+        yield batch
+
+
+def turns_of(batch: list[Exchange]) -> list[dict[str, str]]:
+    return [{"role": role_of(message), "content": message.text} for message in flatten(batch)]
+
+
+def is_japanese(batch: list[Exchange]) -> bool:
+    """Asked in English to keep the language, models still drift. So Japanese has prompts of its own."""
+    said = "".join(message.text for message in flatten(batch) if message.type == "human")
+    return len(_KANA.findall(said)) * 20 > len(said)
+
+
+def ask(history: History, purpose: str, batch: list[Exchange], options: dict[str, Any], **values: Any) -> str:
+    template = f"memory_{purpose}{'_ja' if is_japanese(batch) else ''}"
+    prompt = history.prompts.render(template, turns=turns_of(batch), **values)
+    reply = history.model().invoke([HumanMessage(prompt)], purpose=purpose, **options)
+    if not (text := strip_thinking(reply.text).strip()):
+        raise AgentError("The model wrote nothing.")
+    return text
+
+
+def warn_of(history: History, what: str, error: Exception) -> None:
+    history.scope.warn_once(f"Memory couldn't update its {what}, and will try again next turn. {error}")

@@ -1,0 +1,11 @@
+"""Notes on the people and things that the question mentions."""
+
+from langchain_core.messages import BaseMessage
+
+from agent.memory.facts import extracted, recall_facts
+from agent.memory.history import History
+
+
+def entity(history: History, question: str) -> list[BaseMessage]:
+    notes = extracted(history, "entity", width=2)
+    return recall_facts(history, question, notes, lambda note: note[:1], "memory.notes")

@@ -1,0 +1,116 @@
+"""A session as memory sees it: exchanges that are each safe to send, and a budget."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from agent.models.provider import Models, Ruler
+from agent.models.run_model import RunModel
+from agent.prompts import Prompts
+from agent.scope import Scope
+from agent.settings import Settings
+from agent.store.sessions import Sessions
+from agent.text import shorten
+from agent.transcript import THOUGHT, calls_in, readable
+
+MESSAGE_TOKENS = 4  # what a chat template adds around each message
+LARGEST_DEFAULT_BUDGET = 32_000
+
+
+@dataclass(frozen=True)
+class Exchange:
+    position: int
+    messages: list[BaseMessage]
+    tokens: int
+
+
+@dataclass
+class History:
+    sessions: Sessions
+    session: str
+    last: int  # the position of the last exchange to recall from
+    settings: Settings
+    prompts: Prompts
+    models: Models
+    model: Callable[[], RunModel]
+    scope: Scope
+
+    @cached_property
+    def ruler(self) -> Ruler:
+        return self.models.ruler(self.scope)
+
+    @property
+    def budget(self) -> int:
+        if self.settings.memory_tokens is not None:
+            return self.settings.memory_tokens
+        return min(self.ruler.context_window // 4, LARGEST_DEFAULT_BUDGET)
+
+    def tokens(self, messages: Iterable[BaseMessage]) -> int:
+        return sum(self.ruler.count(readable(message)) + MESSAGE_TOKENS for message in messages)
+
+    def backwards(self) -> Iterator[Exchange]:
+        return (self._exchange(*stored) for stored in self.sessions.backwards(self.session, self.last))
+
+    def between(self, first: int, last: int) -> list[Exchange]:
+        return [self._exchange(*stored) for stored in self.sessions.between(self.session, first, min(last, self.last))]
+
+    def recent(self, budget: int, after: int = 0) -> list[Exchange]:
+        """The latest whole exchanges that fit, oldest first."""
+        kept: list[Exchange] = []
+        for exchange in self.backwards():
+            budget -= exchange.tokens
+            if budget < 0 or exchange.position <= after:
+                break
+            kept.append(exchange)
+        return kept[::-1]
+
+    def without_steps(self, exchange: Exchange) -> Exchange:
+        said = [m for m in exchange.messages if not isinstance(m, ToolMessage) and not getattr(m, "tool_calls", None)]
+        return Exchange(exchange.position, said, self.tokens(said))
+
+    def squeezed(self, exchange: Exchange, budget: int) -> Exchange | None:
+        """Made to fit: first without its tool steps, and then with long messages cut."""
+        if exchange.tokens > budget:
+            exchange = self.without_steps(exchange)
+        messages, limit = exchange.messages, budget * 4
+        while self.tokens(messages) > budget:
+            if limit < 20:
+                return None
+            messages = [m.model_copy(update={"content": self.cut(m.text, limit)}) for m in exchange.messages]
+            limit = limit * 3 // 4
+        return Exchange(exchange.position, messages, self.tokens(messages))
+
+    def cut(self, text: str, characters: int) -> str:
+        return shorten(text, characters, lambda count: self.prompts.render("tool.cut", count=count))
+
+    def _exchange(self, position: int, stored: Sequence[BaseMessage]) -> Exchange:
+        messages = list(_sendable(stored))
+        if not messages or not isinstance(messages[-1], AIMessage | SystemMessage):
+            messages.append(AIMessage(self.prompts.render("memory.unanswered")))
+        return Exchange(position, messages, self.tokens(messages))
+
+
+def flatten(exchanges: Iterable[Exchange]) -> list[BaseMessage]:
+    return [message for exchange in sorted(exchanges, key=lambda e: e.position) for message in exchange.messages]
+
+
+def _sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
+    """Plain text that any server takes, with each call beside its result and no call without one."""
+    answered = [call for call in calls_in(stored) if call.result]
+    for message in stored:
+        if isinstance(message, AIMessage):
+            calls = [call for call in answered if call.message is message]
+            if calls:
+                yield AIMessage(str(message.text), tool_calls=[call.call for call in calls])
+                for call in calls:
+                    assert call.result
+                    yield ToolMessage(str(call.result.text), tool_call_id=call.call["id"], status=call.result.status)
+            elif message.text and not message.tool_calls:
+                thought = {key: value for key, value in message.additional_kwargs.items() if key == THOUGHT}
+                yield AIMessage(str(message.text), additional_kwargs=thought)
+        elif isinstance(message, SystemMessage):
+            yield SystemMessage(str(message.text))
+        elif not isinstance(message, ToolMessage):
+            yield HumanMessage(str(message.text))

@@ -1,0 +1,59 @@
+"""The exchanges nearest in meaning."""
+
+from langchain_core.messages import BaseMessage
+
+from agent.errors import AgentError, UsageError
+from agent.events import Progress
+from agent.memory.history import History, flatten
+from agent.memory.relevant import last_exchanges, with_best
+from agent.models.embeddings import Embedder, default_embeddings
+
+NEAREST = 8
+_BATCH = 16
+
+
+def vector(history: History, question: str) -> list[BaseMessage]:
+    recent = last_exchanges(history, history.budget)
+    if len(recent) == history.last:
+        return flatten(recent)
+    wanted = NEAREST + len(recent)
+    scores = similarities(history, question, wanted)
+    scores = scores or history.sessions.matching(history.session, question, history.last, wanted)
+    return flatten(with_best(history, recent, scores))
+
+
+def similarities(history: History, question: str, limit: int) -> dict[int, float]:
+    """The nearest exchanges, each by its nearest message. Empty if embedding fails."""
+    import numpy as np
+
+    name = history.settings.embeddings or default_embeddings(history.settings)
+    try:
+        embedder = history.models.embedder(name, history.scope)
+        stored = _vectors(history, f"vector {name}", embedder)
+        (query,) = embedder.embed([question], is_query=True)
+    except UsageError:
+        raise
+    except AgentError as error:
+        history.scope.warn_once(f"Memory is matching words in place of meaning. {history.settings.redact(str(error))}")
+        return {}
+    scores = {
+        position: float((np.frombuffer(rows, np.float32).reshape(-1, len(query)) @ query).max())
+        for position, rows in stored.items()
+        if rows and len(rows) % query.nbytes == 0
+    }
+    return {position: scores[position] for position in sorted(scores, key=lambda p: -scores[p])[:limit]}
+
+
+def _vectors(history: History, kind: str, embedder: Embedder) -> dict[int, bytes]:
+    stored = history.sessions.derived(history.session, kind, history.last)
+    missing = [position for position in range(1, history.last + 1) if position not in stored]
+    for start in range(0, len(missing), _BATCH):
+        history.scope.check()
+        if len(missing) > _BATCH:
+            history.scope.emit(Progress("Embedding the conversation (once)", start, len(missing)))
+        exchanges = [history.without_steps(*history.between(p, p)) for p in missing[start : start + _BATCH]]
+        rows = iter(embedder.embed([message.text for message in flatten(exchanges)], is_query=False))
+        new = {e.position: b"".join(next(rows).tobytes() for _ in e.messages) for e in exchanges}
+        history.sessions.keep_derived(history.session, kind, new)
+        stored |= new
+    return stored

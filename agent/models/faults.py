@@ -1,0 +1,110 @@
+"""Telling what a failed model call means. Servers word the same fault in many ways."""
+
+import re
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
+
+from agent.models.backend import Backend
+from agent.text import one_line
+
+Kind = Literal["transient", "overflow", "tools", "parameter", "fatal"]
+
+_OVERFLOW = re.compile(
+    r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
+    r"|(?:prompt|input|request|message|conversation)s?\b.{0,40}too (?:long|large)|too many (?:input )?tokens"
+    r"|reduce the length|maximum (?:number of tokens|prompt length|model length)|string_above_max_length"
+    r"|(?:input|prompt)[ _]?(?:length|token).{0,60}(?:exceed|must be|longer than)|token limit|tokens_limit_reached"
+)
+_NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credit|balance|funds)|credit[ _]balance|current quota|billing_")
+_NO_MODEL = re.compile(r"model_not_found|model_decommissioned|(?:unknown|invalid) model|model\b.{0,80}not (?:found|exist)")
+_FILTERED = re.compile(r"content[ _](?:filter|policy|management)")
+_ABOUT_TOOLS = re.compile(r"(?<![a-z])(?:tools|tool[ _]choice|(?:tool|function)[ _](?:call(?:s|ing)?|use))\b")
+_REFUSED = re.compile(
+    r"support|not (?:allowed|enabled|available|permitted)|requires|unrecognized|unknown|unexpected|extra input"
+)
+_NETWORK = re.compile(r"Timeout|Connect|Protocol|Transport|Network|ReadError|Decod")
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: Kind
+    message: str
+    wait: float | None = None
+    option: str | None = None
+
+
+def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_tools: bool) -> Fault:
+    status: int | None = getattr(error, "status_code", None)
+    body = getattr(error, "body", None)
+    said = one_line(_message_in(body) or str(error), 200).rstrip(".")
+    evidence = f"{error} {body}".lower()
+    server = backend.url or backend.name
+    if status == 402 or _NO_CREDIT.search(evidence):
+        return Fault("fatal", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
+    if status == 401 or "invalid_api_key" in evidence:
+        return Fault("fatal", f"{server} refused the key. Check OPENAI_API_KEY.")
+    rate_limited = status == 429 and "too large" not in evidence
+    if not rate_limited and (status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)):
+        return Fault("overflow", said)
+    if sent_tools and status in (400, 404, 422, 500, 501) and _refuses_tools(evidence):
+        return Fault("tools", said)
+    if status in (400, 422) and (option := _refused_option(options, evidence)):
+        return Fault("parameter", said, option=option)
+    if status in (400, 404) and _NO_MODEL.search(evidence):
+        return Fault("fatal", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
+    if _FILTERED.search(evidence):
+        return Fault("fatal", f"A content filter stopped the request: {said}. Reword the question.")
+    if status in (404, 405):
+        return Fault("fatal", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1.")
+    if status == 403:
+        return Fault("fatal", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use.")
+    if status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence:
+        return Fault("transient", f"{server} answered {status}: {said}", _retry_after(error))
+    if status:
+        return Fault("fatal", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent.")
+    return _without_status(error, server, said)
+
+
+def _without_status(error: Exception, server: str, said: str) -> Fault:
+    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+    if "Timeout" in kinds:
+        return Fault("transient", f"{server} sent nothing within request_timeout")
+    if isinstance(error, IncompleteStreamError):
+        return Fault("transient", "The reply broke off")
+    if _NETWORK.search(kinds):
+        cause = one_line(str(error.__cause__ or error), 120).rstrip(".")
+        return Fault("transient", f"The connection to {server} failed ({cause})")
+    if "APIError" in kinds or re.search("server_error|rate_limit|No generation chunks", str(error)):
+        return Fault("transient", f"{server} failed during the reply: {said}")
+    return Fault("fatal", f"The model failed: {type(error).__name__}: {said}. --debug shows where.")
+
+
+def _message_in(body: Any) -> str:
+    if isinstance(body, dict):
+        return _message_in(body.get("message") or body.get("error") or body.get("detail"))
+    return body if isinstance(body, str) else ""
+
+
+def _refuses_tools(evidence: str) -> bool:
+    return bool(_ABOUT_TOOLS.search(evidence) and _REFUSED.search(evidence))
+
+
+def _refused_option(options: dict[str, Any], evidence: str) -> str | None:
+    names = {"extra_body": "max_tokens", "max_tokens": r"max_\w*tokens", "stream_options": "stream_options|include_usage"}
+    return next((option for option in options if re.search(rf"\b(?:{names.get(option, option)})\b", evidence)), None)
+
+
+def _retry_after(error: Exception) -> float | None:
+    headers = getattr(getattr(error, "response", None), "headers", {})
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return max(0.0, float(milliseconds) / 1000)
+        if re.fullmatch(r"[\d.]+", value := headers.get("retry-after", "")):
+            return float(value)
+        return max(0.0, float(parsedate_to_datetime(value).timestamp()) - time.time())
+    except ValueError:
+        return None

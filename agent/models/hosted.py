@@ -1,0 +1,48 @@
+"""OpenAI, over Responses, and compatible servers, over Chat Completions."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_openai import ChatOpenAI
+
+from agent.errors import UsageError
+from agent.models.backend import UNKNOWN_CONTEXT_WINDOW, Backend
+from agent.settings import Settings
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+def is_openai(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return host == "api.openai.com" or host.endswith(".api.openai.com")
+
+
+def connection(settings: Settings) -> dict[str, Any]:
+    """Always explicit, so that the libraries take no URL or key from variables of their own."""
+    url = settings.base_url or OPENAI_URL
+    if is_openai(url) and not settings.openai_api_key:
+        raise UsageError("OpenAI needs a key. Set OPENAI_API_KEY, or give another server's --base-url.")
+    key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
+    return {"base_url": url, "api_key": key, "timeout": settings.request_timeout}
+
+
+def hosted_backend(settings: Settings) -> Backend:
+    server = connection(settings)
+    official = is_openai(server["base_url"])
+    chat = ChatOpenAI(
+        model=settings.model_name,
+        use_responses_api=official,
+        require_finish_signal=True,
+        max_retries=0,
+        stream_usage=False,  # asked for in the options, where it can be dropped if refused
+        **server,
+    )
+    options: dict[str, Any] = {} if official else {"stream_options": {"include_usage": True}}
+    if settings.temperature is not None:
+        options["temperature"] = settings.temperature
+    if settings.max_tokens:
+        # LangChain would rename it to max_completion_tokens, which several servers ignore.
+        limit = {"max_tokens": settings.max_tokens}
+        options |= limit if official else {"extra_body": limit}
+    window = settings.context_window or (chat.profile or {}).get("max_input_tokens") or UNKNOWN_CONTEXT_WINDOW
+    return Backend(chat, settings.model_name, window, options=options, url=server["base_url"])

@@ -1,0 +1,85 @@
+"""Choosing tokens: under a grammar, and several in a pass where they can be guessed."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+import torch
+from llguidance import LLMatcher
+from torch import Tensor
+
+from agent.errors import AgentError
+
+Logits = Callable[[list[int], int], Tensor]
+_LONGEST_MATCH = 4
+_REPEAT = 3
+
+
+@dataclass(frozen=True)
+class Decoding:
+    end_tokens: Collection[int]
+    matcher: LLMatcher | None = None
+    temperature: float = 0.0
+    longest: int = 0  # drafts never reach past this many tokens; 0 turns them off
+    forbid_repeats: bool = False
+
+
+def decode(logits_after: Logits, prompt: list[int], how: Decoding) -> Iterator[int]:
+    """Yield the reply's tokens until it ends. Drafts change the speed, and never the choice."""
+    tokens, matcher = list(prompt), how.matcher
+    while not (matcher and matcher.is_stopped()):
+        # Tokens that the grammar forces need no scores, so they are read with the next pass.
+        if matcher and (forced := matcher.compute_ff_tokens()):
+            for token in forced:
+                if token in how.end_tokens:
+                    return
+                _consume(matcher, token)
+                tokens.append(token)
+                yield token
+            continue
+        draft = propose(tokens)[: max(0, how.longest - len(tokens))]
+        if matcher and draft:
+            draft = draft[: matcher.validate_tokens(draft)]
+        for scores, guess in zip(logits_after(tokens + draft, len(draft) + 1), [*draft, None], strict=True):
+            token = _pick(scores, tokens[len(prompt) :], how)
+            if token in how.end_tokens:
+                return
+            if matcher:
+                _consume(matcher, token)
+            tokens.append(token)
+            yield token
+            if token != guess or (matcher and matcher.is_stopped()):
+                break
+
+
+def propose(tokens: list[int]) -> list[int]:
+    """What followed the same words last time. Names, queries and numbers are mostly copies."""
+    last, best_length, best_end = len(tokens) - 1, 0, 0
+    for end in range(last - 1, -1, -1):
+        length = 0
+        while length < _LONGEST_MATCH and length <= end and tokens[end - length] == tokens[last - length]:
+            length += 1
+        if length > best_length:
+            best_length, best_end = length, end
+        if best_length == _LONGEST_MATCH:
+            break
+    # A wrong guess costs time too, so a weak match gets a short draft.
+    return tokens[best_end + 1 :][: best_length + 2] if best_length else []
+
+
+def _pick(scores: Tensor, reply: list[int], how: Decoding) -> int:
+    if how.forbid_repeats:
+        tail = reply[-_REPEAT + 1 :]
+        seen = [reply[n + len(tail)] for n in range(len(reply) - len(tail)) if reply[n : n + len(tail)] == tail]
+        # A penalty and not a ban: the grammar may leave no other choice.
+        scores = scores.index_fill(0, torch.tensor(seen, dtype=torch.long, device=scores.device), -1e4)
+    if how.matcher:
+        allowed = torch.frombuffer(bytearray(how.matcher.compute_logit_bias()), dtype=torch.uint8)
+        scores = scores.masked_fill(allowed[: len(scores)].to(scores.device) == 0, -torch.inf)
+    if how.temperature:
+        return int(torch.multinomial(torch.softmax((scores - scores.max()) / how.temperature, 0), 1))
+    return int(scores.argmax())
+
+
+def _consume(matcher: LLMatcher, token: int) -> None:
+    if not matcher.consume_token(token):
+        raise AgentError(f"The grammar failed: {matcher.get_error().splitlines()[0]}")

@@ -1,0 +1,45 @@
+"""Sentence embeddings from a Hugging Face encoder."""
+
+import json
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from numpy.typing import NDArray
+
+from agent.models.local.download import model_folder
+from agent.models.local.hardware import choose_hardware
+from agent.scope import Scope
+from agent.settings import Settings
+
+_LONGEST_TOKENS = 512
+
+
+class LocalEmbedder:
+    def __init__(self, name: str, settings: Settings, scope: Scope) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        folder = model_folder(name, scope)
+        self._device = choose_hardware(settings.device).device
+        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        encoder: Any = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
+        self._encoder = encoder.eval().to(self._device)
+        pooling = folder / "1_Pooling" / "config.json"
+        self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
+        # The E5 family was trained with these markers, and ranks worse without them.
+        self._markers = ("passage: ", "query: ") if re.search(r"\be5\b", name.lower()) else ("", "")
+        self._turn = threading.Lock()
+
+    @torch.inference_mode()
+    def embed(self, texts: Sequence[str], is_query: bool) -> NDArray[np.float32]:
+        marked = [self._markers[is_query] + text[: _LONGEST_TOKENS * 8] for text in texts]
+        longest = min(_LONGEST_TOKENS, self._tokenizer.model_max_length)
+        with self._turn:
+            batch = self._tokenizer(marked, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+            hidden = self._encoder(**batch.to(self._device)).last_hidden_state
+        pooled = hidden[:, 0] if self._first_token else (hidden * batch["attention_mask"][..., None]).sum(dim=1)
+        return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()

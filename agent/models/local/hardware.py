@@ -1,0 +1,42 @@
+"""Choosing the device and the number format by what the machine supports."""
+
+from dataclasses import dataclass
+
+import torch
+
+from agent.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype
+    int8: bool  # whether torch has a fast int8 kernel here
+
+
+def choose_hardware(device_name: str) -> Hardware:
+    device = _device(device_name)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            native_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return Hardware(device, torch.bfloat16 if native_bf16 else torch.float16, int8=False)
+    if device.type == "mps":
+        return Hardware(device, torch.float16, int8=False)
+    cpu = torch.cpu.get_capabilities()
+    # Emulated bf16 reads a prompt about three times slower than fp32.
+    native_bf16 = any(cpu.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
+    int8 = bool(cpu.get("avx2")) and "fbgemm" in torch.backends.quantized.supported_engines
+    return Hardware(device, torch.bfloat16 if native_bf16 else torch.float32, int8)
+
+
+def _device(name: str) -> torch.device:
+    cuda, mps = torch.cuda.is_available(), torch.backends.mps.is_available()
+    if name == "auto":
+        return torch.device("cuda" if cuda else "mps" if mps else "cpu")
+    device = torch.device(name)
+    if device.type == "cuda" and not (cuda and (device.index or 0) < torch.cuda.device_count()):
+        cause = "finds no such GPU" if torch.version.cuda else "was built without CUDA"
+        raise UsageError(f"--device {name}: this torch {cause}. Use --device cpu, or install a CUDA build.")
+    if device.type == "mps" and not mps:
+        raise UsageError("--device mps needs a Mac with Apple silicon. Use --device cpu.")
+    return device

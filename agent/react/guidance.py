@@ -1,0 +1,114 @@
+"""What keeps a small local model on track. The model decides; this only narrows its choices.
+
+`benchmarks/accuracy.py` measures what each switch is worth.
+"""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from agent.arguments import write_arguments
+from agent.figures import figures_in, unsupported
+from agent.react.grammar import Allowed
+from agent.react.steps import Answer, Tools
+from agent.retrieval import bm25
+from agent.signature import ARITHMETIC, QUERY
+from agent.transcript import Call, calls_in, is_recalled, question_in, this_run
+
+# Small counts, which questions spell out ("twice", "a dozen"), and the factors of common units.
+_CONSTANTS = [*map(str, range(21)), *"24 25 30 32 40 50 52 60 70 80 90 100 180 360 365 1000 1024 3600".split()]
+_CONSTANTS += "10000 1000000 0.5 0.25 0.75 1.5 1.8 2.54 1.609 0.3048 2.2046 0.4536 273.15 3.14 3.14159".split()
+_MOST_NUMBERS = 200
+_LATEST_YEAR = 2100
+
+
+@dataclass(frozen=True)
+class Guidance:
+    examples: bool = True
+    known_numbers: bool = True
+    no_repeats: bool = True
+    supported_answers: bool = True
+    best_results: bool = True
+
+    def allowed(self, messages: Sequence[BaseMessage], tools: Tools) -> Allowed:
+        used: dict[str, list[str]] = {}
+        for call in calls_in(this_run(messages)) if self.no_repeats else ():
+            if (tool := tools.get(call.call["name"])) and tool.input_kind:
+                used.setdefault(tool.name, []).append(write_arguments(call.call["args"], tool))
+        numbers = _operands(_evidence(messages)) if self.known_numbers else None
+        return Allowed(tools, numbers=numbers, used_inputs=used)
+
+    def correction(self, answer: Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
+        """Narrower choices for a second try, if the answer states a figure that nothing supports."""
+        evidence = _evidence(messages)
+        made_up = unsupported(answer.text, evidence) if self.supported_answers else []
+        if not made_up:
+            return None
+        calls = [call for call in calls_in(this_run(messages)) if call.result]
+        given = figures_in(question_in(messages))
+        calculators = {name: tool for name, tool in allowed.tools.items() if tool.input_kind == ARITHMETIC}
+        if calls and all(_is_miscopied(figure.text, calls[-1]) for figure in made_up):
+            return replace(allowed, tools={}, thought=answer.thought, answer_numbers=_spellings(evidence))
+        if calculators and (calls or len(given) > 1):
+            return replace(allowed, answer=False, thought=answer.thought)
+        # Common knowledge, such as a spider's eight legs or a year, needs no tool.
+        if any(figure.value > _LATEST_YEAR for figure in made_up) and (calculators or not calls):
+            usable = given or allowed.tools.keys() - calculators.keys()
+            return replace(allowed, answer=False) if usable else None
+        return None
+
+    def observe(self, call: Call, tools: Tools) -> str:
+        """The first result of a search, and those that match the query about as well."""
+        text = call.result.text if call.result else ""
+        tool = tools.get(call.call["name"])
+        if not (self.best_results and tool and tool.input_kind == QUERY):
+            return text
+        lines = text.splitlines() or [""]
+        scores = bm25(" ".join(map(str, call.call["args"].values())), lines)
+        best = [line for n, line in enumerate(lines) if n == 0 or scores[n] >= 0.8 * max(scores)]
+        return "\n".join(best[:3])
+
+
+def _evidence(messages: Sequence[BaseMessage]) -> list[str]:
+    """The latest first. The model's own words in this run prove nothing."""
+    return [m.text for m in reversed(messages) if is_recalled(m) or not isinstance(m, AIMessage)]
+
+
+def _operands(evidence: Iterable[str]) -> set[str]:
+    figures = [figure for text in evidence for figure in figures_in(text)][:_MOST_NUMBERS]
+    values = {figure.value for figure in figures}
+    for figure in figures:
+        if figure.percent:
+            values |= {figure.value / 100, 1 + figure.value / 100, abs(1 - figure.value / 100)}
+    written = {figure.text for figure in figures if re.fullmatch(r"[\d.]+", figure.text)}
+    return {*_CONSTANTS, *written, *filter(None, map(_decimal, values))}
+
+
+def _spellings(evidence: Iterable[str]) -> set[str]:
+    figures = [figure for text in evidence for figure in figures_in(text)][:_MOST_NUMBERS]
+    plain = set(filter(None, (_decimal(figure.value) for figure in figures)))
+    return plain | {re.sub(r"^\d+", lambda whole: f"{int(whole[0]):,}", number) for number in plain}
+
+
+def _decimal(value: Fraction) -> str | None:
+    places = next((n for n in range(20) if (value * 10**n).denominator == 1), None)
+    if places is None or value > 10**40:
+        return None
+    digits = str(int(value * 10**places)).rjust(places + 1, "0")
+    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
+
+
+def _is_miscopied(figure: str, call: Call) -> bool:
+    def digits(text: str) -> str:
+        return re.sub(r"\D", "", unicodedata.normalize("NFKC", text))
+
+    observed = figures_in(call.result.text) if call.result else []
+    written = digits(figure)
+    return len(written) > 4 and any(
+        difflib.SequenceMatcher(None, written, digits(source.text)).ratio() >= 0.8 for source in observed
+    )

@@ -1,0 +1,163 @@
+"""Reading a ReAct step from what models really write."""
+
+import re
+
+from agent.react.sections import Section, break_inline_labels, sections_of
+from agent.react.steps import (
+    Action,
+    Answer,
+    Reading,
+    Tools,
+    Unreadable,
+    means_no_tool,
+    read_action,
+    read_bare_call,
+)
+from agent.text import strip_thinking
+
+_END_OF_TURN = re.compile(r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<[|s].*)", re.DOTALL)
+# What is left when a server cuts the reply inside the stop word.
+_RESIDUE = re.compile(r"\n\s*[*#]*\s*(?:O|Ob|Obs|Obse|Obser|Observ[a-z]{0,5}|観察?|\*\*|#+)[*:\s]*\Z")
+_INLINE_OBSERVATION = re.compile(r"[ \t]+Observation\s?[:：].*", re.DOTALL)
+_BLOCK = re.compile(r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE)
+_QUOTING = re.compile(r"(?i)example|e\.g\.|format|like this|looks? like|template|sample|例|形式|書式|のよう")
+
+
+def parse(reply: str, tools: Tools) -> Reading:
+    text = _END_OF_TURN.sub("", strip_thinking(reply.replace("\r\n", "\n"))).strip()
+    text = _unfenced(_RESIDUE.sub("", text), tools)
+    if not text.strip():
+        return Unreadable("empty")
+    sections = sections_of(text)
+    strict = _read_sections(sections, tools)
+    if isinstance(strict, Action | Answer):
+        return strict
+    if "```" not in text and (loose := _read_sections(sections_of(break_inline_labels(text)), tools)):
+        return loose
+    return strict or _read_unlabelled(text, sections, tools)
+
+
+def is_over(reply: str, tools: Tools) -> bool:
+    """Whether the step is whole, and the model has gone on to invent what follows."""
+    if not re.search(r"(?:Observation|観察|Question|Thought)[ \d*]*[:：]", reply[-40:]):
+        return False
+    sections = sections_of(strip_thinking(reply))
+    if not sections or sections[-1].kind not in ("observation", "thought"):
+        return False
+    return isinstance(_read_sections(sections[:-1], tools), Action | Answer)
+
+
+def answer_so_far(reply: str, tools: Tools) -> str:
+    """The part of an unfinished reply that can be shown as the answer."""
+    sections = sections_of(strip_thinking(reply))
+    reading = _read_sections(sections, tools) if any(s.kind == "answer" for s in sections) else None
+    if not isinstance(reading, Answer):
+        return ""
+    shown, _, last_line = reading.text.rpartition("\n")
+    return shown if shown and len(last_line) < len("**Final Answer:") else reading.text
+
+
+def _unfenced(text: str, tools: Tools) -> str:
+    """Take the step out of its code block, unless the block is quoted by an answer."""
+    block = _BLOCK.search(text)
+    if not block:
+        return text
+    before, inside, after = sections_of(text[: block.start()]), sections_of(block["inner"]), text[block.end() :]
+    if any(section.kind in ("answer", "action", "input") for section in before):
+        return text
+    if not any(section.kind in ("thought", "action", "answer") and not section.weak for section in inside):
+        return text
+    lead = text[: block.start()]
+    if before and all(section.kind == "prose" for section in before):
+        if _QUOTING.search(lead) or after.strip() or not _read_sections(inside, tools):
+            return text
+    if any(section.kind == "answer" for section in inside) and text.rstrip().endswith("```"):
+        # The answer may hold code blocks of its own, so the step's block is the one that ends last.
+        return lead + text[block.start("inner") :].rstrip().removesuffix(block[1])
+    return lead + block["inner"] + ("" if inside[-1].kind in ("answer", "input") else _unfenced(after, tools))
+
+
+def _read_sections(sections: list[Section], tools: Tools) -> Reading | None:
+    """The first action or answer. Whatever comes after it was invented."""
+    thought, is_step = "", False
+    for position, section in enumerate(sections):
+        later = sections[position + 1 :]
+        if section.kind in ("thought", "prose"):
+            thought = f"{thought}\n{section.text}".strip()
+            is_step = is_step or section.kind == "thought"
+        elif section.kind == "answer" and (not section.weak or is_step or position == 0):
+            text = _answer_text(section, later, tools)
+            if section.weak and text and (step := _read_sections(sections_of(text), tools)):
+                return step  # "AI: Action: search"
+            return Answer(thought, text) if text else Unreadable("no_answer")
+        elif section.kind == "action":
+            given = later[0] if later and later[0].kind == "input" else None
+            if (means_no_tool(section.text) or not section.text) and section.text not in tools:
+                is_step = True
+            elif is_step or (given and not given.weak) or _names_a_tool(section.text, tools):
+                reading = read_action(thought, section.text, given and _input_text(later), tools)
+                # "Action: Answer directly" and the like only announce the answer.
+                announces = isinstance(reading, Unreadable) and reading.reason in ("no_such_tool", "no_answer")
+                if not (announces and not given and later and later[0].kind == "answer"):
+                    return reading
+                is_step = True
+    return None
+
+
+def _names_a_tool(action: str, tools: Tools) -> bool:
+    reading = read_action("", action, None, tools)
+    if isinstance(reading, Unreadable):
+        return reading.reason != "no_such_tool" and len(action.split("\n")[0].split()) <= 3
+    return isinstance(reading, Answer) or reading.tool in tools
+
+
+def _input_text(sections: list[Section]) -> str:
+    """The input runs on over lines that only look like labels."""
+    text = sections[0].text
+    for section in sections[1:]:
+        if not section.weak or section.kind == "answer":
+            break
+        text += f"\n{section.source}"
+    return text if text.startswith(("{", '"', "`")) else _INLINE_OBSERVATION.sub("", text)
+
+
+def _answer_text(answer: Section, later: list[Section], tools: Tools) -> str:
+    text = "\n".join(answer.lines)
+    for position, section in enumerate(later):
+        if _starts_another_step(section, later[position + 1 :], text, tools):
+            break
+        text += f"\n{section.source}"
+    text = re.sub(r"\n\s*(?:-{3,}|\*{3,})\s*\Z|</(?:final_)?answer>\s*\Z", "", text).strip()
+    return text.removesuffix("```").strip() if text.count("```") == 1 else text
+
+
+def _starts_another_step(section: Section, later: list[Section], so_far: str, tools: Tools) -> bool:
+    """An answer may itself be minutes with an "Action:" line, or a quiz with "Question:" lines."""
+    if section.weak:
+        return False
+    if section.kind == "action":
+        has_input = bool(later) and later[0].kind == "input" and not later[0].weak
+        return has_input or means_no_tool(section.text) or _names_a_tool(section.text, tools)
+    goes_on = any(s.kind in ("thought", "input", "answer") and not s.weak for s in later)
+    if section.kind in ("question", "observation") or (section.kind == "thought" and not section.label.isascii()):
+        introduced = re.search(r"[:：][ \t]*$", so_far, re.MULTILINE) or section.label.lstrip()[:1] in "-123456789"
+        return goes_on or not (introduced or not so_far.strip())
+    return True
+
+
+def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Reading:
+    is_step = any(
+        (s.kind in ("thought", "input") and not s.weak) or (s.kind == "action" and means_no_tool(s.text))
+        for s in sections
+    )
+    is_step = is_step or sections[0].kind == "observation" if sections else True
+    start = r"^(?=[ \t]*(?:```|[{\[]|<tool_call>|<function|`?[\w-]+ ?[(\[]))|(?=<tool_call>)"
+    for match in list(re.finditer(start, text, re.MULTILINE))[:20]:
+        lead, rest = text[: match.start()], text[match.start() :].strip()
+        if not is_step and _QUOTING.search(lead):
+            break
+        thought = "\n".join(section.text for section in sections_of(lead))
+        first = re.split(r"\n\W*Observation", rest)[0].strip()
+        if reading := read_bare_call(thought, first, tools):
+            return reading
+    return Unreadable("no_step") if is_step else Answer("", text.strip())

@@ -1,0 +1,49 @@
+"""Writing tool calls and their results as ReAct text."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+from agent.arguments import write_arguments
+from agent.prompts import Prompts
+from agent.react.steps import Action, Answer, Tools
+from agent.text import defuse_special_tokens
+from agent.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
+
+_LABEL = re.compile(
+    r"(?i)(final[ _]answer|action(?:[ _]input)?|observation|thought|最終回答|アクション(?:入力)?)([ \d*_]{0,4})[:：]"
+)
+
+
+def write_step(step: Action | Answer, tools: Tools, prompts: Prompts) -> str:
+    thought = " ".join(step.thought.split())
+    if isinstance(step, Answer):
+        return prompts.render("react.answer", thought=thought, answer=step.text)
+    written = write_arguments(step.arguments, tools.get(step.tool))
+    return prompts.render("react.action", thought=thought, tool=step.tool, input=written)
+
+
+def write_observation(text: str, prompts: Prompts) -> str:
+    """An observation is data. Labels in it lose their colon, so that it can't pose as a step."""
+    return prompts.render("react.observation", observation=_LABEL.sub(r"\1\2 -", defuse_special_tokens(text)))
+
+
+def as_text(
+    messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts, observe: Callable[[Call], str]
+) -> Iterator[BaseMessage]:
+    calls: dict[int, list[Call]] = {}
+    for call in calls_in(messages):
+        calls.setdefault(id(call.message), []).append(call)
+    for message in messages:
+        marks = {RECALLED: True} if is_recalled(message) else {}
+        if isinstance(message, AIMessage) and message.tool_calls:
+            for call in calls[id(message)]:
+                action = Action(message.text, call.call["name"], call.call["args"])
+                yield AIMessage(write_step(action, tools, prompts), additional_kwargs=marks)
+                yield HumanMessage(write_observation(observe(call), prompts), additional_kwargs=marks)
+        elif isinstance(message, AIMessage):
+            answer = Answer(message.additional_kwargs.get(THOUGHT, ""), message.text)
+            yield AIMessage(write_step(answer, tools, prompts) if tools else answer.text, additional_kwargs=marks)
+        elif not isinstance(message, ToolMessage):
+            yield message

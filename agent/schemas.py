@@ -1,0 +1,42 @@
+"""JSON Schemas: reading one, and saying how a value breaks it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from agent.errors import UsageError
+from agent.paths import read_text
+from agent.text import one_line
+
+
+def read_schema(source: Any) -> dict[str, Any]:
+    """From a file, a dict or a pydantic model."""
+    from jsonschema import SchemaError, validators
+
+    try:
+        if isinstance(source, str | Path):
+            schema = json.loads(read_text(Path(source).expanduser()))
+        else:
+            schema = source.model_json_schema() if hasattr(source, "model_json_schema") else source
+        if not isinstance(schema, dict):
+            raise UsageError("--schema must be a JSON object.")
+        validators.validator_for(schema).check_schema(schema)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"--schema: {source} isn't valid JSON: {error}.") from None
+    except SchemaError as error:
+        raise UsageError(f"--schema isn't a valid JSON Schema: {one_line(error.message, 200)}.") from None
+    return schema
+
+
+def violation(value: Any, schema: dict[str, Any]) -> str | None:
+    from jsonschema import exceptions, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    # With an empty registry, a $ref to a URL is an error and not a download.
+    validator = validators.validator_for(schema)(schema, registry=Registry())
+    try:
+        error = exceptions.best_match(validator.iter_errors(value))
+    except Unresolvable as missing:
+        raise UsageError(f"The schema refers to {missing.ref}, which is outside it. Put it under $defs.") from None
+    return error and f"{error.json_path}: {one_line(error.message, 300)}"

@@ -1,0 +1,35 @@
+"""What the threads of one run share: a way to report, and a way to learn that the run is over."""
+
+import threading
+from collections.abc import Callable
+
+from agent.errors import Cancelled
+from agent.events import Event, Notice
+
+POLL_SECONDS = 0.05
+
+
+class Scope:
+    def __init__(self, listener: Callable[[Event], None] = lambda event: None) -> None:
+        self._listener = listener
+        self._cancelled = threading.Event()
+        self._said: set[str] = set()
+
+    def emit(self, event: Event) -> None:
+        self._listener(event)
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.emit(Notice(text))
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(seconds)
+        self.check()

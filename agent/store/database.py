@@ -1,0 +1,103 @@
+"""Opening the SQLite file safely, and turning its failures into clear errors."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from agent.errors import AgentError
+from agent.paths import private_folder
+from agent.retrieval import fold
+from agent.store.schema import APPLICATION_ID, MIGRATIONS, VERSION
+
+_BUSY_SECONDS = 60
+
+
+class Database:
+    def __init__(self, path: Path | None) -> None:
+        """With no path, it is kept in memory."""
+        self.path = path
+        self._lock = threading.RLock()
+        with self._explained():
+            if path and not path.exists():
+                private_folder(path.parent)
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def rows(self, query: str, *values: Any) -> Sequence[Any]:
+        with self._lock, self._explained():
+            return self._connection.execute(query, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._explained():
+            try:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._connection
+                self._connection.execute("COMMIT")
+            finally:
+                if self._connection.in_transaction:
+                    self._connection.execute("ROLLBACK")
+
+    def _prepare(self) -> None:
+        connection = self._connection
+        connection.row_factory = sqlite3.Row
+        connection.create_function("fold", 1, lambda text: fold(str(text or "")), deterministic=True)
+        if self._version() < VERSION:
+            # Changing the journal mode doesn't wait for other processes, so they queue here.
+            with FileLock(f"{self.path}.lock", mode=0o600) if self.path else self._lock:
+                self._migrate()
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+
+    def _version(self) -> int:
+        version, owner, tables = self._connection.execute(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if version > VERSION:
+            raise AgentError(f"{self.path} has format {version}, and this release reads up to {VERSION}. Upgrade agent.")
+        if tables and owner != APPLICATION_ID:
+            raise AgentError(f"{self.path} is another program's database. Move it, or set AGENT_HOME elsewhere.")
+        return int(version)
+
+    def _migrate(self) -> None:
+        if (version := self._version()) == VERSION:
+            return
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        steps = "".join(MIGRATIONS[version:])
+        marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+        self._connection.executescript(f"BEGIN IMMEDIATE; {steps} {marks} COMMIT;")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise AgentError(f"Can't write {self.path}: {error.strerror}. Check the disk and AGENT_HOME.") from error
+        except sqlite3.Error as error:
+            raise AgentError(self._explain(error)) from error
+
+    def _explain(self, error: sqlite3.Error) -> str:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return f"{self.path} is corrupt, and was left as it is. Restore a backup, or move it away to start anew."
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return f"Can't write {self.path}: the disk is full or failing. Free some space; what was stored is intact."
+        if code == sqlite3.SQLITE_BUSY:
+            return f"Another program has kept {self.path} locked for {_BUSY_SECONDS} s. Close it and try again."
+        return f"Can't use {self.path}: {error}. Check its permissions and AGENT_HOME."

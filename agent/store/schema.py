@@ -1,0 +1,65 @@
+"""The store's format. Never edit a released migration: add one, and a fixture in tests/store/fixtures."""
+
+APPLICATION_ID = 0x4D524B4C  # "MRKL"
+
+MIGRATIONS = [
+    """
+    CREATE TABLE sessions (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL UNIQUE,
+        created REAL NOT NULL,
+        updated REAL NOT NULL
+    );
+    -- A run is one exchange of its session. An imported one has no settings.
+    CREATE TABLE runs (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        position INTEGER NOT NULL,
+        started REAL NOT NULL,
+        today TEXT,
+        question TEXT NOT NULL,
+        settings TEXT,
+        status TEXT,
+        answer TEXT,
+        error TEXT,
+        unverified TEXT NOT NULL DEFAULT '[]',
+        seconds REAL NOT NULL DEFAULT 0,
+        UNIQUE (session, position)
+    );
+    CREATE TABLE messages (
+        number INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        body TEXT NOT NULL
+    );
+    CREATE INDEX messages_of_run ON messages (run);
+    -- Each model call: the raw reply, and the prompt as a list of digests into `texts`.
+    CREATE TABLE calls (
+        number INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        purpose TEXT NOT NULL,
+        prompt TEXT NOT NULL,
+        reply TEXT NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cost REAL
+    );
+    CREATE INDEX calls_of_run ON calls (run);
+    CREATE TABLE texts (
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        digest TEXT NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (session, digest)
+    );
+    -- The rest can be rebuilt from the messages.
+    CREATE TABLE derived (
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        value BLOB NOT NULL,
+        PRIMARY KEY (session, kind, position)
+    );
+    CREATE VIRTUAL TABLE search USING fts5(session, terms, tokenize = 'ascii');
+    """,
+]
+VERSION = len(MIGRATIONS)

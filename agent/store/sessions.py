@@ -1,0 +1,119 @@
+"""Sessions: their exchanges, the search index over them, and what memory derives from them."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import groupby
+
+from langchain_core.messages import BaseMessage
+
+from agent.errors import UsageError
+from agent.retrieval import terms
+from agent.store.database import Database
+from agent.store.records import SessionRecord, decode, storable
+from agent.store.runs import add_run, open_session
+
+LONGEST_NAME = 200
+NO_END = 2**62
+_PAGE = 16
+_MOST_TERMS = 48
+_NUMBER = "(SELECT number FROM sessions WHERE name = ?)"
+
+
+def new_session_name() -> str:
+    return f"{date.today():%m%d}-{secrets.token_hex(4)}"
+
+
+def checked_name(name: str) -> str:
+    if not name.strip() or len(name) > LONGEST_NAME or not name.replace("\u3000", " ").isprintable():
+        raise UsageError(f"A session's name is 1 to {LONGEST_NAME} characters on one line.")
+    return name
+
+
+class Sessions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def newest(self, limit: int) -> list[SessionRecord]:
+        query = """SELECT name, updated, (SELECT count(*) FROM runs WHERE session = sessions.number),
+                   coalesce((SELECT substr(question, 1, 300) FROM runs WHERE session = sessions.number
+                             AND question != '' ORDER BY position LIMIT 1), '')
+                   FROM sessions ORDER BY updated DESC LIMIT ?"""
+        return [SessionRecord(*row) for row in self._database.rows(query, limit)]
+
+    def exists(self, name: str) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM sessions WHERE name = ?", checked_name(name)))
+
+    def require(self, name: str) -> str:
+        if not self.exists(name):
+            raise UsageError(f"There is no session {name!r}. `agent sessions list` shows them.")
+        return name
+
+    def add(self, name: str, messages: Sequence[BaseMessage], must_be_new: bool = False) -> None:
+        """Append messages that no run of ours made: all of them, or none."""
+        exchanges: list[list[BaseMessage]] = []
+        for message in messages:
+            if not exchanges or (message.type == "human" and exchanges[-1][-1].type != "system"):
+                exchanges.append([])
+            exchanges[-1].append(message)
+        with self._database.transaction() as connection:
+            if self.exists(name) and must_be_new:
+                raise UsageError(f"The session {name!r} already exists. Choose another --name.")
+            session = open_session(connection, name)
+            for exchange in exchanges:
+                answer = exchange[-1].text if exchange[-1].type == "ai" else None
+                add_run(connection, session, exchange, status="answered", answer=answer and storable(answer))
+
+    def remove(self, names: Sequence[str]) -> None:
+        with self._database.transaction() as connection:
+            for name in [self.require(name) for name in names]:
+                runs = f"SELECT number FROM runs WHERE session = {_NUMBER}"
+                connection.execute(f"DELETE FROM search WHERE rowid IN ({runs})", (name,))
+                connection.execute("DELETE FROM sessions WHERE name = ?", (name,))
+            # Until these two, the index and the write-ahead log would still hold the words.
+            connection.execute("INSERT INTO search (search) VALUES ('optimize')")
+        self._database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def messages(self, name: str) -> list[BaseMessage]:
+        return [message for _, messages in self.between(name, 0, NO_END) for message in messages]
+
+    def last_position(self, name: str) -> int:
+        return int(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0)
+
+    def between(self, name: str, first: int, last: int) -> list[tuple[int, list[BaseMessage]]]:
+        """The exchanges at these positions, which count from 1."""
+        query = f"""SELECT position, body FROM runs JOIN messages ON run = runs.number
+                    WHERE session = {_NUMBER} AND position BETWEEN ? AND ? ORDER BY position, messages.number"""
+        rows = self._database.rows(query, name, first, last)
+        return [(position, [decode(row[1]) for row in group]) for position, group in groupby(rows, lambda row: row[0])]
+
+    def backwards(self, name: str, last: int) -> Iterator[tuple[int, list[BaseMessage]]]:
+        """Read only as far as the caller goes."""
+        for end in range(last, 0, -_PAGE):
+            yield from reversed(self.between(name, end - _PAGE + 1, end))
+
+    def matching(self, name: str, query: str, last: int, limit: int) -> dict[int, float]:
+        """The BM25 scores of the best exchanges, by position."""
+        words = list(dict.fromkeys(terms(query[:2000])))[:_MOST_TERMS]
+        session = self._database.rows(f"SELECT {_NUMBER}", name)[0][0]
+        if not words or session is None:
+            return {}
+        either = " OR ".join(f'"{word}"' for word in words)
+        rows = self._database.rows(
+            """SELECT position, score FROM (SELECT rowid, -bm25(search, 0, 1) AS score FROM search
+               WHERE search MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?) AS best JOIN runs ON number = best.rowid""",
+            f'session: "{session}" AND terms: ({either})',
+            limit,
+        )
+        return {position: score for position, score in rows if position <= last}
+
+    def derived(self, name: str, kind: str, last: int, limit: int = -1) -> dict[int, bytes]:
+        """By position, the latest first."""
+        query = f"""SELECT position, value FROM derived WHERE session = {_NUMBER} AND kind = ? AND position <= ?
+                    ORDER BY position DESC LIMIT ?"""
+        return {position: value for position, value in self._database.rows(query, name, kind, last, limit)}
+
+    def keep_derived(self, name: str, kind: str, values: dict[int, bytes]) -> None:
+        with self._database.transaction() as connection:
+            query = "INSERT OR REPLACE INTO derived SELECT number, ?, ?, ? FROM sessions WHERE name = ?"
+            connection.executemany(query, [(kind, position, value, name) for position, value in values.items()])

@@ -1,0 +1,54 @@
+"""Small operations on text that several layers share."""
+
+import math
+import re
+from collections.abc import Callable
+
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
+)
+# Also the bidirectional overrides, which can make a line read as another, and lone surrogates.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+# Some chat templates write the opening tag themselves, so the reply holds only the closing one.
+_UNOPENED_THINKING = re.compile(r"\A(?:(?!<think>|```).)*?^</think>", re.DOTALL | re.MULTILINE)
+_SPECIAL_TOKEN = re.compile(
+    r"<(?=[|｜][^\s<>]{1,40}>|/?(?:s|think|tool_call|tool_response|(?:start|end)_of_turn|[be]os)>|<?/?SYS>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
+)
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,2}|[!-~]|\n+", re.ASCII)
+
+
+def strip_controls(text: str) -> str:
+    """Remove what a terminal would act on. Tabs, newlines and brackets stay."""
+    return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def strip_thinking(text: str) -> str:
+    while thinking := _THINKING.match(text):
+        text = text[thinking.end() :]
+    return _UNOPENED_THINKING.sub("", text) if "</think>" in text else text
+
+
+def defuse_special_tokens(text: str) -> str:
+    """Servers read a chat template's markers even inside a message. A space makes them plain text."""
+    return _SPECIAL_TOKEN.sub(r"\g<0> ", text)
+
+
+def shorten(text: str, limit: int, mark: Callable[[int], str]) -> str:
+    """Keep the start and the end. `mark` says how many characters were left out between them."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 5
+    return f"{text[: limit - tail]}\n{mark(len(text) - limit)}\n{text[len(text) - tail :]}"
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(strip_controls(text[: limit * 20]).split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def estimate_tokens(text: str) -> int:
+    """Needs no vocabulary. Hosted tokenizers spend 0.7 to 1.4 tokens on a Japanese character."""
+    narrow = len(text.encode("ascii", "ignore"))
+    return math.ceil(max(len(_TOKEN.findall(text)), narrow / 4.4) + (len(text) - narrow) * 1.5)

@@ -1,0 +1,193 @@
+"""Finding the tools that the settings ask for."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from agent.errors import AgentError, UsageError
+from agent.paths import bundled
+from agent.settings import Settings, is_file_name
+from agent.signature import loose_name
+from agent.text import one_line
+from agent.toolbox.community import community_tools
+from agent.toolbox.define import VALID_NAME, option_of, tool
+from agent.toolbox.event_loop import callable_synchronously
+from agent.toolbox.modules import module_files, tools_in, tools_in_file
+
+ENTRY_POINT_GROUP = "mrkl_agent.tools"
+BUNDLED = "bundled"
+_DEFAULT_TOOLS = ("calculator", "search")
+_ALIASES = {"serpapi": "search"}
+ToolLike = BaseTool | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    tool: BaseTool
+    origin: str
+
+
+class Catalog:
+    """`chosen` holds the tools of a run. Close it to stop the MCP servers."""
+
+    def __init__(self, settings: Settings, given: Sequence[ToolLike] = ()) -> None:
+        self._settings, self._given = settings, given
+        self._servers = ExitStack()
+        self.warnings: list[AgentError] = []
+        try:
+            self.chosen = _without_clashes(self._choose())
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._servers.close()
+
+    def tools(self) -> list[BaseTool]:
+        return [callable_synchronously(entry.tool) for entry in self.chosen]
+
+    def others(self) -> list[Entry]:
+        """Tools that -t could name, and that aren't in use."""
+        bundled_tools = [entry for file in module_files(bundled("tools")) for entry in _from_file(file, BUNDLED)]
+        known = {entry.tool.name: entry for entry in (*bundled_tools, *self._own)}
+        return [entry for name, entry in known.items() if all(name != e.tool.name for e in self.chosen)]
+
+    def why_unavailable(self, entry: Entry) -> str | None:
+        check = option_of(entry.tool, "unavailable")
+        return check(self._settings) if check else None
+
+    def named(self, name: str) -> list[Entry]:
+        if name.lower().startswith("community:"):
+            return [Entry(found, "langchain-community") for found in community_tools(name.partition(":")[2])]
+        if is_file_name(name):
+            entries = _from_file(Path(name))
+            if not entries:
+                raise UsageError(f"{name} has no tools. Put @tool, from agent, above a function.")
+            return entries
+        wanted = loose_name(_ALIASES.get(name.lower(), name))
+        own = [entry for entry in self._own if loose_name(entry.tool.name) == wanted]
+        own = own or [entry for entry in self._own if loose_name(Path(entry.origin).stem) == wanted]
+        if entries := own or _bundled(wanted):
+            return entries
+        for file in (file for folder in self._folders for file in module_files(folder)):
+            if loose_name(file.stem) == wanted:
+                return self.named(str(file))  # it failed to import, or is empty: say which
+        names = [file.stem.replace("_", "-") for file in module_files(bundled("tools"))]
+        known = ", ".join(dict.fromkeys([*names, *(entry.tool.name for entry in self._own)]))
+        raise UsageError(f"There is no tool {name!r}. Name a .py file, or one of: {known}.")
+
+    def _choose(self) -> list[Entry]:
+        settings = self._settings
+        if settings.no_tools and settings.tool and settings.origins.get("tool") == settings.origins.get("no_tools"):
+            raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
+        no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
+        names = [] if no_tools else settings.tool
+        # --no-tools also turns off what the configuration adds, but not what is added beside it.
+        adds = {
+            name: getattr(settings, name) if not no_tools or settings.origins.get(name) == settings.origins.get("no_tools") else []
+            for name in ("add_tool", "tools_dir", "docs", "mcp")
+        }
+        named = [e for name in [*(names or []), *adds["add_tool"], *(["docs"] if adds["docs"] else [])] for e in self.named(name)]
+        for entry in named:
+            if reason := self.why_unavailable(entry):
+                raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
+        found = [entry for folder in adds["tools_dir"] for entry in self._in_folder(folder)]
+        if names is None:
+            found = [*(entry for name in _DEFAULT_TOOLS for entry in _bundled(name)), *self._own, *found]
+        given = [Entry(each if isinstance(each, BaseTool) else tool(each), "Python") for each in self._given]
+        return [*filter(self._is_available, found), *named, *given, *self._from_servers(adds["mcp"], names is None)]
+
+    def _is_available(self, entry: Entry) -> bool:
+        if reason := self.why_unavailable(entry):
+            self.warnings.append(AgentError(f"{entry.tool.name} is off: {reason}"))
+        return not reason
+
+    @property
+    def _folders(self) -> list[Path]:
+        return [self._settings.home / "tools", *self._settings.tools_dir]
+
+    @cached_property
+    def _own(self) -> list[Entry]:
+        """From AGENT_HOME/tools and from installed packages."""
+        home = self._settings.home / "tools"
+        entries = self._in_folder(home) if home.is_dir() else []
+        for point in entry_points(group=ENTRY_POINT_GROUP):
+            origin = f"package {point.dist.name if point.dist else point.module}"
+            try:
+                entries += [Entry(found, origin) for found in tools_in(point.load())]
+            except (Exception, SystemExit) as error:
+                self._skip(f"{origin}: {type(error).__name__}: {one_line(str(error), 200)}", error)
+        return entries
+
+    def _in_folder(self, folder: Path) -> list[Entry]:
+        if not folder.is_dir():
+            raise UsageError(f"--tools-dir: {folder} is not a folder.")
+        entries = []
+        for file in module_files(folder):
+            try:
+                entries += _from_file(file)
+            except UsageError as error:
+                self._skip(str(error), error)
+        return entries
+
+    def _from_servers(self, files: list[Path], use_default: bool) -> list[Entry]:
+        default = self._settings.home / "mcp.json"
+        entries = []
+        for file in dict.fromkeys([*files, *([default] if use_default and default.exists() else [])]):
+            from agent.toolbox.mcp import read_servers, server_tools
+
+            for name, server in read_servers(file).items():
+                try:
+                    found = server_tools(name, server, self._settings, self._servers)
+                except AgentError as error:
+                    if file in files:
+                        raise
+                    self._skip(str(error), error)
+                else:
+                    entries += [(name, each) for each in found]
+        # Servers often share names such as `search`, and a person can't rename their tools.
+        taken = [each.name for _, each in entries] + [*_DEFAULT_TOOLS] * use_default
+        return [
+            Entry(each if taken.count(each.name) == 1 else each.model_copy(update={"name": f"{loose_name(name)}_{each.name}"}), f"MCP server {name}")
+            for name, each in entries
+        ]
+
+    def _skip(self, what: str, cause: BaseException) -> None:
+        warning = AgentError(f"Skipped {what}")
+        warning.__cause__ = cause
+        self.warnings.append(warning)
+
+
+def _from_file(file: Path, origin: str | None = None) -> list[Entry]:
+    return [Entry(found, origin or str(file)) for found in tools_in_file(file)]
+
+
+def _bundled(wanted: str) -> list[Entry]:
+    files = [file for file in module_files(bundled("tools")) if loose_name(file.stem) == wanted]
+    return [entry for file in files for entry in _from_file(file, BUNDLED)]
+
+
+def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
+    by_name: dict[str, Entry] = {}
+    for entry in entries:
+        name = entry.tool.name
+        if not VALID_NAME.fullmatch(name):
+            # Tools from LangChain's tutorials have names such as "Current Search", which servers refuse.
+            name = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:64]
+            if not name.strip("_"):
+                raise UsageError(f"{entry.origin}: give the tool {entry.tool.name!r} a name in ASCII letters.")
+            entry = Entry(entry.tool.model_copy(update={"name": name}), entry.origin)
+        first = by_name.setdefault(name, entry)
+        if first.tool is not entry.tool and first != entry:
+            raise UsageError(
+                f"Two tools are called {name}: from {first.origin} and from {entry.origin}. "
+                "Rename one, or choose the tools with -t."
+            )
+    return list(by_name.values())

@@ -1,0 +1,63 @@
+"""The `tool` decorator."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, overload
+
+from langchain_core.tools import BaseTool, StructuredTool
+
+from agent.errors import UsageError
+from agent.settings import Settings
+
+Function = Callable[..., Any]
+VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@overload
+def tool(function: Function, /, **options: Any) -> BaseTool: ...
+@overload
+def tool(
+    name: str | None = None,
+    /,
+    *,
+    timeout: float | None = None,
+    confirm: bool = False,
+    repeatable: bool = False,
+    unavailable: Callable[[Settings], str | None] | None = None,
+    **options: Any,
+) -> Callable[[Function], BaseTool]: ...
+def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | Callable[[Function], BaseTool]:
+    """Make a function a tool. Its docstring is what the model reads.
+
+    timeout: seconds, in place of --tool-timeout.
+    confirm: ask the person before each call.
+    repeatable: the same call may be made again and again, as when polling.
+    unavailable: given the settings, says why the tool can't be used, or returns None.
+
+    Other options go to LangChain's `StructuredTool.from_function`.
+    """
+    if callable(target):
+        return _build(target, options)
+    return lambda function: _build(function, {"name": target, **options})
+
+
+def option_of(tool: BaseTool, name: str) -> Any:
+    return (tool.metadata or {}).get(name)
+
+
+def _build(function: Function, options: dict[str, Any]) -> BaseTool:
+    ours = {name: options.pop(name) for name in ("timeout", "confirm", "repeatable", "unavailable") if name in options}
+    name = options["name"] = options.get("name") or getattr(function, "__name__", "")
+    if not VALID_NAME.fullmatch(name):
+        raise UsageError(f"Servers take only ASCII letters, digits, _ and - in a tool's name, so rename {name!r}.")
+    if not (inspect.getdoc(function) or options.get("description")):
+        raise UsageError(f"The tool {name} needs a docstring: it tells the model when to use the tool.")
+    if unknown := options.keys() - StructuredTool.model_fields.keys() - {"parse_docstring", "infer_schema"}:
+        raise UsageError(f"tool() has no option {min(unknown)!r}.")
+    if ours.get("timeout") is not None and not ours["timeout"] > 0:
+        raise UsageError(f"The timeout of the tool {name} must be above 0.")
+    options["metadata"] = options.get("metadata", {}) | ours
+    if inspect.iscoroutinefunction(function):
+        return StructuredTool.from_function(coroutine=function, **options)
+    return StructuredTool.from_function(function, **options)

@@ -1,0 +1,129 @@
+"""Running one tool call: arguments, approval, timeout and output cap. Every outcome is an observation."""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from dataclasses import asdict
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.tools import BaseTool, ToolException
+from pydantic import BaseModel, ValidationError
+
+from agent.errors import Cancelled, LimitReached, ToolError
+from agent.events import ApprovalRequested, Notice
+from agent.prompts import Prompts
+from agent.schemas import violation
+from agent.scope import POLL_SECONDS, Scope
+from agent.settings import Settings
+from agent.signature import Signature
+from agent.text import one_line, shorten, strip_controls
+from agent.toolbox.context import Context, current
+from agent.toolbox.define import option_of
+
+OUTPUT_CHARACTERS = 16_000
+TOOL_THREAD = "agent tool"
+
+
+class Executor:
+    def __init__(
+        self, tools: list[BaseTool], settings: Settings, prompts: Prompts, scope: Scope, model: Callable[[], BaseChatModel]
+    ) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+        self._settings, self._prompts, self._scope, self._model = settings, prompts, scope, model
+
+    def execute(self, call: ToolCall, invoke: Callable[[], Any]) -> ToolMessage:
+        """`invoke` makes the call, once it has been found fit to make."""
+        if not (tool := self._tools.get(call["name"])):
+            return self.refuse(call, "unknown", tools=list(self._tools))
+        if problem := _bad_arguments(tool, call["args"]):
+            return self.refuse(call, "bad_arguments", problem=problem, signature=Signature.of(tool))
+        if option_of(tool, "confirm") and not self._approved(call):
+            return self.refuse(call, "not_approved")
+        context = Context(self._settings, self._prompts, self._model)
+        seconds = option_of(tool, "timeout") or self._settings.tool_timeout
+        outcome = self._run(invoke, context, seconds)
+        if not outcome.done():
+            return self.refuse(call, "timeout", seconds=f"{seconds:g}")
+        if error := outcome.exception():
+            return self._message(call, self._explain(call, error), True, context)
+        output = outcome.result()
+        text = output.text if isinstance(output, ToolMessage) else str(output)
+        failed = isinstance(output, ToolMessage) and output.status == "error"
+        return self._message(call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context)
+
+    def refuse(self, call: ToolCall, why: str, **values: Any) -> ToolMessage:
+        return self._message(call, self._prompts.render(f"tool.{why}", tool=call["name"], **values), True)
+
+    def _run(self, invoke: Callable[[], Any], context: Context, seconds: float) -> "Future[Any]":
+        outcome: Future[Any] = Future()
+
+        def work() -> None:
+            current.set(context)
+            try:
+                outcome.set_result(invoke())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        self._scope.check()
+        # A thread can't be stopped. A daemon can at least be left behind.
+        threading.Thread(target=copy_context().run, args=[work], daemon=True, name=TOOL_THREAD).start()
+        deadline = time.monotonic() + seconds
+        while not wait([outcome], POLL_SECONDS).done and time.monotonic() < deadline:
+            self._scope.check()
+        return outcome
+
+    def _approved(self, call: ToolCall) -> bool:
+        if self._settings.yes:
+            return True
+        request = ApprovalRequested(call["name"], call["args"])
+        self._scope.emit(request)
+        while not request.settled.wait(POLL_SECONDS):
+            self._scope.check()
+        return request.approved
+
+    def _explain(self, call: ToolCall, error: BaseException) -> str:
+        if isinstance(error, Cancelled | LimitReached):
+            raise error
+        if isinstance(error, ToolError | ToolException):
+            return str(error) or self._prompts.render("tool.raised", tool=call["name"], kind="ToolError", message="")
+        if self._settings.debug:
+            self._scope.emit(Notice(self._settings.redact("".join(traceback.format_exception(error)))))
+        return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
+
+    def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
+        def clean(value: str) -> str:
+            for secret in context.secrets_used if context else ():
+                value = value.replace(secret, "[hidden]")
+            return self._settings.redact(value)
+
+        text = shorten(clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
+        cited = [asdict(source) for source in context.sources] if context else []
+        return ToolMessage(
+            strip_controls(text),
+            tool_call_id=call["id"],
+            name=call["name"],
+            status="error" if failed else "success",
+            artifact=[{key: one_line(clean(value), 2000) for key, value in source.items()} for source in cited] or None,
+        )
+
+
+def _bad_arguments(tool: BaseTool, arguments: dict[str, Any]) -> str | None:
+    schema = tool.tool_call_schema
+    if isinstance(schema, dict):
+        return violation(arguments, schema)
+    if tool.args_schema is None or not issubclass(schema, BaseModel):
+        return None  # LangChain's single-input tools take any one argument
+    # Pydantic ignores a misnamed argument, and the tool would run on its default.
+    known = {name for field, info in schema.model_fields.items() for name in (field, info.alias)}
+    if (unknown := arguments.keys() - known) and "kwargs" not in known:
+        return violation(dict.fromkeys(unknown), {"additionalProperties": False})
+    try:
+        schema.model_validate(arguments)
+    except ValidationError as error:
+        return "; ".join(f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()[:5])
+    return None

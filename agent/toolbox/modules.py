@@ -1,0 +1,104 @@
+"""Importing tool modules from any folder.
+
+Each folder becomes a package of its own, and `sys.path` is left alone. So two folders can each have
+a `helpers.py`, and a tool called `email.py` or `requests.py` doesn't hide the real one.
+"""
+
+import builtins
+import hashlib
+import importlib
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from agent.errors import UsageError
+from agent.text import one_line
+
+_PREFIX = "_agent_tools_"
+
+
+class _SiblingLoader(SourceFileLoader):
+    """Gives a module an `import` that falls back on its own folder."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        package = module.__name__.partition(".")[0]
+
+        def import_or_sibling(name: str, *args: Any, **options: Any) -> ModuleType:
+            top = name.partition(".")[0]
+            try:
+                return builtins.__import__(name, *args, **options)
+            except ModuleNotFoundError as error:
+                if error.name != top or not PathFinder.find_spec(top, sys.modules[package].__path__):
+                    raise
+            names = args[2] if len(args) > 2 else options.get("fromlist")
+            sibling = builtins.__import__(f"{package}.{name}", fromlist=names or ["__name__"])
+            return sibling if names else sys.modules[f"{package}.{top}"]
+
+        module.__dict__["__builtins__"] = {**vars(builtins), "__import__": import_or_sibling}
+        super().exec_module(module)
+
+
+class _Finder(MetaPathFinder):
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.startswith(_PREFIX) and path else None
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _SiblingLoader(name, str(spec.origin))
+        return spec
+
+
+def tools_in_file(file: Path) -> list[BaseTool]:
+    if not file.is_file() or file.suffix != ".py":
+        raise UsageError(f"{file} is not a Python file.")
+    if "." in file.stem:
+        raise UsageError(f"{file}: Python can't import a file with a dot in its name. Rename it.")
+    try:
+        return tools_in(importlib.import_module(f"{_package(file.parent)}.{file.stem}"))
+    except (Exception, SystemExit) as error:
+        raise UsageError(_failure(file, error)) from error
+
+
+def tools_in(value: Any) -> list[BaseTool]:
+    """A tool, a list of tools, or those of a module."""
+    if isinstance(value, ModuleType):
+        public = [part for name, part in vars(value).items() if not name.startswith("_")]
+        found = [tool for part in public if not isinstance(part, ModuleType) for tool in tools_in(part)]
+        return list({id(tool): tool for tool in found}.values())
+    return [part for part in (value if isinstance(value, list | tuple) else [value]) if isinstance(part, BaseTool)]
+
+
+def module_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*.py") if not file.name.startswith(("_", ".")))
+
+
+def _package(folder: Path) -> str:
+    name = _PREFIX + hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())
+    if name not in sys.modules:
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(folder.resolve())]
+        sys.modules[name] = module_from_spec(spec)
+    importlib.invalidate_caches()
+    return name
+
+
+def _failure(file: Path, error: BaseException) -> str:
+    if isinstance(error, SyntaxError):
+        return f"{error.filename or file}, line {error.lineno}: SyntaxError: {error.msg}"
+    folder = file.resolve().parent
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if Path(f.filename).is_relative_to(folder) and "site-packages" not in Path(f.filename).relative_to(folder).parts]
+    own = [f for f in own if not Path(f.filename).is_relative_to(Path(__file__).parent)]
+    place = f"{own[-1].filename}, line {own[-1].lineno}" if own else str(file)
+    cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, ModuleNotFoundError):
+        cause += f". Install its package with: {sys.executable} -m pip install PACKAGE"
+    return f"{place}: {one_line(cause, 400)}"

@@ -1,0 +1,77 @@
+"""Reading a list of messages: its turns, steps and sources."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+
+from agent.events import Source, Step
+
+# Keys in a message's `additional_kwargs`. None of them is sent to a server.
+THOUGHT = "thought"  # the reasoning before a ReAct answer
+RECALLED = "recalled"  # the message came from memory, not from this run
+FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
+MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
+
+ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+
+
+@dataclass(frozen=True)
+class Call:
+    message: AIMessage
+    call: ToolCall
+    result: ToolMessage | None
+
+    @property
+    def signature(self) -> str:
+        return json.dumps([self.call["name"], self.call["args"]], sort_keys=True, default=str)
+
+
+def calls_in(messages: Sequence[BaseMessage]) -> Iterator[Call]:
+    """Each tool call with its result. Some servers reuse ids, so a result must follow its call."""
+    for position, message in enumerate(messages):
+        if isinstance(message, AIMessage) and message.tool_calls:
+            results: dict[str | None, ToolMessage] = {}
+            for index in range(position + 1, len(messages)):
+                if not isinstance(later := messages[index], ToolMessage):
+                    break
+                results[later.tool_call_id] = later
+            for call in message.tool_calls:
+                yield Call(message, call, results.get(call["id"]))
+
+
+def step_of(message: AIMessage, call: ToolCall, result: ToolMessage) -> Step:
+    return Step(message.text.strip(), call["name"], call["args"], str(result.text), result.status == "error")
+
+
+def steps_in(messages: Sequence[BaseMessage]) -> list[Step]:
+    return [step_of(c.message, c.call, c.result) for c in calls_in(messages) if c.result]
+
+
+def sources_in(messages: Sequence[BaseMessage]) -> list[Source]:
+    cited = [source for c in calls_in(messages) if c.result for source in c.result.artifact or []]
+    return list({source["url"]: Source(**source) for source in cited}.values())
+
+
+def is_recalled(message: BaseMessage) -> bool:
+    return bool(message.additional_kwargs.get(RECALLED))
+
+
+def this_run(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    return [message for message in messages if not is_recalled(message)]
+
+
+def question_in(messages: Sequence[BaseMessage]) -> str:
+    return next((str(m.text) for m in this_run(messages) if isinstance(m, HumanMessage)), "")
+
+
+def role_of(message: BaseMessage) -> str:
+    return ROLES.get(message.type, message.type)
+
+
+def readable(message: BaseMessage) -> str:
+    """The message's text, with its tool calls written out."""
+    calls = message.tool_calls if isinstance(message, AIMessage) else []
+    lines = [f"{call['name']}({json.dumps(call['args'], ensure_ascii=False, default=str)})" for call in calls]
+    return "\n".join(filter(None, [str(message.text), *lines]))

@@ -1,0 +1,247 @@
+"""Evaluating a vetted expression: in fractions where it can be exact, and otherwise in floats.
+
+An inexact value carries a bound on its error, so that a result is refused and not printed when
+rounding has eaten its digits.
+"""
+
+import ast
+import contextlib
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ._expression import Refused
+
+MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
+_EPSILON = Fraction(1, 2**52)
+_FLOATING = {name: name for name in "sin cos tan sinh cosh tanh exp log10 log2 log1p expm1".split()} | {"ln": "log"}
+_FLOATING |= {f"{a}{name}": f"arc{name}" for a in ("a", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+_OPERATORS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: lambda a, b: Fraction(a // b),
+    ast.Mod: operator.mod,
+}
+
+
+@dataclass(frozen=True)
+class Number:
+    value: Fraction
+    error: Fraction = Fraction(0)
+
+
+def _rounded(value: float | Fraction) -> Number:
+    return Number(Fraction(value), abs(Fraction(value)) * _EPSILON)
+
+
+_CONSTANTS = {"pi": _rounded(math.pi), "e": _rounded(math.e), "tau": _rounded(math.tau)}
+
+
+def evaluate(source: str) -> Number:
+    try:
+        return _evaluate(ast.parse(source, mode="eval").body)
+    except (SyntaxError, ValueError):
+        raise Refused("syntax") from None
+    except ZeroDivisionError:
+        raise Refused("zero") from None
+    except OverflowError:
+        raise Refused("too_large") from None
+    except (RecursionError, MemoryError):
+        raise Refused("too_long") from None
+
+
+def _evaluate(node: ast.expr) -> Number:
+    match node:
+        case ast.Constant(str(digits)):
+            if abs(int(digits.lower().partition("e")[2] or 0)) * 3.33 > MOST_BITS:
+                raise OverflowError
+            return _bounded(Number(Fraction(digits)))
+        case ast.Name(name):
+            if name not in _CONSTANTS:
+                raise Refused("unknown", name=name)
+            return _CONSTANTS[name]
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+            number = _evaluate(operand)
+            return Number(-number.value, number.error) if isinstance(sign, ast.USub) else number
+        case ast.BinOp(left, ast.Pow(), right):
+            return _bounded(_power(_evaluate(left), _evaluate(right)))
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right) if _is_percentage(right) and not _is_rate(left):
+            raise Refused("percent")
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            a, b = _evaluate(left), _evaluate(right)
+            if isinstance(sign, ast.Div | ast.FloorDiv | ast.Mod) and abs(b.value) <= b.error:
+                raise ZeroDivisionError
+            return _bounded(_apply(_OPERATORS[type(sign)], a, b))
+        case ast.Call(ast.Name(name), arguments, []):
+            listed = arguments[0].elts if len(arguments) == 1 and isinstance(arguments[0], ast.Tuple) else arguments
+            return _bounded(_call(name, [_evaluate(argument) for argument in listed]))
+    raise Refused("syntax")
+
+
+def _is_percentage(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "percent"
+
+
+def _is_rate(node: ast.expr) -> bool:
+    """1 + 5% and 20% + 5% can mean only one thing. 200 + 5% can mean two."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        return _is_rate(node.left) and _is_rate(node.right)
+    return _is_percentage(node) or (isinstance(node, ast.Constant) and node.value == "1")
+
+
+def _bounded(number: Number) -> Number:
+    value = number.value
+    if max(value.numerator.bit_length(), value.denominator.bit_length()) <= MOST_BITS:
+        return Number(value, Fraction(float(number.error / abs(value))) * abs(value) if value and number.error else number.error)
+    if not 1e-300 < abs(value) < 1e300:
+        raise OverflowError
+    return Number(Fraction(float(value)), Fraction(float(number.error + abs(value) * _EPSILON)))
+
+
+def _apply(function: Callable[..., Fraction], *numbers: Number, rounds: bool = False) -> Number:
+    """The error is how far the result moves when each argument moves by its own error."""
+    values = [number.value for number in numbers]
+    result = function(*values)
+    error = abs(result) * _EPSILON if rounds else Fraction(0)
+    for position, number in enumerate(numbers):
+        moves = [Fraction(0)]
+        for nudge in (number.error, -number.error) if number.error else ():
+            with contextlib.suppress(Refused):  # the edge of a domain, as in asin(1)
+                moves.append(abs(function(*values[:position], number.value + nudge, *values[position + 1 :]) - result))
+        error += max(moves)
+    return Number(result, error)
+
+
+def _floating(name: str, formula: str, *numbers: Number) -> Number:
+    import numexpr
+
+    def compute(*values: Fraction) -> Fraction:
+        floats = dict(zip("xy", map(float, values), strict=False))
+        result = float(numexpr.evaluate(formula, local_dict=floats, global_dict={}))
+        if math.isnan(result) or (math.isinf(result) and "log" in formula or "arctanh" in formula and math.isinf(result)):
+            raise Refused("undefined", name=name)
+        underflow = abs(result) < 1e-300 and name in ("exp", "power")
+        if math.isinf(result) or underflow or any(value and not x for value, x in zip(values, floats.values(), strict=True)):
+            raise OverflowError
+        return Fraction(result)
+
+    # An argument that a float can't hold is off by up to one step of the float.
+    held = [n if not n.error and Fraction(float(n.value)) == n.value else Number(n.value, max(n.error, abs(n.value) * _EPSILON)) for n in numbers]
+    return _apply(compute, *held, rounds=True)
+
+
+def _power(base: Number, exponent: Number) -> Number:
+    value, power = base.value, exponent.value
+    size = max(value.numerator.bit_length(), value.denominator.bit_length()) - 1
+    if not exponent.error and (power.denominator == 1 or not value) and size * abs(power) <= MOST_BITS:
+        return _apply(lambda x: Fraction(x ** (power if power.denominator == 1 else math.copysign(1, power))), base)
+    if value < 0:
+        if power.denominator % 2 == 0 or exponent.error:
+            raise Refused("undefined", name="A negative number's power")
+        positive = _power(Number(-value, base.error), exponent)
+        return Number(-positive.value if power.numerator % 2 else positive.value, positive.error)
+    if not (base.error or exponent.error) and 1 < power.denominator <= 64:
+        roots = [_whole_root(part, power.denominator) for part in (value.numerator, value.denominator)]
+        if Fraction(*roots) ** power.denominator == value:
+            return _power(Number(Fraction(*roots)), Number(Fraction(power.numerator)))
+    if abs(value - 1) < Fraction(1, 2):  # compound interest: a float would lose the digits after "1.000"
+        return _floating("power", "exp(y * log1p(x))", Number(value - 1, base.error), exponent)
+    return _floating("power", "x ** y", base, exponent) if value else Number(Fraction(0))
+
+
+def _whole_root(number: int, degree: int) -> int:
+    root = 1 << -(-number.bit_length() // degree)
+    while root and (smaller := ((degree - 1) * root + number // root ** (degree - 1)) // degree) < root:
+        root = smaller
+    return root
+
+
+def _round(value: Fraction, places: Fraction = Fraction(0)) -> Fraction:
+    """Halves go away from zero, as at school. Python's go to the even number."""
+    if places.denominator != 1 or abs(places) > 1000:
+        raise Refused("whole", name="round's second argument")
+    scale = Fraction(10) ** int(places)
+    return math.floor(abs(value) * scale + Fraction(1, 2)) / scale * (1 if value >= 0 else -1)
+
+
+def _counting(name: str, numbers: list[Number]) -> Number:
+    whole = [int(number.value) for number in numbers]
+    signed = name in ("gcd", "lcm")
+    if any(n.error or n.value != w or (w < 0 and not signed) for n, w in zip(numbers, whole, strict=True)):
+        raise Refused("whole", name=name)
+    factors = min(whole[-1], abs(whole[0] - whole[-1])) if name == "comb" else whole[-1]
+    work = sum(w.bit_length() for w in whole) if signed else factors * whole[0].bit_length()
+    if work > 20 * MOST_BITS:
+        raise OverflowError
+    return Number(Fraction(getattr(math, name)(*whole)))
+
+
+def _logarithm(name: str, number: Number, base: Number | None) -> Number:
+    if number.value <= number.error or (base and (base.value <= 0 or base.value == 1)):
+        raise Refused("undefined", name=name)
+
+    def natural(x: Number) -> Number:
+        if abs(x.value - 1) < Fraction(1, 2):
+            return _floating(name, "log1p(x)", Number(x.value - 1, x.error))
+        if not 1e-300 < x.value < 1e300:
+            return _apply(lambda v: Fraction(math.log(v.numerator) - math.log(v.denominator)), x, rounds=True)
+        return _floating(name, "log(x)", x)
+
+    result = _apply(operator.truediv, natural(number), natural(base)) if base else natural(number)
+    whole = round(result.value)
+    is_exact = base and not (base.error or number.error) and abs(whole) <= MOST_BITS and abs(result.value - whole) < 1e-9
+    return Number(Fraction(whole)) if is_exact and base and base.value**whole == number.value else result
+
+
+_EXACT: dict[str, Callable[..., Fraction]] = {
+    "percent": lambda x: x / 100,
+    "abs": abs,
+    "fabs": abs,
+    "round": _round,
+    "floor": lambda x: Fraction(math.floor(x)),
+    "ceil": lambda x: Fraction(math.ceil(x)),
+    "trunc": lambda x: Fraction(math.trunc(x)),
+    "int": lambda x: Fraction(math.trunc(x)),
+    "mod": operator.mod,
+    "min": lambda first, *rest: min((first, *rest)),
+    "max": lambda first, *rest: max((first, *rest)),
+    "sum": lambda first, *rest: sum(rest, first),
+    "mean": lambda first, *rest: sum(rest, first) / (len(rest) + 1),
+}
+_ALIASES = {"minimum": "min", "maximum": "max", "average": "mean", "avg": "mean", "ceiling": "ceil", "power": "pow"}
+
+
+def _call(name: str, numbers: list[Number]) -> Number:
+    name = _ALIASES.get(name, name)
+    match name, numbers:
+        case "sqrt" | "cbrt", [x]:
+            if name == "sqrt" and x.value < 0:
+                raise Refused("undefined", name=name)
+            return _power(x, Number(Fraction(1, 2 if name == "sqrt" else 3)))
+        case "pow", [x, y]:
+            return _power(x, y)
+        case "log" | "ln" | "log10" | "log2", [x]:
+            return _logarithm(name, x, Number(Fraction(name[3:])) if name[3:] else None)
+        case "log", [x, base]:
+            return _logarithm(name, x, base)
+        case "radians", [x]:
+            return _apply(lambda v, pi: v * pi / 180, x, _CONSTANTS["pi"])
+        case "degrees", [x]:
+            return _apply(lambda v, pi: v * 180 / pi, x, _CONSTANTS["pi"])
+        case "hypot", [x, y]:
+            return _power(_apply(lambda a, b: a * a + b * b, x, y), Number(Fraction(1, 2)))
+        case "atan2" | "arctan2", [x, y]:
+            return _floating(name, "arctan2(x, y)", x, y)
+        case _, [x] if name in _FLOATING:
+            return _floating(name, f"{_FLOATING[name]}(x)", x)
+        case ("factorial", [_]) | ("comb" | "perm", [_, _]) | ("gcd" | "lcm", [_, _, *_]):
+            return _counting(name, numbers)
+    if name in _EXACT:
+        with contextlib.suppress(TypeError):
+            return _apply(_EXACT[name], *numbers)
+    known = name in {*_EXACT, *_FLOATING, *"sqrt cbrt pow log radians degrees hypot atan2 factorial comb perm gcd lcm".split()}
+    raise Refused("arguments" if known else "unknown", name=name)

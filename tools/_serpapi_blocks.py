@@ -1,0 +1,75 @@
+"""Boiling a SerpAPI response down to a few lines. Every block gets a share, so none hides another."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+_ORGANIC_RESULTS = 5
+_ITEMS = 3
+_DIRECT_CHARACTERS, _ITEM_CHARACTERS, _VALUE_CHARACTERS = 900, 400, 350
+_DIRECT = ("answer_box", "answer_box_list", "sports_results", "knowledge_graph", "ai_overview")
+_NOT_RESULTS = re.compile(r"search_|serpapi_|related_searches|pagination|refine|filter|ads$|menu|local_map|error|inline_images")
+_NOISE = re.compile(
+    r"link|url|thumbnail|image|icon|logo|token|serpapi|kgmid|stick|_ids?$|^id$|position|gps|lsig|^type$|entity_type"
+    r"|highlighted|people_also|chart|sitelinks|cached|about_this|hourly|_forecast|reference_indexes|redirect"
+)
+# Said first, so that a long block is never cut before its answer.
+_LEADING = ("title", "question", "name", "answer", "result", "snippet", "description", "list", "price", "temperature")
+_UNLABELLED = {"title", "question", "name", "answer", "result", "snippet", "description", "list", "stories", "text"}
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    title: str
+    url: str | None
+
+
+def lines_of(response: dict[str, Any]) -> list[Line]:
+    direct = [(item, _DIRECT_CHARACTERS) for name in _DIRECT for item in _items(response.get(name))[:_ITEMS]]
+    organic = _items(response.get("organic_results"))[:_ORGANIC_RESULTS]
+    names = [name for name in response if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)]
+    others = [item for name in names[:4] for item in _items(response[name])[:_ITEMS]]
+    lines = [_line(*pair) for pair in (*direct, *((item, _ITEM_CHARACTERS) for item in (*organic, *others)))]
+    return list({line.text: line for line in lines if line.text}.values())
+
+
+def _items(block: Any) -> list[dict[str, Any]]:
+    if isinstance(block, list):
+        return [item for part in block for item in _items(part if isinstance(part, dict) else {"text": part})]
+    if not isinstance(block, dict):
+        return []
+    # Some blocks only wrap a list: {"stories": [...]}, {"places": [...]}.
+    kept = [value for key, value in block.items() if not _NOISE.search(key)]
+    return _items(kept[0]) if len(kept) == 1 and isinstance(kept[0], list) else [block]
+
+
+def _line(item: dict[str, Any], limit: int) -> Line:
+    title = _text(item.get("title") or item.get("question") or item.get("name") or "")
+    rest = {key: value for key, value in item.items() if _text(value) != title}
+    text = ": ".join(filter(None, [title, _text(rest)]))
+    source = item.get("source") if isinstance(item.get("source"), dict) else {}
+    url = item.get("link") or (source or {}).get("link") or item.get("website")
+    cut = text if len(text) <= limit else re.sub(r"[\d,.]*$", "", text[:limit]) + "…"  # half a number misleads
+    return Line(cut, title or _text((source or {}).get("name") or url), url if isinstance(url, str) else None)
+
+
+def _text(value: Any, depth: int = 0) -> str:
+    if isinstance(value, dict):
+        return "; ".join(_fields(value, depth)) if depth < 5 else ""
+    if isinstance(value, list):
+        return (", " if all(isinstance(v, str) for v in value) else " | ").join(filter(None, (_text(v, depth + 1) for v in value[:12])))
+    text = "" if value is None else " ".join(str(value).split())
+    return "" if text.startswith(("http://", "https://", "data:")) else text
+
+
+def _fields(item: dict[str, Any], depth: int) -> Iterator[str]:
+    def order(key: str) -> tuple[int, bool]:
+        return _LEADING.index(key) if key in _LEADING else len(_LEADING), isinstance(item[key], dict | list)
+
+    for key in sorted((key for key in item if not _NOISE.search(key)), key=order):
+        if text := _text(item[key], depth + 1):
+            if key == "description" and len(text) > _VALUE_CHARACTERS:
+                text = re.sub(r"[\d,.]*$", "", text[:_VALUE_CHARACTERS]) + "…"
+            yield text if key in _UNLABELLED else f"{key.replace('_', ' ')}: {text}"
