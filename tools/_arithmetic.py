@@ -16,8 +16,12 @@ from ._expression import Refused
 
 MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
 _EPSILON = Fraction(1, 2**52)
-_FLOATING = {name: name for name in "sin cos tan sinh cosh tanh exp log10 log2 log1p expm1".split()} | {"ln": "log"}
-_FLOATING |= {f"{a}{name}": f"arc{name}" for a in ("a", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+_FLOATING = {name: name for name in "sin cos tan sinh cosh tanh exp log10 log2 log1p expm1".split()} | {
+    "ln": "log"
+}
+_FLOATING |= {
+    f"{a}{name}": f"arc{name}" for a in ("a", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
 _OPERATORS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -77,7 +81,11 @@ def _evaluate(node: ast.expr) -> Number:
                 raise ZeroDivisionError
             return _bounded(_apply(_OPERATORS[type(sign)], a, b))
         case ast.Call(ast.Name(name), arguments, []):
-            listed = arguments[0].elts if len(arguments) == 1 and isinstance(arguments[0], ast.Tuple) else arguments
+            listed = (
+                arguments[0].elts
+                if len(arguments) == 1 and isinstance(arguments[0], ast.Tuple)
+                else arguments
+            )
             return _bounded(_call(name, [_evaluate(argument) for argument in listed]))
     raise Refused("syntax")
 
@@ -96,7 +104,12 @@ def _is_rate(node: ast.expr) -> bool:
 def _bounded(number: Number) -> Number:
     value = number.value
     if max(value.numerator.bit_length(), value.denominator.bit_length()) <= MOST_BITS:
-        return Number(value, Fraction(float(number.error / abs(value))) * abs(value) if value and number.error else number.error)
+        return Number(
+            value,
+            Fraction(float(number.error / abs(value))) * abs(value)
+            if value and number.error
+            else number.error,
+        )
     if not 1e-300 < abs(value) < 1e300:
         raise OverflowError
     return Number(Fraction(float(value)), Fraction(float(number.error + abs(value) * _EPSILON)))
@@ -111,7 +124,9 @@ def _apply(function: Callable[..., Fraction], *numbers: Number, rounds: bool = F
         moves = [Fraction(0)]
         for nudge in (number.error, -number.error) if number.error else ():
             with contextlib.suppress(Refused):  # the edge of a domain, as in asin(1)
-                moves.append(abs(function(*values[:position], number.value + nudge, *values[position + 1 :]) - result))
+                moves.append(
+                    abs(function(*values[:position], number.value + nudge, *values[position + 1 :]) - result)
+                )
         error += max(moves)
     return Number(result, error)
 
@@ -122,15 +137,26 @@ def _floating(name: str, formula: str, *numbers: Number) -> Number:
     def compute(*values: Fraction) -> Fraction:
         floats = dict(zip("xy", map(float, values), strict=False))
         result = float(numexpr.evaluate(formula, local_dict=floats, global_dict={}))
-        if math.isnan(result) or (math.isinf(result) and "log" in formula or "arctanh" in formula and math.isinf(result)):
+        if math.isnan(result) or (
+            math.isinf(result) and "log" in formula or "arctanh" in formula and math.isinf(result)
+        ):
             raise Refused("undefined", name=name)
         underflow = abs(result) < 1e-300 and name in ("exp", "power")
-        if math.isinf(result) or underflow or any(value and not x for value, x in zip(values, floats.values(), strict=True)):
+        if (
+            math.isinf(result)
+            or underflow
+            or any(value and not x for value, x in zip(values, floats.values(), strict=True))
+        ):
             raise OverflowError
         return Fraction(result)
 
     # An argument that a float can't hold is off by up to one step of the float.
-    held = [n if not n.error and Fraction(float(n.value)) == n.value else Number(n.value, max(n.error, abs(n.value) * _EPSILON)) for n in numbers]
+    held = [
+        n
+        if not n.error and Fraction(float(n.value)) == n.value
+        else Number(n.value, max(n.error, abs(n.value) * _EPSILON))
+        for n in numbers
+    ]
     return _apply(compute, *held, rounds=True)
 
 
@@ -138,7 +164,9 @@ def _power(base: Number, exponent: Number) -> Number:
     value, power = base.value, exponent.value
     size = max(value.numerator.bit_length(), value.denominator.bit_length()) - 1
     if not exponent.error and (power.denominator == 1 or not value) and size * abs(power) <= MOST_BITS:
-        return _apply(lambda x: Fraction(x ** (power if power.denominator == 1 else math.copysign(1, power))), base)
+        return _apply(
+            lambda x: Fraction(x ** (power if power.denominator == 1 else math.copysign(1, power))), base
+        )
     if value < 0:
         if power.denominator % 2 == 0 or exponent.error:
             raise Refused("undefined", name="A negative number's power")
@@ -193,7 +221,12 @@ def _logarithm(name: str, number: Number, base: Number | None) -> Number:
 
     result = _apply(operator.truediv, natural(number), natural(base)) if base else natural(number)
     whole = round(result.value)
-    is_exact = base and not (base.error or number.error) and abs(whole) <= MOST_BITS and abs(result.value - whole) < 1e-9
+    is_exact = (
+        base
+        and not (base.error or number.error)
+        and abs(whole) <= MOST_BITS
+        and abs(result.value - whole) < 1e-9
+    )
     return Number(Fraction(whole)) if is_exact and base and base.value**whole == number.value else result
 
 
@@ -212,7 +245,14 @@ _EXACT: dict[str, Callable[..., Fraction]] = {
     "sum": lambda first, *rest: sum(rest, first),
     "mean": lambda first, *rest: sum(rest, first) / (len(rest) + 1),
 }
-_ALIASES = {"minimum": "min", "maximum": "max", "average": "mean", "avg": "mean", "ceiling": "ceil", "power": "pow"}
+_ALIASES = {
+    "minimum": "min",
+    "maximum": "max",
+    "average": "mean",
+    "avg": "mean",
+    "ceiling": "ceil",
+    "power": "pow",
+}
 
 
 def _call(name: str, numbers: list[Number]) -> Number:
@@ -243,5 +283,9 @@ def _call(name: str, numbers: list[Number]) -> Number:
     if name in _EXACT:
         with contextlib.suppress(TypeError):
             return _apply(_EXACT[name], *numbers)
-    known = name in {*_EXACT, *_FLOATING, *"sqrt cbrt pow log radians degrees hypot atan2 factorial comb perm gcd lcm".split()}
+    known = name in {
+        *_EXACT,
+        *_FLOATING,
+        *"sqrt cbrt pow log radians degrees hypot atan2 factorial comb perm gcd lcm".split(),
+    }
     raise Refused("arguments" if known else "unknown", name=name)

@@ -50,7 +50,21 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = re.compile(rf"\s*({_DIGITS}(?:[eE][-+]?\d+)?|[^\W\d]\w*|\*\*|//|\S)")
-_VARIADIC = {"min", "max", "sum", "mean", "gcd", "lcm", "round", "pow", "log", "comb", "perm", "hypot", "atan2"}
+_VARIADIC = {
+    "min",
+    "max",
+    "sum",
+    "mean",
+    "gcd",
+    "lcm",
+    "round",
+    "pow",
+    "log",
+    "comb",
+    "perm",
+    "hypot",
+    "atan2",
+}
 
 
 def clean(text: str) -> str:
@@ -106,15 +120,24 @@ def _with_plain_numerals(text: str) -> str:
             if unit in _SMALL:
                 group += Fraction(digits or 1) * _SMALL[unit]
             elif unit:
-                total, group = total + ((group + Fraction(digits or 0)) or Fraction(digits or 1)) * _LARGE[unit], Fraction(0)
+                total, group = (
+                    total + ((group + Fraction(digits or 0)) or Fraction(digits or 1)) * _LARGE[unit],
+                    Fraction(0),
+                )
             else:
                 group += Fraction(digits or 0)
         return f"({total + group})"
 
-    text = re.sub(rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?", japanese, text.translate(_KANJI_DIGITS))
+    text = re.sub(
+        rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?", japanese, text.translate(_KANJI_DIGITS)
+    )
     scales = rf"({_DIGITS}) ?({'|'.join(_SCALES)})\b"
     text = re.sub(scales, lambda m: f"({m[1]}*{_SCALES[m[2].lower()]})", text, flags=re.IGNORECASE)
-    return re.sub(rf"({_DIGITS}) ?(?:°(?![CF])|deg(?:rees)?\b|度)", r"radians(\1)", text) if re.search("sin|cos|tan", text) else text
+    return (
+        re.sub(rf"({_DIGITS}) ?(?:°(?![CF])|deg(?:rees)?\b|度)", r"radians(\1)", text)
+        if re.search("sin|cos|tan", text)
+        else text
+    )
 
 
 def _without_units(text: str) -> str:
@@ -122,7 +145,14 @@ def _without_units(text: str) -> str:
     text = re.sub(rf"(?:US)?([$¥€£₹₩]) ?({_DIGITS}|\([\d*/.]+\))", r"\2\1", text)
     text = re.sub(r"(?<=[\d)])[₹₩]", "", text)
     terms = [
-        tuple(sorted({_CURRENCIES.get(unit.lower(), unit.lower().removesuffix("s")) for unit in _UNIT.findall(term)}))
+        tuple(
+            sorted(
+                {
+                    _CURRENCIES.get(unit.lower(), unit.lower().removesuffix("s"))
+                    for unit in _UNIT.findall(term)
+                }
+            )
+        )
         for term in re.split(r"[-+,]", text)
     ]
     lone = list(dict.fromkeys(units[0] for units in terms if len(units) == 1))
@@ -133,7 +163,13 @@ def _without_units(text: str) -> str:
     return _UNIT.sub(" ", text)
 
 
-_KIN = (("km", "m", "cm", "mm", "mile", "ft"), ("kg", "g", "mg", "lb"), ("l", "ml"), ("hour", "h", "min", "minute"), ("時間", "分", "秒"))
+_KIN = (
+    ("km", "m", "cm", "mm", "mile", "ft"),
+    ("kg", "g", "mg", "lb"),
+    ("l", "ml"),
+    ("hour", "h", "min", "minute"),
+    ("時間", "分", "秒"),
+)
 
 
 def _with_plain_operators(tokens: list[str]) -> list[str]:

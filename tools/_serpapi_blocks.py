@@ -9,14 +9,38 @@ _ORGANIC_RESULTS = 5
 _ITEMS = 3
 _DIRECT_CHARACTERS, _ITEM_CHARACTERS, _VALUE_CHARACTERS = 900, 400, 350
 _DIRECT = ("answer_box", "answer_box_list", "sports_results", "knowledge_graph", "ai_overview")
-_NOT_RESULTS = re.compile(r"search_|serpapi_|related_searches|pagination|refine|filter|ads$|menu|local_map|error|inline_images")
+_NOT_RESULTS = re.compile(
+    r"search_|serpapi_|related_searches|pagination|refine|filter|ads$|menu|local_map|error|inline_images"
+)
 _NOISE = re.compile(
     r"link|url|thumbnail|image|icon|logo|token|serpapi|kgmid|stick|_ids?$|^id$|position|gps|lsig|^type$|entity_type"
     r"|highlighted|people_also|chart|sitelinks|cached|about_this|hourly|_forecast|reference_indexes|redirect"
 )
 # Said first, so that a long block is never cut before its answer.
-_LEADING = ("title", "question", "name", "answer", "result", "snippet", "description", "list", "price", "temperature")
-_UNLABELLED = {"title", "question", "name", "answer", "result", "snippet", "description", "list", "stories", "text"}
+_LEADING = (
+    "title",
+    "question",
+    "name",
+    "answer",
+    "result",
+    "snippet",
+    "description",
+    "list",
+    "price",
+    "temperature",
+)
+_UNLABELLED = {
+    "title",
+    "question",
+    "name",
+    "answer",
+    "result",
+    "snippet",
+    "description",
+    "list",
+    "stories",
+    "text",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +53,11 @@ class Line:
 def lines_of(response: dict[str, Any]) -> list[Line]:
     direct = [(item, _DIRECT_CHARACTERS) for name in _DIRECT for item in _items(response.get(name))[:_ITEMS]]
     organic = _items(response.get("organic_results"))[:_ORGANIC_RESULTS]
-    names = [name for name in response if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)]
+    names = [
+        name
+        for name in response
+        if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)
+    ]
     others = [item for name in names[:4] for item in _items(response[name])[:_ITEMS]]
     lines = [_line(*pair) for pair in (*direct, *((item, _ITEM_CHARACTERS) for item in (*organic, *others)))]
     return list({line.text: line for line in lines if line.text}.values())
@@ -51,7 +79,9 @@ def _line(item: dict[str, Any], limit: int) -> Line:
     text = ": ".join(filter(None, [title, _text(rest)]))
     source = item.get("source") if isinstance(item.get("source"), dict) else {}
     url = item.get("link") or (source or {}).get("link") or item.get("website")
-    cut = text if len(text) <= limit else re.sub(r"[\d,.]*$", "", text[:limit]) + "…"  # half a number misleads
+    cut = (
+        text if len(text) <= limit else re.sub(r"[\d,.]*$", "", text[:limit]) + "…"
+    )  # half a number misleads
     return Line(cut, title or _text((source or {}).get("name") or url), url if isinstance(url, str) else None)
 
 
@@ -59,7 +89,9 @@ def _text(value: Any, depth: int = 0) -> str:
     if isinstance(value, dict):
         return "; ".join(_fields(value, depth)) if depth < 5 else ""
     if isinstance(value, list):
-        return (", " if all(isinstance(v, str) for v in value) else " | ").join(filter(None, (_text(v, depth + 1) for v in value[:12])))
+        return (", " if all(isinstance(v, str) for v in value) else " | ").join(
+            filter(None, (_text(v, depth + 1) for v in value[:12]))
+        )
     text = "" if value is None else " ".join(str(value).split())
     return "" if text.startswith(("http://", "https://", "data:")) else text
 

@@ -34,14 +34,28 @@ class Equipment:
         return {tool.name: Signature.of(tool) for tool in self.tools}
 
     def model(
-        self, scope: Scope, meter: Meter | None = None, record: Callable[[CallRecord], None] = lambda call: None
+        self,
+        scope: Scope,
+        meter: Meter | None = None,
+        record: Callable[[CallRecord], None] = lambda call: None,
     ) -> RunModel:
         backend = self.models.backend(scope)
-        return RunModel(backend=backend, settings=self.settings, scope=scope, meter=meter or Meter(), record=record)
+        return RunModel(
+            backend=backend, settings=self.settings, scope=scope, meter=meter or Meter(), record=record
+        )
 
-    def history(self, session: str, scope: Scope, model: RunModel | None = None, last: int | None = None) -> History:
+    def history(
+        self, session: str, scope: Scope, model: RunModel | None = None, last: int | None = None
+    ) -> History:
         sessions = self.store.sessions
         last = sessions.last_position(session) if last is None else last
         return History(
-            sessions, session, last, self.settings, self.prompts, self.models, lambda: model or self.model(scope), scope
+            sessions,
+            session,
+            last,
+            self.settings,
+            self.prompts,
+            self.models,
+            lambda: model or self.model(scope),
+            scope,
         )

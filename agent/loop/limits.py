@@ -20,7 +20,12 @@ _FINDINGS = 5
 
 class Limits(AgentMiddleware[Any, Any]):
     def __init__(self, max_steps: int, tools: Tools, repeatable: Collection[str], prompts: Prompts) -> None:
-        self._max_steps, self._signatures, self._repeatable, self._prompts = max_steps, tools, repeatable, prompts
+        self._max_steps, self._signatures, self._repeatable, self._prompts = (
+            max_steps,
+            tools,
+            repeatable,
+            prompts,
+        )
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         response = handler(request)

@@ -27,7 +27,14 @@ def reply_of(response: ModelResponse[Any]) -> AIMessage:
 
 class Protocol(AgentMiddleware[Any, Any]):
     def __init__(
-        self, adapter: Callable[[], ReactAdapter], backend: Backend, settings: Settings, prompts: Prompts, scope: Scope, draft: Draft, today: str
+        self,
+        adapter: Callable[[], ReactAdapter],
+        backend: Backend,
+        settings: Settings,
+        prompts: Prompts,
+        scope: Scope,
+        draft: Draft,
+        today: str,
     ) -> None:
         self._adapter, self._backend, self._settings = adapter, backend, settings
         self._prompts, self._scope, self._draft = prompts, scope, draft
@@ -42,26 +49,34 @@ class Protocol(AgentMiddleware[Any, Any]):
 
         if not request.tools:
             reply = self._plain(self._adapter().render(request.messages), ask, [])
-        elif self._settings.protocol == "react" or (self._settings.protocol == "auto" and not self._backend.takes_tools):
+        elif self._settings.protocol == "react" or (
+            self._settings.protocol == "auto" and not self._backend.takes_tools
+        ):
             reply = self._adapter().step(self._context, request.messages, ask, self._draft, must_answer)
         else:
             try:
                 reply = self._plain(request.messages, ask, request.tools, must_answer)
             except ToolsRefused as refusal:
                 if self._settings.protocol == "native":
-                    raise AgentError(f"The server refuses tools: {refusal}. Use --protocol react.") from refusal
+                    raise AgentError(
+                        f"The server refuses tools: {refusal}. Use --protocol react."
+                    ) from refusal
                 self._backend.takes_tools = False
                 self._scope.warn_once(f"The server refuses tools ({refusal}). Going on in ReAct text.")
                 return self.wrap_model_call(request, handler)
         self._draft.show("" if reply.tool_calls else reply.text)
         return ModelResponse(result=[reply])
 
-    def _plain(self, messages: Sequence[BaseMessage], ask: Ask, tools: Sequence[Any], must_answer: bool = False) -> AIMessage:
+    def _plain(
+        self, messages: Sequence[BaseMessage], ask: Ask, tools: Sequence[Any], must_answer: bool = False
+    ) -> AIMessage:
         def watch(text: str) -> bool:
             self._draft.show(strip_thinking(text))
             return False
 
-        system = SystemMessage(self._prompts.render("system", system=self._settings.system, has_tools=bool(tools)))
+        system = SystemMessage(
+            self._prompts.render("system", system=self._settings.system, has_tools=bool(tools))
+        )
         schema = self._settings.answer_schema
         prompt = [system, self._context, *messages]
         if must_answer:  # servers differ on `tool_choice="none"`, but all of them take plain text

@@ -37,11 +37,16 @@ class Runner:
         prompts = Prompts(settings)
         self.store = Store(settings.home)
         self.catalog = Catalog(settings, tools)
-        self.equipment = Equipment(settings, prompts, self.store, Models(settings, prompts, model), self.catalog.tools())
+        self.equipment = Equipment(
+            settings, prompts, self.store, Models(settings, prompts, model), self.catalog.tools()
+        )
         self._notices = [
             *settings.warnings,
             *(self._describe(warning) for warning in self.catalog.warnings),
-            *(f"{file} overrides no prompt. Check its name." for file in (prompts.unused_files() if settings.prompts else [])),
+            *(
+                f"{file} overrides no prompt. Check its name."
+                for file in (prompts.unused_files() if settings.prompts else [])
+            ),
         ]
 
     def take_notices(self) -> list[str]:
@@ -49,12 +54,16 @@ class Runner:
         notices, self._notices = self._notices, []
         return notices
 
-    def start(self, question: str, session: str | None = None, history: Sequence[BaseMessage] | None = None) -> Run:
+    def start(
+        self, question: str, session: str | None = None, history: Sequence[BaseMessage] | None = None
+    ) -> Run:
         """`history`, from a caller who keeps the conversation, takes the place of memory."""
         if not question.strip():
             raise UsageError("The question is empty.")
         if len(question) > QUESTION_CHARACTERS:
-            raise UsageError(f"The question is over {QUESTION_CHARACTERS:,} characters. Search a long file with --docs.")
+            raise UsageError(
+                f"The question is over {QUESTION_CHARACTERS:,} characters. Search a long file with --docs."
+            )
         name = new_session_name() if session is None else checked_name(session)
         run_id = new_run_id()
         self.store.claim(run_id)

@@ -32,6 +32,9 @@ class SchemaAnswer(AgentMiddleware[Any, Any]):
                     return ModelResponse(result=[reply.model_copy(update={"content": text})])
             except ValueError as error:
                 problem = str(error)
-            again = [AIMessage(reply.text), HumanMessage(self._prompts.render("repair.schema", problem=problem))]
+            again = [
+                AIMessage(reply.text),
+                HumanMessage(self._prompts.render("repair.schema", problem=problem)),
+            ]
             request = request.override(messages=[*request.messages, *again])
         raise AgentError(f"The answer broke --schema {RETRIES + 1} times ({problem}). Try a stronger model.")

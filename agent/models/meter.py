@@ -15,7 +15,9 @@ def price(backend: Backend, input_tokens: int, output_tokens: int, cached_tokens
     import genai_prices
 
     usage = genai_prices.Usage(
-        input_tokens=input_tokens, output_tokens=output_tokens, cache_read_tokens=min(cached_tokens, input_tokens)
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        cache_read_tokens=min(cached_tokens, input_tokens),
     )
     with suppress(LookupError):
         return float(genai_prices.calc_price(usage, backend.name, provider_api_url=backend.url).total_price)

@@ -23,7 +23,9 @@ class Ruler:
 
 
 class Models:
-    def __init__(self, settings: Settings, prompts: Prompts, given: BaseChatModel | Backend | None = None) -> None:
+    def __init__(
+        self, settings: Settings, prompts: Prompts, given: BaseChatModel | Backend | None = None
+    ) -> None:
         self._settings, self._prompts = settings, prompts
         self._backend = own_backend(given, settings) if isinstance(given, BaseChatModel) else given
         self._embedders: dict[str, Embedder] = {}
@@ -45,7 +47,9 @@ class Models:
         if self._backend or not self._settings.is_local:
             backend = self.backend(scope)
             return Ruler(backend.context_window, backend.count_tokens)
-        return _local_ruler(self._settings) or Ruler(self._settings.context_window or UNKNOWN_CONTEXT_WINDOW, estimate_tokens)
+        return _local_ruler(self._settings) or Ruler(
+            self._settings.context_window or UNKNOWN_CONTEXT_WINDOW, estimate_tokens
+        )
 
 
 def _local_ruler(settings: Settings) -> Ruler | None:
@@ -62,4 +66,6 @@ def _local_ruler(settings: Settings) -> Ruler | None:
     config = json.loads((folder / "config.json").read_bytes())
     config = config.get("text_config", config)
     window = config.get("max_position_embeddings") or config.get("n_positions") or UNKNOWN_CONTEXT_WINDOW
-    return Ruler(settings.context_window or window, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
+    return Ruler(
+        settings.context_window or window, lambda text: len(tokenizer.encode(text, add_special_tokens=False))
+    )

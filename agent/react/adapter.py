@@ -26,13 +26,20 @@ Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
 
 
 class ReactAdapter:
-    def __init__(self, tools: Tools, backend: Backend, settings: Settings, prompts: Prompts, guidance: Guidance) -> None:
+    def __init__(
+        self, tools: Tools, backend: Backend, settings: Settings, prompts: Prompts, guidance: Guidance
+    ) -> None:
         self._tools, self._backend, self._settings, self._prompts = tools, backend, settings, prompts
         self._guidance = guidance
         self._opening = self._write_opening()
 
     def step(
-        self, context: SystemMessage, messages: Sequence[BaseMessage], ask: Ask, draft: Draft, must_answer: bool
+        self,
+        context: SystemMessage,
+        messages: Sequence[BaseMessage],
+        ask: Ask,
+        draft: Draft,
+        must_answer: bool,
     ) -> AIMessage:
         """`context` holds what changes from run to run, such as the date."""
         prompt = [*self._with_context(context), *self.render(messages)]
@@ -45,8 +52,13 @@ class ReactAdapter:
                     reply, reading = self._read(prompt, ask, draft, narrower, purpose=CORRECTION)
             if not isinstance(reading, Unreadable):
                 return _as_message(reading, reply)
-            reason = self._prompts.render(f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools))
-            prompt += [AIMessage(reply.text), HumanMessage(self._prompts.render("repair.request", reason=reason))]
+            reason = self._prompts.render(
+                f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools)
+            )
+            prompt += [
+                AIMessage(reply.text),
+                HumanMessage(self._prompts.render("repair.request", reason=reason)),
+            ]
         raise AgentError(
             f"The model wrote {REPAIRS + 1} replies in a row that aren't a ReAct step. "
             "Try a stronger model; --show-prompt shows what it wrote."
@@ -72,7 +84,9 @@ class ReactAdapter:
         if not self._backend.local:
             return None
         allowed = Allowed({}) if must_answer else self._guidance.allowed(messages, self._tools)
-        return replace(allowed, answer_schema=self._settings.answer_schema, one_line_answer=self._backend.base_model)
+        return replace(
+            allowed, answer_schema=self._settings.answer_schema, one_line_answer=self._backend.base_model
+        )
 
     def _observe(self, call: Call) -> str:
         if self._backend.local:
@@ -99,11 +113,16 @@ class ReactAdapter:
     def _with_context(self, context: SystemMessage) -> list[BaseMessage]:
         if len(self._opening) == 1:
             return [*self._opening, context]
-        return [*self._opening, SystemMessage(self._prompts.render("react.after_examples", context=context.text))]
+        return [
+            *self._opening,
+            SystemMessage(self._prompts.render("react.after_examples", context=context.text)),
+        ]
 
 
 def _as_message(reading: Action | Answer, reply: AIMessage) -> AIMessage:
     if isinstance(reading, Answer):
-        return AIMessage(reading.text, id=reply.id, additional_kwargs={THOUGHT: reading.thought} if reading.thought else {})
+        return AIMessage(
+            reading.text, id=reply.id, additional_kwargs={THOUGHT: reading.thought} if reading.thought else {}
+        )
     call = ToolCall(name=reading.tool, args=reading.arguments, id=f"call_{uuid4().hex[:12]}")
     return AIMessage(reading.thought, id=reply.id, tool_calls=[call])

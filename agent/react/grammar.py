@@ -11,7 +11,9 @@ from agent.signature import ARITHMETIC, Signature
 
 _LONGEST_THOUGHT = 400
 _LONGEST_LINE = 2000
-_FUNCTIONS = "sqrt cbrt abs round floor ceil factorial gcd lcm min max ln log log10 log2 exp sin cos tan radians"
+_FUNCTIONS = (
+    "sqrt cbrt abs round floor ceil factorial gcd lcm min max ln log log10 log2 exp sin cos tan radians"
+)
 _JSON_STYLE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
 
@@ -59,7 +61,7 @@ def _input_rules(number: int, tool: Signature, allowed: Allowed) -> list[str]:
     else:
         pattern = rf"/ [^\s{{`~][^\r\n]{{0,{_LONGEST_LINE}}}/ & /(.*)[\p{{L}}\p{{N}}](.*)/"
     if used := allowed.used_inputs.get(tool.name):
-        pattern += f" & ~(({' | '.join(_text(f' {text}') for text in used)}) /[ .?\"]*/)"
+        pattern += f' & ~(({" | ".join(_text(f" {text}") for text in used)}) /[ .?"]*/)'
     # A model may end the line or its turn. Either ends the step.
     return [f'input{number}: INPUT{number} "\\n"?', f"INPUT{number}: {pattern}"]
 
@@ -76,7 +78,9 @@ def _answer_rules(allowed: Allowed) -> list[str]:
     if allowed.answer_schema is not None:
         return [f'answer: " " {_json(allowed.answer_schema)}']
     if allowed.one_line_answer:
-        pattern = r'/ [^\s`][^\r\n]{0,300}/ & ~/.*(AI|Assistant|Human|User|Question|Thought|Action|Answer) ?:.*/'
+        pattern = (
+            r"/ [^\s`][^\r\n]{0,300}/ & ~/.*(AI|Assistant|Human|User|Question|Thought|Action|Answer) ?:.*/"
+        )
         return ['answer: ANSWER "\\n"?', f"ANSWER: {pattern}"]
     pattern = r"/[ \n]\S(?s:.*)/"
     if allowed.answer_numbers is not None:

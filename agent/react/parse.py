@@ -15,11 +15,15 @@ from agent.react.steps import (
 )
 from agent.text import strip_thinking
 
-_END_OF_TURN = re.compile(r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<[|s].*)", re.DOTALL)
+_END_OF_TURN = re.compile(
+    r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<[|s].*)", re.DOTALL
+)
 # What is left when a server cuts the reply inside the stop word.
 _RESIDUE = re.compile(r"\n\s*[*#]*\s*(?:O|Ob|Obs|Obse|Obser|Observ[a-z]{0,5}|観察?|\*\*|#+)[*:\s]*\Z")
 _INLINE_OBSERVATION = re.compile(r"[ \t]+Observation\s?[:：].*", re.DOTALL)
-_BLOCK = re.compile(r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(
+    r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE
+)
 _QUOTING = re.compile(r"(?i)example|e\.g\.|format|like this|looks? like|template|sample|例|形式|書式|のよう")
 
 
@@ -62,7 +66,11 @@ def _unfenced(text: str, tools: Tools) -> str:
     block = _BLOCK.search(text)
     if not block:
         return text
-    before, inside, after = sections_of(text[: block.start()]), sections_of(block["inner"]), text[block.end() :]
+    before, inside, after = (
+        sections_of(text[: block.start()]),
+        sections_of(block["inner"]),
+        text[block.end() :],
+    )
     if any(section.kind in ("answer", "action", "input") for section in before):
         return text
     if not any(section.kind in ("thought", "action", "answer") and not section.weak for section in inside):
@@ -97,7 +105,10 @@ def _read_sections(sections: list[Section], tools: Tools) -> Reading | None:
             elif is_step or (given and not given.weak) or _names_a_tool(section.text, tools):
                 reading = read_action(thought, section.text, given and _input_text(later), tools)
                 # "Action: Answer directly" and the like only announce the answer.
-                announces = isinstance(reading, Unreadable) and reading.reason in ("no_such_tool", "no_answer")
+                announces = isinstance(reading, Unreadable) and reading.reason in (
+                    "no_such_tool",
+                    "no_answer",
+                )
                 if not (announces and not given and later and later[0].kind == "answer"):
                     return reading
                 is_step = True
@@ -139,8 +150,12 @@ def _starts_another_step(section: Section, later: list[Section], so_far: str, to
         has_input = bool(later) and later[0].kind == "input" and not later[0].weak
         return has_input or means_no_tool(section.text) or _names_a_tool(section.text, tools)
     goes_on = any(s.kind in ("thought", "input", "answer") and not s.weak for s in later)
-    if section.kind in ("question", "observation") or (section.kind == "thought" and not section.label.isascii()):
-        introduced = re.search(r"[:：][ \t]*$", so_far, re.MULTILINE) or section.label.lstrip()[:1] in "-123456789"
+    if section.kind in ("question", "observation") or (
+        section.kind == "thought" and not section.label.isascii()
+    ):
+        introduced = (
+            re.search(r"[:：][ \t]*$", so_far, re.MULTILINE) or section.label.lstrip()[:1] in "-123456789"
+        )
         return goes_on or not (introduced or not so_far.strip())
     return True
 

@@ -12,11 +12,16 @@ from agent.signature import Signature, loose_name
 
 Tools = Mapping[str, Signature]
 
-_NO_TOOL = re.compile(r"(?i)\W*(?:none|null|n/?a|no (?:action|tool)s?|not needed|nothing|なし|無し|不要|特になし|-)(?!\w).*")
+_NO_TOOL = re.compile(
+    r"(?i)\W*(?:none|null|n/?a|no (?:action|tool)s?|not needed|nothing|なし|無し|不要|特になし|-)(?!\w).*"
+)
 _FINISH = {"finish", "finalanswer", "answer", "respond", "最終回答"}
-_CALL = re.compile(r"\W{0,3}?(?P<name>[\w.-]+(?: [\w-]+)?) ?(?:\((?P<round>.*)\)|\[(?P<square>.*)\])[\s.。`*;]*", re.DOTALL)
+_CALL = re.compile(
+    r"\W{0,3}?(?P<name>[\w.-]+(?: [\w-]+)?) ?(?:\((?P<round>.*)\)|\[(?P<square>.*)\])[\s.。`*;]*", re.DOTALL
+)
 _JSON_START = re.compile(
-    r"\A(?:```\w*|<\|?(?:tool_call|function_call|python_tag)\|?>|\[TOOL_CALLS\]|\s)*\[?\s*(?=\{)", re.IGNORECASE
+    r"\A(?:```\w*|<\|?(?:tool_call|function_call|python_tag)\|?>|\[TOOL_CALLS\]|\s)*\[?\s*(?=\{)",
+    re.IGNORECASE,
 )
 _NAME_KEYS = ("action", "tool", "tool_name", "name", "function")
 _INPUT_KEYS = ("action_input", "tool_input", "arguments", "args", "parameters", "input")
@@ -59,7 +64,9 @@ def find_tool(written: str, tools: Tools) -> Signature | None:
     named = [
         tool
         for tool in tools.values()
-        if re.search(rf"(?<![a-z0-9]){re.escape(re.sub('[_-]', ' ', tool.name).casefold())}(?![a-z0-9])", words)
+        if re.search(
+            rf"(?<![a-z0-9]){re.escape(re.sub('[_-]', ' ', tool.name).casefold())}(?![a-z0-9])", words
+        )
     ]
     if len(named) == 1:
         return named[0]
@@ -114,7 +121,9 @@ def read_json_step(thought: str, text: str, tools: Tools) -> Reading | None:
     if input_key is None:
         if loose_name(name) not in _FINISH | {loose_name(known) for known in tools}:
             return None  # data that happens to have a "name"
-        return _call(thought, name, {k: v for k, v in fields.items() if k not in (name_key, "thought")}, tools)
+        return _call(
+            thought, name, {k: v for k, v in fields.items() if k not in (name_key, "thought")}, tools
+        )
     return _call(thought, name, fields[input_key], tools)
 
 

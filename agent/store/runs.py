@@ -29,13 +29,23 @@ def open_session(connection: sqlite3.Connection, name: str) -> int:
     return int(connection.execute("SELECT number FROM sessions WHERE name = ?", (name,)).fetchone()[0])
 
 
-def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage], **columns: Any) -> int:
+def add_run(
+    connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage], **columns: Any
+) -> int:
     last = connection.execute("SELECT max(position) FROM runs WHERE session = ?", (session,)).fetchone()[0]
-    columns = {"id": new_run_id(), **columns, "session": session, "position": (last or 0) + 1, "started": time.time()}
+    columns = {
+        "id": new_run_id(),
+        **columns,
+        "session": session,
+        "position": (last or 0) + 1,
+        "started": time.time(),
+    }
     columns["question"] = storable(next((m.text for m in messages if m.type == "human"), ""))
     query = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     run = int(connection.execute(query, [*columns.values()]).lastrowid or 0)
-    connection.executemany("INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages])
+    connection.executemany(
+        "INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages]
+    )
     _index(connection, session, run, messages)
     return run
 
@@ -46,14 +56,18 @@ def new_run_id() -> str:
 
 def _index(connection: sqlite3.Connection, session: int, run: int, messages: Sequence[BaseMessage]) -> None:
     words = " ".join(term for message in messages for term in terms(message.text[:_INDEXED_CHARACTERS]))
-    connection.execute("INSERT OR REPLACE INTO search (rowid, session, terms) VALUES (?, ?, ?)", (run, session, words))
+    connection.execute(
+        "INSERT OR REPLACE INTO search (rowid, session, terms) VALUES (?, ?, ?)", (run, session, words)
+    )
 
 
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def start(self, run_id: str, session: str, question: BaseMessage, today: str, settings: dict[str, Any]) -> RunRecord:
+    def start(
+        self, run_id: str, session: str, question: BaseMessage, today: str, settings: dict[str, Any]
+    ) -> RunRecord:
         with self._database.transaction() as connection:
             columns = {"id": run_id, "today": today, "settings": json.dumps(settings)}
             add_run(connection, open_session(connection, session), [question], **columns)
@@ -62,19 +76,33 @@ class Runs:
     def append(self, run: RunRecord, message: BaseMessage) -> None:
         with self._database.transaction() as connection:
             self._session_of(connection, run)
-            connection.execute("INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message)))
+            connection.execute(
+                "INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message))
+            )
 
-    def record_call(self, run: RunRecord, purpose: str, prompt: Sequence[str], reply: AIMessage, cost: float | None) -> None:
+    def record_call(
+        self, run: RunRecord, purpose: str, prompt: Sequence[str], reply: AIMessage, cost: float | None
+    ) -> None:
         # Each step repeats the one before, so a text is kept once and named by its digest.
         texts = [(hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, prompt)]
         usage: Any = reply.usage_metadata
         with self._database.transaction() as connection:
             session = self._session_of(connection, run)
-            connection.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", [(session, *text) for text in texts])
+            connection.executemany(
+                "INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", [(session, *text) for text in texts]
+            )
             digests = " ".join(digest for digest, _ in texts)
             connection.execute(
                 "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                (run.number, purpose, digests, encode(reply), usage["input_tokens"], usage["output_tokens"], cost),
+                (
+                    run.number,
+                    purpose,
+                    digests,
+                    encode(reply),
+                    usage["input_tokens"],
+                    usage["output_tokens"],
+                    cost,
+                ),
             )
 
     def reopen(self, run: RunRecord) -> None:
@@ -88,11 +116,20 @@ class Runs:
             session = self._session_of(connection, run)
             connection.execute(
                 "UPDATE runs SET status = ?, answer = ?, error = ?, unverified = ?, seconds = ? WHERE number = ?",
-                (result.status, answer, error, json.dumps(result.unverified), result.usage.seconds, run.number),
+                (
+                    result.status,
+                    answer,
+                    error,
+                    json.dumps(result.unverified),
+                    result.usage.seconds,
+                    run.number,
+                ),
             )
             _index(connection, session, run.number, messages)
             # Whatever was derived from this exchange saw only part of it.
-            connection.execute("DELETE FROM derived WHERE session = ? AND position >= ?", (session, run.position))
+            connection.execute(
+                "DELETE FROM derived WHERE session = ? AND position >= ?", (session, run.position)
+            )
 
     def get(self, run_id: str) -> RunRecord:
         """By its id, or the start of it."""
@@ -107,7 +144,9 @@ class Runs:
         return self._newest(f"settings IS NOT NULL {where}", limit, *values)
 
     def unfinished(self, limit: int) -> list[RunRecord]:
-        return self._newest("settings IS NOT NULL AND coalesce(status, 'failed') IN ('failed', 'interrupted')", limit)
+        return self._newest(
+            "settings IS NOT NULL AND coalesce(status, 'failed') IN ('failed', 'interrupted')", limit
+        )
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""
@@ -122,25 +161,49 @@ class Runs:
 
     def calls(self, run: RunRecord) -> list[StoredCall]:
         query = "SELECT text FROM texts WHERE session = (SELECT session FROM runs WHERE number = ?) AND digest = ?"
-        rows = self._database.rows("SELECT purpose, prompt, reply FROM calls WHERE run = ? ORDER BY number", run.number)
+        rows = self._database.rows(
+            "SELECT purpose, prompt, reply FROM calls WHERE run = ? ORDER BY number", run.number
+        )
         return [
-            StoredCall(purpose, [self._database.rows(query, run.number, d)[0][0] for d in prompt.split()], decode(reply))
+            StoredCall(
+                purpose,
+                [self._database.rows(query, run.number, d)[0][0] for d in prompt.split()],
+                decode(reply),
+            )
             for purpose, prompt, reply in rows
         ]
 
     def usage(self, run: RunRecord) -> Usage:
         query = "SELECT count(*), total(input_tokens), total(output_tokens), count(cost), sum(cost) FROM calls WHERE run = ?"
         calls, read, written, priced, cost = self._database.rows(query, run.number)[0]
-        return Usage(calls, int(read), int(written), round(cost, 10) if calls and priced == calls else None, run.seconds)
+        return Usage(
+            calls,
+            int(read),
+            int(written),
+            round(cost, 10) if calls and priced == calls else None,
+            run.seconds,
+        )
 
     def result(self, run: RunRecord) -> Result:
         messages = self.messages(run)
         steps, sources = steps_in(messages), sources_in(messages)
         status = run.status or "interrupted"
-        return Result(run.id, run.session, status, run.answer, run.error, steps, sources, run.unverified, self.usage(run))
+        return Result(
+            run.id,
+            run.session,
+            status,
+            run.answer,
+            run.error,
+            steps,
+            sources,
+            run.unverified,
+            self.usage(run),
+        )
 
     def _newest(self, condition: str, limit: int, *values: Any) -> list[RunRecord]:
-        rows = self._database.rows(f"{_RUNS} WHERE {condition} ORDER BY runs.number DESC LIMIT ?", *values, limit)
+        rows = self._database.rows(
+            f"{_RUNS} WHERE {condition} ORDER BY runs.number DESC LIMIT ?", *values, limit
+        )
         return [RunRecord.of(row) for row in rows]
 
     @staticmethod

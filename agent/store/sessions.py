@@ -78,14 +78,19 @@ class Sessions:
         return [message for _, messages in self.between(name, 0, NO_END) for message in messages]
 
     def last_position(self, name: str) -> int:
-        return int(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0)
+        return int(
+            self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0
+        )
 
     def between(self, name: str, first: int, last: int) -> list[tuple[int, list[BaseMessage]]]:
         """The exchanges at these positions, which count from 1."""
         query = f"""SELECT position, body FROM runs JOIN messages ON run = runs.number
                     WHERE session = {_NUMBER} AND position BETWEEN ? AND ? ORDER BY position, messages.number"""
         rows = self._database.rows(query, name, first, last)
-        return [(position, [decode(row[1]) for row in group]) for position, group in groupby(rows, lambda row: row[0])]
+        return [
+            (position, [decode(row[1]) for row in group])
+            for position, group in groupby(rows, lambda row: row[0])
+        ]
 
     def backwards(self, name: str, last: int) -> Iterator[tuple[int, list[BaseMessage]]]:
         """Read only as far as the caller goes."""
@@ -116,4 +121,6 @@ class Sessions:
     def keep_derived(self, name: str, kind: str, values: dict[int, bytes]) -> None:
         with self._database.transaction() as connection:
             query = "INSERT OR REPLACE INTO derived SELECT number, ?, ?, ? FROM sessions WHERE name = ?"
-            connection.executemany(query, [(kind, position, value, name) for position, value in values.items()])
+            connection.executemany(
+                query, [(kind, position, value, name) for position, value in values.items()]
+            )

@@ -55,7 +55,9 @@ class Catalog:
 
     def others(self) -> list[Entry]:
         """Tools that -t could name, and that aren't in use."""
-        bundled_tools = [entry for file in module_files(bundled("tools")) for entry in _from_file(file, BUNDLED)]
+        bundled_tools = [
+            entry for file in module_files(bundled("tools")) for entry in _from_file(file, BUNDLED)
+        ]
         known = {entry.tool.name: entry for entry in (*bundled_tools, *self._own)}
         return [entry for name, entry in known.items() if all(name != e.tool.name for e in self.chosen)]
 
@@ -85,16 +87,26 @@ class Catalog:
 
     def _choose(self) -> list[Entry]:
         settings = self._settings
-        if settings.no_tools and settings.tool and settings.origins.get("tool") == settings.origins.get("no_tools"):
+        if (
+            settings.no_tools
+            and settings.tool
+            and settings.origins.get("tool") == settings.origins.get("no_tools")
+        ):
             raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
         no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
         names = [] if no_tools else settings.tool
         # --no-tools also turns off what the configuration adds, but not what is added beside it.
         adds = {
-            name: getattr(settings, name) if not no_tools or settings.origins.get(name) == settings.origins.get("no_tools") else []
+            name: getattr(settings, name)
+            if not no_tools or settings.origins.get(name) == settings.origins.get("no_tools")
+            else []
             for name in ("add_tool", "tools_dir", "docs", "mcp")
         }
-        named = [e for name in [*(names or []), *adds["add_tool"], *(["docs"] if adds["docs"] else [])] for e in self.named(name)]
+        named = [
+            e
+            for name in [*(names or []), *adds["add_tool"], *(["docs"] if adds["docs"] else [])]
+            for e in self.named(name)
+        ]
         for entry in named:
             if reason := self.why_unavailable(entry):
                 raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
@@ -102,7 +114,12 @@ class Catalog:
         if names is None:
             found = [*(entry for name in _DEFAULT_TOOLS for entry in _bundled(name)), *self._own, *found]
         given = [Entry(each if isinstance(each, BaseTool) else tool(each), "Python") for each in self._given]
-        return [*filter(self._is_available, found), *named, *given, *self._from_servers(adds["mcp"], names is None)]
+        return [
+            *filter(self._is_available, found),
+            *named,
+            *given,
+            *self._from_servers(adds["mcp"], names is None),
+        ]
 
     def _is_available(self, entry: Entry) -> bool:
         if reason := self.why_unavailable(entry):
@@ -155,7 +172,12 @@ class Catalog:
         # Servers often share names such as `search`, and a person can't rename their tools.
         taken = [each.name for _, each in entries] + [*_DEFAULT_TOOLS] * use_default
         return [
-            Entry(each if taken.count(each.name) == 1 else each.model_copy(update={"name": f"{loose_name(name)}_{each.name}"}), f"MCP server {name}")
+            Entry(
+                each
+                if taken.count(each.name) == 1
+                else each.model_copy(update={"name": f"{loose_name(name)}_{each.name}"}),
+                f"MCP server {name}",
+            )
             for name, each in entries
         ]
 
@@ -182,7 +204,9 @@ def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
             # Tools from LangChain's tutorials have names such as "Current Search", which servers refuse.
             name = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:64]
             if not name.strip("_"):
-                raise UsageError(f"{entry.origin}: give the tool {entry.tool.name!r} a name in ASCII letters.")
+                raise UsageError(
+                    f"{entry.origin}: give the tool {entry.tool.name!r} a name in ASCII letters."
+                )
             entry = Entry(entry.tool.model_copy(update={"name": name}), entry.origin)
         first = by_name.setdefault(name, entry)
         if first.tool is not entry.tool and first != entry:

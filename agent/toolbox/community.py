@@ -14,7 +14,9 @@ def community_tools(name: str) -> list[BaseTool]:
         from langchain_community.agent_toolkits.load_tools import get_all_tool_names, load_tools
 
         if name not in get_all_tool_names():
-            raise UsageError(f"langchain-community has no tool {name!r}. It has: {', '.join(sorted(get_all_tool_names()))}.")
+            raise UsageError(
+                f"langchain-community has no tool {name!r}. It has: {', '.join(sorted(get_all_tool_names()))}."
+            )
         try:
             return list(load_tools([name]))
         except Exception as error:

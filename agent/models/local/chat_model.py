@@ -88,7 +88,9 @@ class LocalChatModel(BaseChatModel):
     def count_tokens(self, text: str) -> int:
         return len(self.tokenizer.encode(text, add_special_tokens=False))
 
-    def choose(self, messages: Sequence[BaseMessage], options: Sequence[str], scope: Scope | None = None) -> str:
+    def choose(
+        self, messages: Sequence[BaseMessage], options: Sequence[str], scope: Scope | None = None
+    ) -> str:
         """The option that the model finds likeliest as the start of its reply."""
         scope = scope or Scope()
         prompt = self.template.tokens(messages)
@@ -102,12 +104,20 @@ class LocalChatModel(BaseChatModel):
             return max(options, key=likelihood)
 
     def _generate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
     ) -> ChatResult:
         return generate_from_stream(self._stream(messages, stop, **options))
 
     def _stream(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
     ) -> Iterator[ChatGenerationChunk]:
         scope: Scope = options.get("scope") or Scope()
         prompt = self.template.tokens(messages)
@@ -171,7 +181,11 @@ def _memory_errors() -> Iterator[None]:
         yield
     except (RuntimeError, MemoryError) as error:
         said = str(error).lower()
-        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in said or "allocate" in said:
+        if (
+            isinstance(error, torch.OutOfMemoryError | MemoryError)
+            or "out of memory" in said
+            or "allocate" in said
+        ):
             raise AgentError(
                 "Out of memory. Use a smaller model, a lower --memory-tokens, or --device cpu if on a GPU."
             ) from error
