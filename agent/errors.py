@@ -16,6 +16,10 @@ class UsageError(AgentError):
     exit_code = 2
 
 
+class AccessDenied(AgentError):
+    """The key, the credit or the model's name is wrong, so every request would fail."""
+
+
 class ContextOverflow(AgentError):
     """The request was longer than the model takes."""
 
@@ -46,9 +50,25 @@ class Cancelled(BaseException):
     """Unwinds the threads of a run that has ended. Not an Exception, so that tools don't swallow it."""
 
 
-def require_extra(extra: str, purpose: str, *modules: str) -> None:
-    if not all(find_spec(module) for module in modules):
-        raise UsageError(
-            f"{purpose} needs the '{extra}' extra. In a clone of the project, run: "
-            f'{sys.executable} -m pip install ".[{extra}]"'
-        )
+EXTRAS = {
+    "local": ["torch", "transformers", "llguidance"],
+    "mcp": ["fastmcp"],
+    "serve": ["fastapi", "uvicorn"],
+    "batch": ["dbos", "openpyxl"],
+    "plot": ["networkx", "matplotlib"],
+    "community": ["langchain_community"],
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(find_spec(module) for module in EXTRAS[extra])
+
+
+def install_command(extra: str) -> str:
+    # The installed copy satisfies the name, wherever it came from, so pip fetches only the extra's packages.
+    return f'{sys.executable} -m pip install "mrkl-agent[{extra}]"'
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not has_extra(extra):
+        raise UsageError(f"{purpose} needs the '{extra}' extra. Run: {install_command(extra)}")

@@ -1,9 +1,10 @@
 """What a run yields. The last event of every run is `Finished`."""
 
-import json
 import threading
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
+
+from agent.text import json_text
 
 Status = Literal["answered", "failed", "limit", "interrupted"]
 EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "limit": 3, "interrupted": 130}
@@ -47,10 +48,11 @@ class Result:
     unverified: list[str] = field(default_factory=list)
     usage: Usage = Usage()
 
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
     def to_json(self) -> str:
-        line = json.dumps(asdict(self), ensure_ascii=False, default=str)
-        # Some readers end a line at these, and terminals act on the C1 controls.
-        return line.translate({code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)})
+        return json_text(self.to_dict())
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,10 @@ class Prompts:
         """A whole TOML file, for prompts that are data, such as worked examples."""
         return self._table(self._files(f"{name}.toml")[0])
 
+    def files(self) -> list[Path]:
+        """Every file that a prompt may come from."""
+        return [path for folder in self._folders for path in sorted(folder.glob("[!.]*")) if path.is_file()]
+
     def unused_files(self) -> list[Path]:
         """Files in `--prompts` that override nothing, which usually means a misspelt name."""
         known = {path.name for path in self._folders[-1].iterdir()}

@@ -1,11 +1,10 @@
 """JSON Schemas: reading one, and saying how a value breaks it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from agent.errors import UsageError
-from agent.paths import read_text
+from agent.paths import read_json
 from agent.text import one_line
 
 
@@ -15,14 +14,12 @@ def read_schema(source: Any) -> dict[str, Any]:
 
     try:
         if isinstance(source, str | Path):
-            schema = json.loads(read_text(Path(source).expanduser()))
+            schema = read_json(Path(source).expanduser())
         else:
             schema = source.model_json_schema() if hasattr(source, "model_json_schema") else source
         if not isinstance(schema, dict):
             raise UsageError("--schema must be a JSON object.")
         validators.validator_for(schema).check_schema(schema)
-    except json.JSONDecodeError as error:
-        raise UsageError(f"--schema: {source} isn't valid JSON: {error}.") from None
     except SchemaError as error:
         raise UsageError(f"--schema isn't a valid JSON Schema: {one_line(error.message, 200)}.") from None
     return schema

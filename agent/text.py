@@ -1,8 +1,12 @@
 """Small operations on text that several layers share."""
 
+import json
 import math
 import re
 from collections.abc import Callable
+from typing import Any
+
+QUESTION_CHARACTERS = 4_000_000  # about a million tokens, the longest context on offer
 
 _ESCAPE_SEQUENCE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
@@ -22,6 +26,12 @@ _TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,2}|[!-~]|\n+", re.ASCII)
 def strip_controls(text: str) -> str:
     """Remove what a terminal would act on. Tabs, newlines and brackets stay."""
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def json_text(value: Any, indent: int | None = None) -> str:
+    """Readable in any language. Only what a terminal acts on, or a reader ends a line at, is escaped."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+    return re.sub(rf"{_CONTROL.pattern}|[\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def strip_thinking(text: str) -> str:

@@ -50,8 +50,10 @@ def steps_in(messages: Sequence[BaseMessage]) -> list[Step]:
 
 
 def sources_in(messages: Sequence[BaseMessage]) -> list[Source]:
-    cited = [source for c in calls_in(messages) if c.result for source in c.result.artifact or []]
-    return list({source["url"]: Source(**source) for source in cited}.values())
+    # An imported message's artifact can be anything.
+    lists = [c.result.artifact for c in calls_in(messages) if c.result and isinstance(c.result.artifact, list)]
+    cited = [Source(**s) for part in lists for s in part if isinstance(s, dict) and s.keys() == {"title", "url"}]
+    return list({source.url: source for source in cited}.values())
 
 
 def is_recalled(message: BaseMessage) -> bool:

@@ -16,6 +16,9 @@ from agent.scope import Scope
 from agent.settings import Settings
 from agent.signature import Signature
 from agent.store import Store
+from agent.models.backend import Backend
+from agent.store.records import Setup, ToolDefinition
+from agent.toolbox.define import option_of
 from agent.toolbox.execute import Executor
 
 
@@ -32,6 +35,19 @@ class Equipment:
     @cached_property
     def signatures(self) -> dict[str, Signature]:
         return {tool.name: Signature.of(tool) for tool in self.tools}
+
+    def setup(self, backend: Backend) -> Setup:
+        tools = [
+            ToolDefinition(
+                name=tool.name,
+                description=tool.description,
+                args_schema=self.signatures[tool.name].schema,
+                metadata={name: option_of(tool, name) for name in ("input", "repeatable")},
+                return_direct=tool.return_direct,
+            )
+            for tool in self.tools
+        ]
+        return Setup(tools=tools, context_window=backend.context_window, local=backend.local, base_model=backend.base_model)
 
     def model(
         self,

@@ -52,7 +52,7 @@ class Run:
         self._started: float | None = None
         self._ending = threading.RLock()
         self._result: Result | None = None
-        self._usage_error: UsageError | None = None
+        self.failure: BaseException | None = None
         for notice in notices:
             self._scope.warn_once(notice)
 
@@ -65,8 +65,8 @@ class Run:
                     event.settled.set()
         finally:
             self.stop()
-        if self._usage_error:
-            raise self._usage_error
+        if isinstance(self.failure, UsageError):
+            raise self.failure
         yield event
 
     def result(self) -> Result:
@@ -98,7 +98,7 @@ class Run:
         except BaseException as error:
             if self._settings.debug:
                 self._scope.emit(Notice(self._settings.redact("".join(traceback.format_exception(error)))))
-            self._usage_error = error if isinstance(error, UsageError) else None
+            self.failure = error
             unexpected = f"{type(error).__name__}: {one_line(str(error), 300)}. --debug shows where."
             self._end("failed", error=str(error) if isinstance(error, AgentError) else unexpected)
 
@@ -106,6 +106,7 @@ class Run:
         record = self.record
         model = self._equipment.model(self._scope, self._meter, self._ledger.record_call)
         self._started = time.monotonic()  # a first download shouldn't use up --timeout
+        self._equipment.store.runs.record_setup(record, self._equipment.setup(model.backend))
         if self._recalled is None:
             history = self._equipment.history(record.session, self._scope, model, last=record.position - 1)
             self._recalled = recall(history, record.question)

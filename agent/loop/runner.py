@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from types import TracebackType
 from typing import Self
@@ -20,9 +21,9 @@ from agent.store import Store
 from agent.store.records import RunRecord, storable
 from agent.store.runs import new_run_id
 from agent.store.sessions import checked_name, new_session_name
+from agent.text import QUESTION_CHARACTERS
 from agent.toolbox.catalog import Catalog, ToolLike
 
-QUESTION_CHARACTERS = 4_000_000  # about a million tokens, the longest context on offer
 
 
 def today() -> str:
@@ -53,6 +54,11 @@ class Runner:
         """Warnings about the set-up, each given once."""
         notices, self._notices = self._notices, []
         return notices
+
+    def change_settings(self, settings: Settings) -> None:
+        """Another model or memory, with the same tools."""
+        self.settings = settings
+        self.equipment = replace(self.equipment, settings=settings, models=self.equipment.models.under(settings))
 
     def start(
         self, question: str, session: str | None = None, history: Sequence[BaseMessage] | None = None

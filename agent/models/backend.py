@@ -34,9 +34,7 @@ def load_backend(settings: Settings, prompts: Prompts, scope: Scope) -> Backend:
         from agent.models.hosted import hosted_backend
 
         return hosted_backend(settings)
-    require_extra(
-        "local", "With no OPENAI_API_KEY, or with hf:, a local model", "torch", "transformers", "llguidance"
-    )
+    require_extra("local", "With no OPENAI_API_KEY, or with hf:, a local model")
     scope.emit(Progress("Starting torch"))
     from agent.models.local.chat_model import LocalChatModel
 

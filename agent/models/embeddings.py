@@ -32,7 +32,7 @@ def load_embedder(name: str, settings: Settings, scope: Scope) -> Embedder:
     provider, _, model = name.partition(":")
     if provider == "openai":
         return HostedEmbedder(model, settings)
-    require_extra("local", f"Embedding with {name}", "torch", "transformers")
+    require_extra("local", f"Embedding with {name}")
     from agent.models.local.embedder import LocalEmbedder
 
     return LocalEmbedder(model, settings, scope)

@@ -11,7 +11,7 @@ from langchain_core.exceptions import ContextOverflowError, IncompleteStreamErro
 from agent.models.backend import Backend
 from agent.text import one_line
 
-Kind = Literal["transient", "overflow", "tools", "parameter", "fatal"]
+Kind = Literal["transient", "overflow", "tools", "parameter", "access", "fatal"]
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
@@ -49,10 +49,10 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     server = backend.url or backend.name
     if status == 402 or _NO_CREDIT.search(evidence):
         return Fault(
-            "fatal", f"The account's credit or quota is spent: {said}. Add credit, or use another model."
+            "access", f"The account's credit or quota is spent: {said}. Add credit, or use another model."
         )
     if status == 401 or "invalid_api_key" in evidence:
-        return Fault("fatal", f"{server} refused the key. Check OPENAI_API_KEY.")
+        return Fault("access", f"{server} refused the key. Check OPENAI_API_KEY.")
     rate_limited = status == 429 and "too large" not in evidence
     if not rate_limited and (
         status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)
@@ -63,15 +63,15 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     if status in (400, 422) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
     if status in (400, 404) and _NO_MODEL.search(evidence):
-        return Fault("fatal", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
+        return Fault("access", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
     if _FILTERED.search(evidence):
         return Fault("fatal", f"A content filter stopped the request: {said}. Reword the question.")
     if status in (404, 405):
         return Fault(
-            "fatal", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1."
+            "access", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1."
         )
     if status == 403:
-        return Fault("fatal", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use.")
+        return Fault("access", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use.")
     if status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence:
         return Fault("transient", f"{server} answered {status}: {said}", _retry_after(error))
     if status:

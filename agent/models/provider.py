@@ -31,6 +31,10 @@ class Models:
         self._embedders: dict[str, Embedder] = {}
         self._loading = threading.Lock()
 
+    def under(self, settings: Settings) -> "Models":
+        """For other settings. The model stays loaded if they name the same one."""
+        return Models(settings, self._prompts, self._backend if settings.model == self._settings.model else None)
+
     def backend(self, scope: Scope) -> Backend:
         with self._loading:
             self._backend = self._backend or load_backend(self._settings, self._prompts, scope)

@@ -17,7 +17,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SkipValidation
 
-from agent.errors import AgentError, ContextOverflow, LimitReached, ToolsRefused
+from agent.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, ToolsRefused
 from agent.events import ModelCalled, Notice
 from agent.models.backend import Backend
 from agent.models.faults import Fault, diagnose
@@ -32,6 +32,8 @@ RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 STEP, CORRECTION = "step", "correction"  # the purposes of the loop's own calls
+_ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied}
+
 Watch = Callable[[str], bool]
 
 
@@ -105,7 +107,7 @@ class RunModel(BaseChatModel):
             sent_options = dict(self.backend.options)
             try:
                 reply = self._receive(messages, options, stop)
-            except AgentError:
+            except (AgentError, LimitReached):
                 raise
             except Exception as error:
                 fault = diagnose(error, self.backend, sent_options, bool(options.get("tools")))
@@ -127,9 +129,7 @@ class RunModel(BaseChatModel):
             self.scope.emit(Notice(f"The server refused a parameter ({message}). Going on without it."))
             return
         if fault.kind != "transient":
-            raise {"overflow": ContextOverflow, "tools": ToolsRefused}.get(fault.kind, AgentError)(
-                message
-            ) from error
+            raise _ERRORS.get(fault.kind, AgentError)(message) from error
         retry = next(retries)
         backoff = FIRST_WAIT_SECONDS * 2 ** (retry - 1) * random.uniform(1, 1.25)
         wait = backoff if fault.wait is None else fault.wait

@@ -37,7 +37,7 @@ class Guidance:
     examples: bool = True
     known_numbers: bool = True
     no_repeats: bool = True
-    supported_answers: bool = True
+    second_tries: bool = True
     best_results: bool = True
 
     def allowed(self, messages: Sequence[BaseMessage], tools: Tools) -> Allowed:
@@ -51,7 +51,7 @@ class Guidance:
     def correction(self, answer: Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         """Narrower choices for a second try, if the answer states a figure that nothing supports."""
         evidence = _evidence(messages)
-        made_up = unsupported(answer.text, evidence) if self.supported_answers else []
+        made_up = unsupported(answer.text, evidence) if self.second_tries else []
         if not made_up:
             return None
         calls = [call for call in calls_in(this_run(messages)) if call.result]

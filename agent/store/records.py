@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import BaseMessage, messages_from_dict
+from pydantic import BaseModel
 
 from agent.events import Status
 
@@ -38,7 +39,7 @@ class RunRecord:
     def of(cls, row: sqlite3.Row) -> "RunRecord":
         decoded = {name: json.loads(row[name] or "null") for name in ("settings", "unverified")}
         values: dict[str, Any] = dict(row) | decoded | {"session": row["name"]}
-        del values["name"]
+        del values["name"], values["setup"]
         return cls(**values)
 
     @property
@@ -51,6 +52,23 @@ class StoredCall:
     purpose: str
     prompt: list[str]
     reply: BaseMessage
+
+
+class ToolDefinition(BaseModel):
+    name: str
+    description: str
+    args_schema: dict[str, Any]
+    metadata: dict[str, Any]
+    return_direct: bool
+
+
+class Setup(BaseModel):
+    """What a run's prompts depended on, besides its settings. A replay loads no tool and no model."""
+
+    tools: list[ToolDefinition]
+    context_window: int
+    local: bool
+    base_model: bool
 
 
 def storable(text: str) -> str:

@@ -14,10 +14,12 @@ from agent.errors import AgentError, UsageError
 from agent.events import Result, Usage
 from agent.retrieval import fold, terms
 from agent.store.database import Database
-from agent.store.records import RunRecord, StoredCall, decode, encode, storable
+from agent.store.records import RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.transcript import sources_in, steps_in
 
 _RUNS = "SELECT runs.*, sessions.name FROM runs JOIN sessions ON sessions.number = runs.session"
+# Sessions that no person holds. `--continue` and `resume` pass over them.
+ATTENDED = "name NOT GLOB 'batch:*' AND name NOT GLOB 'eval:*' AND name NOT GLOB 'serve:*'"
 _INDEXED_CHARACTERS = 20_000
 
 
@@ -83,15 +85,9 @@ class Runs:
     def record_call(
         self, run: RunRecord, purpose: str, prompt: Sequence[str], reply: AIMessage, cost: float | None
     ) -> None:
-        # Each step repeats the one before, so a text is kept once and named by its digest.
-        texts = [(hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, prompt)]
         usage: Any = reply.usage_metadata
         with self._database.transaction() as connection:
-            session = self._session_of(connection, run)
-            connection.executemany(
-                "INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", [(session, *text) for text in texts]
-            )
-            digests = " ".join(digest for digest, _ in texts)
+            digests = " ".join(self._keep_texts(connection, run, prompt))
             connection.execute(
                 "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
                 (
@@ -104,6 +100,15 @@ class Runs:
                     cost,
                 ),
             )
+
+    def record_setup(self, run: RunRecord, setup: Setup) -> None:
+        with self._database.transaction() as connection:
+            (digest,) = self._keep_texts(connection, run, [setup.model_dump_json()])
+            connection.execute("UPDATE runs SET setup = ? WHERE number = ?", (digest, run.number))
+
+    def setup(self, run: RunRecord) -> Setup | None:
+        query = "SELECT text FROM runs JOIN texts USING (session) WHERE number = ? AND digest = setup"
+        return next((Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None)
 
     def reopen(self, run: RunRecord) -> None:
         with self._database.transaction() as connection:
@@ -144,9 +149,8 @@ class Runs:
         return self._newest(f"settings IS NOT NULL {where}", limit, *values)
 
     def unfinished(self, limit: int) -> list[RunRecord]:
-        return self._newest(
-            "settings IS NOT NULL AND coalesce(status, 'failed') IN ('failed', 'interrupted')", limit
-        )
+        unfinished = "coalesce(status, 'failed') IN ('failed', 'interrupted')"
+        return self._newest(f"settings IS NOT NULL AND {unfinished} AND {ATTENDED}", limit)
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""
@@ -205,6 +209,13 @@ class Runs:
             f"{_RUNS} WHERE {condition} ORDER BY runs.number DESC LIMIT ?", *values, limit
         )
         return [RunRecord.of(row) for row in rows]
+
+    def _keep_texts(self, connection: sqlite3.Connection, run: RunRecord, texts: Sequence[str]) -> list[str]:
+        """Each step repeats the one before, so a text is kept once and named by its digest."""
+        session = self._session_of(connection, run)
+        rows = [(session, hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, texts)]
+        connection.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", rows)
+        return [digest for _, digest, _ in rows]
 
     @staticmethod
     def _session_of(connection: sqlite3.Connection, run: RunRecord) -> int:

@@ -20,6 +20,7 @@ MIGRATIONS = [
         today TEXT,
         question TEXT NOT NULL,
         settings TEXT,
+        setup TEXT,  -- the tools and the kind of model, as a digest into `texts`
         status TEXT,
         answer TEXT,
         error TEXT,

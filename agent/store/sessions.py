@@ -11,7 +11,7 @@ from agent.errors import UsageError
 from agent.retrieval import terms
 from agent.store.database import Database
 from agent.store.records import SessionRecord, decode, storable
-from agent.store.runs import add_run, open_session
+from agent.store.runs import ATTENDED, add_run, open_session
 
 LONGEST_NAME = 200
 NO_END = 2**62
@@ -34,12 +34,12 @@ class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def newest(self, limit: int) -> list[SessionRecord]:
-        query = """SELECT name, updated, (SELECT count(*) FROM runs WHERE session = sessions.number),
+    def newest(self, limit: int, everything: bool = False) -> list[SessionRecord]:
+        query = f"""SELECT name, updated, (SELECT count(*) FROM runs WHERE session = sessions.number),
                    coalesce((SELECT substr(question, 1, 300) FROM runs WHERE session = sessions.number
                              AND question != '' ORDER BY position LIMIT 1), '')
-                   FROM sessions ORDER BY updated DESC LIMIT ?"""
-        return [SessionRecord(*row) for row in self._database.rows(query, limit)]
+                   FROM sessions WHERE ? OR ({ATTENDED}) ORDER BY updated DESC LIMIT ?"""
+        return [SessionRecord(*row) for row in self._database.rows(query, everything, limit)]
 
     def exists(self, name: str) -> bool:
         return bool(self._database.rows("SELECT 1 FROM sessions WHERE name = ?", checked_name(name)))

@@ -65,6 +65,17 @@ class Catalog:
         check = option_of(entry.tool, "unavailable")
         return check(self._settings) if check else None
 
+    def find(self, name: str) -> BaseTool:
+        """One tool, whether or not it is in use."""
+        in_use = [entry for entry in self.chosen if loose_name(entry.tool.name) == loose_name(name)]
+        entry, *others = in_use or self.named(name)
+        if others:
+            names = ", ".join(each.tool.name for each in (entry, *others))
+            raise UsageError(f"{name} has several tools ({names}). Name one, and add: -t {name}")
+        if reason := self.why_unavailable(entry):
+            raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
+        return callable_synchronously(entry.tool)
+
     def named(self, name: str) -> list[Entry]:
         if name.lower().startswith("community:"):
             return [Entry(found, "langchain-community") for found in community_tools(name.partition(":")[2])]

@@ -9,7 +9,7 @@ from agent.text import one_line
 
 
 def community_tools(name: str) -> list[BaseTool]:
-    require_extra("community", f"-t community:{name}", "langchain_community")
+    require_extra("community", f"-t community:{name}")
     with warnings.catch_warnings(action="ignore"):
         from langchain_community.agent_toolkits.load_tools import get_all_tool_names, load_tools
 

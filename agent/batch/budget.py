@@ -1,0 +1,24 @@
+"""--max-cost for many runs together."""
+
+import threading
+
+
+class Budget:
+    """Runs that have started may finish, so spending can pass the limit by that much."""
+
+    def __init__(self, limit: float | None) -> None:
+        self._limit, self._lock = limit, threading.Lock()
+        self.spent: float | None = None  # until a price is known
+
+    @property
+    def is_spent(self) -> bool:
+        return self._limit is not None and bool(self.spent) and (self.spent or 0.0) >= self._limit
+
+    @property
+    def reason(self) -> str:
+        return f"Not asked: --max-cost ${self._limit:g} was reached."
+
+    def add(self, cost: float | None) -> None:
+        if cost is not None:
+            with self._lock:
+                self.spent = (self.spent or 0.0) + cost

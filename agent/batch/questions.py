@@ -1,0 +1,223 @@
+"""Reading a file of questions, as people really save one."""
+
+import codecs
+import csv
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from agent.errors import UsageError, require_extra
+from agent.paths import check_size
+from agent.retrieval import fold
+from agent.text import QUESTION_CHARACTERS, one_line
+
+LARGEST_FILE_BYTES = 256 * 2**20
+# The first group wins when a file has names from both.
+QUESTION_NAMES = [["question", "質問"], ["questions", "質問文", "質問内容", "問題", "query", "prompt", "input"]]
+_HEADER_WITHIN = 30
+_NO_SEPARATOR = "\x1f"
+
+Row = dict[str, Any]
+Cells = Iterator[tuple[int, list[Any]]]  # each row with its line number
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    cells: list[Any]
+    source: str  # the separator, or the sheet
+
+
+class QuestionFile:
+    """All of it is checked at once, so that a fault near the end costs no model calls. None is kept."""
+
+    def __init__(
+        self, path: Path, column: str | None = None, encoding: str = "utf-8", sheet: str | None = None
+    ) -> None:
+        check_size(path, LARGEST_FILE_BYTES)
+        self.path, self._encoding, self._sheet = path, _codec(encoding), sheet
+        self._names = [[fold(column).strip()]] if column else QUESTION_NAMES
+        self._kind = path.suffix.lower()
+        self._header: _Header | None = None
+        self._spellings: dict[str, str] = {}
+        if self._kind in (".csv", ".tsv", ".tab", ".xlsx", ".xlsm"):
+            self._header = self._find_header()
+        elif self._kind not in (".jsonl", ".ndjson", ".txt", ""):
+            raise UsageError(f"{path}: questions are read from .csv, .tsv, .xlsx, .jsonl or .txt files.")
+        self.count, seen = 0, dict[str, None]()
+        for row in self:
+            self.count += 1
+            seen |= dict.fromkeys(row)
+        self.columns = list(seen)
+        if not self.count:
+            raise UsageError(f"{path} holds no questions.")
+        self.column = self.find_column(self._names) or self._no_column(self.columns)
+
+    @property
+    def separator(self) -> str:
+        return ";" if self._header and self._header.source == ";" else ","
+
+    def __iter__(self) -> Iterator[Row]:
+        if self._header:
+            return self._table_rows(self._header)
+        return self._json_rows() if self._kind.startswith((".json", ".ndjson")) else self._plain_rows()
+
+    def find_column(self, names: Sequence[Sequence[str]]) -> str | None:
+        for group in names:
+            found = [column for column in self.columns if fold(column) in group]
+            if len(found) > 1 or (found and f"{found[0]} (2)" in self.columns):
+                twice = " and ".join(found) if found[1:] else f"two called {found[0]}"
+                raise UsageError(f"{self.path}: which column is meant? It has {twice}. Rename one.")
+            if found:
+                return found[0]
+        return None
+
+    def _no_column(self, columns: Sequence[Any]) -> Any:
+        raise UsageError(
+            f"{self.path} has no column called {self._names[0][0]}. It starts with: "
+            f"{one_line(', '.join(map(cell_text, columns)), 150)}. "
+            "Name the column with --column, or save one question a line as .txt."
+        )
+
+    def _find_header(self) -> _Header:
+        is_workbook = self._kind.startswith(".xls")
+        sources = self._sheets() if is_workbook else [_NO_SEPARATOR, *",;\t|"]
+        found = [header for source in sources if (header := self._header_in(source))]
+        if not found:
+            return self._no_column(next(self._cells(sources[0], strict=False), (0, []))[1])  # type: ignore[no-any-return]
+        if is_workbook and len(found) > 1:
+            sheets = ", ".join(header.source for header in found)
+            raise UsageError(f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet.")
+        return max(found, key=lambda header: len(header.cells))
+
+    def _header_in(self, source: str) -> _Header | None:
+        """A title above the header may say "Questions" too, but it stands alone in its row."""
+        ranked = [
+            ((sum(bool(cell_text(cell)) for cell in cells) < 2, rank, line), _Header(line, cells, source))
+            for line, cells in islice(self._cells(source, strict=False), _HEADER_WITHIN)
+            for rank, group in enumerate(self._names)
+            if any(fold(cell_text(cell)) in group for cell in cells)
+        ]
+        several = [header for (alone, _, _), header in ranked if not alone]
+        return several[0] if several else min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+    def _table_rows(self, header: _Header) -> Iterator[Row]:
+        names: list[str] = []
+        for number, cell in enumerate(header.cells, 1):
+            name = cell_text(cell) or f"column {number}"
+            names.append(next(n for n in (name, *(f"{name} ({k})" for k in range(2, number + 2))) if n not in names))
+        for line, cells in self._cells(header.source, strict=True):
+            if line <= header.line or cells == header.cells:
+                continue
+            if any(map(cell_text, cells[len(names) :])):
+                raise UsageError(
+                    f"{self.path}, line {line}: it has more cells than the header. "
+                    "Name every column, and put quotes around a cell that holds the separator."
+                )
+            padded = [*cells, *[""] * len(names)]
+            yield {
+                name: "" if value is None else value
+                for name, title, value in zip(names, header.cells, padded, strict=False)
+                if cell_text(title) or cell_text(value)
+            }
+
+    def _cells(self, source: str, strict: bool) -> Cells:
+        rows = self._sheet_cells(source) if self._kind.startswith(".xls") else self._text_cells(source, strict)
+        return ((line, cells) for line, cells in rows if any(map(cell_text, cells)))
+
+    def _text_cells(self, separator: str, strict: bool) -> Cells:
+        csv.field_size_limit(QUESTION_CHARACTERS)
+        reader = csv.reader(self._lines(), delimiter=separator, strict=strict, skipinitialspace=True)
+        line = 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise UsageError(
+                f"{self.path}, line {line}: {error}. Check the quotes: one inside a quoted cell is written twice."
+            ) from None
+
+    def _workbook(self) -> Any:
+        require_extra("batch", "Reading a workbook")
+        import openpyxl
+
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return openpyxl.load_workbook(self.path, read_only=True, data_only=True)
+        except Exception as error:
+            raise UsageError(f"Can't read {self.path} as a workbook: {one_line(str(error), 150)}.") from None
+
+    def _sheets(self) -> list[str]:
+        book = self._workbook()
+        names = [sheet.title for sheet in book.worksheets]
+        book.close()
+        if not (chosen := [name for name in names if fold(self._sheet or name) == fold(name)]):
+            raise UsageError(f"{self.path} has no sheet {self._sheet!r}. It has: {', '.join(names)}.")
+        return chosen
+
+    def _sheet_cells(self, name: str) -> Cells:
+        book = self._workbook()
+        try:
+            book[name].reset_dimensions()  # some programs write a wrong size
+            yield from enumerate(map(list, book[name].iter_rows(values_only=True)), 1)
+        finally:
+            book.close()
+
+    def _json_rows(self) -> Iterator[Row]:
+        for number, line in enumerate(self._lines(), 1):
+            if not line.strip():
+                continue
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", error)
+                raise UsageError(f"{self.path}, line {number} isn't a whole JSON value: {cause}.") from None
+            if not isinstance(value, dict | str):
+                raise UsageError(f'{self.path}, line {number}: write an object, such as {{"question": "…"}}.')
+            fields = {self._names[0][0]: value} if isinstance(value, str) else value
+            row = {self._spellings.setdefault(fold(key).strip(), key.strip()): v for key, v in fields.items()}
+            if len(row) < len(fields):
+                raise UsageError(f"{self.path}, line {number}: two keys differ only in letter case. Rename one.")
+            if row:
+                yield row
+
+    def _plain_rows(self) -> Iterator[Row]:
+        lines = filter(None, map(str.strip, self._lines()))
+        for number, line in enumerate(lines):
+            if number or not any(fold(line) in group for group in self._names):
+                yield {self._names[0][0]: line}
+
+    def _lines(self) -> Iterator[str]:
+        try:
+            with self.path.open(encoding=self._encoding) as file:
+                for line in file:
+                    if "\0" in line:
+                        raise UnicodeError
+                    yield line
+        except UnicodeError:
+            raise UsageError(
+                f"{self.path} isn't {self._encoding.removesuffix('-sig')} text. Name its encoding: "
+                "--encoding shift_jis for Japanese Excel's CSV, or --encoding utf-16 for its Unicode text."
+            ) from None
+        except OSError as error:
+            raise UsageError(f"Can't read {self.path}: {error.strerror}.") from None
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value).strip()
+
+
+def _codec(name: str) -> str:
+    try:
+        codec = codecs.lookup(name).name
+    except LookupError:
+        raise UsageError(f"--encoding: there is no encoding {name!r}. Try shift_jis or utf-16.") from None
+    # What Windows calls Shift_JIS also has ① and ㈱.
+    return {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(codec, codec)

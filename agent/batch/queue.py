@@ -1,0 +1,112 @@
+"""Rows as DBOS workflows, in a SQLite file. A row's result is kept, so it is paid for once."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
+from filelock import FileLock, Timeout
+from sqlalchemy import create_engine, event
+from sqlalchemy.exc import SQLAlchemyError
+
+from agent.batch.answering import Answerer, Outcome
+from agent.errors import AgentError, UsageError
+from agent.paths import private_folder
+from agent.text import one_line
+
+_DELETED_AT_ONCE = 500
+
+
+class Queue:
+    """DBOS allows one of these in a process at a time."""
+
+    def __init__(self, answerer: Answerer, recipe: str) -> None:
+        self._answerer, self.recipe = answerer, recipe
+        self.name = secrets.token_hex(7)
+
+        def row(question: str, asker: str) -> dict[str, Any]:
+            return {"asker": asker, "outcome": asdict(answerer.outcome(question))}
+
+        self._row = DBOS.workflow(name="row")(row)
+
+    def outcome(self, row_id: str, question: str) -> tuple[Outcome, bool]:
+        """And whether an earlier batch had paid for it."""
+        while True:
+            with SetWorkflowID(row_id):
+                kept = self._ask(question)
+            outcome, is_old = Outcome(**kept["outcome"]), kept["asker"] != self.name
+            if outcome.settled or not is_old:
+                return outcome, is_old
+            DBOS.delete_workflow(row_id)
+
+    def holds(self, row_id: str) -> bool:
+        status = DBOS.get_workflow_status(row_id)
+        return bool(status and status.status == "SUCCESS" and Outcome(**status.output["outcome"]).settled)  # type: ignore[index]
+
+    def forget(self, batch: str, status: list[str] | None = None) -> None:
+        while found := self._find(workflow_id_prefix=batch, status=status, limit=_DELETED_AT_ONCE):
+            DBOS.delete_workflows([row.workflow_id for row in found])
+
+    def _ask(self, question: str) -> dict[str, Any]:
+        return self._row(question, self.name)
+
+    def _find(self, **filters: Any) -> list[Any]:
+        return DBOS.list_workflows(**filters, load_input=False, load_output=False)
+
+    @contextmanager
+    def launched(self, place: str, queues: list[str], **database: Any) -> Iterator[None]:
+        config: Any = {
+            "name": "mrkl-agent",
+            "application_version": self.recipe,  # DBOS gives a row only to a process with its version
+            "executor_id": self.name,
+            "serializer": DBOSPortableJSONSerializer(),  # the default is pickle, which can run code
+            "log_level": "CRITICAL",
+            **database,
+        }
+        try:
+            DBOS(config=config)
+            DBOS.listen_queues(queues)
+            DBOS.launch()
+            yield
+        except SQLAlchemyError as error:
+            raise queue_error(place, getattr(error, "orig", None) or error) from error
+        finally:
+            self._answerer.stop()
+            DBOS.destroy(destroy_registry=True)
+
+
+def queue_error(place: str, error: BaseException | str) -> AgentError:
+    return AgentError(f"Can't use the queue in {place}: {one_line(str(error), 200)}")
+
+
+@contextmanager
+def local_queue(answerer: Answerer, recipe: str, batch: str, home: Path) -> Iterator[Queue]:
+    file = private_folder(home / "batches") / f"{batch}.db"
+    lock = FileLock(file.with_suffix(".lock"), mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError("This batch is already running in another process.") from None
+    url = f"sqlite:///{file}"
+    # Threads queue for the one connection. With several, they would sleep in SQLite's busy loop.
+    engine = create_engine(url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args={"check_same_thread": False})
+    event.listen(engine, "connect", _configure)
+    file.touch(mode=0o600)
+    queue = Queue(answerer, recipe)
+    try:
+        with queue.launched(str(file), [], system_database_url=url, system_database_engine=engine):
+            queue.forget(batch, ["PENDING", "ERROR"])  # these were in flight when a process died
+            yield queue
+    finally:
+        engine.dispose()
+        lock.release()
+
+
+def _configure(connection: sqlite3.Connection, record: Any) -> None:
+    connection.isolation_level = "IMMEDIATE"
+    with closing(connection.cursor()) as cursor:
+        cursor.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")

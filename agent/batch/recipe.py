@@ -1,0 +1,56 @@
+"""A digest of all that shapes an answer, so that an old answer is never served after a change."""
+
+import hashlib
+import inspect
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from agent.loop.runner import Runner
+
+_SHAPING = {
+    "protocol", "system", "temperature", "max_tokens", "context_window", "answer_schema", "quantize",
+    "max_steps", "timeout", "tool_timeout", "yes", "serpapi_base_url", "search_language", "search_country",
+    "wikipedia_language", "wikipedia_base_url",
+}  # fmt: skip
+_PARTS = ("release", "model", "prompts", "tools", "options")
+
+
+def recipe_of(runner: Runner) -> str:
+    """A digest for each part. Contents count and places don't, so machines can agree on it."""
+    settings, equipment = runner.settings, runner.equipment
+    folder = Path(settings.model_name)
+    model = _listing(folder) if settings.is_local and folder.is_dir() else [settings.model, settings.base_url]
+    tools = [[str(s), s.description, s.schema] for s in equipment.signatures.values()]
+    parts = [
+        version("mrkl-agent"),
+        model,
+        [[file.name, digest(file.read_bytes().hex())] for file in equipment.prompts.files()],
+        [tools, [_source(tool) for tool in equipment.tools], [_listing(path) for path in settings.docs]],
+        settings.model_dump(mode="json", include=_SHAPING),
+    ]
+    return "-".join(digest(part)[:10] for part in parts)
+
+
+def differing_parts(recipe: str, other: str) -> list[str]:
+    pairs = zip(_PARTS, recipe.split("-"), other.split("-"), strict=False)
+    return [part for part, ours, theirs in pairs if ours != theirs]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def _source(tool: BaseTool) -> str:
+    code = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    file = getattr(getattr(inspect.unwrap(code), "__code__", None), "co_filename", "")
+    return digest(Path(file).read_bytes().hex()) if Path(file).is_file() else ""
+
+
+def _listing(path: Path) -> list[tuple[str, int, int]]:
+    """Too large to read, so the size and time of each file stand for it."""
+    files = [file for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()]
+    return [(file.name, file.stat().st_size, int(file.stat().st_mtime)) for file in files]

@@ -1,0 +1,24 @@
+"""An evaluation as one HTML page, with no scripts and nothing to fetch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from agent.batch.evaluation import Evaluation
+from agent.paths import writing
+from agent.text import json_text, strip_controls
+
+
+def write_report(path: Path, title: str, scorer: str, evaluations: Sequence[Evaluation]) -> None:
+    jinja = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+    jinja.filters |= {"json": json_text, "percent": lambda share: f"{share:.1%}"}
+    page = jinja.get_template("report.html").render(
+        title=title,
+        scorer=scorer,
+        evaluations=evaluations,
+        summaries=[evaluation.summary() for evaluation in evaluations],
+        families=list(zip(*([f.summary() for f in e.families()] for e in evaluations), strict=True)),
+    )
+    with writing(path) as partial:
+        partial.write_text(strip_controls(page), encoding="utf-8")

@@ -1,0 +1,82 @@
+"""Taking a file's rows through the queue."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+
+from agent.batch.answering import Answerer, Outcome
+from agent.batch.budget import Budget
+from agent.batch.questions import QuestionFile, Row, cell_text
+from agent.batch.queue import Queue, local_queue
+from agent.batch.recipe import digest, recipe_of
+from agent.loop.runner import Runner
+from agent.scope import Scope
+
+_OFFERED_TO_WORKERS = 256
+_OFFERED_ON_A_BUDGET = 32  # a row that is on offer may be paid for after the limit is reached
+
+
+class Batch:
+    def __init__(
+        self, runner: Runner, questions: QuestionFile, budget: Budget, scope: Scope, advance: Callable[[], None]
+    ) -> None:
+        self._settings, self._questions, self._budget = runner.settings, questions, budget
+        self._scope, self._advance, self._counting = scope, advance, threading.Lock()
+        self._answerer, self._recipe = Answerer(runner, "batch", scope), recipe_of(runner)
+        self._name = digest([self._recipe, str(questions.path.resolve())])
+        self.statuses: Counter[str] = Counter()
+        self.reused = 0
+        self.first_error: str | None = None
+
+    @contextmanager
+    def answers(
+        self, jobs: int, fresh: bool, url: str | None, workers_only: bool
+    ) -> Iterator[Iterator[tuple[Row, Outcome]]]:
+        """Each row with its outcome, in the file's order."""
+        with self._queue(0 if workers_only else jobs, url) as queue:
+            if fresh:
+                queue.forget(self._name)
+            if url:
+                jobs = max(jobs, _OFFERED_TO_WORKERS if self._settings.max_cost is None else _OFFERED_ON_A_BUDGET)
+            with closing(self._answers(queue, jobs)) as answers:
+                yield answers
+
+    def _queue(self, jobs: int, url: str | None) -> AbstractContextManager[Queue]:
+        if not url:
+            return local_queue(self._answerer, self._recipe, self._name, self._settings.home)
+        from agent.batch.shared_queue import shared_queue
+
+        return shared_queue(self._answerer, self._recipe, url, jobs, self._scope, self._name)
+
+    def _answers(self, queue: Queue, jobs: int) -> Generator[tuple[Row, Outcome]]:
+        done = self._answerer.in_order(lambda item: self._outcome(queue, *item[1:]), self._identified(), jobs)
+        with closing(done):
+            for (row, _, question), outcome in done:
+                self.statuses[outcome.status] += 1
+                if question and outcome.status != "answered":
+                    self.first_error = self.first_error or outcome.error
+                yield row, outcome
+
+    def _identified(self) -> Iterator[tuple[Row, str, str]]:
+        """By the question and not by the place, so that adding or sorting rows costs nothing."""
+        seen: Counter[int] = Counter()
+        for row in self._questions:
+            question = cell_text(row.get(self._questions.column))
+            key = digest(question)
+            seen[int(key[:15], 16)] += 1
+            yield row, f"{self._name}-{key}-{seen[int(key[:15], 16)]}", question
+
+    def _outcome(self, queue: Queue, row_id: str, question: str) -> Outcome:
+        is_old = False
+        if not question:
+            outcome = Outcome("skipped", error="The question is empty.")
+        elif self._budget.is_spent and not queue.holds(row_id):
+            outcome = Outcome("skipped", error=self._budget.reason)
+        else:
+            outcome, is_old = queue.outcome(row_id, question)
+        with self._counting:
+            self.reused += is_old
+        self._budget.add(outcome.cost)
+        self._advance()
+        return outcome

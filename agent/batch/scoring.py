@@ -1,0 +1,85 @@
+"""Marking an answer against the expected one."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from agent.figures import figures_in
+from agent.retrieval import fold
+
+_ASIDE = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
+_MINUS = r"(?<![\w)%])[-−▲][$€£¥]?"
+_UNSPACED = "\u3040-\u30ff\u3005\u3400-\u9fff"
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_ARTICLES = {"a", "an", "the"}
+_LONGEST_CONTAINING = 400  # a pasted page would hold anything
+_Z = 1.96
+
+
+def by_number(answer: str, expected: str) -> float:
+    """The answer's last figure, rounded as far as the expected one is."""
+    wanted = _last_number(expected)
+    given = _last_number(_ASIDE.sub("", unicodedata.normalize("NFKC", answer))) or _last_number(answer)
+    if wanted is None or given is None:
+        return 0.0
+    value, precision = wanted
+    return float(given[0] == value or (precision < 1 and abs(given[0] - value) * 2 <= precision))
+
+
+def exact(answer: str, expected: str) -> float:
+    return float(_tokens(answer) == _tokens(expected))
+
+
+def contains(answer: str, expected: str) -> float:
+    wanted = re.escape(" ".join(_tokens(expected)))
+    found = re.search(rf"(?<!\S){wanted}s?(?!\S)", " ".join(_tokens(answer)))
+    return float(bool(found) and len(answer) <= max(_LONGEST_CONTAINING, 2 * len(expected)))
+
+
+def f1(answer: str, expected: str) -> float:
+    given, wanted = Counter(_tokens(answer)), Counter(_tokens(expected))
+    return 2 * (given & wanted).total() / (given.total() + wanted.total())
+
+
+def auto(answer: str, expected: str) -> float:
+    return by_number(answer, expected) if is_number(expected) else contains(answer, expected)
+
+
+SCORERS: dict[str, Callable[[str, str], float]] = {
+    "auto": auto,
+    "number": by_number,
+    "exact": exact,
+    "contains": contains,
+    "f1": f1,
+}
+
+
+def is_number(text: str) -> bool:
+    text = re.sub(r"^[-−+▲]?[$€£¥]?", "", unicodedata.normalize("NFKC", text).strip())
+    return [figure.text for figure in figures_in(text)] == [text]
+
+
+def interval(scores: Sequence[float]) -> tuple[float, float]:
+    """Wilson's 95% interval. For scores between 0 and 1, such as F1, it errs on the wide side."""
+    count, mean = len(scores), sum(scores) / len(scores)
+    centre = mean + _Z**2 / (2 * count)
+    spread = _Z * math.sqrt(max(0.0, mean * (1 - mean)) / count + (_Z / (2 * count)) ** 2)
+    low, high = ((centre + sign * spread) / (1 + _Z**2 / count) for sign in (-1, 1))
+    return max(0.0, low), min(1.0, high)
+
+
+def _last_number(text: str) -> tuple[Fraction, Fraction] | None:
+    text = unicodedata.normalize("NFKC", text)
+    for figure in reversed(figures_in(text)):
+        negative = re.search(rf"{_MINUS}\Z", text[: text.rindex(figure.text)], re.ASCII)
+        return -figure.value if negative else figure.value, figure.precision
+    return None
+
+
+def _tokens(text: str) -> list[str]:
+    """Words, and single characters where there are no spaces."""
+    tokens = _TOKEN.findall(re.sub(r"(?<=\d),(?=\d{3})", "", fold(text)))
+    return [token for token in tokens if token not in _ARTICLES] or tokens or [text.strip()]

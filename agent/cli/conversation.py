@@ -1,0 +1,125 @@
+"""The turns of a chat, and its slash commands."""
+
+import shlex
+from collections.abc import Callable
+from typing import ClassVar
+
+from agent.cli.display import Display, usage_line
+from agent.cli.line_input import piped_lines, typed_lines
+from agent.cli.terminal import checked_input, is_interactive
+from agent.errors import AgentError, UsageError
+from agent.loop.runner import Runner
+from agent.memory import recall
+from agent.settings import load_settings
+from agent.store.sessions import checked_name, new_session_name
+from agent.text import QUESTION_CHARACTERS, one_line
+from agent.transcript import readable, role_of
+
+_LEAVE = {"exit", "quit", "/exit", "/quit"}
+_HISTORY = 200
+
+
+class Conversation:
+    def __init__(self, runner: Runner, session: str | None, quiet: bool, as_json: bool) -> None:
+        self._runner, self._quiet = runner, quiet
+        self._session = new_session_name() if session is None else checked_name(session)
+        self._display = Display(quiet, as_json)
+
+    def hold(self) -> None:
+        if is_interactive():
+            self._display.line(f"{self._runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim")
+            earlier = [run.question for run in reversed(self._runner.store.runs.latest(_HISTORY))]
+            lines = typed_lines(earlier, [*self._COMMANDS, "/exit"])
+        else:
+            lines = piped_lines(QUESTION_CHARACTERS)
+        for notice in self._runner.take_notices():
+            self._display.line(notice, "yellow")
+        try:
+            for line in lines:
+                if line.strip().lower() in _LEAVE:
+                    break
+                self._take(line)
+        finally:
+            self._say_how_to_continue()
+
+    def _take(self, line: str) -> None:
+        name, _, argument = line.strip().partition(" ")
+        try:
+            if command := self._COMMANDS.get(name.lower()):
+                command(self, argument.strip())
+                return
+            if is_interactive() and not argument and name.startswith("/") and name[1:].isalpha():
+                raise UsageError(f"There is no command {name}. /help lists them.")
+            question = line.strip() if is_interactive() else checked_input(line, QUESTION_CHARACTERS)
+        except AgentError as error:
+            self._display.line(f"Error: {error}", "red")
+        except KeyboardInterrupt:
+            self._display.line("Interrupted.", "yellow")
+        else:
+            if question:
+                self._ask(question)
+
+    def _ask(self, question: str) -> None:
+        try:
+            result = self._display.show_run(self._runner.start(question, self._session))
+        except AgentError as error:
+            if not is_interactive():
+                raise  # wrong settings or a broken store: every later line would fail too
+            self._display.line(f"Error: {error}", "red")
+            return
+        if is_interactive() and not self._quiet:
+            self._display.line(f"{usage_line(result.usage)}\n", "dim")
+
+    def _say_how_to_continue(self) -> None:
+        if self._runner.store.sessions.exists(self._session):
+            self._display.line(f"To continue: agent chat -s {shlex.quote(self._session)} -c", "dim")
+
+    def _change(self, **changes: str) -> None:
+        now = self._runner.settings
+        unstored = now.model_dump(include={"yes", "show_prompt", "debug", "home"})
+        self._runner.change_settings(load_settings(unstored | changes, now.stored()))
+
+    def _help(self, argument: str) -> None:
+        """Show this list."""
+        lines = [f"{name:8} {command.__doc__}" for name, command in self._COMMANDS.items()]
+        keys = "Alt-Enter starts a new line. Ctrl-C stops a turn. Up and Ctrl-R find earlier questions."
+        self._display.line("\n".join([*lines, "/exit    Leave.", keys]))
+
+    def _tools(self, argument: str) -> None:
+        """List the tools in use."""
+        tools = self._runner.equipment.signatures.values()
+        self._display.line("\n".join(f"{t}: {one_line(t.description, 200)}" for t in tools) or "No tools.")
+
+    def _memory(self, kind: str) -> None:
+        """Show what the model remembers. /memory KIND changes the kind."""
+        if kind:
+            self._change(memory=kind)
+            self._display.line(f"Memory: {self._runner.settings.memory}")
+            return
+        with self._display.scope() as scope:
+            history = self._runner.equipment.history(self._session, scope)
+            messages = recall(history, "")
+        lines = [f"{role_of(message)}: {one_line(readable(message), 200)}" for message in messages]
+        self._display.line("\n".join([*lines, f"Memory: {history.settings.memory}, {history.tokens(messages):,} tokens"]))
+
+    def _model(self, name: str) -> None:
+        """Show the model. /model NAME changes it, and keeps the conversation."""
+        if name:
+            self._change(model=name)
+        self._display.line(f"Model: {self._runner.settings.model}")
+
+    def _new(self, name: str) -> None:
+        """Start a new session. /new NAME names it."""
+        if name and self._runner.store.sessions.exists(name):
+            raise UsageError(f"The session {name!r} already exists. Choose another name.")
+        self._say_how_to_continue()
+        self._session = name or new_session_name()
+        self._display.line(f"New session: {self._session}")
+
+    _COMMANDS: ClassVar[dict[str, Callable[["Conversation", str], None]]] = {
+        "/help": _help,
+        "/tools": _tools,
+        "/memory": _memory,
+        "/model": _model,
+        "/new": _new,
+    }

@@ -1,0 +1,37 @@
+"""A chat's lines, typed or piped."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+
+def piped_lines(limit: int) -> Iterator[str]:
+    while sys.stdin and (line := sys.stdin.readline(limit + 1)):
+        yield line
+        while line and not line.endswith("\n"):  # the rest of a line that was too long is no new turn
+            line = sys.stdin.readline(limit)
+
+
+def typed_lines(history: Sequence[str], commands: Sequence[str]) -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.completion import WordCompleter
+    from prompt_toolkit.history import InMemoryHistory
+    from prompt_toolkit.key_binding import KeyBindings
+    from prompt_toolkit.output import create_output
+
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    session: PromptSession[str] = PromptSession(
+        [("bold", "> ")],
+        history=InMemoryHistory(history),
+        completer=WordCompleter(list(commands), sentence=True),
+        complete_while_typing=False,
+        key_bindings=keys,
+        output=create_output(sys.stderr),
+    )
+    while True:
+        try:
+            yield session.prompt()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return

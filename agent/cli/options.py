@@ -1,0 +1,155 @@
+"""The options of a run, and turning them into a runner.
+
+Commands import LangChain only once they run, so that `--help` and completion are instant.
+"""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import click
+
+from agent.errors import UsageError
+
+if TYPE_CHECKING:
+    from agent.loop.runner import Runner
+    from agent.settings import Settings
+    from agent.store import Store
+
+F = TypeVar("F", bound=Callable[..., Any])
+Flags = Mapping[str, Any]
+MEMORY_KINDS = "none buffer window tokens summary summary-buffer entity graph vector auto".split()
+COMPARED = ("model", "prompts", "memory")
+_FILE, _FOLDER = click.Path(dir_okay=False), click.Path(file_okay=False)
+
+
+def _choice(*values: str) -> "click.Choice[str]":
+    return click.Choice(values, case_sensitive=False)
+
+
+def _option(names: str, metavar: str | None, text: str, **how: Any) -> Callable[[F], F]:
+    return click.option(*names.split(), metavar=metavar, help=text, **how)
+
+
+def _flag(names: str, text: str) -> Callable[[F], F]:
+    return click.option(*names.split(), is_flag=True, help=text)
+
+
+json_option: Any = _flag("--json as_json", "Print JSON, one line each.")
+_OUTPUT: list[Any] = [
+    json_option,
+    _flag("-q --quiet", "Show no steps or progress."),
+    _flag("--show-prompt", "Show each request to the model."),
+    _flag("--yes", "Run tools that ask for confirmation."),
+    _flag("--debug", "Show tracebacks."),
+]
+_RUN: list[Any] = [
+    _option("-m --model", "MODEL", "openai:NAME or hf:REPO_OR_FOLDER. Default: OpenAI with a key, else local."),
+    _option("--base-url", "URL", "An OpenAI-compatible server, such as http://localhost:11434/v1."),
+    _option("--protocol", None, "How tools are called.", type=_choice("auto", "react", "native")),
+    _option("-t --tool", "NAME_OR_FILE", "Use these tools in place of the default set. Repeats.", multiple=True),
+    _option("--add-tool", "NAME_OR_FILE", "Add a tool to the set. Repeats.", multiple=True),
+    _option("--tools-dir", "DIR", "Add every tool module in a folder.", multiple=True, type=_FOLDER),
+    _flag("--no-tools", "Use no tools."),
+    _option("--docs", "PATH", "Add a tool that searches these files.", multiple=True, type=click.Path()),
+    _option("--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE),
+    _option("-s --session", "NAME", "Remember under this name. Default: a new session."),
+    _flag("-c --continue continued", "Continue the latest session, or -s NAME, with its tools and settings."),
+    _option("--memory", "KIND", f"{', '.join(MEMORY_KINDS)} (the default).", type=_choice(*MEMORY_KINDS)),
+    _option("--memory-tokens", "N", "Memory's budget. Default: a quarter of the context.", type=int),
+    _option("--window", "K", "Exchanges that --memory window keeps. Default: 5.", type=int),
+    _option("--embeddings", "MODEL", "Also recall by meaning, with openai:NAME or hf:REPO."),
+    _option("--max-steps", "N", "Tool-calling turns. Default: 15.", type=int),
+    _option("--tool-timeout", "S", "Seconds for a tool call. Default: 60.", type=float),
+    _option("--timeout", "S", "Seconds for a run.", type=float),
+    _option("--max-cost", "USD", "Dollars for a run, or for a whole batch.", type=float),
+    _option("--system", "TEXT", "Instructions for the model."),
+    _option("--prompts", "DIR", "Override prompt files, one by one.", type=_FOLDER),
+    _option("--schema", "FILE", "Make the answer JSON that fits this JSON Schema.", type=_FILE),
+    _option("--temperature", "T", "Default: the server's, or 0 for hf: models.", type=float),
+    _option("--max-tokens", "N", "The longest reply.", type=int),
+    _option("--device", "DEVICE", "cpu, cuda, cuda:N or mps. Default: the best available."),
+    _option("--quantize", None, "Whether hf: models run in int8 on a CPU.", type=_choice("auto", "none")),
+    *_OUTPUT,
+]
+_QUESTION_FILE: list[Any] = [
+    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+    _option("--column", "NAME", "The questions' column. Default: question or 質問."),
+    _option("--encoding", "NAME", "Such as shift_jis. Default: UTF-8.", default="utf-8"),
+    _option("--sheet", "NAME", "The workbook's sheet, if several hold questions."),
+    _option("-j --jobs", "N", "Questions at once. Default: 4, or 1 for hf: models.", type=click.IntRange(1, 256)),
+]
+_NOT_SETTINGS = {"session", "continued", "as_json", "quiet"}
+
+
+def _applying(options: list[Any], command: F) -> F:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def run_options(command: F) -> F:
+    return _applying(_RUN, command)
+
+
+def comparing_options(command: F) -> F:
+    """The options of a run, where -m, --prompts and --memory repeat."""
+    command = run_options(command)
+    for option in cast(Any, command).__click_params__:
+        if option.name in COMPARED:
+            option.multiple = True
+    return command
+
+
+def file_options(command: F) -> F:
+    return _applying(_QUESTION_FILE, command)
+
+
+def output_options(command: F) -> F:
+    return _applying(_OUTPUT, command)
+
+
+def given_settings(flags: Flags) -> dict[str, Any]:
+    unset = (name for name, value in flags.items() if value is None or value is False or value == ())
+    return {name: flags[name] for name in flags.keys() - _NOT_SETTINGS - set(unset)}
+
+
+def open_store() -> "Store":
+    from agent.paths import default_home
+    from agent.store import Store
+
+    store = Store(default_home())
+    click.get_current_context().call_on_close(store.close)
+    return store
+
+
+def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
+    from agent.settings import load_settings
+
+    session, stored = flags.get("session"), None
+    if flags.get("continued"):
+        session, stored = open_store().to_continue(session)
+    return load_settings(given_settings(flags), stored), session
+
+
+def new_runner(settings: "Settings") -> "Runner":
+    from agent.loop.runner import Runner
+
+    with redirect_stdout(sys.stderr):  # a tool module may print as it is imported
+        return Runner(settings)
+
+
+def open_runner(settings: "Settings") -> "Runner":
+    """Closed when the command ends."""
+    return click.get_current_context().with_resource(new_runner(settings))
+
+
+def jobs_for(settings: "Settings", jobs: int | None) -> int:
+    return jobs or (1 if settings.is_local else 4)
+
+
+def refuse_session(flags: Flags, why: str) -> None:
+    if flags.get("session") and not flags.get("continued"):
+        raise UsageError(f"{why}, so --session doesn't apply. With -c, it names the session whose settings to take.")

@@ -1,0 +1,79 @@
+"""All that a replay needs of one run, from the store or from a file."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+from langchain_core.messages import BaseMessage
+from pydantic import BaseModel, ValidationError
+
+from agent.errors import UsageError
+from agent.events import Status
+from agent.paths import read_json
+from agent.store import Store
+from agent.store.records import RunRecord, Setup, decode, encode
+from agent.text import json_text
+
+_LARGEST_FILE_BYTES = 256 * 2**20
+# Only these shape the loop. Paths, URLs and tool files stay out, so a file loads no code and leaks no folder.
+LOOP_SETTINGS = {"protocol", "system", "answer_schema", "max_steps"}
+
+
+class RecordedCall(BaseModel):
+    purpose: str
+    prompt: list[str]
+    reply: dict[str, Any]
+
+
+class Recording(BaseModel):
+    format: Literal["mrkl-agent run 1"]
+    model: str
+    question: str
+    today: str
+    settings: dict[str, Any]
+    setup: Setup
+    calls: list[RecordedCall]
+    messages: list[dict[str, Any]]
+    status: Status | None
+    answer: str | None
+    error: str | None
+    prompts: Path | None = None  # the run's --prompts; never exported
+
+    @classmethod
+    def of(cls, store: Store, run: RunRecord) -> "Recording":
+        if not (run.settings and (setup := store.runs.setup(run))):
+            raise UsageError(f"Run {run.id} was imported, or never reached a model, so it has no recording.")
+        values = run.settings["values"]
+        return cls(
+            format="mrkl-agent run 1",
+            model=Path(values["model"]).name,
+            settings={name: values[name] for name in sorted(LOOP_SETTINGS)},
+            setup=setup,
+            calls=[RecordedCall(purpose=c.purpose, prompt=c.prompt, reply=_plain(c.reply)) for c in store.runs.calls(run)],
+            messages=[_plain(message) for message in store.runs.messages(run)],
+            prompts=values["prompts"],
+            **{name: asdict(run)[name] for name in ("question", "today", "status", "answer", "error")},
+        )
+
+    @classmethod
+    def read(cls, file: Path) -> "Recording":
+        try:
+            recording = cls.model_validate(read_json(file, _LARGEST_FILE_BYTES))
+            for body in (*recording.messages, *(call.reply for call in recording.calls)):
+                message_of(body)
+        except (ValueError, KeyError, TypeError) as error:
+            where = ".".join(map(str, error.errors()[0]["loc"])) if isinstance(error, ValidationError) else "messages"
+            raise UsageError(f"{file} isn't a file from `agent runs export`: see its {where or 'top level'}.") from None
+        return recording.model_copy(update={"prompts": None})
+
+    def to_json(self) -> str:
+        return json_text(self.model_dump(mode="json", exclude={"prompts"}), indent=1)
+
+
+def message_of(body: dict[str, Any]) -> BaseMessage:
+    return decode(json.dumps(body))
+
+
+def _plain(message: BaseMessage) -> dict[str, Any]:
+    return dict(json.loads(encode(message)))

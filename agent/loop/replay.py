@@ -1,0 +1,139 @@
+"""Running the loop again on a recording, and saying where it goes another way."""
+
+import difflib
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import StructuredTool
+
+from agent.errors import AgentError, LimitReached
+from agent.events import Result
+from agent.loop.equipment import Equipment
+from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
+from agent.loop.run import Run
+from agent.models.backend import Backend
+from agent.models.provider import Models
+from agent.models.run_model import CORRECTION, STEP
+from agent.prompts import Prompts
+from agent.react.guidance import Guidance
+from agent.settings import load_settings
+from agent.store import Store
+from agent.store.runs import new_run_id
+from agent.text import json_text, one_line
+from agent.toolbox.execute import Executor
+from agent.transcript import Call, calls_in, steps_in
+
+_DIFF_LINES = 24
+
+
+class _RecordedModel(BaseChatModel):
+    next_reply: Callable[[], BaseMessage]
+
+    @property
+    def _llm_type(self) -> str:
+        return "recording"
+
+    def bind_tools(self, tools: Any, **options: Any) -> Any:
+        return self
+
+    def _generate(self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=self.next_reply())])
+
+
+class _RecordedTools(Executor):
+    def __init__(self, calls: list[Call], *equipment: Any) -> None:
+        super().__init__(*equipment)
+        self._calls = calls
+
+    def execute(self, call: ToolCall, invoke: Callable[[], Any]) -> ToolMessage:
+        same = [c for c in self._calls if (c.call["name"], c.call["args"]) == (call["name"], call["args"])]
+        for recorded in sorted(same, key=lambda c: c.call["id"] != call["id"]):
+            if recorded.result:
+                self._calls.remove(recorded)
+                return recorded.result.model_copy(update={"tool_call_id": call["id"]})
+        raise AgentError(f"The recording holds no result of {call['name']} for {one_line(json_text(call['args']), 200)}.")
+
+
+class Replay:
+    """Iterate over `run`, then ask for the `differences`."""
+
+    def __init__(self, recording: Recording, prompts_folder: str | None = None) -> None:
+        self._recording, self._calls = recording, list(_loop_calls(recording.calls))
+        self._messages = [message_of(body) for body in recording.messages]
+        self._replies = (message_of(call.reply) for call in self._calls)
+        self._store, setup = Store(None), recording.setup
+        values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
+        unlimited = {"model": "openai:recording", "timeout": None, "max_cost": None, "prompts": recording.prompts}
+        settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
+        backend = Backend(
+            _RecordedModel(next_reply=self._next_reply),
+            "recording",
+            setup.context_window,
+            local=setup.local,
+            base_model=setup.base_model,
+            takes_tools=any(call.prompt[0].startswith("tools: ") for call in self._calls),
+        )
+        prompts = Prompts(settings)
+        equipment = Equipment(
+            settings,
+            prompts,
+            self._store,
+            Models(settings, prompts, backend),
+            [StructuredTool(**tool.model_dump()) for tool in setup.tools],
+            # Second tries depended on memory, which isn't recorded, so each takes its first try's place.
+            Guidance(second_tries=False),
+            partial(_RecordedTools, list(calls_in(self._messages))),
+        )
+        record = self._store.runs.start(new_run_id(), "replay", HumanMessage(recording.question), recording.today, {})
+        self.run = Run(equipment, record, [], [])
+
+    def differences(self, result: Result) -> list[str]:
+        found = []
+        made = self._store.runs.calls(self.run.record)
+        for number, (old, new) in enumerate(zip(self._calls, made, strict=False), 1):
+            if old.prompt != new.prompt:
+                found.append(f"The prompt of model call {number} differs:\n{_diff(old.prompt, new.prompt)}")
+                break  # the later ones repeat it
+        steps = (sorted(f"{s.tool} {json_text(s.input)}" for s in run) for run in (steps_in(self._messages), result.steps))
+        for old_step, new_step in zip_longest(*steps, fillvalue="nothing"):
+            if old_step != new_step:
+                found.append(f"A step differs. Recorded: {one_line(old_step, 200)}. Now: {one_line(new_step, 200)}.")
+                break
+        recording = self._recording
+        if recording.status in ("answered", "limit") and (recording.status, recording.answer) != (result.status, result.answer):
+            answers = ([f"{run.status}: {run.answer}"] for run in (recording, result))
+            found.append(f"The answer differs:\n{_diff(*answers)}")
+        elif len(made) != len(self._calls):
+            found.append(f"The recording has {len(self._calls)} model calls, and the replay made {len(made)}.")
+        return found
+
+    def _next_reply(self) -> BaseMessage:
+        if reply := next(self._replies, None):
+            return reply
+        recording = self._recording
+        if recording.status == "limit":  # time or cost ran out here
+            raise LimitReached("The recorded run reached a limit here.", recording.answer or "")
+        raise AgentError(f"The recording ends here. {recording.error or ''}".strip())
+
+
+def _loop_calls(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
+    """The replies that the loop went on from: not retried, not corrected, and not a tool's or memory's."""
+    own = [call for call in calls if call.purpose in (STEP, CORRECTION)]
+    for call, following in zip_longest(own, own[1:]):
+        reply = message_of(call.reply)
+        is_empty = not (reply.text.strip() or (isinstance(reply, AIMessage) and reply.tool_calls))
+        reason = reply.response_metadata.get("finish_reason")
+        retried = reason == "error" or (reason == "stop" and is_empty)
+        if not retried and not (following and following.purpose == CORRECTION):
+            yield call
+
+
+def _diff(old: list[str], new: list[str]) -> str:
+    old, new = ("\n".join(texts).splitlines() for texts in (old, new))
+    lines = difflib.unified_diff(old, new, "recorded", "now", lineterm="", n=1)
+    return "\n".join(line[:300] for line in list(lines)[:_DIFF_LINES])

@@ -1,0 +1,76 @@
+"""Conversations as files: LangChain's `messages_to_dict` JSON, and OpenAI's lists of role and content."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ChatMessage,
+    FunctionMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+    message_chunk_to_message,
+    messages_from_dict,
+    messages_to_dict,
+)
+
+from agent.errors import UsageError
+from agent.paths import read_json
+from agent.text import json_text, one_line
+
+LARGEST_FILE_BYTES = 256 * 2**20
+_ROLE_NAMES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant", "developer": "system"}
+
+
+def exported(messages: Sequence[BaseMessage]) -> str:
+    return json_text(messages_to_dict(messages), indent=2)
+
+
+def read_messages(file: Path) -> list[BaseMessage]:
+    content = read_json(file, LARGEST_FILE_BYTES)
+    items = content.get("messages") if isinstance(content, dict) else content
+    if not isinstance(items, list) or not items:
+        raise UsageError(f"{file} holds no messages. It must be a JSON list of them.")
+    messages: list[BaseMessage] = []
+    for number, item in enumerate(items, 1):
+        try:
+            message = _message(item)
+            if isinstance(message, FunctionMessage):
+                message = _as_tool_result(message, messages, f"call_{number}")
+        except KeyError as error:
+            raise UsageError(f"{file}: message {number} has no {error}. Nothing was imported.") from None
+        except (ValueError, TypeError, AttributeError, NotImplementedError) as error:
+            cause = one_line(str(error).partition("For ")[0], 200).rstrip(".")
+            raise UsageError(f"{file}: message {number} can't be read: {cause}. Nothing was imported.") from None
+        messages.append(message)
+    return messages
+
+
+def _message(item: Any) -> BaseMessage:
+    if not isinstance(item, dict):
+        raise ValueError("it isn't a JSON object")
+    fields = {key.lower(): value for key, value in item.items()}
+    if "data" in fields:
+        message = message_chunk_to_message(messages_from_dict([fields])[0])
+        if not isinstance(message, ChatMessage):
+            return message
+        fields = {"role": message.role, "content": message.content}
+    role = str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"]).strip().lower()
+    content = fields.get("content") if fields.keys() & {"tool_calls", "function_call"} else fields["content"]
+    return convert_to_messages([{**fields, "role": _ROLE_NAMES.get(role, role), "content": content or ""}])[0]
+
+
+def _as_tool_result(result: FunctionMessage, earlier: list[BaseMessage], call_id: str) -> BaseMessage:
+    """Until late 2023 a call was a `function_call`, and had no id. Servers now refuse that form."""
+    asking = earlier[-1] if earlier else None
+    if isinstance(asking, AIMessage) and (call := asking.additional_kwargs.pop("function_call", None)):
+        try:
+            arguments = dict(json.loads(call["arguments"]))
+        except (ValueError, TypeError):
+            arguments = {"input": call["arguments"]}
+        asking.tool_calls = [ToolCall(name=call["name"], args=arguments, id=call_id, type="tool_call")]
+    return ToolMessage(result.content, tool_call_id=call_id, name=result.name)
