@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from agent.api import Agent
     from agent.errors import AgentError, ToolError
     from agent.events import Result
     from agent.settings import Settings
     from agent.toolbox.context import context
     from agent.toolbox.define import tool
 
-__all__ = ["AgentError", "Result", "Settings", "ToolError", "context", "tool"]
+__all__ = ["Agent", "AgentError", "Result", "Settings", "ToolError", "context", "tool"]
 
 _HOMES = {
+    "Agent": "api",
     "AgentError": "errors",
     "Result": "events",
     "Settings": "settings",

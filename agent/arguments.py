@@ -50,7 +50,7 @@ def fit_arguments(value: Any, tool: Signature) -> dict[str, Any] | None:
     if isinstance(value, str):
         return read_arguments(value, tool)
     if not isinstance(value, dict):
-        return name and {name: str(value) if _takes_text(tool.parameters[name]) else value} or None
+        return (name and {name: str(value) if _takes_text(tool.parameters[name]) else value}) or None
     if name and value and not value.keys() & tool.parameters.keys():
         if not _takes_text(tool.parameters[name]):
             is_object = tool.parameters[name].get("type") == "object"

@@ -73,10 +73,14 @@ def _batched_backend(settings: Settings, *others: Any) -> Backend:
 
 def main() -> None:
     switches = [field.name for field in fields(Guidance)]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("parts", nargs="+")
     parser.add_argument("--per-family", type=int, default=24)
-    parser.add_argument("--without", action="append", choices=switches, default=[], help="also run without this")
+    parser.add_argument(
+        "--without", action="append", choices=switches, default=[], help="also run without this"
+    )
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:split])
     with tempfile.TemporaryDirectory() as home:

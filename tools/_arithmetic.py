@@ -16,7 +16,7 @@ from ._expression import Refused
 
 MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
 _EPSILON = Fraction(1, 2**52)
-_FLOATING = {name: name for name in "sin cos tan sinh cosh tanh exp log10 log2 log1p expm1".split()} | {
+_FLOATING = {name: name for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log10", "log2", "log1p", "expm1"]} | {
     "ln": "log"
 }
 _FLOATING |= {
@@ -138,7 +138,7 @@ def _floating(name: str, formula: str, *numbers: Number) -> Number:
         floats = dict(zip("xy", map(float, values), strict=False))
         result = float(numexpr.evaluate(formula, local_dict=floats, global_dict={}))
         if math.isnan(result) or (
-            math.isinf(result) and "log" in formula or "arctanh" in formula and math.isinf(result)
+            (math.isinf(result) and "log" in formula) or ("arctanh" in formula and math.isinf(result))
         ):
             raise Refused("undefined", name=name)
         underflow = abs(result) < 1e-300 and name in ("exp", "power")
@@ -286,6 +286,6 @@ def _call(name: str, numbers: list[Number]) -> Number:
     known = name in {
         *_EXACT,
         *_FLOATING,
-        *"sqrt cbrt pow log radians degrees hypot atan2 factorial comb perm gcd lcm".split(),
+        *["sqrt", "cbrt", "pow", "log", "radians", "degrees", "hypot", "atan2", "factorial", "comb", "perm", "gcd", "lcm"],
     }
     raise Refused("arguments" if known else "unknown", name=name)

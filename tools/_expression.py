@@ -189,9 +189,7 @@ def _with_plain_operators(tokens: list[str]) -> list[str]:
             is_number = token[0].isdigit() or (token[0] == "." and len(token) > 1)
             if after_operand and (token in ("(", "√") or token[0].isalpha()):
                 output.append("*")
-            elif after_operand and is_number:
-                raise Refused("syntax")
-            elif token in "'\"#;\\":
+            elif (after_operand and is_number) or token in "'\"#;\\":
                 raise Refused("syntax")
             if token == "," and not _in_call(output):
                 raise Refused("commas")

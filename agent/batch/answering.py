@@ -49,7 +49,10 @@ class Answerer:
         self.fault: AgentError | None = None
         for notice in runner.take_notices():
             scope.warn_once(notice)
-        runner.equipment.models.backend(scope)  # if it can't be loaded, no row is tried
+
+    def load_model(self) -> None:
+        """Called first, so that no row is tried if it can't be loaded."""
+        self._runner.equipment.models.backend(self._scope)
 
     def answer(self, question: str) -> Result:
         if self.stopped.is_set():

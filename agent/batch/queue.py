@@ -93,7 +93,9 @@ def local_queue(answerer: Answerer, recipe: str, batch: str, home: Path) -> Iter
         raise UsageError("This batch is already running in another process.") from None
     url = f"sqlite:///{file}"
     # Threads queue for the one connection. With several, they would sleep in SQLite's busy loop.
-    engine = create_engine(url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args={"check_same_thread": False})
+    engine = create_engine(
+        url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args={"check_same_thread": False}
+    )
     event.listen(engine, "connect", _configure)
     file.touch(mode=0o600)
     queue = Queue(answerer, recipe)
@@ -109,4 +111,6 @@ def local_queue(answerer: Answerer, recipe: str, batch: str, home: Path) -> Iter
 def _configure(connection: sqlite3.Connection, record: Any) -> None:
     connection.isolation_level = "IMMEDIATE"
     with closing(connection.cursor()) as cursor:
-        cursor.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+        cursor.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"
+        )

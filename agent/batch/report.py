@@ -11,7 +11,9 @@ from agent.text import json_text, strip_controls
 
 
 def write_report(path: Path, title: str, scorer: str, evaluations: Sequence[Evaluation]) -> None:
-    jinja = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+    jinja = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    )
     jinja.filters |= {"json": json_text, "percent": lambda share: f"{share:.1%}"}
     page = jinja.get_template("report.html").render(
         title=title,

@@ -19,7 +19,12 @@ _OFFERED_ON_A_BUDGET = 32  # a row that is on offer may be paid for after the li
 
 class Batch:
     def __init__(
-        self, runner: Runner, questions: QuestionFile, budget: Budget, scope: Scope, advance: Callable[[], None]
+        self,
+        runner: Runner,
+        questions: QuestionFile,
+        budget: Budget,
+        scope: Scope,
+        advance: Callable[[], None],
     ) -> None:
         self._settings, self._questions, self._budget = runner.settings, questions, budget
         self._scope, self._advance, self._counting = scope, advance, threading.Lock()
@@ -34,11 +39,15 @@ class Batch:
         self, jobs: int, fresh: bool, url: str | None, workers_only: bool
     ) -> Iterator[Iterator[tuple[Row, Outcome]]]:
         """Each row with its outcome, in the file's order."""
+        if not workers_only:
+            self._answerer.load_model()
         with self._queue(0 if workers_only else jobs, url) as queue:
             if fresh:
                 queue.forget(self._name)
             if url:
-                jobs = max(jobs, _OFFERED_TO_WORKERS if self._settings.max_cost is None else _OFFERED_ON_A_BUDGET)
+                jobs = max(
+                    jobs, _OFFERED_TO_WORKERS if self._settings.max_cost is None else _OFFERED_ON_A_BUDGET
+                )
             with closing(self._answers(queue, jobs)) as answers:
                 yield answers
 

@@ -1,5 +1,8 @@
 """The queue in Postgres, where any number of workers take rows from it.
 
+Rows wait in a pool. A worker moves a few at a time to a queue of its own, because DBOS has one
+concurrency limit for all who share a queue, and each worker has its own --jobs.
+
 Each process holds an advisory lock for as long as it lives. Postgres drops the lock when the
 process dies, and whoever notices puts that process's rows back.
 """
@@ -7,10 +10,12 @@ process dies, and whoever notices puts that process's rows back.
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any
 
 import psycopg
 from dbos import DBOS, SetEnqueueOptions
+from dbos.error import DBOSNonExistentWorkflowError
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer
@@ -20,20 +25,23 @@ from agent.errors import AgentError, Cancelled, UsageError
 from agent.scope import Scope
 
 _POLL_SECONDS = 0.1
-_SWEEP_SECONDS = 1
+_POLLS_PER_SWEEP = 10
+_UNFINISHED = ["ENQUEUED", "PENDING"]
 # A machine that vanishes closes no connection. These make Postgres notice within half a minute.
 _KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
 
 class SharedQueue(Queue):
-    def __init__(self, answerer: Answerer, recipe: str, connection: "psycopg.Connection[Any]", scope: Scope) -> None:
+    def __init__(
+        self, answerer: Answerer, recipe: str, connection: "psycopg.Connection[Any]", scope: Scope
+    ) -> None:
         super().__init__(answerer, recipe)
         self._connection, self._scope = connection, scope
 
     def _ask(self, question: str) -> dict[str, Any]:
         with SetEnqueueOptions(app_version=self.recipe):
             row_id = DBOS.enqueue_workflow(self.recipe, self._row, question, self.name).workflow_id
-        while (status := DBOS.get_workflow_status(row_id)) and status.status in ("ENQUEUED", "PENDING"):
+        while (status := DBOS.get_workflow_status(row_id)) and status.status in _UNFINISHED:
             if self._answerer.stopped.wait(_POLL_SECONDS):
                 raise Cancelled
         if not (status and status.status == "SUCCESS"):
@@ -41,15 +49,22 @@ class SharedQueue(Queue):
         return dict(status.output or {})
 
     def lock(self, key: str) -> bool:
-        row = self._connection.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [key]).fetchone()
+        row = self._connection.execute(
+            "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [key]
+        ).fetchone()
         return bool(row and row[0])
 
-    def watch(self) -> None:
+    def watch(self, jobs: int) -> None:
         try:
-            while not self._answerer.stopped.wait(_SWEEP_SECONDS):
+            for tick in count():
+                if self._answerer.stopped.wait(_POLL_SECONDS):
+                    return
                 self._connection.execute("SELECT 1")  # without the lock, others would take our rows
-                self._take_over()
-        except (psycopg.Error, SQLAlchemyError) as error:
+                if tick % _POLLS_PER_SWEEP == 0:
+                    self._take_over()
+                if jobs:
+                    self._claim(jobs)
+        except Exception as error:
             self._answerer.stop(queue_error("Postgres", error))
 
     def explain_waiting_rows(self) -> None:
@@ -60,15 +75,28 @@ class SharedQueue(Queue):
                     "Give it the same options as `agent batch`."
                 )
 
+    def _claim(self, jobs: int) -> None:
+        room = jobs - len(self._find(status=_UNFINISHED, queue_name=self.name))
+        if room > 0:
+            self._move(self.recipe, self.name, room)
+
     def _take_over(self) -> None:
-        running = {"status": "PENDING", "app_version": self.recipe}
-        for owner in {row.executor_id for row in self._find(**running)} - {self.name, None}:
-            if self.lock(owner):
-                # Listed again under the lock: another process may have just taken them over.
-                if rows := [row.workflow_id for row in self._find(**running, executor_id=owner)]:
-                    DBOS.resume_workflows(rows, queue_name=self.recipe)
-                    self._scope.warn_once(f"Worker {owner} is gone. Its {len(rows)} rows are back in the queue.")
-                self._connection.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [owner])
+        unfinished = self._find(status=_UNFINISHED, app_version=self.recipe)
+        for owner in {row.queue_name for row in unfinished} - {self.name, self.recipe}:
+            if moved := self._move(owner, self.recipe):
+                self._scope.warn_once(f"Worker {owner} is gone. Rows back in the queue: {moved}.")
+
+    def _move(self, source: str, target: str, limit: int | None = None) -> int:
+        """Only under the source's lock, which a living worker never lets go of."""
+        if not self.lock(source):
+            return 0
+        try:
+            rows = self._find(status=_UNFINISHED, queue_name=source, limit=limit)
+            with suppress(DBOSNonExistentWorkflowError):  # their batch has just been stopped
+                DBOS.resume_workflows([row.workflow_id for row in rows], queue_name=target)
+            return len(rows)
+        finally:
+            self._connection.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [source])
 
 
 @contextmanager
@@ -89,12 +117,14 @@ def shared_queue(
         queue.lock(queue.name)
         if batch and not queue.lock(batch):
             raise UsageError("This batch is already running in another process.")
-        with queue.launched("Postgres", [recipe] if jobs else [], system_database_url=url):
-            DBOS.register_queue(recipe, polling_interval_sec=_POLL_SECONDS, worker_concurrency=max(jobs, 1), on_conflict="always_update" if jobs else "never_update")
-            threading.Thread(target=queue.watch, daemon=True).start()
+        with queue.launched("Postgres", [queue.name], system_database_url=url):
+            DBOS.register_queue(recipe)
+            DBOS.register_queue(queue.name, polling_interval_sec=_POLL_SECONDS)
+            threading.Thread(target=queue.watch, args=[jobs], daemon=True).start()
             try:
                 yield queue
             finally:
-                if batch:  # nobody is waiting for these any more
-                    with suppress(SQLAlchemyError):
+                with suppress(SQLAlchemyError):
+                    if batch:  # nobody is waiting for these any more
                         queue.forget(batch, ["ENQUEUED"])
+                    DBOS.delete_queue(queue.name)

@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from agent.cli.options import file_options, jobs_for, open_runner, refuse_session, run_options, settings_and_session
+from agent.cli.options import (
+    file_options,
+    jobs_for,
+    open_runner,
+    refuse_session,
+    run_options,
+    settings_and_session,
+)
 from agent.cli.terminal import note, say
 from agent.errors import UsageError, require_extra
 from agent.events import EXIT_CODES
@@ -23,7 +30,11 @@ def _queue_option(required: bool) -> Any:
 @click.command()
 @file_options
 @click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .csv, .tsv, .xlsx or .jsonl."
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .csv, .tsv, .xlsx or .jsonl.",
 )
 @click.option("--fresh", is_flag=True, help="Ask again the rows that an earlier run of this batch answered.")
 @_queue_option(required=False)
@@ -74,18 +85,28 @@ def batch(
         return EXIT_CODES["interrupted"]
     counts: Counter[str] = work.statuses
     if flags["as_json"]:
-        say(json_text({"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}))
-    note(f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}.")
+        say(
+            json_text(
+                {"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}
+            )
+        )
+    note(
+        f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}."
+    )
     if work.reused:
         note(f"{work.reused:,} answers come from an earlier run of this batch. --fresh asks again.")
     if work.first_error:
-        note(f"{'The same command tries failed rows again. ' * bool(counts['failed'])}The first error: {work.first_error}")
+        note(
+            f"{'The same command tries failed rows again. ' * bool(counts['failed'])}The first error: {work.first_error}"
+        )
     return EXIT_CODES["failed" if counts["failed"] else "limit" if work.first_error else "answered"]
 
 
 @click.command()
 @_queue_option(required=True)
-@click.option("-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4, or 1 for hf:.")
+@click.option(
+    "-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4, or 1 for hf:."
+)
 @run_options
 def worker(url: str, jobs: int | None, **flags: Any) -> int:
     """Answer rows from a Postgres queue, until stopped.
@@ -107,6 +128,7 @@ def worker(url: str, jobs: int | None, **flags: Any) -> int:
     display = Display(flags["quiet"])
     with display.scope() as scope:
         answerer = Answerer(runner, "batch", scope)
+        answerer.load_model()
         with shared_queue(answerer, recipe_of(runner), url, jobs_for(runner.settings, jobs), scope) as queue:
             display.line(f"Worker {queue.name} is waiting for rows. Ctrl-C stops it.")
             while not answerer.stopped.wait(_IDLE_SECONDS):

@@ -27,7 +27,9 @@ class Conversation:
 
     def hold(self) -> None:
         if is_interactive():
-            self._display.line(f"{self._runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim")
+            self._display.line(
+                f"{self._runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim"
+            )
             earlier = [run.question for run in reversed(self._runner.store.runs.latest(_HISTORY))]
             lines = typed_lines(earlier, [*self._COMMANDS, "/exit"])
         else:
@@ -100,7 +102,9 @@ class Conversation:
             history = self._runner.equipment.history(self._session, scope)
             messages = recall(history, "")
         lines = [f"{role_of(message)}: {one_line(readable(message), 200)}" for message in messages]
-        self._display.line("\n".join([*lines, f"Memory: {history.settings.memory}, {history.tokens(messages):,} tokens"]))
+        self._display.line(
+            "\n".join([*lines, f"Memory: {history.settings.memory}, {history.tokens(messages):,} tokens"])
+        )
 
     def _model(self, name: str) -> None:
         """Show the model. /model NAME changes it, and keeps the conversation."""

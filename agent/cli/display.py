@@ -99,7 +99,9 @@ class Display:
         for number, source in enumerate([] if self._quiet else result.sources, 1):
             self.line(f"[{number}] {one_line(source.title, 80)} {source.url}", "dim")
         if result.unverified:
-            self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
+            self.line(
+                f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow"
+            )
         if result.error:
             failed = result.status == "failed"
             self.line(f"Error: {result.error}" if failed else result.error, "red" if failed else "yellow")
@@ -126,11 +128,15 @@ class Display:
 
     def _ask_approval(self, request: events.ApprovalRequested) -> None:
         if not (is_interactive() and sys.stderr.isatty()):
-            self.line(f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow")
+            self.line(
+                f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow"
+            )
             return
         # In full, with invisible characters spelt out: this is what the person agrees to.
         written = json.dumps(request.input, ensure_ascii=False, default=str)
-        self.line(f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold")
+        self.line(
+            f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold"
+        )
         self._err.print(Text("Run it? [y/N] "), end="")
         if sys.stdin.readline().strip().lower() in ("y", "yes", "ｙ", "はい"):
             request.approve()
@@ -168,7 +174,12 @@ class Display:
             return
         self.clear()
         self._live = Live(
-            content, console=console, transient=True, refresh_per_second=8, redirect_stdout=False, redirect_stderr=False
+            content,
+            console=console,
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
         self._live.start(refresh=True)
 

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from agent.batch.evaluation import Evaluation
 
 
-
 @click.command("eval")
 @file_options
 @click.option("--expected", metavar="NAME", help="The right answers' column. Default: expected or 正解.")
@@ -71,7 +70,9 @@ def evaluate(
     variants = {name: settings_and_session(each) for name, each in _variants(flags).items()}
     budget, done = Budget(next(iter(variants.values()))[0].max_cost), []
     if len(flags["memory"]) > 1 and not (flags["session"] or flags["continued"]):
-        note("Each question starts with nothing to remember. To compare memory kinds, name a session with -s.")
+        note(
+            "Each question starts with nothing to remember. To compare memory kinds, name a session with -s."
+        )
     with Tally(len(cases) * len(variants), budget, flags["quiet"]) as tally:
         for name, (settings, session) in variants.items():
             with new_runner(settings) as runner:
@@ -111,7 +112,12 @@ def _show(evaluations: Sequence["Evaluation"], as_json: bool) -> None:
         whole, families = evaluation.summary(), [family.summary() for family in evaluation.families()]
         if as_json:
             failures = [
-                {"question": m.case.question, "expected": m.case.expected, "score": m.score, **m.result.to_dict()}
+                {
+                    "question": m.case.question,
+                    "expected": m.case.expected,
+                    "score": m.score,
+                    **m.result.to_dict(),
+                }
                 for m in evaluation.failures
             ]
             say(json_text(whole | {"families": families, "failures": failures}))

@@ -7,6 +7,7 @@ from functools import cached_property
 from langchain_core.tools import BaseTool
 
 from agent.memory.history import History
+from agent.models.backend import Backend
 from agent.models.meter import Meter
 from agent.models.provider import Models
 from agent.models.run_model import CallRecord, RunModel
@@ -16,7 +17,6 @@ from agent.scope import Scope
 from agent.settings import Settings
 from agent.signature import Signature
 from agent.store import Store
-from agent.models.backend import Backend
 from agent.store.records import Setup, ToolDefinition
 from agent.toolbox.define import option_of
 from agent.toolbox.execute import Executor
@@ -47,7 +47,12 @@ class Equipment:
             )
             for tool in self.tools
         ]
-        return Setup(tools=tools, context_window=backend.context_window, local=backend.local, base_model=backend.base_model)
+        return Setup(
+            tools=tools,
+            context_window=backend.context_window,
+            local=backend.local,
+            base_model=backend.base_model,
+        )
 
     def model(
         self,

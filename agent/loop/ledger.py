@@ -12,7 +12,6 @@ from agent.store import Store
 from agent.store.records import RunRecord, decode, encode
 from agent.transcript import is_recalled, readable, role_of
 
-
 M = TypeVar("M", bound=BaseMessage)
 
 

@@ -41,7 +41,9 @@ class _RecordedModel(BaseChatModel):
     def bind_tools(self, tools: Any, **options: Any) -> Any:
         return self
 
-    def _generate(self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any) -> ChatResult:
+    def _generate(
+        self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any
+    ) -> ChatResult:
         return ChatResult(generations=[ChatGeneration(message=self.next_reply())])
 
 
@@ -56,7 +58,9 @@ class _RecordedTools(Executor):
             if recorded.result:
                 self._calls.remove(recorded)
                 return recorded.result.model_copy(update={"tool_call_id": call["id"]})
-        raise AgentError(f"The recording holds no result of {call['name']} for {one_line(json_text(call['args']), 200)}.")
+        raise AgentError(
+            f"The recording holds no result of {call['name']} for {one_line(json_text(call['args']), 200)}."
+        )
 
 
 class Replay:
@@ -68,8 +72,15 @@ class Replay:
         self._replies = (message_of(call.reply) for call in self._calls)
         self._store, setup = Store(None), recording.setup
         values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
-        unlimited = {"model": "openai:recording", "timeout": None, "max_cost": None, "prompts": recording.prompts}
-        settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
+        unlimited = {
+            "model": "openai:recording",
+            "timeout": None,
+            "max_cost": None,
+            "prompts": recording.prompts,
+        }
+        settings = load_settings(
+            {"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []}
+        )
         backend = Backend(
             _RecordedModel(next_reply=self._next_reply),
             "recording",
@@ -89,7 +100,9 @@ class Replay:
             Guidance(second_tries=False),
             partial(_RecordedTools, list(calls_in(self._messages))),
         )
-        record = self._store.runs.start(new_run_id(), "replay", HumanMessage(recording.question), recording.today, {})
+        record = self._store.runs.start(
+            new_run_id(), "replay", HumanMessage(recording.question), recording.today, {}
+        )
         self.run = Run(equipment, record, [], [])
 
     def differences(self, result: Result) -> list[str]:
@@ -99,17 +112,27 @@ class Replay:
             if old.prompt != new.prompt:
                 found.append(f"The prompt of model call {number} differs:\n{_diff(old.prompt, new.prompt)}")
                 break  # the later ones repeat it
-        steps = (sorted(f"{s.tool} {json_text(s.input)}" for s in run) for run in (steps_in(self._messages), result.steps))
+        steps = (
+            sorted(f"{s.tool} {json_text(s.input)}" for s in run)
+            for run in (steps_in(self._messages), result.steps)
+        )
         for old_step, new_step in zip_longest(*steps, fillvalue="nothing"):
             if old_step != new_step:
-                found.append(f"A step differs. Recorded: {one_line(old_step, 200)}. Now: {one_line(new_step, 200)}.")
+                found.append(
+                    f"A step differs. Recorded: {one_line(old_step, 200)}. Now: {one_line(new_step, 200)}."
+                )
                 break
         recording = self._recording
-        if recording.status in ("answered", "limit") and (recording.status, recording.answer) != (result.status, result.answer):
+        if recording.status in ("answered", "limit") and (recording.status, recording.answer) != (
+            result.status,
+            result.answer,
+        ):
             answers = ([f"{run.status}: {run.answer}"] for run in (recording, result))
             found.append(f"The answer differs:\n{_diff(*answers)}")
         elif len(made) != len(self._calls):
-            found.append(f"The recording has {len(self._calls)} model calls, and the replay made {len(made)}.")
+            found.append(
+                f"The recording has {len(self._calls)} model calls, and the replay made {len(made)}."
+            )
         return found
 
     def _next_reply(self) -> BaseMessage:

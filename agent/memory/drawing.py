@@ -38,7 +38,9 @@ def draw(facts: Sequence[Fact], file: Path, scope: Scope) -> None:
     # An SVG keeps its text as text, for the viewer's fonts to draw.
     style: Any = {"svg.fonttype": "none", "text.parse_math": False}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"), writing(file) as partial:
-        _figure(graph, families).savefig(partial, format=file.suffix[1:].lower(), dpi=130, bbox_inches="tight")
+        _figure(graph, families).savefig(
+            partial, format=file.suffix[1:].lower(), dpi=130, bbox_inches="tight"
+        )
 
 
 def _figure(graph: Any, fonts: Any) -> Figure:
@@ -67,7 +69,9 @@ def _layout(graph: Any) -> dict[str, Any]:
         if left and left + 2 * radius > row_width:
             left, top, row_height = 0.0, top - row_height - 0.8, 0.0
         nodes = plain.subgraph([node for node in plain if node in part])
-        places |= networkx.spring_layout(nodes, seed=1, iterations=300, scale=radius, center=(left + radius, top - radius))
+        places |= networkx.spring_layout(
+            nodes, seed=1, iterations=300, scale=radius, center=(left + radius, top - radius)
+        )
         left, row_height = left + 2 * radius + 1.2, max(row_height, 2 * radius)
     return places
 
@@ -84,7 +88,9 @@ def _fonts_for(text: str) -> list[str]:
     missing = {ord(c) for c in text if c.isalpha()} - letters_in(font_manager.findfont(_LATIN_FONT))
     fonts = [_LATIN_FONT]
     # Matplotlib's own list is cached, and misses fonts that were installed later.
-    for file in sorted(font_manager.findSystemFonts(), key=lambda file: ("Bold" in file, "Serif" in file, file)):
+    for file in sorted(
+        font_manager.findSystemFonts(), key=lambda file: ("Bold" in file, "Serif" in file, file)
+    ):
         if missing and (found := missing & letters_in(file)):
             font_manager.fontManager.addfont(file)
             fonts.append(font_manager.get_font(file).family_name)

@@ -93,7 +93,7 @@ class History:
         return shorten(text, characters, lambda count: self.prompts.render("tool.cut", count=count))
 
     def _exchange(self, position: int, stored: Sequence[BaseMessage]) -> Exchange:
-        messages = list(_sendable(stored))
+        messages = list(sendable(stored))
         if not messages or not isinstance(messages[-1], AIMessage | SystemMessage):
             messages.append(AIMessage(self.prompts.render("memory.unanswered")))
         return Exchange(position, messages, self.tokens(messages))
@@ -105,7 +105,7 @@ def flatten(exchanges: Iterable[Exchange]) -> list[BaseMessage]:
     ]
 
 
-def _sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
+def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
     """Plain text that any server takes, with each call beside its result and no call without one."""
     answered = [call for call in calls_in(stored) if call.result]
     for message in stored:

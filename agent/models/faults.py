@@ -63,7 +63,9 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     if status in (400, 422) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
     if status in (400, 404) and _NO_MODEL.search(evidence):
-        return Fault("access", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
+        return Fault(
+            "access", f"{server} has no model {backend.name!r} for this key. Choose another with -m."
+        )
     if _FILTERED.search(evidence):
         return Fault("fatal", f"A content filter stopped the request: {said}. Reword the question.")
     if status in (404, 405):
@@ -71,7 +73,9 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
             "access", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1."
         )
     if status == 403:
-        return Fault("access", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use.")
+        return Fault(
+            "access", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use."
+        )
     if status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence:
         return Fault("transient", f"{server} answered {status}: {said}", _retry_after(error))
     if status:

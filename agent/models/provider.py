@@ -33,7 +33,9 @@ class Models:
 
     def under(self, settings: Settings) -> "Models":
         """For other settings. The model stays loaded if they name the same one."""
-        return Models(settings, self._prompts, self._backend if settings.model == self._settings.model else None)
+        return Models(
+            settings, self._prompts, self._backend if settings.model == self._settings.model else None
+        )
 
     def backend(self, scope: Scope) -> Backend:
         with self._loading:

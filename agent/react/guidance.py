@@ -23,10 +23,10 @@ from agent.transcript import Call, calls_in, is_recalled, question_in, this_run
 # Small counts, which questions spell out ("twice", "a dozen"), and the factors of common units.
 _CONSTANTS = [
     *map(str, range(21)),
-    *"24 25 30 32 40 50 52 60 70 80 90 100 180 360 365 1000 1024 3600".split(),
+    *["24", "25", "30", "32", "40", "50", "52", "60", "70", "80", "90", "100", "180", "360", "365", "1000", "1024", "3600"],
 ]
 _CONSTANTS += (
-    "10000 1000000 0.5 0.25 0.75 1.5 1.8 2.54 1.609 0.3048 2.2046 0.4536 273.15 3.14 3.14159".split()
+    ["10000", "1000000", "0.5", "0.25", "0.75", "1.5", "1.8", "2.54", "1.609", "0.3048", "2.2046", "0.4536", "273.15", "3.14", "3.14159"]
 )
 _MOST_NUMBERS = 200
 _LATEST_YEAR = 2100

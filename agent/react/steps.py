@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agent.arguments import fit_arguments, read_arguments, read_literal
+from agent.arguments import fit_arguments, read_literal
 from agent.signature import Signature, loose_name
 
 Tools = Mapping[str, Signature]

@@ -52,6 +52,29 @@ def add_run(
     return run
 
 
+def extend_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage]) -> bool:
+    """Add to the session's last exchange, if it too came from outside."""
+    query = "SELECT number, position, settings FROM runs WHERE session = ? ORDER BY position DESC LIMIT 1"
+    last = connection.execute(query, (session,)).fetchone()
+    if last is None or last["settings"] is not None:
+        return False
+    run = last["number"]
+    connection.executemany(
+        "INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages]
+    )
+    if messages[-1].type == "ai":
+        connection.execute("UPDATE runs SET answer = ? WHERE number = ?", (storable(messages[-1].text), run))
+    rows = connection.execute("SELECT body FROM messages WHERE run = ? ORDER BY number", (run,))
+    _index(connection, session, run, [decode(body) for (body,) in rows])
+    _forget_derived(connection, session, last["position"])
+    return True
+
+
+def _forget_derived(connection: sqlite3.Connection, session: int, position: int) -> None:
+    """Whatever was derived from an exchange that has since grown saw only part of it."""
+    connection.execute("DELETE FROM derived WHERE session = ? AND position >= ?", (session, position))
+
+
 def new_run_id() -> str:
     return secrets.token_hex(6)
 
@@ -108,7 +131,9 @@ class Runs:
 
     def setup(self, run: RunRecord) -> Setup | None:
         query = "SELECT text FROM runs JOIN texts USING (session) WHERE number = ? AND digest = setup"
-        return next((Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None)
+        return next(
+            (Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None
+        )
 
     def reopen(self, run: RunRecord) -> None:
         with self._database.transaction() as connection:
@@ -131,10 +156,7 @@ class Runs:
                 ),
             )
             _index(connection, session, run.number, messages)
-            # Whatever was derived from this exchange saw only part of it.
-            connection.execute(
-                "DELETE FROM derived WHERE session = ? AND position >= ?", (session, run.position)
-            )
+            _forget_derived(connection, session, run.position)
 
     def get(self, run_id: str) -> RunRecord:
         """By its id, or the start of it."""
@@ -213,7 +235,9 @@ class Runs:
     def _keep_texts(self, connection: sqlite3.Connection, run: RunRecord, texts: Sequence[str]) -> list[str]:
         """Each step repeats the one before, so a text is kept once and named by its digest."""
         session = self._session_of(connection, run)
-        rows = [(session, hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, texts)]
+        rows = [
+            (session, hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, texts)
+        ]
         connection.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", rows)
         return [digest for _, digest, _ in rows]
 

@@ -11,7 +11,7 @@ from agent.errors import UsageError
 from agent.retrieval import terms
 from agent.store.database import Database
 from agent.store.records import SessionRecord, decode, storable
-from agent.store.runs import ATTENDED, add_run, open_session
+from agent.store.runs import ATTENDED, add_run, extend_run, open_session
 
 LONGEST_NAME = 200
 NO_END = 2**62
@@ -60,6 +60,13 @@ class Sessions:
             if self.exists(name) and must_be_new:
                 raise UsageError(f"The session {name!r} already exists. Choose another --name.")
             session = open_session(connection, name)
+            # A program may add a question, and its answer only afterwards.
+            if (
+                exchanges
+                and exchanges[0][0].type in ("ai", "tool")
+                and extend_run(connection, session, exchanges[0])
+            ):
+                del exchanges[0]
             for exchange in exchanges:
                 answer = exchange[-1].text if exchange[-1].type == "ai" else None
                 add_run(connection, session, exchange, status="answered", answer=answer and storable(answer))

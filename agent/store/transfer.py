@@ -23,7 +23,13 @@ from agent.paths import read_json
 from agent.text import json_text, one_line
 
 LARGEST_FILE_BYTES = 256 * 2**20
-_ROLE_NAMES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant", "developer": "system"}
+_ROLE_NAMES = {
+    "human": "user",
+    "ai": "assistant",
+    "model": "assistant",
+    "bot": "assistant",
+    "developer": "system",
+}
 
 
 def exported(messages: Sequence[BaseMessage]) -> str:
@@ -38,19 +44,21 @@ def read_messages(file: Path) -> list[BaseMessage]:
     messages: list[BaseMessage] = []
     for number, item in enumerate(items, 1):
         try:
-            message = _message(item)
+            message = read_message(item)
             if isinstance(message, FunctionMessage):
                 message = _as_tool_result(message, messages, f"call_{number}")
         except KeyError as error:
             raise UsageError(f"{file}: message {number} has no {error}. Nothing was imported.") from None
         except (ValueError, TypeError, AttributeError, NotImplementedError) as error:
             cause = one_line(str(error).partition("For ")[0], 200).rstrip(".")
-            raise UsageError(f"{file}: message {number} can't be read: {cause}. Nothing was imported.") from None
+            raise UsageError(
+                f"{file}: message {number} can't be read: {cause}. Nothing was imported."
+            ) from None
         messages.append(message)
     return messages
 
 
-def _message(item: Any) -> BaseMessage:
+def read_message(item: Any) -> BaseMessage:
     if not isinstance(item, dict):
         raise ValueError("it isn't a JSON object")
     fields = {key.lower(): value for key, value in item.items()}
@@ -59,7 +67,11 @@ def _message(item: Any) -> BaseMessage:
         if not isinstance(message, ChatMessage):
             return message
         fields = {"role": message.role, "content": message.content}
-    role = str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"]).strip().lower()
+    role = (
+        str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"])
+        .strip()
+        .lower()
+    )
     content = fields.get("content") if fields.keys() & {"tool_calls", "function_call"} else fields["content"]
     return convert_to_messages([{**fields, "role": _ROLE_NAMES.get(role, role), "content": content or ""}])[0]
 

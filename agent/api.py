@@ -1,0 +1,128 @@
+"""The agent, for Python programs."""
+
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
+from langchain_core.prompt_values import PromptValue
+from langchain_core.runnables import Runnable, RunnableConfig
+
+from agent.errors import AgentError, UsageError
+from agent.events import Event, Result
+from agent.loop.runner import Runner
+from agent.memory.history import sendable
+from agent.settings import Settings, load_settings
+from agent.toolbox.catalog import ToolLike
+
+Tool = str | Path | ToolLike
+
+
+class Agent(Runnable[Any, str]):
+    """A model with tools and a memory. It prints nothing.
+
+    model: "openai:NAME", "hf:REPO_OR_FOLDER", or any LangChain chat model.
+    tools: functions, LangChain tools, names or files. They replace the default set, as -t does.
+    add_tool: the same, added to the set.
+    session: remember under this name. Without it, each question starts afresh.
+    options: any setting, such as max_steps=5, memory="window" or schema=MyPydanticModel.
+    """
+
+    def __init__(
+        self,
+        model: str | BaseChatModel | None = None,
+        tools: Tool | Sequence[Tool] | None = None,
+        *,
+        add_tool: Tool | Sequence[Tool] = (),
+        session: str | None = None,
+        **options: Any,
+    ) -> None:
+        chat = model if isinstance(model, BaseChatModel) else None
+        if chat is not None:
+            options["model"] = f"openai:{type(chat).__name__}"  # only a label for the stored run
+        elif isinstance(model, str | None):
+            options["model"] = model
+        else:
+            raise UsageError(f"model must be a name or a LangChain chat model, not {type(model).__name__}.")
+        (names, objects), (more_names, more_objects) = _sorted_out(tools), _sorted_out(add_tool)
+        chosen = {"tool": None if tools is None else names, "add_tool": more_names or None}
+        self.session = session
+        self._runner = Runner(load_settings(chosen | options), [*objects, *more_objects], chat)
+        self._close = weakref.finalize(self, self._runner.close)
+
+    @property
+    def settings(self) -> Settings:
+        return self._runner.settings
+
+    def ask(self, question: str, *, session: str | None = None) -> Result:
+        """Run to the end. A failed run is a `Result` too, so look at its `status`."""
+        return self._open().start(question, session or self.session).result()
+
+    def stream(  # type: ignore[override]
+        self, question: Any, config: RunnableConfig | None = None, *, session: str | None = None
+    ) -> Iterator[Event]:
+        """The run's events, ending with `Finished`. Leaving early interrupts the run."""
+        text, history = _question_and_history(question)
+        yield from self._open().start(text, session or self._session_in(config), history)
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
+        """As a Runnable: the answer. It raises `AgentError` unless the run's status is `answered`."""
+
+        def answer(given: Any) -> str:
+            question, history = _question_and_history(given)
+            result = self._open().start(question, self._session_in(config), history).result()
+            if result.status != "answered":
+                raise AgentError(result.error)
+            return result.answer or ""
+
+        return self._call_with_config(answer, input, config)
+
+    def transform(
+        self, input: Iterator[Any], config: RunnableConfig | None = None, **options: Any
+    ) -> Iterator[str]:
+        """Inside a chain that streams, the next link wants the answer and not the events."""
+        first, *rest = input
+        for piece in rest:
+            first += piece
+        yield self.invoke(first, config)
+
+    def close(self) -> None:
+        """Stop the MCP servers and close the store. This also happens on exit."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def _open(self) -> Runner:
+        if not self._close.alive:
+            raise UsageError("This Agent has been closed. Make a new one.")
+        return self._runner
+
+    def _session_in(self, config: RunnableConfig | None) -> str | None:
+        session = (config or {}).get("configurable", {}).get("session_id")
+        return self.session if session is None else str(session)
+
+
+def _sorted_out(tools: Tool | Sequence[Tool] | None) -> tuple[list[str], list[ToolLike]]:
+    given: Any = [] if tools is None else tools if isinstance(tools, list | tuple | set) else [tools]
+    if wrong := [each for each in given if not (isinstance(each, str | Path | Runnable) or callable(each))]:
+        raise UsageError(f"A tool is a function, a LangChain tool, a name or a file, not {wrong[0]!r}.")
+    names = [str(each) for each in given if isinstance(each, str | Path)]
+    return names, [each for each in given if not isinstance(each, str | Path)]
+
+
+def _question_and_history(given: Any) -> tuple[str, list[BaseMessage] | None]:
+    if isinstance(given, Mapping):
+        given = next((given[key] for key in ("input", "question", "messages") if key in given), None)
+    if isinstance(given, str | BaseMessage):
+        return given if isinstance(given, str) else str(given.text), None
+    messages = convert_to_messages(given) if isinstance(given, PromptValue | list | tuple) else []
+    if not (messages and isinstance(messages[-1], HumanMessage)):
+        raise UsageError('Give text, {"input": text}, a prompt, or messages that end with the user\'s.')
+    return str(messages[-1].text), list(sendable(messages[:-1])) or None

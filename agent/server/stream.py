@@ -1,0 +1,62 @@
+"""A run's events as a stream of chunks.
+
+What is sent can't be taken back, and a draft may turn out to be the lead-up to a tool call. So the
+start of a draft is held back, and only a long answer is sent while it grows.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from agent.errors import AgentError
+from agent.events import AnswerDelta, AnswerDiscarded, Finished, ToolCalled, ToolFinished
+from agent.server.turn import Events
+from agent.server.wire import Reply, error_body, server_event
+from agent.text import json_text, one_line
+
+HELD_CHARACTERS = 300
+_KEEP_ALIVE_SECONDS = 10
+
+
+async def chunks(events: Events, reply: Reply, held: float, with_usage: bool) -> AsyncIterator[str]:
+    """Raises AgentError if the run fails before anything was sent, so that it can get an HTTP status."""
+    opening = reply.chunk(role="assistant", content="")
+    try:
+        async for chunk in _chunks(events, reply, held, with_usage):
+            yield opening + chunk
+            opening = ""
+    except AgentError as error:
+        if opening:
+            raise
+        yield server_event(error_body(502, str(error), "run_failed"))
+
+
+async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -> AsyncIterator[str]:
+    draft = sent = ""
+    while True:
+        try:
+            event = await asyncio.wait_for(events.get(), _KEEP_ALIVE_SECONDS)
+        except TimeoutError:
+            yield ": working\n\n"
+            continue
+        match event:
+            case AnswerDelta(text):
+                draft += text
+                if len(draft) > max(held, len(sent)) and draft.startswith(sent):
+                    yield reply.chunk(content=draft[len(sent) :])
+                    sent = draft
+            case AnswerDiscarded():
+                draft = ""
+            case ToolCalled(_, tool, arguments):
+                if sent:
+                    yield reply.chunk(content="\n\n")
+                    sent = ""
+                yield reply.chunk(reasoning_content=f"→ {tool} {one_line(json_text(arguments), 200)}\n")
+            case ToolFinished(step):
+                yield reply.chunk(reasoning_content=f"← {one_line(step.observation, 200)}\n")
+            case Finished(result):
+                if result.answer is None or result.status == "failed":
+                    raise AgentError(result.error)
+                if not result.answer.startswith(sent):
+                    raise AgentError("The model's reply broke off, and its next try differed. Ask again.")
+                yield reply.chunk(content=result.answer[len(sent) :]) + reply.ending(result, with_usage)
+                return

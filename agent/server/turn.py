@@ -1,0 +1,74 @@
+"""One request's run: it waits its turn, hands its events to asyncio, and ends if the caller leaves."""
+
+import asyncio
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from langchain_core.messages import BaseMessage
+from starlette.types import Receive
+
+from agent.errors import AgentError
+from agent.events import Event, Finished, Notice, Result
+from agent.loop.run import Run
+from agent.loop.runner import Runner
+from agent.text import one_line
+
+_HOSTED_RUNS_AT_ONCE = 64
+Events = asyncio.Queue[Event]
+
+
+class Turns:
+    def __init__(self, runner: Runner, log: Callable[[str], None]) -> None:
+        self._runner, self._log = runner, log
+        # Whole runs wait for a local model. Taking turns by the step, each would evict the other's cache.
+        self._places = asyncio.Semaphore(1 if runner.settings.is_local else _HOSTED_RUNS_AT_ONCE)
+        self._tasks: set[asyncio.Task[None]] = set()  # asyncio itself keeps only weak references
+
+    def start(self, question: str, history: Sequence[BaseMessage], receive: Receive) -> Events:
+        """The last event is always `Finished`."""
+        events = Events()
+        work = asyncio.create_task(self._work(question, history, events))
+        for task in (work, asyncio.create_task(_cancel_on_disconnect(work, receive, events))):
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        return events
+
+    async def _work(self, question: str, history: Sequence[BaseMessage], events: Events) -> None:
+        async with self._places:
+            try:
+                run = self._runner.start(question, f"serve:{secrets.token_hex(8)}", history)
+            except AgentError as error:
+                events.put_nowait(Finished(Result("", "", "failed", error=str(error))))
+                return
+            loop, ended = asyncio.get_running_loop(), asyncio.Event()
+            threading.Thread(target=self._follow, args=[run, loop, events, ended], daemon=True).start()
+            try:
+                await ended.wait()
+            finally:
+                result = run.stop()
+                events.put_nowait(Finished(result))
+                self._log(
+                    f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(question, 60)}"
+                )
+
+    def _follow(
+        self, run: Run, loop: asyncio.AbstractEventLoop, events: Events, ended: asyncio.Event
+    ) -> None:
+        with suppress(RuntimeError):  # the server has shut down
+            with suppress(AgentError):  # the run's result holds it
+                for event in run:  # nothing here approves a tool, so those that ask are refused
+                    if isinstance(event, Notice):
+                        self._log(f"{run.record.id} {event.text}")
+                    elif not isinstance(event, Finished):
+                        loop.call_soon_threadsafe(events.put_nowait, event)
+            loop.call_soon_threadsafe(ended.set)
+
+
+async def _cancel_on_disconnect(work: "asyncio.Task[None]", receive: Receive, events: Events) -> None:
+    # The server also reports a disconnect once the response is complete, which ends this task.
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    work.cancel()
+    events.put_nowait(Finished(Result("", "", "interrupted", error="The caller left.")))

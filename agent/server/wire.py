@@ -1,0 +1,116 @@
+"""OpenAI's Chat Completions format: reading a request, and writing a reply or an error."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from uuid import uuid4
+
+from fastapi.responses import JSONResponse
+from langchain_core.messages import BaseMessage, HumanMessage
+from pydantic import BaseModel, Field, ValidationError
+
+from agent.errors import UsageError
+from agent.events import Result
+from agent.memory.history import sendable
+from agent.store.transfer import read_message
+from agent.text import json_text, one_line
+
+MODEL_NAME = "agent"
+Json = dict[str, Any]
+
+
+class ChatRequest(BaseModel):
+    """Other fields are ignored: front ends send their own sampling options and tools unasked."""
+
+    messages: list[Json] = Field(min_length=1)
+    model: str = Field(MODEL_NAME, max_length=200)
+    stream: bool | None = False
+    stream_options: Json | None = None
+    n: Literal[1] | None = 1
+    response_format: Json | None = None
+
+    @classmethod
+    def read(cls, body: bytes) -> "ChatRequest":
+        try:
+            return cls.model_validate_json(body)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}.") from None
+
+    def question_and_history(self) -> tuple[str, list[BaseMessage]]:
+        *history, last = (_text_message(number, item) for number, item in enumerate(self.messages))
+        if not isinstance(last, HumanMessage):
+            raise UsageError("The last message must have the role user.")
+        return str(last.text), list(sendable(history))
+
+
+def _text_message(number: int, item: Json) -> BaseMessage:
+    try:
+        message = read_message(item)
+    except (KeyError, ValueError, TypeError, AttributeError, NotImplementedError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("For ")[0]
+        raise UsageError(f"messages.{number} can't be read: {one_line(cause, 200).rstrip('.')}.") from None
+    parts = [] if isinstance(message.content, str) else message.content
+    if any(isinstance(part, dict) and part.get("type") != "text" for part in parts):
+        raise UsageError(f"messages.{number}: the agent takes text, and no images, audio or files.")
+    return message
+
+
+@dataclass(frozen=True)
+class Reply:
+    model: str
+    id: str = field(default_factory=lambda: f"chatcmpl-{uuid4().hex}")
+    created: int = field(default_factory=lambda: int(time.time()))
+
+    def whole(self, result: Result) -> Json:
+        message = {"role": "assistant", "content": result.answer}
+        choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
+        return self._body("chat.completion", [choice], usage=_usage(result), agent=_details(result))
+
+    def chunk(self, **delta: str) -> str:
+        return self._event([{"index": 0, "delta": delta, "finish_reason": None}])
+
+    def ending(self, result: Result, with_usage: bool) -> str:
+        choice = {"index": 0, "delta": {}, "finish_reason": _finish_reason(result)}
+        usage = self._event([], usage=_usage(result)) if with_usage else ""
+        return f"{self._event([choice], agent=_details(result))}{usage}data: [DONE]\n\n"
+
+    def _event(self, choices: list[Json], **more: Json) -> str:
+        return server_event(self._body("chat.completion.chunk", choices, **more))
+
+    def _body(self, kind: str, choices: list[Json], **more: Json) -> Json:
+        head = {"id": self.id, "object": kind, "created": self.created, "model": self.model}
+        return {**head, "choices": choices, **more}
+
+
+def server_event(body: Json) -> str:
+    return f"data: {json_text(body)}\n\n"
+
+
+def error_body(status: int, message: str, code: str | None = None) -> Json:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def error_response(
+    status: int, message: str, code: str | None = None, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    # The run has done its own retries, and a client's would call the tools again.
+    return JSONResponse(
+        error_body(status, message, code), status, {"x-should-retry": "false", **(headers or {})}
+    )
+
+
+def _finish_reason(result: Result) -> str:
+    return "length" if result.status == "limit" else "stop"
+
+
+def _usage(result: Result) -> Json:
+    read, written = result.usage.input_tokens, result.usage.output_tokens
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+
+
+def _details(result: Result) -> Json:
+    whole = result.to_dict()
+    return {name: whole[name] for name in ("run", "status", "error", "sources", "unverified")}

@@ -1,0 +1,109 @@
+"""Tools from MCP servers, named in the usual `mcpServers` file."""
+
+import logging
+import os
+import re
+import tempfile
+import warnings
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, ValidationError
+
+from agent.errors import AgentError, UsageError, require_extra
+from agent.paths import read_json
+from agent.settings import Settings
+from agent.text import one_line
+from agent.toolbox.event_loop import run_async
+
+_START_SECONDS = 60  # npx and uvx download the server on first use
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
+
+
+class Server(BaseModel):
+    command: str | None = None
+    args: list[str | int | float] = []
+    env: dict[str, str | int | float] = {}
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = {}
+    type: str | None = None
+    transport: str | None = None
+    disabled: bool = False
+
+
+def read_servers(file: Path) -> dict[str, Server]:
+    content = read_json(file)
+    tables = {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
+    if not isinstance(entries := tables.get("mcpservers", tables.get("servers")), dict):
+        raise UsageError(f'{file} must hold {{"mcpServers": {{"NAME": {{"command": …}} or {{"url": …}}}}}}.')
+    servers = {}
+    for name, entry in entries.items():
+        try:
+            server = Server.model_validate(entry)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UsageError(
+                f"{file}: {'.'.join([name, *map(str, first['loc'][:1])])}: {first['msg']}."
+            ) from None
+        if not (server.command or server.url):
+            raise UsageError(f'{file}: the server {name} needs a "command" or a "url".')
+        # Relative to the file, so that a run that is continued from elsewhere starts the same program.
+        servers[name] = server.model_copy(
+            update={"cwd": str(file.parent / Path(server.cwd or "").expanduser())}
+        )
+    return {name: server for name, server in servers.items() if not server.disabled}
+
+
+def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack) -> list[BaseTool]:
+    """Starts the server, which runs until `stack` is closed."""
+    require_extra("mcp", f"The MCP server {name}")
+    with warnings.catch_warnings(action="ignore"):
+        from fastmcp import Client
+        from langchain.mcp import as_langchain_tool
+    for logger in ("fastmcp", "mcp", "client"):
+        logging.getLogger(logger).setLevel(logging.WARNING if settings.debug else logging.CRITICAL)
+    log = cast(TextIO, stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")))  # noqa: SIM115
+
+    async def start() -> list[BaseTool]:
+        client = Client(_transport(server, settings, log), init_timeout=_START_SECONDS)
+        stack.callback(_stop, client)
+        await client.__aenter__()  # type: ignore[no-untyped-call]
+        return [await as_langchain_tool(tool, client) for tool in await client.list_tools()]
+
+    try:
+        return run_async(start())
+    except Exception as error:
+        log.seek(0)
+        said = log.read().strip().rpartition("\n")[2] or str(error) or type(error).__name__
+        cause = one_line(settings.redact(said), 240).rstrip(".")
+        raise AgentError(f"MCP server {name}: it didn't start ({cause}). Check its entry.") from error
+
+
+def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
+    from fastmcp.client.transports import SSETransport, StdioTransport, StreamableHttpTransport
+
+    def value_of(variable: re.Match[str]) -> str:
+        if value := os.environ.get(variable[1]):
+            return value
+        if secret := settings.secrets.get(variable[1]):
+            return secret.get_secret_value()
+        raise UsageError(f"{variable[1]} is neither in the environment nor under [secrets]")
+
+    def filled(text: object) -> str:
+        return _VARIABLE.sub(value_of, str(text))
+
+    if server.command:
+        environment = {name: filled(value) for name, value in server.env.items()}
+        arguments = [filled(argument) for argument in server.args]
+        return StdioTransport(filled(server.command), arguments, environment, server.cwd, False, log)
+    is_sse = "sse" in (server.type, server.transport) or str(server.url).rstrip("/").endswith("/sse")
+    headers = {name: filled(value) for name, value in server.headers.items()}
+    return (SSETransport if is_sse else StreamableHttpTransport)(filled(server.url), headers=headers)
+
+
+def _stop(client: Any) -> None:
+    with suppress(Exception):  # a server that has died is as stopped as can be
+        run_async(client.close())

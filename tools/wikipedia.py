@@ -1,0 +1,56 @@
+"""Wikipedia, or any MediaWiki with the TextExtracts extension. It needs no key."""
+
+from importlib.metadata import version
+from typing import Any
+
+from agent import Settings, ToolError, context, tool
+
+_ARTICLES = 3
+_INTRO_CHARACTERS = 1200
+_LONGEST_WAIT_SECONDS = 30
+
+
+@tool(metadata={"input": "query"})
+def wikipedia(query: str) -> str:
+    """Look up a person, place or subject in Wikipedia."""
+    run = context()
+    if not query.strip():
+        raise ToolError(run.prompt("search.empty_query"))
+    lines = []
+    for page in sorted(_pages(query, run.settings), key=lambda page: page.get("index", 0)):
+        if intro := " ".join(page.get("extract", "").split()):
+            lines.append(
+                f"{page['title']}: {intro[:_INTRO_CHARACTERS]}{'…' * (len(intro) > _INTRO_CHARACTERS)}"
+            )
+            if "fullurl" in page:
+                run.cite(page["title"], page["fullurl"])
+    return "\n".join(lines) or run.prompt("search.nothing")
+
+
+def _pages(query: str, settings: Settings) -> list[dict[str, Any]]:
+    import httpx2
+
+    site = settings.wikipedia_base_url or f"https://{settings.wikipedia_language}.wikipedia.org"
+    search = {"action": "query", "generator": "search", "gsrsearch": query[:300], "gsrlimit": str(_ARTICLES)}
+    fields = {"prop": "extracts|info", "inprop": "url", "exintro": "1", "explaintext": "1", "format": "json"}
+    contact = f" ({settings.wikipedia_contact})" if settings.wikipedia_contact else ""
+    try:
+        response = httpx2.get(
+            site if site.endswith("api.php") else f"{site}/w/api.php",
+            params=search | fields,
+            headers={b"User-Agent": f"mrkl-agent/{version('mrkl-agent')}{contact}".encode()},
+            timeout=min(_LONGEST_WAIT_SECONDS, settings.tool_timeout),
+            follow_redirects=True,
+        )
+    except httpx2.HTTPError as error:
+        cause = type(error).__name__
+        raise ToolError(context().prompt("search.unreachable", service="Wikipedia", cause=cause)) from None
+    if response.status_code in (403, 429):
+        raise ToolError(context().prompt("search.wikipedia_limit", has_contact=bool(contact)))
+    is_json = response.is_success and "json" in response.headers.get("content-type", "")
+    body = response.json() if is_json else {"error": {}}
+    if "error" in body:
+        problem = {"status": response.status_code, "message": body["error"].get("info", "")}
+        raise ToolError(context().prompt("search.failed", service="Wikipedia", **problem))
+    pages = body.get("query", {}).get("pages", [])
+    return list(pages.values() if isinstance(pages, dict) else pages)
