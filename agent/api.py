@@ -80,9 +80,7 @@ class Agent(Runnable[Any, str]):
 
         return self._call_with_config(answer, input, config)
 
-    def transform(
-        self, input: Iterator[Any], config: RunnableConfig | None = None, **options: Any
-    ) -> Iterator[str]:
+    def transform(self, input: Iterator[Any], config: RunnableConfig | None = None, **options: Any) -> Iterator[str]:
         """Inside a chain that streams, the next link wants the answer and not the events."""
         first, *rest = input
         for piece in rest:

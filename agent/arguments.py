@@ -54,13 +54,7 @@ def fit_arguments(value: Any, tool: Signature) -> dict[str, Any] | None:
     if name and value and not value.keys() & tool.parameters.keys():
         if not _takes_text(tool.parameters[name]):
             is_object = tool.parameters[name].get("type") == "object"
-            return (
-                {name: value}
-                if is_object
-                else {name: next(iter(value.values()))}
-                if len(value) == 1
-                else value
-            )
+            return {name: value} if is_object else {name: next(iter(value.values()))} if len(value) == 1 else value
         only = next(iter(value.values()))
         if len(value) == 1 and isinstance(only, str) and (tool.input_kind or value.keys() & _GENERIC_NAMES):
             return {name: only}
@@ -88,9 +82,7 @@ def read_literal(text: str) -> Any:
     except (ValueError, RecursionError):
         pass
     ends = [match.end() for match in re.finditer(r"[}\]]", text)][:50] if text[:1] in "{[" else []
-    return next(
-        (value for end in [*ends, len(text)] if (value := _value(_parse(text[:end]))) is not None), None
-    )
+    return next((value for end in [*ends, len(text)] if (value := _value(_parse(text[:end]))) is not None), None)
 
 
 def _parse(source: str) -> ast.expr | None:

@@ -41,9 +41,7 @@ class LimitReached(Exception):
 
     @classmethod
     def by_length(cls, answer: str) -> "LimitReached":
-        return cls(
-            "The reply was cut at the model's length limit. Raise --max-tokens, or ask for less.", answer
-        )
+        return cls("The reply was cut at the model's length limit. Raise --max-tokens, or ask for less.", answer)
 
 
 class Cancelled(BaseException):

@@ -35,7 +35,5 @@ def violation(value: Any, schema: dict[str, Any]) -> str | None:
     try:
         error = exceptions.best_match(validator.iter_errors(value))
     except Unresolvable as missing:
-        raise UsageError(
-            f"The schema refers to {missing.ref}, which is outside it. Put it under $defs."
-        ) from None
+        raise UsageError(f"The schema refers to {missing.ref}, which is outside it. Put it under $defs.") from None
     return error and f"{error.json_path}: {one_line(error.message, 300)}"

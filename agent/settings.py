@@ -157,9 +157,7 @@ def environment_name(setting: str) -> str:
     return special.get(setting, f"AGENT_{setting.upper()}")
 
 
-def load_settings(
-    flags: Mapping[str, Any] | None = None, stored: Mapping[str, Any] | None = None
-) -> Settings:
+def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, Any] | None = None) -> Settings:
     """Merge the sources. `stored`, from an earlier run, ranks just below the flags."""
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     home = Path(given.pop("home")).expanduser().absolute() if "home" in given else default_home()

@@ -46,15 +46,11 @@ class Signature:
     def takes_plain_text(self) -> bool:
         schemas = list(self.parameters.values())
         constraints = {"enum", "const", "pattern", "format"}
-        return (
-            len(schemas) == 1 and schemas[0].get("type") == "string" and not constraints & schemas[0].keys()
-        )
+        return len(schemas) == 1 and schemas[0].get("type") == "string" and not constraints & schemas[0].keys()
 
     @property
     def notes(self) -> dict[str, str]:
-        return {
-            name: schema["description"] for name, schema in self.parameters.items() if "description" in schema
-        }
+        return {name: schema["description"] for name, schema in self.parameters.items() if "description" in schema}
 
     def __str__(self) -> str:
         return f"{self.name}({_fields(self.schema)})"

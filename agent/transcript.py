@@ -51,12 +51,8 @@ def steps_in(messages: Sequence[BaseMessage]) -> list[Step]:
 
 def sources_in(messages: Sequence[BaseMessage]) -> list[Source]:
     # An imported message's artifact can be anything.
-    lists = [
-        c.result.artifact for c in calls_in(messages) if c.result and isinstance(c.result.artifact, list)
-    ]
-    cited = [
-        Source(**s) for part in lists for s in part if isinstance(s, dict) and s.keys() == {"title", "url"}
-    ]
+    lists = [c.result.artifact for c in calls_in(messages) if c.result and isinstance(c.result.artifact, list)]
+    cited = [Source(**s) for part in lists for s in part if isinstance(s, dict) and s.keys() == {"title", "url"}]
     return list({source.url: source for source in cited}.values())
 
 

@@ -19,6 +19,9 @@ from pathlib import Path
 from typing import Any, cast
 from unittest.mock import patch
 
+from langchain_core.messages import BaseMessage
+
+from agent.models.local.reader import shared_length
 from agent.cli.main import run
 from agent.loop.equipment import Equipment
 from agent.models.backend import Backend, load_backend
@@ -52,6 +55,7 @@ def evaluate(tasks: list[Task], pages: list[dict[str, str]], guidance: Guidance,
         patch("agent.models.provider.load_backend", _batched_backend),
         patch("agent.loop.runner.Equipment", partial(Equipment, guidance=guidance)),
         patch("agent.loop.runner.today", lambda: TODAY),
+        patch("agent.models.local.chat_model.LocalChatModel._fixed_part", _through_the_date),
     ):
         common = [task for task in tasks if task.family != "own_tool"]
         own = [task for task in tasks if task.family == "own_tool"]
@@ -59,6 +63,12 @@ def evaluate(tasks: list[Task], pages: list[dict[str, str]], guidance: Guidance,
             if group:
                 file = write_tasks(group, Path(folder) / "tasks.jsonl")
                 run(["eval", str(file), "-q", "--jobs", "40", "--max-steps", "6", *tools, *options])
+
+
+def _through_the_date(chat: Any, messages: list[BaseMessage], prompt: list[int]) -> list[int]:
+    """Here the date never changes, so it belongs to the part that all runs share."""
+    dated = next((n + 1 for n, message in enumerate(messages) if TODAY in message.text), 0)
+    return prompt[: shared_length(prompt[:-1], chat.template.tokens(messages[:dated]))] if dated else []
 
 
 def _batched_backend(settings: Settings, *others: Any) -> Backend:
@@ -73,14 +83,10 @@ def _batched_backend(settings: Settings, *others: Any) -> Backend:
 
 def main() -> None:
     switches = [field.name for field in fields(Guidance)]
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+")
     parser.add_argument("--per-family", type=int, default=24)
-    parser.add_argument(
-        "--without", action="append", choices=switches, default=[], help="also run without this"
-    )
+    parser.add_argument("--without", action="append", choices=switches, default=[], help="also run without this")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:split])
     with tempfile.TemporaryDirectory() as home:

@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import accumulate
 from queue import SimpleQueue
 from typing import Any
 
@@ -15,10 +16,12 @@ import torch
 import transformers
 from torch import Tensor
 
+from agent.models.local.hardware import choose_hardware
 from agent.models.local.reader import shared_length
 from agent.scope import Scope
 
-_GATHER_SECONDS = 0.03
+_GATHER_SECONDS = 0.05
+_PASS_TOKENS = 160  # more would fall out of the CPU's cache
 _attend: Any = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
 
 
@@ -28,18 +31,19 @@ class _Held:
 
     tokens: list[int] = field(default_factory=list)
     layers: dict[int, Tensor] = field(default_factory=dict)
+    room: int = 128
 
     def write(self, layer: int, states: Tensor) -> Tensor:
         start, end = len(self.tokens), len(self.tokens) + states.shape[-2]
         old = self.layers.get(layer, states[..., :0, :])
         if end > old.shape[-2]:
-            self.layers[layer] = states.new_empty((*states.shape[:-2], end + 64, states.shape[-1]))
+            self.layers[layer] = states.new_empty((*states.shape[:-2], end + self.room, states.shape[-1]))
             self.layers[layer][..., :start, :] = old[..., :start, :]
         self.layers[layer][..., start:end, :] = states
         return self.layers[layer][..., :end, :]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Request:
     prefix: _Held
     own: _Held
@@ -51,7 +55,7 @@ class BatchedReader:
     can_rewind = False  # turns drafts off: in a full batch they only add work
 
     def __init__(self, module: Any) -> None:
-        self._module = module
+        self._module, self._dtype = module, choose_hardware("cpu").dtype
         self._requests: SimpleQueue[_Request] = SimpleQueue()
         self._prefixes: dict[tuple[int, ...], _Held] = {(): _Held()}
         self._known: dict[int, Tensor] = {}  # an ablation repeats most of what was read before
@@ -69,7 +73,9 @@ class BatchedReader:
     def start_with(self, prefix: list[int], scope: Scope) -> None:
         with self._lock:
             if tuple(prefix) not in self._prefixes:
-                self._read(self._prefixes[()], held := _Held(), prefix)
+                held = _Held(room=len(prefix))
+                for start in range(0, len(prefix), _PASS_TOKENS):
+                    self._read(self._prefixes[()], held, prefix[start : start + _PASS_TOKENS])
                 self._prefixes[tuple(prefix)] = held
         if getattr(self._thread, "prefix", None) is not self._prefixes[tuple(prefix)]:
             self._thread.prefix, self._thread.own = self._prefixes[tuple(prefix)], _Held()
@@ -92,8 +98,11 @@ class BatchedReader:
             batch = [self._requests.get()]
             time.sleep(_GATHER_SECONDS)
             batch += [self._requests.get() for _ in range(self._requests.qsize())]
-            for prefix in {id(request.prefix) for request in batch}:
-                self._batch = [request for request in batch if id(request.prefix) == prefix]
+            while batch:
+                alike = [request for request in batch if request.prefix is batch[0].prefix]
+                totals = accumulate(len(request.tokens) for request in alike)
+                self._batch = alike[: max(1, sum(total <= _PASS_TOKENS for total in totals))]
+                batch = [request for request in batch if request not in self._batch]
                 self._forward()
 
     def _forward(self) -> None:
@@ -101,9 +110,7 @@ class BatchedReader:
         sizes = [len(request.tokens) for request in self._batch]
         logits = self._module(
             input_ids=torch.tensor([[token for request in self._batch for token in request.tokens]]),
-            position_ids=torch.cat([torch.arange(a, a + n) for a, n in zip(starts, sizes, strict=True)])[
-                None
-            ],
+            position_ids=torch.cat([torch.arange(a, a + n) for a, n in zip(starts, sizes, strict=True)])[None],
             logits_to_keep=torch.tensor(sizes).cumsum(0) - 1,
             use_cache=False,
         ).logits[0]
@@ -111,25 +118,18 @@ class BatchedReader:
             request.own.tokens += request.tokens
             request.scores.set_result(scores[None])
 
-    def _attention(
-        self, layer: Any, query: Tensor, key: Tensor, value: Tensor, *args: Any, **options: Any
-    ) -> Any:
+    def _attention(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, *args: Any, **options: Any) -> Any:
         """Each run attends to its own tokens, and all of them at once to the prefix that they share."""
-        states = torch.stack([key, value]).repeat_interleave(layer.num_key_value_groups, dim=2)
+        query, dtype = query.to(self._dtype), query.dtype
+        states = torch.stack([key, value]).to(self._dtype).repeat_interleave(layer.num_key_value_groups, dim=2)
         sizes = [len(request.tokens) for request in self._batch]
         parts = []
-        for request, asked, new in zip(
-            self._batch, query.split(sizes, -2), states.split(sizes, -2), strict=True
-        ):
+        for request, asked, new in zip(self._batch, query.split(sizes, -2), states.split(sizes, -2), strict=True):
             held = request.own.write(layer.layer_idx, new)
-            mask = query.new_full((asked.shape[-2], held.shape[-2]), -torch.inf).triu(
-                len(request.own.tokens) + 1
-            )
+            mask = query.new_full((asked.shape[-2], held.shape[-2]), -torch.inf).triu(len(request.own.tokens) + 1)
             parts.append(_attend(asked, *held, attn_mask=mask))
         output, weight = (torch.cat(part, dim=2) for part in zip(*parts, strict=True))
         if (prefix := self._batch[0].prefix).tokens:
-            shared, shared_weight = _attend(
-                query, *prefix.layers[layer.layer_idx][..., : len(prefix.tokens), :]
-            )
+            shared, shared_weight = _attend(query, *prefix.layers[layer.layer_idx][..., : len(prefix.tokens), :])
             output = output.lerp(shared, torch.sigmoid(shared_weight - weight)[..., None].to(output.dtype))
-        return output.transpose(1, 2), None
+        return output.transpose(1, 2).to(dtype), None

@@ -30,7 +30,7 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serve(respond: Callable[[str, Json], Response]) -> Iterator[str]:
+def serve(respond: Callable[[str, Json], Response], port: int = 0) -> Iterator[str]:
     """`respond` is given the path, and the JSON body or the query. Yields the server's URL."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -62,7 +62,7 @@ def serve(respond: Callable[[str, Json], Response]) -> Iterator[str]:
         def log_message(self, format: str, *args: Any) -> None:
             pass
 
-    with _Server(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

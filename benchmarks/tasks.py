@@ -94,17 +94,13 @@ class World:
 
     def _own_tool(self, entry: Entry, text: str) -> tuple[str, Any]:
         arguments = {name: self._value(kind) for name, kind in entry["arguments"].items()}
-        return text.format(**arguments), figures_in(getattr(own_tools, entry["tool"]).invoke(arguments))[
-            0
-        ].text
+        return text.format(**arguments), figures_in(getattr(own_tools, entry["tool"]).invoke(arguments))[0].text
 
     def _state(self, fact: Entry, subject: str) -> Any:
         """Publish a fact about the subject, and another that wasn't asked for."""
         value = self._value(fact["value"])
         shown = f"{value:,}" if isinstance(value, int) and value > 2100 else value
-        other = self._random.choice(self._wordings["asides"]).format(
-            x=subject, n=self._random.randint(12, 900)
-        )
+        other = self._random.choice(self._wordings["asides"]).format(x=subject, n=self._random.randint(12, 900))
         for title, snippet in (
             (fact["title"].format(x=subject), fact["page"].format(x=subject, y=shown)),
             (subject, other),

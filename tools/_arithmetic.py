@@ -16,9 +16,9 @@ from ._expression import Refused
 
 MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
 _EPSILON = Fraction(1, 2**52)
-_FLOATING = {name: name for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log10", "log2", "log1p", "expm1"]} | {
-    "ln": "log"
-}
+_FLOATING = {
+    name: name for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log10", "log2", "log1p", "expm1"]
+} | {"ln": "log"}
 _FLOATING |= {
     f"{a}{name}": f"arc{name}" for a in ("a", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 }
@@ -81,11 +81,7 @@ def _evaluate(node: ast.expr) -> Number:
                 raise ZeroDivisionError
             return _bounded(_apply(_OPERATORS[type(sign)], a, b))
         case ast.Call(ast.Name(name), arguments, []):
-            listed = (
-                arguments[0].elts
-                if len(arguments) == 1 and isinstance(arguments[0], ast.Tuple)
-                else arguments
-            )
+            listed = arguments[0].elts if len(arguments) == 1 and isinstance(arguments[0], ast.Tuple) else arguments
             return _bounded(_call(name, [_evaluate(argument) for argument in listed]))
     raise Refused("syntax")
 
@@ -106,9 +102,7 @@ def _bounded(number: Number) -> Number:
     if max(value.numerator.bit_length(), value.denominator.bit_length()) <= MOST_BITS:
         return Number(
             value,
-            Fraction(float(number.error / abs(value))) * abs(value)
-            if value and number.error
-            else number.error,
+            Fraction(float(number.error / abs(value))) * abs(value) if value and number.error else number.error,
         )
     if not 1e-300 < abs(value) < 1e300:
         raise OverflowError
@@ -124,9 +118,7 @@ def _apply(function: Callable[..., Fraction], *numbers: Number, rounds: bool = F
         moves = [Fraction(0)]
         for nudge in (number.error, -number.error) if number.error else ():
             with contextlib.suppress(Refused):  # the edge of a domain, as in asin(1)
-                moves.append(
-                    abs(function(*values[:position], number.value + nudge, *values[position + 1 :]) - result)
-                )
+                moves.append(abs(function(*values[:position], number.value + nudge, *values[position + 1 :]) - result))
         error += max(moves)
     return Number(result, error)
 
@@ -164,9 +156,7 @@ def _power(base: Number, exponent: Number) -> Number:
     value, power = base.value, exponent.value
     size = max(value.numerator.bit_length(), value.denominator.bit_length()) - 1
     if not exponent.error and (power.denominator == 1 or not value) and size * abs(power) <= MOST_BITS:
-        return _apply(
-            lambda x: Fraction(x ** (power if power.denominator == 1 else math.copysign(1, power))), base
-        )
+        return _apply(lambda x: Fraction(x ** (power if power.denominator == 1 else math.copysign(1, power))), base)
     if value < 0:
         if power.denominator % 2 == 0 or exponent.error:
             raise Refused("undefined", name="A negative number's power")
@@ -222,10 +212,7 @@ def _logarithm(name: str, number: Number, base: Number | None) -> Number:
     result = _apply(operator.truediv, natural(number), natural(base)) if base else natural(number)
     whole = round(result.value)
     is_exact = (
-        base
-        and not (base.error or number.error)
-        and abs(whole) <= MOST_BITS
-        and abs(result.value - whole) < 1e-9
+        base and not (base.error or number.error) and abs(whole) <= MOST_BITS and abs(result.value - whole) < 1e-9
     )
     return Number(Fraction(whole)) if is_exact and base and base.value**whole == number.value else result
 
@@ -286,6 +273,20 @@ def _call(name: str, numbers: list[Number]) -> Number:
     known = name in {
         *_EXACT,
         *_FLOATING,
-        *["sqrt", "cbrt", "pow", "log", "radians", "degrees", "hypot", "atan2", "factorial", "comb", "perm", "gcd", "lcm"],
+        *[
+            "sqrt",
+            "cbrt",
+            "pow",
+            "log",
+            "radians",
+            "degrees",
+            "hypot",
+            "atan2",
+            "factorial",
+            "comb",
+            "perm",
+            "gcd",
+            "lcm",
+        ],
     }
     raise Refused("arguments" if known else "unknown", name=name)

@@ -128,9 +128,7 @@ def _with_plain_numerals(text: str) -> str:
                 group += Fraction(digits or 0)
         return f"({total + group})"
 
-    text = re.sub(
-        rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?", japanese, text.translate(_KANJI_DIGITS)
-    )
+    text = re.sub(rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?", japanese, text.translate(_KANJI_DIGITS))
     scales = rf"({_DIGITS}) ?({'|'.join(_SCALES)})\b"
     text = re.sub(scales, lambda m: f"({m[1]}*{_SCALES[m[2].lower()]})", text, flags=re.IGNORECASE)
     return (
@@ -145,14 +143,7 @@ def _without_units(text: str) -> str:
     text = re.sub(rf"(?:US)?([$¥€£₹₩]) ?({_DIGITS}|\([\d*/.]+\))", r"\2\1", text)
     text = re.sub(r"(?<=[\d)])[₹₩]", "", text)
     terms = [
-        tuple(
-            sorted(
-                {
-                    _CURRENCIES.get(unit.lower(), unit.lower().removesuffix("s"))
-                    for unit in _UNIT.findall(term)
-                }
-            )
-        )
+        tuple(sorted({_CURRENCIES.get(unit.lower(), unit.lower().removesuffix("s")) for unit in _UNIT.findall(term)}))
         for term in re.split(r"[-+,]", text)
     ]
     lone = list(dict.fromkeys(units[0] for units in terms if len(units) == 1))

@@ -11,9 +11,7 @@ from pathlib import Path
 SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".pdf")
 _LARGEST_FILE_BYTES = 100 * 2**20
 _PASSAGE_CHARACTERS = 700
-_SENTENCES = re.compile(
-    rf".{{1,{_PASSAGE_CHARACTERS}}}(?:$|(?<=[.!?])\s|(?<=[。！？]))|.{{1,{_PASSAGE_CHARACTERS}}}"
-)
+_SENTENCES = re.compile(rf".{{1,{_PASSAGE_CHARACTERS}}}(?:$|(?<=[.!?])\s|(?<=[。！？]))|.{{1,{_PASSAGE_CHARACTERS}}}")
 
 
 class Unreadable(Exception):
@@ -37,11 +35,7 @@ def files_under(root: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if (
-                file.suffix.lower() in SUFFIXES
-                and file.is_file()
-                and file.resolve().is_relative_to(root.resolve())
-            ):
+            if file.suffix.lower() in SUFFIXES and file.is_file() and file.resolve().is_relative_to(root.resolve()):
                 yield file
 
 

@@ -53,11 +53,7 @@ class Line:
 def lines_of(response: dict[str, Any]) -> list[Line]:
     direct = [(item, _DIRECT_CHARACTERS) for name in _DIRECT for item in _items(response.get(name))[:_ITEMS]]
     organic = _items(response.get("organic_results"))[:_ORGANIC_RESULTS]
-    names = [
-        name
-        for name in response
-        if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)
-    ]
+    names = [name for name in response if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)]
     others = [item for name in names[:4] for item in _items(response[name])[:_ITEMS]]
     lines = [_line(*pair) for pair in (*direct, *((item, _ITEM_CHARACTERS) for item in (*organic, *others)))]
     return list({line.text: line for line in lines if line.text}.values())
@@ -79,9 +75,7 @@ def _line(item: dict[str, Any], limit: int) -> Line:
     text = ": ".join(filter(None, [title, _text(rest)]))
     source = item.get("source") if isinstance(item.get("source"), dict) else {}
     url = item.get("link") or (source or {}).get("link") or item.get("website")
-    cut = (
-        text if len(text) <= limit else re.sub(r"[\d,.]*$", "", text[:limit]) + "…"
-    )  # half a number misleads
+    cut = text if len(text) <= limit else re.sub(r"[\d,.]*$", "", text[:limit]) + "…"  # half a number misleads
     return Line(cut, title or _text((source or {}).get("name") or url), url if isinstance(url, str) else None)
 
 

@@ -73,9 +73,7 @@ def _zone(name: str) -> tzinfo | None:
         span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return fixed_offset(span if offset[1] == "+" else -span)
     known = sorted(available_timezones())
-    found = [z for z in known if z.lower() == wanted] or [
-        z for z in known if z.lower().endswith(f"/{wanted}")
-    ]
+    found = [z for z in known if z.lower() == wanted] or [z for z in known if z.lower().endswith(f"/{wanted}")]
     if not found:
         raise ToolError(context().prompt("clock.bad_zone", name=name))
     return ZoneInfo(found[0])

@@ -39,7 +39,8 @@ def docs(query: str) -> str:
 def _collect(roots: list[Path]) -> tuple[list[tuple[str, Path, Passage]], list[str]]:
     """Each passage with its file's name and path, and the files that can't be read."""
     passages, unread, size = [], [], 0
-    for file, root in {file: root for root in roots for file in files_under(root)}.items():
+    files = {file: root for root in roots for file in files_under(root)}
+    for file, root in files.items():
         name = file.name if file == root else file.relative_to(root).as_posix()
         try:
             found = passages_of(file)

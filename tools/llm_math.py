@@ -16,9 +16,7 @@ def llm_math(problem: str) -> str:
     """Solve a maths problem that is stated in words, with all of its numbers."""
     run, mistake = context(), ""
     for _ in range(_TRIES):
-        reply = run.model.invoke(
-            run.prompt("llm_math", problem=problem, mistake=mistake), grammar=_ONE_EXPRESSION
-        )
+        reply = run.model.invoke(run.prompt("llm_math", problem=problem, mistake=mistake), grammar=_ONE_EXPRESSION)
         try:
             return calculate(_expression_in(reply.text))
         except Refused as refusal:

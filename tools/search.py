@@ -49,9 +49,7 @@ def _request(query: str, settings: Settings) -> tuple[int, dict[str, Any]]:
         response = client.get_response()
     except RequestException as error:
         # Only the kind of error: its text holds the URL, and the URL holds the key.
-        raise ToolError(
-            context().prompt("search.unreachable", service="SerpAPI", cause=type(error).__name__)
-        ) from None
+        raise ToolError(context().prompt("search.unreachable", service="SerpAPI", cause=type(error).__name__)) from None
     try:
         body = response.json()
     except ValueError:

@@ -19,9 +19,7 @@ def wikipedia(query: str) -> str:
     lines = []
     for page in sorted(_pages(query, run.settings), key=lambda page: page.get("index", 0)):
         if intro := " ".join(page.get("extract", "").split()):
-            lines.append(
-                f"{page['title']}: {intro[:_INTRO_CHARACTERS]}{'…' * (len(intro) > _INTRO_CHARACTERS)}"
-            )
+            lines.append(f"{page['title']}: {intro[:_INTRO_CHARACTERS]}{'…' * (len(intro) > _INTRO_CHARACTERS)}")
             if "fullurl" in page:
                 run.cite(page["title"], page["fullurl"])
     return "\n".join(lines) or run.prompt("search.nothing")

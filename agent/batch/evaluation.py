@@ -107,16 +107,10 @@ def evaluate(
     answerer.load_model()
 
     def mark(case: Case) -> Mark:
-        result = (
-            Result("", "", "limit", error=budget.reason)
-            if budget.is_spent
-            else answerer.answer(case.question)
-        )
+        result = Result("", "", "limit", error=budget.reason) if budget.is_spent else answerer.answer(case.question)
         budget.add(result.usage.cost_usd)
         advance()
         answered = result.status == "answered"
-        return Mark(
-            case, result, SCORERS[plan.scorer](result.answer or "", case.expected) if answered else 0.0
-        )
+        return Mark(case, result, SCORERS[plan.scorer](result.answer or "", case.expected) if answered else 0.0)
 
     return [marked for _, marked in answerer.in_order(mark, cases, plan.jobs)]

@@ -81,9 +81,7 @@ def _write_xlsx(path: Path, columns: list[str], rows: Iterable[Row], separator: 
     def cell(value: Any) -> Any:
         if not isinstance(value := _cell(value), str):
             return str(value) if isinstance(value, int) and abs(value) >= 10**15 else value
-        text = WriteOnlyCell(
-            sheet, shorten(value, _LONGEST_CELL, lambda count: f"[… {count} characters cut …]")
-        )
+        text = WriteOnlyCell(sheet, shorten(value, _LONGEST_CELL, lambda count: f"[… {count} characters cut …]"))
         text.data_type = "s"
         return text
 

@@ -94,9 +94,7 @@ class QuestionFile:
             return self._no_column(next(self._cells(sources[0], strict=False), (0, []))[1])  # type: ignore[no-any-return]
         if is_workbook and len(found) > 1:
             sheets = ", ".join(header.source for header in found)
-            raise UsageError(
-                f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet."
-            )
+            raise UsageError(f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet.")
         return max(found, key=lambda header: len(header.cells))
 
     def _header_in(self, source: str) -> _Header | None:
@@ -114,9 +112,7 @@ class QuestionFile:
         names: list[str] = []
         for number, cell in enumerate(header.cells, 1):
             name = cell_text(cell) or f"column {number}"
-            names.append(
-                next(n for n in (name, *(f"{name} ({k})" for k in range(2, number + 2))) if n not in names)
-            )
+            names.append(next(n for n in (name, *(f"{name} ({k})" for k in range(2, number + 2))) if n not in names))
         for line, cells in self._cells(header.source, strict=True):
             if line <= header.line or cells == header.cells:
                 continue
@@ -133,9 +129,7 @@ class QuestionFile:
             }
 
     def _cells(self, source: str, strict: bool) -> Cells:
-        rows = (
-            self._sheet_cells(source) if self._kind.startswith(".xls") else self._text_cells(source, strict)
-        )
+        rows = self._sheet_cells(source) if self._kind.startswith(".xls") else self._text_cells(source, strict)
         return ((line, cells) for line, cells in rows if any(map(cell_text, cells)))
 
     def _text_cells(self, separator: str, strict: bool) -> Cells:
@@ -191,9 +185,7 @@ class QuestionFile:
             fields = {self._names[0][0]: value} if isinstance(value, str) else value
             row = {self._spellings.setdefault(fold(key).strip(), key.strip()): v for key, v in fields.items()}
             if len(row) < len(fields):
-                raise UsageError(
-                    f"{self.path}, line {number}: two keys differ only in letter case. Rename one."
-                )
+                raise UsageError(f"{self.path}, line {number}: two keys differ only in letter case. Rename one.")
             if row:
                 yield row
 

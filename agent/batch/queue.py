@@ -111,6 +111,4 @@ def local_queue(answerer: Answerer, recipe: str, batch: str, home: Path) -> Iter
 def _configure(connection: sqlite3.Connection, record: Any) -> None:
     connection.isolation_level = "IMMEDIATE"
     with closing(connection.cursor()) as cursor:
-        cursor.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"
-        )
+        cursor.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")

@@ -11,9 +11,7 @@ from agent.text import json_text, strip_controls
 
 
 def write_report(path: Path, title: str, scorer: str, evaluations: Sequence[Evaluation]) -> None:
-    jinja = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
+    jinja = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
     jinja.filters |= {"json": json_text, "percent": lambda share: f"{share:.1%}"}
     page = jinja.get_template("report.html").render(
         title=title,

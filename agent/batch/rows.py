@@ -45,9 +45,7 @@ class Batch:
             if fresh:
                 queue.forget(self._name)
             if url:
-                jobs = max(
-                    jobs, _OFFERED_TO_WORKERS if self._settings.max_cost is None else _OFFERED_ON_A_BUDGET
-                )
+                jobs = max(jobs, _OFFERED_TO_WORKERS if self._settings.max_cost is None else _OFFERED_ON_A_BUDGET)
             with closing(self._answers(queue, jobs)) as answers:
                 yield answers
 

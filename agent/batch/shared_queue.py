@@ -15,7 +15,7 @@ from typing import Any
 
 import psycopg
 from dbos import DBOS, SetEnqueueOptions
-from dbos.error import DBOSNonExistentWorkflowError
+from dbos import error as dbos_errors
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer
@@ -32,9 +32,7 @@ _KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET
 
 
 class SharedQueue(Queue):
-    def __init__(
-        self, answerer: Answerer, recipe: str, connection: "psycopg.Connection[Any]", scope: Scope
-    ) -> None:
+    def __init__(self, answerer: Answerer, recipe: str, connection: "psycopg.Connection[Any]", scope: Scope) -> None:
         super().__init__(answerer, recipe)
         self._connection, self._scope = connection, scope
 
@@ -49,9 +47,7 @@ class SharedQueue(Queue):
         return dict(status.output or {})
 
     def lock(self, key: str) -> bool:
-        row = self._connection.execute(
-            "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [key]
-        ).fetchone()
+        row = self._connection.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [key]).fetchone()
         return bool(row and row[0])
 
     def watch(self, jobs: int) -> None:
@@ -92,7 +88,7 @@ class SharedQueue(Queue):
             return 0
         try:
             rows = self._find(status=_UNFINISHED, queue_name=source, limit=limit)
-            with suppress(DBOSNonExistentWorkflowError):  # their batch has just been stopped
+            with suppress(dbos_errors.DBOSNonExistentWorkflowError):  # their batch has just been stopped
                 DBOS.resume_workflows([row.workflow_id for row in rows], queue_name=target)
             return len(rows)
         finally:

@@ -1,12 +1,14 @@
 """`agent batch` and `agent worker`."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from agent.cli.options import (
+    F,
     file_options,
     jobs_for,
     open_runner,
@@ -22,7 +24,7 @@ from agent.text import json_text
 _IDLE_SECONDS = 3
 
 
-def _queue_option(required: bool) -> Any:
+def _queue_option(required: bool) -> Callable[[F], F]:
     text = "A Postgres URL that workers share. Also AGENT_QUEUE."
     return click.option("--queue", "url", metavar="URL", envvar="AGENT_QUEUE", required=required, help=text)
 
@@ -85,28 +87,20 @@ def batch(
         return EXIT_CODES["interrupted"]
     counts: Counter[str] = work.statuses
     if flags["as_json"]:
-        say(
-            json_text(
-                {"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}
-            )
-        )
-    note(
-        f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}."
-    )
+        say(json_text({"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}))
+    note(f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}.")
     if work.reused:
         note(f"{work.reused:,} answers come from an earlier run of this batch. --fresh asks again.")
     if work.first_error:
-        note(
-            f"{'The same command tries failed rows again. ' * bool(counts['failed'])}The first error: {work.first_error}"
-        )
+        note(f"The first error: {work.first_error}")
+    if counts["failed"]:
+        note("The same command tries the failed rows again.")
     return EXIT_CODES["failed" if counts["failed"] else "limit" if work.first_error else "answered"]
 
 
 @click.command()
 @_queue_option(required=True)
-@click.option(
-    "-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4, or 1 for hf:."
-)
+@click.option("-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4, or 1 for hf:.")
 @run_options
 def worker(url: str, jobs: int | None, **flags: Any) -> int:
     """Answer rows from a Postgres queue, until stopped.

@@ -58,13 +58,7 @@ def _settings(settings: Settings) -> Lines:
     for name in SETTING_NAMES:
         value = getattr(settings, name)
         if name in settings.origins or name in _ALWAYS_SHOWN:
-            shown = (
-                _masked(value)
-                if isinstance(value, SecretStr)
-                else ", ".join(value)
-                if name == "secrets"
-                else value
-            )
+            shown = _masked(value) if isinstance(value, SecretStr) else ", ".join(value) if name == "secrets" else value
             yield f"{name} = {'not set' if value is None else shown} ({settings.origins.get(name, 'default')})"
     yield from map(AgentError, settings.warnings)
 
@@ -87,11 +81,7 @@ def _model(settings: Settings) -> Lines:
     from agent.models.local.hardware import choose_hardware
 
     hardware = choose_hardware(settings.device)
-    numbers = (
-        "int8"
-        if hardware.int8 and settings.quantize == "auto"
-        else str(hardware.dtype).removeprefix("torch.")
-    )
+    numbers = "int8" if hardware.int8 and settings.quantize == "auto" else str(hardware.dtype).removeprefix("torch.")
     yield f"device for hf: models: {hardware.device}, {numbers} (torch {version('torch')})"
     if settings.is_local:
         yield f"{settings.model_name}: {cached_folder(settings.model_name) or 'the first run downloads it'}"
@@ -109,11 +99,10 @@ def _store() -> Lines:
     database = open_store().database
     assert database.path
     if (verdict := database.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
-        raise AgentError(
-            f"{database.path} is damaged ({verdict}). Restore a backup, or move it away to start anew."
-        )
+        raise AgentError(f"{database.path} is damaged ({verdict}). Restore a backup, or move it away to start anew.")
     sessions, runs = (database.rows(f"SELECT count(*) FROM {table}")[0][0] for table in ("sessions", "runs"))
     status, format_version = database.path.stat(), database.rows("PRAGMA user_version")[0][0]
-    yield f"{database.path}: format {format_version}, {sessions:,} sessions, {runs:,} runs, {status.st_size / 1e6:.1f} MB"
+    size = f"{status.st_size / 1e6:.1f} MB"
+    yield f"{database.path}: format {format_version}, {sessions:,} sessions, {runs:,} runs, {size}"
     if os.name == "posix" and status.st_mode & 0o077:
         yield AgentError(f"Other users can read the store. Run: chmod 600 {database.path}")

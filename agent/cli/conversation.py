@@ -27,9 +27,7 @@ class Conversation:
 
     def hold(self) -> None:
         if is_interactive():
-            self._display.line(
-                f"{self._runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim"
-            )
+            self._display.line(f"{self._runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim")
             earlier = [run.question for run in reversed(self._runner.store.runs.latest(_HISTORY))]
             lines = typed_lines(earlier, [*self._COMMANDS, "/exit"])
         else:

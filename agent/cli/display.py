@@ -99,9 +99,7 @@ class Display:
         for number, source in enumerate([] if self._quiet else result.sources, 1):
             self.line(f"[{number}] {one_line(source.title, 80)} {source.url}", "dim")
         if result.unverified:
-            self.line(
-                f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow"
-            )
+            self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
         if result.error:
             failed = result.status == "failed"
             self.line(f"Error: {result.error}" if failed else result.error, "red" if failed else "yellow")
@@ -128,15 +126,11 @@ class Display:
 
     def _ask_approval(self, request: events.ApprovalRequested) -> None:
         if not (is_interactive() and sys.stderr.isatty()):
-            self.line(
-                f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow"
-            )
+            self.line(f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow")
             return
         # In full, with invisible characters spelt out: this is what the person agrees to.
         written = json.dumps(request.input, ensure_ascii=False, default=str)
-        self.line(
-            f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold"
-        )
+        self.line(f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold")
         self._err.print(Text("Run it? [y/N] "), end="")
         if sys.stdin.readline().strip().lower() in ("y", "yes", "ｙ", "はい"):
             request.approve()
@@ -191,7 +185,8 @@ class Display:
 
 
 def usage_line(usage: Usage) -> str:
-    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {dollars(usage.cost_usd)}, {usage.seconds:.1f} s"
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{tokens}, {dollars(usage.cost_usd)}, {usage.seconds:.1f} s"
 
 
 def dollars(cost: float | None) -> str:

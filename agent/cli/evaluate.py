@@ -70,9 +70,7 @@ def evaluate(
     variants = {name: settings_and_session(each) for name, each in _variants(flags).items()}
     budget, done = Budget(next(iter(variants.values()))[0].max_cost), []
     if len(flags["memory"]) > 1 and not (flags["session"] or flags["continued"]):
-        note(
-            "Each question starts with nothing to remember. To compare memory kinds, name a session with -s."
-        )
+        note("Each question starts with nothing to remember. To compare memory kinds, name a session with -s.")
     with Tally(len(cases) * len(variants), budget, flags["quiet"]) as tally:
         for name, (settings, session) in variants.items():
             with new_runner(settings) as runner:
@@ -96,7 +94,7 @@ def _variants(flags: Flags) -> dict[str, Flags]:
     """Every combination, named by what differs."""
     choices = [dict.fromkeys(flags[name] or [None]) for name in COMPARED]
     return {
-        ", ".join(value for value, among in zip(values, choices, strict=True) if len(among) > 1): {
+        ", ".join(str(value) for value, among in zip(values, choices, strict=True) if len(among) > 1): {
             **flags,
             **dict(zip(COMPARED, values, strict=True)),
         }

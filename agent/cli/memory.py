@@ -44,16 +44,12 @@ def show(name: str, queries: tuple[str, ...], **flags: Any) -> None:
         for message in messages:
             say(f"{role_of(message)} ({history.tokens([message]):,} tokens): {readable(message)}")
         asked = f" for {query!r}" if query else ""
-        note(
-            f"{history.settings.memory}{asked}: {len(messages):,} messages, {history.tokens(messages):,} tokens"
-        )
+        note(f"{history.settings.memory}{asked}: {len(messages):,} messages, {history.tokens(messages):,} tokens")
 
 
 @memory.command()
 @click.argument("name", metavar="SESSION")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .png or .svg."
-)
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .png or .svg.")
 @run_options
 def graph(name: str, output: Path, **flags: Any) -> None:
     """Draw a session's knowledge graph.

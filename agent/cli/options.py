@@ -37,7 +37,7 @@ def _flag(names: str, text: str) -> Callable[[F], F]:
     return click.option(*names.split(), is_flag=True, help=text)
 
 
-json_option: Any = _flag("--json as_json", "Print JSON, one line each.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line each.")
 _OUTPUT: list[Any] = [
     json_option,
     _flag("-q --quiet", "Show no steps or progress."),
@@ -46,21 +46,15 @@ _OUTPUT: list[Any] = [
     _flag("--debug", "Show tracebacks."),
 ]
 _RUN: list[Any] = [
-    _option(
-        "-m --model", "MODEL", "openai:NAME or hf:REPO_OR_FOLDER. Default: OpenAI with a key, else local."
-    ),
+    _option("-m --model", "MODEL", "openai:NAME or hf:REPO_OR_FOLDER. Default: OpenAI with a key, else local."),
     _option("--base-url", "URL", "An OpenAI-compatible server, such as http://localhost:11434/v1."),
     _option("--protocol", None, "How tools are called.", type=_choice("auto", "react", "native")),
-    _option(
-        "-t --tool", "NAME_OR_FILE", "Use these tools in place of the default set. Repeats.", multiple=True
-    ),
+    _option("-t --tool", "NAME_OR_FILE", "Use these tools in place of the default set. Repeats.", multiple=True),
     _option("--add-tool", "NAME_OR_FILE", "Add a tool to the set. Repeats.", multiple=True),
     _option("--tools-dir", "DIR", "Add every tool module in a folder.", multiple=True, type=_FOLDER),
     _flag("--no-tools", "Use no tools."),
     _option("--docs", "PATH", "Add a tool that searches these files.", multiple=True, type=click.Path()),
-    _option(
-        "--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE
-    ),
+    _option("--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE),
     _option("-s --session", "NAME", "Remember under this name. Default: a new session."),
     _flag("-c --continue continued", "Continue the latest session, or -s NAME, with its tools and settings."),
     _option("--memory", "KIND", f"{', '.join(MEMORY_KINDS)} (the default).", type=_choice(*MEMORY_KINDS)),
@@ -85,9 +79,7 @@ _QUESTION_FILE: list[Any] = [
     _option("--column", "NAME", "The questions' column. Default: question or 質問."),
     _option("--encoding", "NAME", "Such as shift_jis. Default: UTF-8.", default="utf-8"),
     _option("--sheet", "NAME", "The workbook's sheet, if several hold questions."),
-    _option(
-        "-j --jobs", "N", "Questions at once. Default: 4, or 1 for hf: models.", type=click.IntRange(1, 256)
-    ),
+    _option("-j --jobs", "N", "Questions at once. Default: 4, or 1 for hf: models.", type=click.IntRange(1, 256)),
 ]
 _NOT_SETTINGS = {"session", "continued", "as_json", "quiet"}
 
@@ -160,6 +152,4 @@ def jobs_for(settings: "Settings", jobs: int | None) -> int:
 
 def refuse_session(flags: Flags, why: str) -> None:
     if flags.get("session") and not flags.get("continued"):
-        raise UsageError(
-            f"{why}, so --session doesn't apply. With -c, it names the session whose settings to take."
-        )
+        raise UsageError(f"{why}, so --session doesn't apply. With -c, it names the session whose settings to take.")

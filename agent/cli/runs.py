@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from agent.store import Store
     from agent.store.records import RunRecord
 
-_limit_option = click.option(
-    "-n", "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many."
-)
+_limit_option = click.option("-n", "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many.")
 
 
 @click.group()
@@ -65,9 +63,8 @@ def show(run_id: str | None, as_json: bool) -> None:
     say(f"\nQuestion: {record.question}")
     for step in result.steps:
         say(f"\nThought: {step.thought}" if step.thought else "")
-        say(
-            f"Action: {step.tool} {json_text(step.input)}\n{'Error' if step.error else 'Observation'}: {step.observation}"
-        )
+        say(f"Action: {step.tool} {json_text(step.input)}")
+        say(f"{'Error' if step.error else 'Observation'}: {step.observation}")
     say("" if result.answer is None else f"\nAnswer: {result.answer}")
     for source in result.sources:
         say(f"Source: {source.title} {source.url}")
@@ -121,9 +118,7 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
     differences = again.differences(display.show_run(again.run))
     for difference in differences:
         display.line(difference, "yellow")
-    display.line(
-        "The replay diverges from the recording." if differences else "The replay matches the recording."
-    )
+    display.line("The replay diverges from the recording." if differences else "The replay matches the recording.")
     return int(bool(differences))
 
 

@@ -10,18 +10,10 @@ from agent.errors import UsageError, require_extra
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000.")
-@click.option(
-    "--host", default="127.0.0.1", metavar="ADDRESS", help="Default: loopback. Any other needs a token."
-)
-@click.option(
-    "--token", envvar="AGENT_SERVE_TOKEN", help="The API key that callers must send. Also AGENT_SERVE_TOKEN."
-)
-@click.option(
-    "--allow-host", "hosts", metavar="NAME", multiple=True, help="Accept this Host header too. Repeats."
-)
-@click.option(
-    "--allow-origin", "origins", metavar="URL", multiple=True, help="Let this web origin call. Repeats."
-)
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Default: loopback. Any other needs a token.")
+@click.option("--token", envvar="AGENT_SERVE_TOKEN", help="The API key that callers must send. Also AGENT_SERVE_TOKEN.")
+@click.option("--allow-host", "hosts", metavar="NAME", multiple=True, help="Accept this Host header too. Repeats.")
+@click.option("--allow-origin", "origins", metavar="URL", multiple=True, help="Let this web origin call. Repeats.")
 @run_options
 def serve(
     port: int, host: str, token: str | None, hosts: tuple[str, ...], origins: tuple[str, ...], **flags: Any
@@ -49,6 +41,4 @@ def serve(
         with display.scope() as scope:
             runner.equipment.models.backend(scope)
         display.line(f"Serving {runner.settings.model} at {url_of(listener)}. Ctrl-C stops.")
-        run_forever(
-            create_app(runner, access, (lambda line: None) if flags["quiet"] else display.line), listener
-        )
+        run_forever(create_app(runner, access, (lambda line: None) if flags["quiet"] else display.line), listener)

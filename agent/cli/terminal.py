@@ -52,9 +52,7 @@ def note(text: str) -> None:
 def piped_text(limit: int) -> str:
     if not sys.stdin or is_interactive():
         return ""
-    hint = threading.Timer(
-        _SILENT_PIPE_SECONDS, note, ["Waiting for piped text. If there is none, add </dev/null."]
-    )
+    hint = threading.Timer(_SILENT_PIPE_SECONDS, note, ["Waiting for piped text. If there is none, add </dev/null."])
     hint.daemon = True
     hint.start()
     try:
@@ -67,9 +65,7 @@ def checked_input(text: str, limit: int) -> str:
     if len(text) > limit:
         raise UsageError(f"The piped text is over {limit:,} characters. Search a long file with --docs.")
     if "\0" in text or text.encode(errors="replace").decode() != text:
-        raise UsageError(
-            "The piped text is not UTF-8. Convert it first, for example: iconv -f CP932 -t UTF-8"
-        )
+        raise UsageError("The piped text is not UTF-8. Convert it first, for example: iconv -f CP932 -t UTF-8")
     return text.replace("\r\n", "\n").strip()
 
 

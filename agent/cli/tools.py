@@ -46,13 +46,7 @@ def list_tools(**flags: Any) -> None:
             state = {"origin": entry.origin, "in_use": in_use, "unavailable": reason}
             say(json.dumps(about | state, ensure_ascii=False))
             continue
-        use = (
-            "in use"
-            if in_use
-            else f"off: {reason}"
-            if reason
-            else f"off: --add-tool {signature.name} turns it on"
-        )
+        use = "in use" if in_use else f"off: {reason}" if reason else f"off: --add-tool {signature.name} turns it on"
         say(f"{signature}\n  {one_line(signature.description, 300)}\n  {entry.origin}; {use}")
     for notice in runner.take_notices():
         if " is off: " not in notice:
@@ -70,9 +64,7 @@ def new(name: str) -> None:
     """
     name = name.removesuffix(".py").replace("-", "_")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or keyword.iskeyword(name):
-        raise UsageError(
-            "A tool's name is a Python name in ASCII letters, digits and _, such as order_status."
-        )
+        raise UsageError("A tool's name is a Python name in ASCII letters, digits and _, such as order_status.")
     if (bundled("tools") / f"{name}.py").exists() or name in ("tool", "context", "str", "len"):
         raise UsageError(f"The name {name} is taken. Choose another.")
     file = default_home() / "tools" / f"{name}.py"
@@ -113,9 +105,7 @@ def run(name: str, text: str, **flags: Any) -> int:
     with Display(flags["quiet"]).scope() as scope:
         step, sources = try_tool(runner.equipment, tool, text, scope)
     if flags["as_json"]:
-        say(
-            json.dumps(asdict(step) | {"sources": [asdict(source) for source in sources]}, ensure_ascii=False)
-        )
+        say(json.dumps(asdict(step) | {"sources": [asdict(source) for source in sources]}, ensure_ascii=False))
     elif step.error:
         note(f"Error: {step.observation}")
     else:

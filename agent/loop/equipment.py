@@ -61,13 +61,9 @@ class Equipment:
         record: Callable[[CallRecord], None] = lambda call: None,
     ) -> RunModel:
         backend = self.models.backend(scope)
-        return RunModel(
-            backend=backend, settings=self.settings, scope=scope, meter=meter or Meter(), record=record
-        )
+        return RunModel(backend=backend, settings=self.settings, scope=scope, meter=meter or Meter(), record=record)
 
-    def history(
-        self, session: str, scope: Scope, model: RunModel | None = None, last: int | None = None
-    ) -> History:
+    def history(self, session: str, scope: Scope, model: RunModel | None = None, last: int | None = None) -> History:
         sessions = self.store.sessions
         last = sessions.last_position(session) if last is None else last
         return History(

@@ -32,9 +32,7 @@ def run_loop(
     """Go on from what the ledger holds, until the model answers."""
     settings, prompts, scope, tools = equipment.settings, equipment.prompts, model.scope, equipment.tools
     repeatable = {tool.name for tool in tools if option_of(tool, "repeatable")}
-    adapter = cache(
-        lambda: ReactAdapter(equipment.signatures, model.backend, settings, prompts, equipment.guidance)
-    )
+    adapter = cache(lambda: ReactAdapter(equipment.signatures, model.backend, settings, prompts, equipment.guidance))
     middleware: list[AgentMiddleware[Any, Any]] = [  # the outermost first
         Steps(ledger, equipment.executor(tools, settings, prompts, scope, lambda: model), repeatable, scope),
         Limits(settings.max_steps, equipment.signatures, repeatable, prompts),

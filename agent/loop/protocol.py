@@ -58,9 +58,7 @@ class Protocol(AgentMiddleware[Any, Any]):
                 reply = self._plain(request.messages, ask, request.tools, must_answer)
             except ToolsRefused as refusal:
                 if self._settings.protocol == "native":
-                    raise AgentError(
-                        f"The server refuses tools: {refusal}. Use --protocol react."
-                    ) from refusal
+                    raise AgentError(f"The server refuses tools: {refusal}. Use --protocol react.") from refusal
                 self._backend.takes_tools = False
                 self._scope.warn_once(f"The server refuses tools ({refusal}). Going on in ReAct text.")
                 return self.wrap_model_call(request, handler)
@@ -74,9 +72,7 @@ class Protocol(AgentMiddleware[Any, Any]):
             self._draft.show(strip_thinking(text))
             return False
 
-        system = SystemMessage(
-            self._prompts.render("system", system=self._settings.system, has_tools=bool(tools))
-        )
+        system = SystemMessage(self._prompts.render("system", system=self._settings.system, has_tools=bool(tools)))
         schema = self._settings.answer_schema
         prompt = [system, self._context, *messages]
         if must_answer:  # servers differ on `tool_choice="none"`, but all of them take plain text

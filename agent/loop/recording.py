@@ -51,8 +51,7 @@ class Recording(BaseModel):
             settings={name: values[name] for name in sorted(LOOP_SETTINGS)},
             setup=setup,
             calls=[
-                RecordedCall(purpose=c.purpose, prompt=c.prompt, reply=_plain(c.reply))
-                for c in store.runs.calls(run)
+                RecordedCall(purpose=c.purpose, prompt=c.prompt, reply=_plain(c.reply)) for c in store.runs.calls(run)
             ],
             messages=[_plain(message) for message in store.runs.messages(run)],
             prompts=values["prompts"],
@@ -66,14 +65,8 @@ class Recording(BaseModel):
             for body in (*recording.messages, *(call.reply for call in recording.calls)):
                 message_of(body)
         except (ValueError, KeyError, TypeError) as error:
-            where = (
-                ".".join(map(str, error.errors()[0]["loc"]))
-                if isinstance(error, ValidationError)
-                else "messages"
-            )
-            raise UsageError(
-                f"{file} isn't a file from `agent runs export`: see its {where or 'top level'}."
-            ) from None
+            where = ".".join(map(str, error.errors()[0]["loc"])) if isinstance(error, ValidationError) else "messages"
+            raise UsageError(f"{file} isn't a file from `agent runs export`: see its {where or 'top level'}.") from None
         return recording.model_copy(update={"prompts": None})
 
     def to_json(self) -> str:

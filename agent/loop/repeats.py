@@ -17,8 +17,7 @@ def repeats(messages: Sequence[BaseMessage], repeatable: Collection[str]) -> lis
     found: list[set[str | None]] = []
     for _, group in groupby(calls_in(this_run(messages)), lambda call: id(call.message)):
         calls = {
-            call.call["id"]: call.signature
-            + call.message.additional_kwargs.get(MALFORMED, {}).get(call.call["id"], "")
+            call.call["id"]: call.signature + call.message.additional_kwargs.get(MALFORMED, {}).get(call.call["id"], "")
             for call in group
             if call.call["name"] not in repeatable
         }

@@ -41,9 +41,7 @@ class _RecordedModel(BaseChatModel):
     def bind_tools(self, tools: Any, **options: Any) -> Any:
         return self
 
-    def _generate(
-        self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any
-    ) -> ChatResult:
+    def _generate(self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any) -> ChatResult:
         return ChatResult(generations=[ChatGeneration(message=self.next_reply())])
 
 
@@ -78,9 +76,7 @@ class Replay:
             "max_cost": None,
             "prompts": recording.prompts,
         }
-        settings = load_settings(
-            {"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []}
-        )
+        settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
         backend = Backend(
             _RecordedModel(next_reply=self._next_reply),
             "recording",
@@ -100,9 +96,7 @@ class Replay:
             Guidance(second_tries=False),
             partial(_RecordedTools, list(calls_in(self._messages))),
         )
-        record = self._store.runs.start(
-            new_run_id(), "replay", HumanMessage(recording.question), recording.today, {}
-        )
+        record = self._store.runs.start(new_run_id(), "replay", HumanMessage(recording.question), recording.today, {})
         self.run = Run(equipment, record, [], [])
 
     def differences(self, result: Result) -> list[str]:
@@ -113,14 +107,11 @@ class Replay:
                 found.append(f"The prompt of model call {number} differs:\n{_diff(old.prompt, new.prompt)}")
                 break  # the later ones repeat it
         steps = (
-            sorted(f"{s.tool} {json_text(s.input)}" for s in run)
-            for run in (steps_in(self._messages), result.steps)
+            sorted(f"{s.tool} {json_text(s.input)}" for s in run) for run in (steps_in(self._messages), result.steps)
         )
         for old_step, new_step in zip_longest(*steps, fillvalue="nothing"):
             if old_step != new_step:
-                found.append(
-                    f"A step differs. Recorded: {one_line(old_step, 200)}. Now: {one_line(new_step, 200)}."
-                )
+                found.append(f"A step differs. Recorded: {one_line(old_step, 200)}. Now: {one_line(new_step, 200)}.")
                 break
         recording = self._recording
         if recording.status in ("answered", "limit") and (recording.status, recording.answer) != (
@@ -130,9 +121,7 @@ class Replay:
             answers = ([f"{run.status}: {run.answer}"] for run in (recording, result))
             found.append(f"The answer differs:\n{_diff(*answers)}")
         elif len(made) != len(self._calls):
-            found.append(
-                f"The recording has {len(self._calls)} model calls, and the replay made {len(made)}."
-            )
+            found.append(f"The recording has {len(self._calls)} model calls, and the replay made {len(made)}.")
         return found
 
     def _next_reply(self) -> BaseMessage:

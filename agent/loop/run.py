@@ -111,9 +111,7 @@ class Run:
             history = self._equipment.history(record.session, self._scope, model, last=record.position - 1)
             self._recalled = recall(history, record.question)
         marked = [
-            message.model_copy(
-                update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}}
-            )
+            message.model_copy(update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}})
             for message in self._recalled
         ]
         return run_loop(self._equipment, model, marked, self._ledger, self._draft, record.today)
@@ -128,22 +126,16 @@ class Run:
             except AgentError as error:
                 self._end("failed", error=str(error))
             else:
-                self._end(
-                    "limit", answer, f"{limit} The answer is a best effort.", checked=bool(limit.answer)
-                )
+                self._end("limit", answer, f"{limit} The answer is a best effort.", checked=bool(limit.answer))
 
-    def _end(
-        self, status: Status, answer: str | None = None, error: str | None = None, checked: bool = True
-    ) -> Result:
+    def _end(self, status: Status, answer: str | None = None, error: str | None = None, checked: bool = True) -> Result:
         with self._ending:
             if self._result:
                 return self._result
             self._scope.cancel()
             self._ledger.close()
             messages, store = self._ledger.messages, self._equipment.store
-            answer, error = (
-                text and self._settings.redact(strip_controls(text)).strip() for text in (answer, error)
-            )
+            answer, error = (text and self._settings.redact(strip_controls(text)).strip() for text in (answer, error))
             result = Result(
                 self.record.id,
                 self.record.session,

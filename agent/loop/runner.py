@@ -33,9 +33,7 @@ def check_question(question: str) -> None:
     if not question.strip():
         raise UsageError("The question is empty.")
     if len(question) > QUESTION_CHARACTERS:
-        raise UsageError(
-            f"The question is over {QUESTION_CHARACTERS:,} characters. Search a long file with --docs."
-        )
+        raise UsageError(f"The question is over {QUESTION_CHARACTERS:,} characters. Search a long file with --docs.")
 
 
 class Runner:
@@ -66,13 +64,9 @@ class Runner:
     def change_settings(self, settings: Settings) -> None:
         """Another model or memory, with the same tools."""
         self.settings = settings
-        self.equipment = replace(
-            self.equipment, settings=settings, models=self.equipment.models.under(settings)
-        )
+        self.equipment = replace(self.equipment, settings=settings, models=self.equipment.models.under(settings))
 
-    def start(
-        self, question: str, session: str | None = None, history: Sequence[BaseMessage] | None = None
-    ) -> Run:
+    def start(self, question: str, session: str | None = None, history: Sequence[BaseMessage] | None = None) -> Run:
         """`history`, from a caller who keeps the conversation, takes the place of memory."""
         check_question(question)
         name = new_session_name() if session is None else checked_name(session)

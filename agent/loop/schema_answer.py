@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from agent.errors import AgentError
 from agent.loop.protocol import Handler, reply_of
@@ -32,7 +32,7 @@ class SchemaAnswer(AgentMiddleware[Any, Any]):
                     return ModelResponse(result=[reply.model_copy(update={"content": text})])
             except ValueError as error:
                 problem = str(error)
-            again = [
+            again: list[AnyMessage] = [
                 AIMessage(reply.text),
                 HumanMessage(self._prompts.render("repair.schema", problem=problem)),
             ]

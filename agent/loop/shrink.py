@@ -39,9 +39,7 @@ class Shrink(AgentMiddleware[Any, Any]):
                         f"{what} too long for the model's context ({overflow}). "
                         "Shorten it, or use a model or server with a longer context."
                     ) from overflow
-                self._scope.warn_once(
-                    "The model's context is full, so observations and memory are being shortened."
-                )
+                self._scope.warn_once("The model's context is full, so observations and memory are being shortened.")
 
     def _fitted(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         if self._allowance is None:

@@ -31,9 +31,7 @@ class Steps(AgentMiddleware[Any, Any]):
         self._ledger.add(reply_of(response))
         return response
 
-    def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
-    ) -> ToolMessage:
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> ToolMessage:
         call, messages = request.tool_call, self._ledger.messages
         message = [earlier.message for earlier in calls_in(messages)][-1]
         self._scope.emit(ToolCalled(message.text.strip(), call["name"], call["args"]))

@@ -38,9 +38,7 @@ def draw(facts: Sequence[Fact], file: Path, scope: Scope) -> None:
     # An SVG keeps its text as text, for the viewer's fonts to draw.
     style: Any = {"svg.fonttype": "none", "text.parse_math": False}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"), writing(file) as partial:
-        _figure(graph, families).savefig(
-            partial, format=file.suffix[1:].lower(), dpi=130, bbox_inches="tight"
-        )
+        _figure(graph, families).savefig(partial, format=file.suffix[1:].lower(), dpi=130, bbox_inches="tight")
 
 
 def _figure(graph: Any, fonts: Any) -> Figure:
@@ -88,9 +86,7 @@ def _fonts_for(text: str) -> list[str]:
     missing = {ord(c) for c in text if c.isalpha()} - letters_in(font_manager.findfont(_LATIN_FONT))
     fonts = [_LATIN_FONT]
     # Matplotlib's own list is cached, and misses fonts that were installed later.
-    for file in sorted(
-        font_manager.findSystemFonts(), key=lambda file: ("Bold" in file, "Serif" in file, file)
-    ):
+    for file in sorted(font_manager.findSystemFonts(), key=lambda file: ("Bold" in file, "Serif" in file, file)):
         if missing and (found := missing & letters_in(file)):
             font_manager.fontManager.addfont(file)
             fonts.append(font_manager.get_font(file).family_name)

@@ -25,28 +25,20 @@ _ONESELF = re.compile(r"\b(?:i|me|my|mine|user)\b|私|わたし|僕|俺|自分|�
 def extracted(history: History, kind: str, width: int) -> list[Fact]:
     """Every fact so far, oldest first. A fact is `width` strings."""
     stored = history.sessions.derived(history.session, kind, history.last)
-    missing = [
-        exchange for p in range(1, history.last + 1) if p not in stored for exchange in history.between(p, p)
-    ]
+    missing = [exchange for p in range(1, history.last + 1) if p not in stored for exchange in history.between(p, p)]
     try:
-        for batch in batches(
-            history, missing, _LOCAL_READ_TOKENS if history.settings.is_local else _READ_TOKENS
-        ):
+        for batch in batches(history, missing, _LOCAL_READ_TOKENS if history.settings.is_local else _READ_TOKENS):
             if len(missing) > 3:
                 history.scope.emit(Progress("Reading the conversation (once)", len(stored), history.last))
             found = json.dumps(_extract(history, kind, width, batch)).encode()
-            new = dict.fromkeys((exchange.position for exchange in batch), b"[]") | {
-                batch[-1].position: found
-            }
+            new = dict.fromkeys((exchange.position for exchange in batch), b"[]") | {batch[-1].position: found}
             history.sessions.keep_derived(history.session, kind, new)
             stored |= new
     except UsageError:
         raise
     except AgentError as error:
         warn_of(history, f"{kind} facts", error)
-    return list(
-        dict.fromkeys(tuple(fact) for position in sorted(stored) for fact in json.loads(stored[position]))
-    )
+    return list(dict.fromkeys(tuple(fact) for position in sorted(stored) for fact in json.loads(stored[position])))
 
 
 def recall_facts(
@@ -60,16 +52,15 @@ def recall_facts(
     recent = last_exchanges(history, history.budget, _RECENT_SHARE)[-2:]
     room = history.budget - sum(exchange.tokens for exchange in recent)
     words = set(terms(question))
-    about = [
-        f for f in facts if any(_mentions(question, name) or words & set(terms(name)) for name in names(f))
-    ]
+    about = [f for f in facts if any(_mentions(question, name) or words & set(terms(name)) for name in names(f))]
     scores = dict(zip(facts, bm25(question, [" ".join(fact) for fact in facts]), strict=True))
     if not about:  # "Where does he live?"
         lately = " ".join(message.text for message in flatten(recent))
         about = [f for f in facts if scores[f] or any(_mentions(lately, name) for name in names(f))]
     note: list[BaseMessage] = []
     chosen: set[Fact] = set()
-    for fact in sorted(reversed(about), key=lambda fact: -scores[fact])[:100]:
+    newest_first = about[::-1]  # of facts that score the same, the later one may be a correction
+    for fact in sorted(newest_first, key=lambda fact: -scores[fact])[:100]:
         chosen.add(fact)
         longer = SystemMessage(history.prompts.render(template, facts=[f for f in about if f in chosen]))
         if history.tokens([longer]) > room:

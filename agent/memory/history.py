@@ -54,10 +54,7 @@ class History:
         return (self._exchange(*stored) for stored in self.sessions.backwards(self.session, self.last))
 
     def between(self, first: int, last: int) -> list[Exchange]:
-        return [
-            self._exchange(*stored)
-            for stored in self.sessions.between(self.session, first, min(last, self.last))
-        ]
+        return [self._exchange(*stored) for stored in self.sessions.between(self.session, first, min(last, self.last))]
 
     def recent(self, budget: int, after: int = 0) -> list[Exchange]:
         """The latest whole exchanges that fit, oldest first."""
@@ -70,11 +67,7 @@ class History:
         return kept[::-1]
 
     def without_steps(self, exchange: Exchange) -> Exchange:
-        said = [
-            m
-            for m in exchange.messages
-            if not isinstance(m, ToolMessage) and not getattr(m, "tool_calls", None)
-        ]
+        said = [m for m in exchange.messages if not isinstance(m, ToolMessage) and not getattr(m, "tool_calls", None)]
         return Exchange(exchange.position, said, self.tokens(said))
 
     def squeezed(self, exchange: Exchange, budget: int) -> Exchange | None:
@@ -100,9 +93,7 @@ class History:
 
 
 def flatten(exchanges: Iterable[Exchange]) -> list[BaseMessage]:
-    return [
-        message for exchange in sorted(exchanges, key=lambda e: e.position) for message in exchange.messages
-    ]
+    return [message for exchange in sorted(exchanges, key=lambda e: e.position) for message in exchange.messages]
 
 
 def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
@@ -115,9 +106,7 @@ def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
                 yield AIMessage(str(message.text), tool_calls=[call.call for call in calls])
                 for call in calls:
                     assert call.result
-                    yield ToolMessage(
-                        str(call.result.text), tool_call_id=call.call["id"], status=call.result.status
-                    )
+                    yield ToolMessage(str(call.result.text), tool_call_id=call.call["id"], status=call.result.status)
             elif message.text and not message.tool_calls:
                 thought = {key: value for key, value in message.additional_kwargs.items() if key == THOUGHT}
                 yield AIMessage(str(message.text), additional_kwargs=thought)

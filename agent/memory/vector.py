@@ -34,9 +34,7 @@ def similarities(history: History, question: str, limit: int) -> dict[int, float
     except UsageError:
         raise
     except AgentError as error:
-        history.scope.warn_once(
-            f"Memory is matching words in place of meaning. {history.settings.redact(str(error))}"
-        )
+        history.scope.warn_once(f"Memory is matching words in place of meaning. {history.settings.redact(str(error))}")
         return {}
     scores = {
         position: float((np.frombuffer(rows, np.float32).reshape(-1, len(query)) @ query).max())

@@ -19,9 +19,7 @@ _OVERFLOW = re.compile(
     r"|reduce the length|maximum (?:number of tokens|prompt length|model length)|string_above_max_length"
     r"|(?:input|prompt)[ _]?(?:length|token).{0,60}(?:exceed|must be|longer than)|token limit|tokens_limit_reached"
 )
-_NO_CREDIT = re.compile(
-    r"insufficient[ _](?:quota|credit|balance|funds)|credit[ _]balance|current quota|billing_"
-)
+_NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credit|balance|funds)|credit[ _]balance|current quota|billing_")
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|(?:unknown|invalid) model|model\b.{0,80}not (?:found|exist)"
 )
@@ -48,40 +46,28 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     evidence = f"{error} {body}".lower()
     server = backend.url or backend.name
     if status == 402 or _NO_CREDIT.search(evidence):
-        return Fault(
-            "access", f"The account's credit or quota is spent: {said}. Add credit, or use another model."
-        )
+        return Fault("access", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
     if status == 401 or "invalid_api_key" in evidence:
         return Fault("access", f"{server} refused the key. Check OPENAI_API_KEY.")
     rate_limited = status == 429 and "too large" not in evidence
-    if not rate_limited and (
-        status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)
-    ):
+    if not rate_limited and (status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)):
         return Fault("overflow", said)
     if sent_tools and status in (400, 404, 422, 500, 501) and _refuses_tools(evidence):
         return Fault("tools", said)
     if status in (400, 422) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
     if status in (400, 404) and _NO_MODEL.search(evidence):
-        return Fault(
-            "access", f"{server} has no model {backend.name!r} for this key. Choose another with -m."
-        )
+        return Fault("access", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
     if _FILTERED.search(evidence):
         return Fault("fatal", f"A content filter stopped the request: {said}. Reword the question.")
     if status in (404, 405):
-        return Fault(
-            "access", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1."
-        )
+        return Fault("access", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1.")
     if status == 403:
-        return Fault(
-            "access", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use."
-        )
+        return Fault("access", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use.")
     if status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence:
         return Fault("transient", f"{server} answered {status}: {said}", _retry_after(error))
     if status:
-        return Fault(
-            "fatal", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent."
-        )
+        return Fault("fatal", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent.")
     return _without_status(error, server, said)
 
 
@@ -115,9 +101,7 @@ def _refused_option(options: dict[str, Any], evidence: str) -> str | None:
         "max_tokens": r"max_\w*tokens",
         "stream_options": "stream_options|include_usage",
     }
-    return next(
-        (option for option in options if re.search(rf"\b(?:{names.get(option, option)})\b", evidence)), None
-    )
+    return next((option for option in options if re.search(rf"\b(?:{names.get(option, option)})\b", evidence)), None)
 
 
 def _retry_after(error: Exception) -> float | None:

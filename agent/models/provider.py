@@ -23,9 +23,7 @@ class Ruler:
 
 
 class Models:
-    def __init__(
-        self, settings: Settings, prompts: Prompts, given: BaseChatModel | Backend | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, prompts: Prompts, given: BaseChatModel | Backend | None = None) -> None:
         self._settings, self._prompts = settings, prompts
         self._backend = own_backend(given, settings) if isinstance(given, BaseChatModel) else given
         self._embedders: dict[str, Embedder] = {}
@@ -33,9 +31,7 @@ class Models:
 
     def under(self, settings: Settings) -> "Models":
         """For other settings. The model stays loaded if they name the same one."""
-        return Models(
-            settings, self._prompts, self._backend if settings.model == self._settings.model else None
-        )
+        return Models(settings, self._prompts, self._backend if settings.model == self._settings.model else None)
 
     def backend(self, scope: Scope) -> Backend:
         with self._loading:
@@ -72,6 +68,4 @@ def _local_ruler(settings: Settings) -> Ruler | None:
     config = json.loads((folder / "config.json").read_bytes())
     config = config.get("text_config", config)
     window = config.get("max_position_embeddings") or config.get("n_positions") or UNKNOWN_CONTEXT_WINDOW
-    return Ruler(
-        settings.context_window or window, lambda text: len(tokenizer.encode(text, add_special_tokens=False))
-    )
+    return Ruler(settings.context_window or window, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))

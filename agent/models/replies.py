@@ -19,9 +19,7 @@ def assemble(chunks: Sequence[AIMessage]) -> AIMessage:
     calls: list[ToolCall] = []
     malformed: dict[str, str] = {}
     for name, arguments, given_id in _raw_calls(whole):
-        call_id = (
-            given_id if given_id and all(given_id != c["id"] for c in calls) else f"call_{uuid4().hex[:12]}"
-        )
+        call_id = given_id if given_id and all(given_id != c["id"] for c in calls) else f"call_{uuid4().hex[:12]}"
         if (parsed := _parse_arguments(arguments)) is None:
             malformed[call_id] = arguments
         calls.append(ToolCall(name=name or "unnamed", args=parsed or {}, id=call_id))

@@ -66,9 +66,7 @@ class RunModel(BaseChatModel):
         return "agent"
 
     def bind_tools(self, tools: Sequence[Any], *, tool_choice: str | None = None, **options: Any) -> Any:
-        return self.bind(
-            tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **options
-        )
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **options)
 
     def choose(self, messages: Sequence[BaseMessage], options: Sequence[str]) -> str:
         """The likeliest of the options as a reply. Needs a local model."""
@@ -86,21 +84,13 @@ class RunModel(BaseChatModel):
         self._check_cost()
         shown = _shown(self._as_sent(messages), options.get("tools")) if self.settings.show_prompt else None
         self.scope.emit(ModelCalled(shown and self.settings.redact(shown)))
-        reply = self._with_retries(
-            messages, options, re.compile("|".join(map(re.escape, stop or [])) or "(?!)")
-        )
+        reply = self._with_retries(messages, options, re.compile("|".join(map(re.escape, stop or [])) or "(?!)"))
         if (reason := reply.response_metadata["finish_reason"]) in ("refusal", "content_filter"):
-            cause = (
-                "The model refused to answer"
-                if reason == "refusal"
-                else "A content filter stopped the answer"
-            )
+            cause = "The model refused to answer" if reason == "refusal" else "A content filter stopped the answer"
             raise AgentError(f"{cause}. Reword the question, or use another model.")
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
-    def _with_retries(
-        self, messages: list[BaseMessage], options: dict[str, Any], stop: re.Pattern[str]
-    ) -> AIMessage:
+    def _with_retries(self, messages: list[BaseMessage], options: dict[str, Any], stop: re.Pattern[str]) -> AIMessage:
         retries = count(1)
         while True:
             self.scope.check()
@@ -139,9 +129,7 @@ class RunModel(BaseChatModel):
         self.scope.emit(Notice(f"{message}. Retrying in {wait:.1f} s ({retry} of {RETRIES})."))
         self.scope.sleep(wait)
 
-    def _receive(
-        self, messages: list[BaseMessage], options: dict[str, Any], stop: re.Pattern[str]
-    ) -> AIMessage:
+    def _receive(self, messages: list[BaseMessage], options: dict[str, Any], stop: re.Pattern[str]) -> AIMessage:
         watch: Watch = options.get("watch") or (lambda text: False)
         chunks: list[AIMessage] = []
         text = ""
@@ -188,9 +176,7 @@ class RunModel(BaseChatModel):
         cached = usage.get("input_token_details", {}).get("cache_read") or 0
         cost = price(self.backend, usage["input_tokens"], usage["output_tokens"], cached)
         self.meter.add(usage["input_tokens"], usage["output_tokens"], cost)
-        self.record(
-            CallRecord(options.get("purpose", "tool"), messages, options.get("tools") or [], reply, cost)
-        )
+        self.record(CallRecord(options.get("purpose", "tool"), messages, options.get("tools") or [], reply, cost))
 
     def _check_cost(self) -> None:
         if (limit := self.settings.max_cost) is None or self.backend.local:
@@ -203,9 +189,7 @@ class RunModel(BaseChatModel):
 
 def _looks_cut(messages: list[BaseMessage], counted: int) -> bool:
     # No tokenizer packs much more than a word, a mark or two Japanese characters into a token.
-    fewest = sum(
-        len(re.findall(r"[A-Za-z]+|\d{1,3}|[^\x00-\x7f]{1,2}", message.text)) for message in messages
-    )
+    fewest = sum(len(re.findall(r"[A-Za-z]+|\d{1,3}|[^\x00-\x7f]{1,2}", message.text)) for message in messages)
     return 0 < counted < fewest * 0.8
 
 

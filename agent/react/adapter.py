@@ -46,15 +46,13 @@ class ReactAdapter:
         allowed = self._allowed(messages, must_answer)
         for _ in range(REPAIRS + 1):
             reply, reading = self._read(prompt, ask, draft, allowed)
-            if allowed and allowed.tools and isinstance(reading, Answer):
+            if allowed and allowed.tools and not isinstance(reading, Unreadable):
                 narrower = self._guidance.correction(reading, [context, *messages], allowed)
                 if narrower:
                     reply, reading = self._read(prompt, ask, draft, narrower, purpose=CORRECTION)
             if not isinstance(reading, Unreadable):
                 return _as_message(reading, reply)
-            reason = self._prompts.render(
-                f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools)
-            )
+            reason = self._prompts.render(f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools))
             prompt += [
                 AIMessage(reply.text),
                 HumanMessage(self._prompts.render("repair.request", reason=reason)),
@@ -84,9 +82,7 @@ class ReactAdapter:
         if not self._backend.local:
             return None
         allowed = Allowed({}) if must_answer else self._guidance.allowed(messages, self._tools)
-        return replace(
-            allowed, answer_schema=self._settings.answer_schema, one_line_answer=self._backend.base_model
-        )
+        return replace(allowed, answer_schema=self._settings.answer_schema, one_line_answer=self._backend.base_model)
 
     def _observe(self, call: Call) -> str:
         if self._backend.local:
@@ -111,12 +107,11 @@ class ReactAdapter:
         return [message.model_copy(update={"additional_kwargs": {FIXED: True}}) for message in opening]
 
     def _with_context(self, context: SystemMessage) -> list[BaseMessage]:
-        if len(self._opening) == 1:
+        if not any(isinstance(message, AIMessage) for message in self._opening):
             return [*self._opening, context]
-        return [
-            *self._opening,
-            SystemMessage(self._prompts.render("react.after_examples", context=context.text)),
-        ]
+        render = self._prompts.render
+        answer = render("react.answer", thought=render("react.context_thought"), answer=context.text)
+        return [*self._opening, HumanMessage(render("react.context_question")), AIMessage(answer)]
 
 
 def _as_message(reading: Action | Answer, reply: AIMessage) -> AIMessage:

@@ -16,14 +16,10 @@ OTHER = "other"  # in an example's `needs`: any tool that no example calls
 
 def familiar(tools: Tools, prompts: Prompts) -> set[str]:
     """The tools that some example shows in use."""
-    return tools.keys() & {name for example in _examples(prompts) for name in example.get("needs", [])} - {
-        OTHER
-    }
+    return tools.keys() & {name for example in _examples(prompts) for name in example.get("needs", [])} - {OTHER}
 
 
-def worked_examples(
-    tools: Tools, prompts: Prompts, budget: int, count: Callable[[str], int]
-) -> list[BaseMessage]:
+def worked_examples(tools: Tools, prompts: Prompts, budget: int, count: Callable[[str], int]) -> list[BaseMessage]:
     present = familiar(tools, prompts)
     present |= {OTHER} if tools.keys() - present else set()
     messages: list[BaseMessage] = []
@@ -50,9 +46,7 @@ def _turns(example: dict[str, Any], prompts: Prompts) -> list[BaseMessage]:
         turns.append(SystemMessage(prompts.render("react_more_tools", tools=tools)))
     turns.append(HumanMessage(example["question"]))
     for step in example.get("steps", []):
-        action = prompts.render(
-            "react.action", thought=step["thought"], tool=step["tool"], input=step["input"]
-        )
+        action = prompts.render("react.action", thought=step["thought"], tool=step["tool"], input=step["input"])
         turns += [AIMessage(action), HumanMessage(write_observation(step["observation"], prompts))]
     return [
         *turns,

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from agent.react.steps import Tools
@@ -11,9 +12,7 @@ from agent.signature import ARITHMETIC, Signature
 
 _LONGEST_THOUGHT = 400
 _LONGEST_LINE = 2000
-_FUNCTIONS = (
-    "sqrt cbrt abs round floor ceil factorial gcd lcm min max ln log log10 log2 exp sin cos tan radians"
-)
+_FUNCTIONS = "sqrt cbrt abs round floor ceil factorial gcd lcm min max ln log log10 log2 exp sin cos tan radians"
 _JSON_STYLE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
 
@@ -26,7 +25,7 @@ class Allowed:
     thought: str | None = None  # already written, and kept
     numbers: Collection[str] | None = None  # for a calculator; None allows any
     answer_numbers: Collection[str] | None = None
-    used_inputs: Mapping[str, Collection[str]] = field(default_factory=dict)
+    names: Collection[str] | None = None  # the capitalised words of a query or an answer
     answer_schema: dict[str, Any] | None = None
     one_line_answer: bool = False
 
@@ -60,8 +59,7 @@ def _input_rules(number: int, tool: Signature, allowed: Allowed) -> list[str]:
         pattern = _arithmetic(allowed.numbers)
     else:
         pattern = rf"/ [^\s{{`~][^\r\n]{{0,{_LONGEST_LINE}}}/ & /(.*)[\p{{L}}\p{{N}}](.*)/"
-    if used := allowed.used_inputs.get(tool.name):
-        pattern += f' & ~(({" | ".join(_text(f" {text}") for text in used)}) /[ .?"]*/)'
+        pattern += only_names(allowed.names)
     # A model may end the line or its turn. Either ends the step.
     return [f'input{number}: INPUT{number} "\\n"?', f"INPUT{number}: {pattern}"]
 
@@ -71,22 +69,34 @@ def _arithmetic(numbers: Collection[str]) -> str:
     number = "|".join(re.escape(number) for number in sorted(numbers))
     opening = rf"(-?(({_FUNCTIONS.replace(' ', '|')})?\())*"
     operand = rf"{opening}-?({number}|pi)[%!]?\)*"
-    return rf"/ {operand}(( ?([-+*\/^%]|\*\*) ?|, ){operand}){{0,30}}/"
+    commas_in_calls = r"/[^,]*(,[0-9][^,]*)*/ | /.*[a-z0-9]\(.*/"
+    return rf"/ {operand}(( ?([-+*\/^%]|\*\*) ?|, ){operand}){{0,30}}/ & ({commas_in_calls})"
 
 
 def _answer_rules(allowed: Allowed) -> list[str]:
     if allowed.answer_schema is not None:
         return [f'answer: " " {_json(allowed.answer_schema)}']
     if allowed.one_line_answer:
-        pattern = (
-            r"/ [^\s`][^\r\n]{0,300}/ & ~/.*(AI|Assistant|Human|User|Question|Thought|Action|Answer) ?:.*/"
-        )
+        pattern = r"/ [^\s`][^\r\n]{0,300}/ & ~/.*(AI|Assistant|Human|User|Question|Thought|Action|Answer) ?:.*/"
         return ['answer: ANSWER "\\n"?', f"ANSWER: {pattern}"]
     pattern = r"/[ \n]\S(?s:.*)/"
     if allowed.answer_numbers is not None:
         numbers = "|".join(re.escape(number) for number in sorted(allowed.answer_numbers))
         pattern += rf" & /([^0-9]|({numbers})[.,]?[^0-9.,])*(({numbers})\.?)?/"
-    return ["answer: ANSWER", f"ANSWER: {pattern}"]
+    return ["answer: ANSWER", f"ANSWER: {pattern}{only_names(allowed.names)}"]
+
+
+def only_names(names: Collection[str] | None) -> str:
+    either = "|".join(sorted(names or ()))
+    return "" if names is None else rf" & /([^A-Z]|({either})[^A-Za-z])*({either})?/"
+
+
+def decimal(value: Fraction) -> str | None:
+    places = next((n for n in range(20) if (value * 10**n).denominator == 1), None)
+    if places is None or value > 10**40:
+        return None
+    digits = str(int(value * 10**places)).rjust(places + 1, "0")
+    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
 
 
 def _json(schema: dict[str, Any]) -> str:

@@ -14,8 +14,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from agent.arguments import write_arguments
 from agent.figures import figures_in, unsupported
-from agent.react.grammar import Allowed
-from agent.react.steps import Answer, Tools
+from agent.react.grammar import Allowed, decimal
+from agent.react.steps import Action, Answer, Tools
 from agent.retrieval import bm25
 from agent.signature import ARITHMETIC, QUERY
 from agent.transcript import Call, calls_in, is_recalled, question_in, this_run
@@ -23,12 +23,46 @@ from agent.transcript import Call, calls_in, is_recalled, question_in, this_run
 # Small counts, which questions spell out ("twice", "a dozen"), and the factors of common units.
 _CONSTANTS = [
     *map(str, range(21)),
-    *["24", "25", "30", "32", "40", "50", "52", "60", "70", "80", "90", "100", "180", "360", "365", "1000", "1024", "3600"],
+    *[
+        "24",
+        "25",
+        "30",
+        "32",
+        "40",
+        "50",
+        "52",
+        "60",
+        "70",
+        "80",
+        "90",
+        "100",
+        "180",
+        "360",
+        "365",
+        "1000",
+        "1024",
+        "3600",
+    ],
 ]
-_CONSTANTS += (
-    ["10000", "1000000", "0.5", "0.25", "0.75", "1.5", "1.8", "2.54", "1.609", "0.3048", "2.2046", "0.4536", "273.15", "3.14", "3.14159"]
-)
-_MOST_NUMBERS = 200
+_CONSTANTS += [
+    "10000",
+    "1000000",
+    "0.5",
+    "0.25",
+    "0.75",
+    "1.5",
+    "1.8",
+    "2.54",
+    "1.609",
+    "0.3048",
+    "2.2046",
+    "0.4536",
+    "273.15",
+    "3.14",
+    "3.14159",
+]
+_MOST_NUMBERS = _MOST_NAMES = 200
+_NAME = re.compile("[A-Z][A-Za-z]*")
 _LATEST_YEAR = 2100
 
 
@@ -36,20 +70,44 @@ _LATEST_YEAR = 2100
 class Guidance:
     examples: bool = True
     known_numbers: bool = True
+    known_names: bool = True
     no_repeats: bool = True
     second_tries: bool = True
     best_results: bool = True
 
     def allowed(self, messages: Sequence[BaseMessage], tools: Tools) -> Allowed:
-        used: dict[str, list[str]] = {}
-        for call in calls_in(this_run(messages)) if self.no_repeats else ():
-            if (tool := tools.get(call.call["name"])) and tool.input_kind:
-                used.setdefault(tool.name, []).append(write_arguments(call.call["args"], tool))
-        numbers = _operands(_evidence(messages)) if self.known_numbers else None
-        return Allowed(tools, numbers=numbers, used_inputs=used)
+        return Allowed(tools, numbers=_operands(_evidence(messages)) if self.known_numbers else None)
 
-    def correction(self, answer: Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
-        """Narrower choices for a second try, if the answer states a figure that nothing supports."""
+    def correction(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
+        """Narrower choices for a second try, if the first one can't be right."""
+        check = self._if_made_up if isinstance(step, Answer) else self._if_repeated
+        return check(step, messages, allowed) or self._if_misspelt(step, messages, allowed)  # type: ignore[arg-type]
+
+    def _if_misspelt(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
+        """Small models drop or swap letters when they copy a rare name."""
+        if isinstance(step, Answer):
+            text, tools = step.text if any(calls_in(this_run(messages))) else "", {}
+        else:
+            tools = {name: tool for name, tool in allowed.tools.items() if (name, tool.input_kind) == (step.tool, QUERY)}
+            text = " ".join(map(str, step.arguments.values())) if tools else ""
+        given = [name for source in _evidence(messages) for name in _NAME.findall(source)][:_MOST_NAMES]
+        written = set(_NAME.findall(text))
+        misspelt = {name for name in written - set(given) if len(name) > 4 and difflib.get_close_matches(name, given, 1, 0.8)}
+        if not (self.known_names and misspelt):
+            return None
+        return replace(allowed, tools=tools, answer=not tools, thought=step.thought, names={*given, *written - misspelt})
+
+    def _if_repeated(self, step: Action, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
+        tool, calls = allowed.tools.get(step.tool), list(calls_in(this_run(messages)))
+        if not (self.no_repeats and calls and tool and tool.input_kind):
+            return None
+        is_repeat = any((call.call["name"], call.call["args"]) == (step.tool, step.arguments) for call in calls)
+        is_result = tool.input_kind == ARITHMETIC and re.fullmatch(r"-?[\d.,]+", write_arguments(step.arguments, tool))
+        if is_repeat or is_result:
+            return replace(allowed, tools={name: other for name, other in allowed.tools.items() if other is not tool})
+        return None
+
+    def _if_made_up(self, answer: Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         evidence = _evidence(messages)
         made_up = unsupported(answer.text, evidence) if self.second_tries else []
         if not made_up:
@@ -90,22 +148,14 @@ def _operands(evidence: Iterable[str]) -> set[str]:
     for figure in figures:
         if figure.percent:
             values |= {figure.value / 100, 1 + figure.value / 100, abs(1 - figure.value / 100)}
-    written = {figure.text for figure in figures if re.fullmatch(r"[\d.]+", figure.text)}
-    return {*_CONSTANTS, *written, *filter(None, map(_decimal, values))}
+    written = {figure.text for figure in figures if re.fullmatch(r"[\d.,]+", figure.text)}
+    return {*_CONSTANTS, *written, *filter(None, map(decimal, values))}
 
 
 def _spellings(evidence: Iterable[str]) -> set[str]:
     figures = [figure for text in evidence for figure in figures_in(text)][:_MOST_NUMBERS]
-    plain = set(filter(None, (_decimal(figure.value) for figure in figures)))
+    plain = set(filter(None, (decimal(figure.value) for figure in figures)))
     return plain | {re.sub(r"^\d+", lambda whole: f"{int(whole[0]):,}", number) for number in plain}
-
-
-def _decimal(value: Fraction) -> str | None:
-    places = next((n for n in range(20) if (value * 10**n).denominator == 1), None)
-    if places is None or value > 10**40:
-        return None
-    digits = str(int(value * 10**places)).rjust(places + 1, "0")
-    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
 
 
 def _is_miscopied(figure: str, call: Call) -> bool:

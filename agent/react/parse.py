@@ -76,9 +76,9 @@ def _unfenced(text: str, tools: Tools) -> str:
     if not any(section.kind in ("thought", "action", "answer") and not section.weak for section in inside):
         return text
     lead = text[: block.start()]
-    if before and all(section.kind == "prose" for section in before):
-        if _QUOTING.search(lead) or after.strip() or not _read_sections(inside, tools):
-            return text
+    after_prose = before and all(section.kind == "prose" for section in before)
+    if after_prose and (_QUOTING.search(lead) or after.strip() or not _read_sections(inside, tools)):
+        return text
     if any(section.kind == "answer" for section in inside) and text.rstrip().endswith("```"):
         # The answer may hold code blocks of its own, so the step's block is the one that ends last.
         return lead + text[block.start("inner") :].rstrip().removesuffix(block[1])
@@ -103,7 +103,7 @@ def _read_sections(sections: list[Section], tools: Tools) -> Reading | None:
             if (means_no_tool(section.text) or not section.text) and section.text not in tools:
                 is_step = True
             elif is_step or (given and not given.weak) or _names_a_tool(section.text, tools):
-                reading = read_action(thought, section.text, given and _input_text(later), tools)
+                reading = read_action(thought, section.text, _input_text(later) if given else None, tools)
                 # "Action: Answer directly" and the like only announce the answer.
                 announces = isinstance(reading, Unreadable) and reading.reason in (
                     "no_such_tool",
@@ -150,12 +150,8 @@ def _starts_another_step(section: Section, later: list[Section], so_far: str, to
         has_input = bool(later) and later[0].kind == "input" and not later[0].weak
         return has_input or means_no_tool(section.text) or _names_a_tool(section.text, tools)
     goes_on = any(s.kind in ("thought", "input", "answer") and not s.weak for s in later)
-    if section.kind in ("question", "observation") or (
-        section.kind == "thought" and not section.label.isascii()
-    ):
-        introduced = (
-            re.search(r"[:：][ \t]*$", so_far, re.MULTILINE) or section.label.lstrip()[:1] in "-123456789"
-        )
+    if section.kind in ("question", "observation") or (section.kind == "thought" and not section.label.isascii()):
+        introduced = re.search(r"[:：][ \t]*$", so_far, re.MULTILINE) or section.label.lstrip()[:1] in "-123456789"
         return goes_on or not (introduced or not so_far.strip())
     return True
 

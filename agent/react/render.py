@@ -44,8 +44,6 @@ def as_text(
                 yield HumanMessage(write_observation(observe(call), prompts), additional_kwargs=marks)
         elif isinstance(message, AIMessage):
             answer = Answer(message.additional_kwargs.get(THOUGHT, ""), message.text)
-            yield AIMessage(
-                write_step(answer, tools, prompts) if tools else answer.text, additional_kwargs=marks
-            )
+            yield AIMessage(write_step(answer, tools, prompts) if tools else answer.text, additional_kwargs=marks)
         elif not isinstance(message, ToolMessage):
             yield message

@@ -7,11 +7,13 @@ from typing import Literal
 Kind = Literal["prose", "thought", "action", "input", "observation", "answer", "question"]
 
 _LABELS: dict[Kind, str] = {
-    "input": r"action[ _-]?inputs?|tool[ _]?input|(?:アクション|行動|ツール|行动|动作)(?:の|への)? ?(?:入力|インプット|输入)",
+    "input": r"action[ _-]?inputs?|tool[ _]?input"
+    r"|(?:アクション|行動|ツール|行动|动作)(?:の|への)? ?(?:入力|インプット|输入)",
     "action": r"action|アクション|行動|行动|动作",
     "thought": r"thoughts?|思考|考え|考察|想法",
     "observation": r"observation|観察(?:結果)?|観測|观察",
-    "answer": r"final[ _-]?(?:answer|response)|最終(?:的な)? ?(?:回答|答え|解答|答案)|最后答案|最终答案|ファイナルアンサー",
+    "answer": r"final[ _-]?(?:answer|response)"
+    r"|最終(?:的な)? ?(?:回答|答え|解答|答案)|最后答案|最终答案|ファイナルアンサー",
     "question": r"(?:new )?question|human|user|質問|问题|ユーザー",
 }
 # Ordinary prose has these too, so they count only in a reply that is plainly a step.

@@ -64,9 +64,7 @@ def find_tool(written: str, tools: Tools) -> Signature | None:
     named = [
         tool
         for tool in tools.values()
-        if re.search(
-            rf"(?<![a-z0-9]){re.escape(re.sub('[_-]', ' ', tool.name).casefold())}(?![a-z0-9])", words
-        )
+        if re.search(rf"(?<![a-z0-9]){re.escape(re.sub('[_-]', ' ', tool.name).casefold())}(?![a-z0-9])", words)
     ]
     if len(named) == 1:
         return named[0]
@@ -121,9 +119,7 @@ def read_json_step(thought: str, text: str, tools: Tools) -> Reading | None:
     if input_key is None:
         if loose_name(name) not in _FINISH | {loose_name(known) for known in tools}:
             return None  # data that happens to have a "name"
-        return _call(
-            thought, name, {k: v for k, v in fields.items() if k not in (name_key, "thought")}, tools
-        )
+        return _call(thought, name, {k: v for k, v in fields.items() if k not in (name_key, "thought")}, tools)
     return _call(thought, name, fields[input_key], tools)
 
 

@@ -81,9 +81,7 @@ async def _streamed(stream: AsyncIterator[str]) -> Response:
         async for chunk in stream:
             yield chunk
 
-    return StreamingResponse(
-        whole_stream(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"}
-    )
+    return StreamingResponse(whole_stream(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
 
 
 async def _as_error(request: Request, error: Exception) -> Response:

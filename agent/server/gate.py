@@ -31,14 +31,10 @@ class Access:
         # A web page can point a name of its own at this machine. It can't do so with a bare address.
         name = _host_name(headers.get("host", ""))
         if not (_is_loopback(name) or name in self._hosts or (_address(name) and not self._private)):
-            return error_response(
-                403, "This Host header isn't allowed. --allow-host adds one.", "invalid_host"
-            )
+            return error_response(403, "This Host header isn't allowed. --allow-host adds one.", "invalid_host")
         # A browser sends some requests without asking first, so leaving CORS headers out isn't enough.
         if "origin" in headers and headers["origin"].lower() not in self.origins:
-            return error_response(
-                403, "This origin isn't allowed. --allow-origin adds one.", "invalid_origin"
-            )
+            return error_response(403, "This origin isn't allowed. --allow-origin adds one.", "invalid_origin")
         if self._token and method != "OPTIONS":
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not secrets.compare_digest(given.encode(), self._token.encode()):
@@ -51,9 +47,7 @@ class Gate:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = (
-            self._access.refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
-        )
+        refusal = self._access.refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
         await (refusal or self._app)(scope, receive, send)
 
 

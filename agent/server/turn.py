@@ -49,13 +49,9 @@ class Turns:
             finally:
                 result = run.stop()
                 events.put_nowait(Finished(result))
-                self._log(
-                    f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(question, 60)}"
-                )
+                self._log(f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(question, 60)}")
 
-    def _follow(
-        self, run: Run, loop: asyncio.AbstractEventLoop, events: Events, ended: asyncio.Event
-    ) -> None:
+    def _follow(self, run: Run, loop: asyncio.AbstractEventLoop, events: Events, ended: asyncio.Event) -> None:
         with suppress(RuntimeError):  # the server has shut down
             with suppress(AgentError):  # the run's result holds it
                 for event in run:  # nothing here approves a tool, so those that ask are refused

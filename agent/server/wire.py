@@ -97,9 +97,7 @@ def error_response(
     status: int, message: str, code: str | None = None, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     # The run has done its own retries, and a client's would call the tools again.
-    return JSONResponse(
-        error_body(status, message, code), status, {"x-should-retry": "false", **(headers or {})}
-    )
+    return JSONResponse(error_body(status, message, code), status, {"x-should-retry": "false", **(headers or {})})
 
 
 def _finish_reason(result: Result) -> str:

@@ -62,9 +62,7 @@ class Database:
             # Changing the journal mode doesn't wait for other processes, so they queue here.
             with FileLock(f"{self.path}.lock", mode=0o600) if self.path else self._lock:
                 self._migrate()
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
-        )
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
 
     def _version(self) -> int:
         version, owner, tables = self._connection.execute(
@@ -76,9 +74,7 @@ class Database:
                 f"{self.path} has format {version}, and this release reads up to {VERSION}. Upgrade agent."
             )
         if tables and owner != APPLICATION_ID:
-            raise AgentError(
-                f"{self.path} is another program's database. Move it, or set AGENT_HOME elsewhere."
-            )
+            raise AgentError(f"{self.path} is another program's database. Move it, or set AGENT_HOME elsewhere.")
         return int(version)
 
     def _migrate(self) -> None:
@@ -94,9 +90,7 @@ class Database:
         try:
             yield
         except OSError as error:
-            raise AgentError(
-                f"Can't write {self.path}: {error.strerror}. Check the disk and AGENT_HOME."
-            ) from error
+            raise AgentError(f"Can't write {self.path}: {error.strerror}. Check the disk and AGENT_HOME.") from error
         except sqlite3.Error as error:
             raise AgentError(self._explain(error)) from error
 
@@ -107,7 +101,5 @@ class Database:
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return f"Can't write {self.path}: the disk is full or failing. Free some space; what was stored is intact."
         if code == sqlite3.SQLITE_BUSY:
-            return (
-                f"Another program has kept {self.path} locked for {_BUSY_SECONDS} s. Close it and try again."
-            )
+            return f"Another program has kept {self.path} locked for {_BUSY_SECONDS} s. Close it and try again."
         return f"Can't use {self.path}: {error}. Check its permissions and AGENT_HOME."

@@ -31,9 +31,7 @@ def open_session(connection: sqlite3.Connection, name: str) -> int:
     return int(connection.execute("SELECT number FROM sessions WHERE name = ?", (name,)).fetchone()[0])
 
 
-def add_run(
-    connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage], **columns: Any
-) -> int:
+def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage], **columns: Any) -> int:
     last = connection.execute("SELECT max(position) FROM runs WHERE session = ?", (session,)).fetchone()[0]
     columns = {
         "id": new_run_id(),
@@ -45,9 +43,7 @@ def add_run(
     columns["question"] = storable(next((m.text for m in messages if m.type == "human"), ""))
     query = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     run = int(connection.execute(query, [*columns.values()]).lastrowid or 0)
-    connection.executemany(
-        "INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages]
-    )
+    connection.executemany("INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages])
     _index(connection, session, run, messages)
     return run
 
@@ -59,9 +55,7 @@ def extend_run(connection: sqlite3.Connection, session: int, messages: Sequence[
     if last is None or last["settings"] is not None:
         return False
     run = last["number"]
-    connection.executemany(
-        "INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages]
-    )
+    connection.executemany("INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages])
     if messages[-1].type == "ai":
         connection.execute("UPDATE runs SET answer = ? WHERE number = ?", (storable(messages[-1].text), run))
     rows = connection.execute("SELECT body FROM messages WHERE run = ? ORDER BY number", (run,))
@@ -81,9 +75,7 @@ def new_run_id() -> str:
 
 def _index(connection: sqlite3.Connection, session: int, run: int, messages: Sequence[BaseMessage]) -> None:
     words = " ".join(term for message in messages for term in terms(message.text[:_INDEXED_CHARACTERS]))
-    connection.execute(
-        "INSERT OR REPLACE INTO search (rowid, session, terms) VALUES (?, ?, ?)", (run, session, words)
-    )
+    connection.execute("INSERT OR REPLACE INTO search (rowid, session, terms) VALUES (?, ?, ?)", (run, session, words))
 
 
 class Runs:
@@ -101,9 +93,7 @@ class Runs:
     def append(self, run: RunRecord, message: BaseMessage) -> None:
         with self._database.transaction() as connection:
             self._session_of(connection, run)
-            connection.execute(
-                "INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message))
-            )
+            connection.execute("INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message)))
 
     def record_call(
         self, run: RunRecord, purpose: str, prompt: Sequence[str], reply: AIMessage, cost: float | None
@@ -131,9 +121,7 @@ class Runs:
 
     def setup(self, run: RunRecord) -> Setup | None:
         query = "SELECT text FROM runs JOIN texts USING (session) WHERE number = ? AND digest = setup"
-        return next(
-            (Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None
-        )
+        return next((Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None)
 
     def reopen(self, run: RunRecord) -> None:
         with self._database.transaction() as connection:
@@ -187,9 +175,7 @@ class Runs:
 
     def calls(self, run: RunRecord) -> list[StoredCall]:
         query = "SELECT text FROM texts WHERE session = (SELECT session FROM runs WHERE number = ?) AND digest = ?"
-        rows = self._database.rows(
-            "SELECT purpose, prompt, reply FROM calls WHERE run = ? ORDER BY number", run.number
-        )
+        rows = self._database.rows("SELECT purpose, prompt, reply FROM calls WHERE run = ? ORDER BY number", run.number)
         return [
             StoredCall(
                 purpose,
@@ -200,7 +186,8 @@ class Runs:
         ]
 
     def usage(self, run: RunRecord) -> Usage:
-        query = "SELECT count(*), total(input_tokens), total(output_tokens), count(cost), sum(cost) FROM calls WHERE run = ?"
+        query = """SELECT count(*), total(input_tokens), total(output_tokens), count(cost), sum(cost)
+                   FROM calls WHERE run = ?"""
         calls, read, written, priced, cost = self._database.rows(query, run.number)[0]
         return Usage(
             calls,
@@ -227,17 +214,13 @@ class Runs:
         )
 
     def _newest(self, condition: str, limit: int, *values: Any) -> list[RunRecord]:
-        rows = self._database.rows(
-            f"{_RUNS} WHERE {condition} ORDER BY runs.number DESC LIMIT ?", *values, limit
-        )
+        rows = self._database.rows(f"{_RUNS} WHERE {condition} ORDER BY runs.number DESC LIMIT ?", *values, limit)
         return [RunRecord.of(row) for row in rows]
 
     def _keep_texts(self, connection: sqlite3.Connection, run: RunRecord, texts: Sequence[str]) -> list[str]:
         """Each step repeats the one before, so a text is kept once and named by its digest."""
         session = self._session_of(connection, run)
-        rows = [
-            (session, hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, texts)
-        ]
+        rows = [(session, hashlib.sha256(text.encode()).hexdigest()[:16], text) for text in map(storable, texts)]
         connection.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", rows)
         return [digest for _, digest, _ in rows]
 

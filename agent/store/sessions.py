@@ -61,11 +61,7 @@ class Sessions:
                 raise UsageError(f"The session {name!r} already exists. Choose another --name.")
             session = open_session(connection, name)
             # A program may add a question, and its answer only afterwards.
-            if (
-                exchanges
-                and exchanges[0][0].type in ("ai", "tool")
-                and extend_run(connection, session, exchanges[0])
-            ):
+            if exchanges and exchanges[0][0].type in ("ai", "tool") and extend_run(connection, session, exchanges[0]):
                 del exchanges[0]
             for exchange in exchanges:
                 answer = exchange[-1].text if exchange[-1].type == "ai" else None
@@ -85,19 +81,14 @@ class Sessions:
         return [message for _, messages in self.between(name, 0, NO_END) for message in messages]
 
     def last_position(self, name: str) -> int:
-        return int(
-            self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0
-        )
+        return int(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0)
 
     def between(self, name: str, first: int, last: int) -> list[tuple[int, list[BaseMessage]]]:
         """The exchanges at these positions, which count from 1."""
         query = f"""SELECT position, body FROM runs JOIN messages ON run = runs.number
                     WHERE session = {_NUMBER} AND position BETWEEN ? AND ? ORDER BY position, messages.number"""
         rows = self._database.rows(query, name, first, last)
-        return [
-            (position, [decode(row[1]) for row in group])
-            for position, group in groupby(rows, lambda row: row[0])
-        ]
+        return [(position, [decode(row[1]) for row in group]) for position, group in groupby(rows, lambda row: row[0])]
 
     def backwards(self, name: str, last: int) -> Iterator[tuple[int, list[BaseMessage]]]:
         """Read only as far as the caller goes."""
@@ -113,7 +104,8 @@ class Sessions:
         either = " OR ".join(f'"{word}"' for word in words)
         rows = self._database.rows(
             """SELECT position, score FROM (SELECT rowid, -bm25(search, 0, 1) AS score FROM search
-               WHERE search MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?) AS best JOIN runs ON number = best.rowid""",
+               WHERE search MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?) AS best
+               JOIN runs ON number = best.rowid""",
             f'session: "{session}" AND terms: ({either})',
             limit,
         )
@@ -123,11 +115,9 @@ class Sessions:
         """By position, the latest first."""
         query = f"""SELECT position, value FROM derived WHERE session = {_NUMBER} AND kind = ? AND position <= ?
                     ORDER BY position DESC LIMIT ?"""
-        return {position: value for position, value in self._database.rows(query, name, kind, last, limit)}
+        return dict(self._database.rows(query, name, kind, last, limit))
 
     def keep_derived(self, name: str, kind: str, values: dict[int, bytes]) -> None:
         with self._database.transaction() as connection:
             query = "INSERT OR REPLACE INTO derived SELECT number, ?, ?, ? FROM sessions WHERE name = ?"
-            connection.executemany(
-                query, [(kind, position, value, name) for position, value in values.items()]
-            )
+            connection.executemany(query, [(kind, position, value, name) for position, value in values.items()])

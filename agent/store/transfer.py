@@ -51,9 +51,7 @@ def read_messages(file: Path) -> list[BaseMessage]:
             raise UsageError(f"{file}: message {number} has no {error}. Nothing was imported.") from None
         except (ValueError, TypeError, AttributeError, NotImplementedError) as error:
             cause = one_line(str(error).partition("For ")[0], 200).rstrip(".")
-            raise UsageError(
-                f"{file}: message {number} can't be read: {cause}. Nothing was imported."
-            ) from None
+            raise UsageError(f"{file}: message {number} can't be read: {cause}. Nothing was imported.") from None
         messages.append(message)
     return messages
 
@@ -68,9 +66,7 @@ def read_message(item: Any) -> BaseMessage:
             return message
         fields = {"role": message.role, "content": message.content}
     role = (
-        str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"])
-        .strip()
-        .lower()
+        str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"]).strip().lower()
     )
     content = fields.get("content") if fields.keys() & {"tool_calls", "function_call"} else fields["content"]
     return convert_to_messages([{**fields, "role": _ROLE_NAMES.get(role, role), "content": content or ""}])[0]

@@ -55,9 +55,7 @@ class Catalog:
 
     def others(self) -> list[Entry]:
         """Tools that -t could name, and that aren't in use."""
-        bundled_tools = [
-            entry for file in module_files(bundled("tools")) for entry in _from_file(file, BUNDLED)
-        ]
+        bundled_tools = [entry for file in module_files(bundled("tools")) for entry in _from_file(file, BUNDLED)]
         known = {entry.tool.name: entry for entry in (*bundled_tools, *self._own)}
         return [entry for name, entry in known.items() if all(name != e.tool.name for e in self.chosen)]
 
@@ -98,16 +96,12 @@ class Catalog:
 
     def _choose(self) -> list[Entry]:
         settings = self._settings
-        if (
-            settings.no_tools
-            and settings.tool
-            and settings.origins.get("tool") == settings.origins.get("no_tools")
-        ):
+        if settings.no_tools and settings.tool and settings.origins.get("tool") == settings.origins.get("no_tools"):
             raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
         no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
         names = [] if no_tools else settings.tool
         # --no-tools also turns off what the configuration adds, but not what is added beside it.
-        adds = {
+        adds: dict[str, list[Any]] = {
             name: getattr(settings, name)
             if not no_tools or settings.origins.get(name) == settings.origins.get("no_tools")
             else []
@@ -215,9 +209,7 @@ def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
             # Tools from LangChain's tutorials have names such as "Current Search", which servers refuse.
             name = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:64]
             if not name.strip("_"):
-                raise UsageError(
-                    f"{entry.origin}: give the tool {entry.tool.name!r} a name in ASCII letters."
-                )
+                raise UsageError(f"{entry.origin}: give the tool {entry.tool.name!r} a name in ASCII letters.")
             entry = Entry(entry.tool.model_copy(update={"name": name}), entry.origin)
         first = by_name.setdefault(name, entry)
         if first.tool is not entry.tool and first != entry:

@@ -27,9 +27,7 @@ def tool(
     unavailable: Callable[[Settings], str | None] | None = None,
     **options: Any,
 ) -> Callable[[Function], BaseTool]: ...
-def tool(
-    target: Function | str | None = None, /, **options: Any
-) -> BaseTool | Callable[[Function], BaseTool]:
+def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | Callable[[Function], BaseTool]:
     """Make a function a tool. Its docstring is what the model reads.
 
     timeout: seconds, in place of --tool-timeout.
@@ -49,16 +47,10 @@ def option_of(tool: BaseTool, name: str) -> Any:
 
 
 def _build(function: Function, options: dict[str, Any]) -> BaseTool:
-    ours = {
-        name: options.pop(name)
-        for name in ("timeout", "confirm", "repeatable", "unavailable")
-        if name in options
-    }
+    ours = {name: options.pop(name) for name in ("timeout", "confirm", "repeatable", "unavailable") if name in options}
     name = options["name"] = options.get("name") or getattr(function, "__name__", "")
     if not VALID_NAME.fullmatch(name):
-        raise UsageError(
-            f"Servers take only ASCII letters, digits, _ and - in a tool's name, so rename {name!r}."
-        )
+        raise UsageError(f"Servers take only ASCII letters, digits, _ and - in a tool's name, so rename {name!r}.")
     if not (inspect.getdoc(function) or options.get("description")):
         raise UsageError(f"The tool {name} needs a docstring: it tells the model when to use the tool.")
     if unknown := options.keys() - StructuredTool.model_fields.keys() - {"parse_docstring", "infer_schema"}:

@@ -59,9 +59,7 @@ class Executor:
         output = outcome.result()
         text = output.text if isinstance(output, ToolMessage) else str(output)
         failed = isinstance(output, ToolMessage) and output.status == "error"
-        return self._message(
-            call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context
-        )
+        return self._message(call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context)
 
     def refuse(self, call: ToolCall, why: str, **values: Any) -> ToolMessage:
         return self._message(call, self._prompts.render(f"tool.{why}", tool=call["name"], **values), True)
@@ -97,36 +95,25 @@ class Executor:
         if isinstance(error, Cancelled | LimitReached):
             raise error
         if isinstance(error, ToolError | ToolException):
-            return str(error) or self._prompts.render(
-                "tool.raised", tool=call["name"], kind="ToolError", message=""
-            )
+            return str(error) or self._prompts.render("tool.raised", tool=call["name"], kind="ToolError", message="")
         if self._settings.debug:
             self._scope.emit(Notice(self._settings.redact("".join(traceback.format_exception(error)))))
-        return self._prompts.render(
-            "tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error)
-        )
+        return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
 
-    def _message(
-        self, call: ToolCall, text: str, failed: bool, context: Context | None = None
-    ) -> ToolMessage:
+    def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
         def clean(value: str) -> str:
             for secret in context.secrets_used if context else ():
                 value = value.replace(secret, "[hidden]")
             return self._settings.redact(value)
 
-        text = shorten(
-            clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count)
-        )
+        text = shorten(clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
         cited = [asdict(source) for source in context.sources] if context else []
         return ToolMessage(
             strip_controls(text),
             tool_call_id=call["id"],
             name=call["name"],
             status="error" if failed else "success",
-            artifact=[
-                {key: one_line(clean(value), 2000) for key, value in source.items()} for source in cited
-            ]
-            or None,
+            artifact=[{key: one_line(clean(value), 2000) for key, value in source.items()} for source in cited] or None,
         )
 
 

@@ -45,15 +45,11 @@ def read_servers(file: Path) -> dict[str, Server]:
             server = Server.model_validate(entry)
         except ValidationError as error:
             first = error.errors()[0]
-            raise UsageError(
-                f"{file}: {'.'.join([name, *map(str, first['loc'][:1])])}: {first['msg']}."
-            ) from None
+            raise UsageError(f"{file}: {'.'.join([name, *map(str, first['loc'][:1])])}: {first['msg']}.") from None
         if not (server.command or server.url):
             raise UsageError(f'{file}: the server {name} needs a "command" or a "url".')
         # Relative to the file, so that a run that is continued from elsewhere starts the same program.
-        servers[name] = server.model_copy(
-            update={"cwd": str(file.parent / Path(server.cwd or "").expanduser())}
-        )
+        servers[name] = server.model_copy(update={"cwd": str(file.parent / Path(server.cwd or "").expanduser())})
     return {name: server for name, server in servers.items() if not server.disabled}
 
 

@@ -47,9 +47,7 @@ class _SiblingLoader(SourceFileLoader):
 
 
 class _Finder(MetaPathFinder):
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if name.startswith(_PREFIX) and path else None
         if spec and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _SiblingLoader(name, str(spec.origin))
@@ -73,9 +71,7 @@ def tools_in(value: Any) -> list[BaseTool]:
         public = [part for name, part in vars(value).items() if not name.startswith("_")]
         found = [tool for part in public if not isinstance(part, ModuleType) for tool in tools_in(part)]
         return list({id(tool): tool for tool in found}.values())
-    return [
-        part for part in (value if isinstance(value, list | tuple) else [value]) if isinstance(part, BaseTool)
-    ]
+    return [part for part in (value if isinstance(value, list | tuple) else [value]) if isinstance(part, BaseTool)]
 
 
 def module_files(folder: Path) -> list[Path]:
@@ -102,8 +98,7 @@ def _failure(file: Path, error: BaseException) -> str:
     own = [
         f
         for f in frames
-        if Path(f.filename).is_relative_to(folder)
-        and "site-packages" not in Path(f.filename).relative_to(folder).parts
+        if Path(f.filename).is_relative_to(folder) and "site-packages" not in Path(f.filename).relative_to(folder).parts
     ]
     own = [f for f in own if not Path(f.filename).is_relative_to(Path(__file__).parent)]
     place = f"{own[-1].filename}, line {own[-1].lineno}" if own else str(file)

@@ -88,9 +88,7 @@ class LocalChatModel(BaseChatModel):
     def count_tokens(self, text: str) -> int:
         return len(self.tokenizer.encode(text, add_special_tokens=False))
 
-    def choose(
-        self, messages: Sequence[BaseMessage], options: Sequence[str], scope: Scope | None = None
-    ) -> str:
+    def choose(self, messages: Sequence[BaseMessage], options: Sequence[str], scope: Scope | None = None) -> str:
         """The option that the model finds likeliest as the start of its reply."""
         scope = scope or Scope()
         prompt = self.template.tokens(messages)
@@ -172,7 +170,7 @@ class LocalChatModel(BaseChatModel):
 
 def _chunk(text: str, read: int, written: int, **metadata: str) -> ChatGenerationChunk:
     usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
-    return ChatGenerationChunk(message=AIMessageChunk(text, usage_metadata=usage, response_metadata=metadata))
+    return ChatGenerationChunk(message=AIMessageChunk(content=text, usage_metadata=usage, response_metadata=metadata))
 
 
 @contextmanager
@@ -181,11 +179,7 @@ def _memory_errors() -> Iterator[None]:
         yield
     except (RuntimeError, MemoryError) as error:
         said = str(error).lower()
-        if (
-            isinstance(error, torch.OutOfMemoryError | MemoryError)
-            or "out of memory" in said
-            or "allocate" in said
-        ):
+        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in said or "allocate" in said:
             raise AgentError(
                 "Out of memory. Use a smaller model, a lower --memory-tokens, or --device cpu if on a GPU."
             ) from error

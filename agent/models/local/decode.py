@@ -69,9 +69,7 @@ def propose(tokens: list[int]) -> list[int]:
 def _pick(scores: Tensor, reply: list[int], how: Decoding) -> int:
     if how.forbid_repeats:
         tail = reply[-_REPEAT + 1 :]
-        seen = [
-            reply[n + len(tail)] for n in range(len(reply) - len(tail)) if reply[n : n + len(tail)] == tail
-        ]
+        seen = [reply[n + len(tail)] for n in range(len(reply) - len(tail)) if reply[n : n + len(tail)] == tail]
         # A penalty and not a ban: the grammar may leave no other choice.
         scores = scores.index_fill(0, torch.tensor(seen, dtype=torch.long, device=scores.device), -1e4)
     if how.matcher:

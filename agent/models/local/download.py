@@ -31,9 +31,7 @@ def model_folder(name: str, scope: Scope) -> Path:
         raise UsageError(f"{name} must hold config.json, the tokenizer and the weights as .safetensors.")
     try:
         progress = _progress_bar(name, scope)
-        folder = Path(
-            snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=progress)
-        )
+        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=progress))
     except HFValidationError:
         raise UsageError(f"hf:{name} is neither a folder nor a repository name like owner/model.") from None
     except GatedRepoError:
@@ -64,15 +62,13 @@ def cached_folder(name: str) -> Path | None:
 
 def _is_whole(folder: Path) -> bool:
     index = folder / "model.safetensors.index.json"
-    weights = (
-        json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
-    )
+    weights = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
     present = all((folder / file).exists() for file in {"config.json", *weights})
     return present and any(folder.glob("tokenizer*"))
 
 
 def _progress_bar(name: str, scope: Scope) -> type[Any]:
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
             super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})

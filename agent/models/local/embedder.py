@@ -26,14 +26,10 @@ class LocalEmbedder:
         folder = model_folder(name, scope)
         self._device = choose_hardware(settings.device).device
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        encoder: Any = transformers.AutoModel.from_pretrained(
-            folder, dtype=torch.float32, trust_remote_code=False
-        )
+        encoder: Any = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
         self._encoder = encoder.eval().to(self._device)
         pooling = folder / "1_Pooling" / "config.json"
-        self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get(
-            "pooling_mode_cls_token"
-        )
+        self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         # The E5 family was trained with these markers, and ranks worse without them.
         self._markers = ("passage: ", "query: ") if re.search(r"\be5\b", name.lower()) else ("", "")
         self._turn = threading.Lock()
@@ -43,11 +39,7 @@ class LocalEmbedder:
         marked = [self._markers[is_query] + text[: _LONGEST_TOKENS * 8] for text in texts]
         longest = min(_LONGEST_TOKENS, self._tokenizer.model_max_length)
         with self._turn:
-            batch = self._tokenizer(
-                marked, padding=True, truncation=True, max_length=longest, return_tensors="pt"
-            )
+            batch = self._tokenizer(marked, padding=True, truncation=True, max_length=longest, return_tensors="pt")
             hidden = self._encoder(**batch.to(self._device)).last_hidden_state
-        pooled = (
-            hidden[:, 0] if self._first_token else (hidden * batch["attention_mask"][..., None]).sum(dim=1)
-        )
+        pooled = hidden[:, 0] if self._first_token else (hidden * batch["attention_mask"][..., None]).sum(dim=1)
         return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()

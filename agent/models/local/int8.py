@@ -47,7 +47,7 @@ def pack(weight: Tensor, scale: Tensor) -> object:
 
 def select_kernel() -> None:
     warnings.filterwarnings("ignore", message=".*quantiz.*deprecated.*")
-    torch.backends.quantized.engine = "fbgemm"  # type: ignore[assignment]
+    torch.backends.quantized.engine = "fbgemm"
 
 
 class Int8Linear(nn.Module):

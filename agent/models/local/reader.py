@@ -53,17 +53,13 @@ class Reader:
         self._device = network.module.device
         kinds = getattr(self._config, "layer_types", None) or []
         # A recurrent state can only go forward.
-        self.can_rewind = set(kinds) <= _ATTENTION_LAYERS and not getattr(
-            network.module, "_is_stateful", False
-        )
+        self.can_rewind = set(kinds) <= _ATTENTION_LAYERS and not getattr(network.module, "_is_stateful", False)
         self.clear()
 
     def clear(self) -> None:
         self._tokens: list[int] = []
         self._cache: Any = (
-            Cache(layer_class_to_replicate=RoomyLayer)
-            if self.can_rewind
-            else DynamicCache(config=self._config)
+            Cache(layer_class_to_replicate=RoomyLayer) if self.can_rewind else DynamicCache(config=self._config)
         )
 
     @torch.inference_mode()
@@ -86,9 +82,7 @@ class Reader:
         if saved := self._prefixes.get(key):
             self.clear()
             for n in range(len(saved) // 2):
-                self._cache.update(
-                    saved[f"keys{n}"].to(self._device), saved[f"values{n}"].to(self._device), n
-                )
+                self._cache.update(saved[f"keys{n}"].to(self._device), saved[f"values{n}"].to(self._device), n)
             self._tokens = list(prefix)
             return
         scope.emit(Progress("Reading the instructions (once)"))
@@ -110,9 +104,7 @@ class Reader:
         scope.check()
         ids = torch.tensor([tokens], device=self._device)
         try:
-            output = self._network.module(
-                input_ids=ids, cache=self._cache, use_cache=True, logits_to_keep=count
-            )
+            output = self._network.module(input_ids=ids, cache=self._cache, use_cache=True, logits_to_keep=count)
         except BaseException:
             self.clear()  # some layers have taken these tokens and some haven't
             raise

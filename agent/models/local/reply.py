@@ -23,9 +23,7 @@ class ReplyText:
     def add(self, token: int) -> str:
         """The text that is now certain: no half character, and nothing that may begin a stop."""
         self._tokens.append(token)
-        text = self._tokenizer.decode(
-            self._tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
+        text = self._tokenizer.decode(self._tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         text = text.rstrip("\ufffd")
         if self._one_line:
             text = _OWN_LABEL.sub("", text)

@@ -1,0 +1,138 @@
+import csv
+import glob
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+import openpyxl
+import psycopg
+import pytest
+
+from tests.support import echo, failure, finish, free_port, start, wait_until, write
+
+QUESTIONS = [f"q{n}" for n in range(30)]
+
+
+def rows_of(name):
+    return list(csv.DictReader(Path(name).read_text(encoding="utf-8-sig").splitlines()))
+
+
+def asked(model):
+    return Counter(request["messages"][-1]["content"] for request in model.requests)
+
+
+@pytest.fixture
+def batch(cli):
+    def run(questions, *flags, output="out.csv"):
+        return cli("batch", write("q.txt", "\n".join(questions)), "-o", output, *flags)
+
+    return run
+
+
+def test_a_failed_row_stops_no_other_and_is_tried_again(model, batch):
+    model.says(lambda request: failure(400, "No.") if echo(request) == "Re: b" else echo(request))
+    assert batch("abc").code == 1
+    assert [(row["answer"], row["status"]) for row in rows_of("out.csv")] == [
+        ("Re: a", "answered"),
+        ("", "failed"),
+        ("Re: c", "answered"),
+    ]
+    model.says(echo)
+    assert batch("abcd").code == 0 and asked(model) == {"b": 1, "d": 1}
+
+
+@pytest.mark.parametrize("change", [["-m", "openai:other"], ["--system", "Be brief."], ["--prompts", "p"], ["--fresh"]])
+def test_a_change_is_never_served_an_old_answer(change, model, batch):
+    write("p/system.txt", "Other.")
+    batch("a")
+    model.says("New.")
+    batch("a", *change)
+    assert rows_of("out.csv")[0]["answer"] == "New."
+
+
+def test_a_bad_key_stops_at_once(model, batch):
+    model.says(failure(401, "Bad key"))
+    assert "OPENAI_API_KEY" in batch(QUESTIONS, "-j", "2").err and len(model.requests) <= 2
+
+
+def test_the_cost_limit_is_for_the_whole_batch(model, batch):
+    assert batch(QUESTIONS, "-j", "1", "--max-cost", "0.00004").code == 3
+    statuses = Counter(row["status"] for row in rows_of("out.csv"))
+    assert 1 < statuses["answered"] == len(model.requests) < 10 and statuses.total() == 30
+
+
+def test_formulas_stay_text(model, batch):
+    model.says("=1+1")
+    for output in ("out.csv", "out.xlsx"):
+        batch(["@SUM(A1)"], output=output)
+    assert list(rows_of("out.csv")[0].values())[:2] == ["'@SUM(A1)", "'=1+1"]
+    cell = openpyxl.load_workbook("out.xlsx").active["B2"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def held_after(count, release, model):
+    return lambda request: (len(model.requests) <= count or release.wait(120)) and echo(request)
+
+
+def test_killed_it_pays_only_for_the_rows_in_flight(model, batch):
+    model.says(held_after(10, release := threading.Event(), model))
+    process = start("batch", write("q.txt", "\n".join(QUESTIONS)), "-o", "out.csv", "-j", "3")
+    wait_until(lambda: len(model.requests) == 13)
+    process.kill()
+    finish(process)
+    release.set()
+    assert batch(QUESTIONS).code == 0 and len(model.requests) == 33
+    assert [row["answer"] for row in rows_of("out.csv")] == [f"Re: {question}" for question in QUESTIONS]
+
+
+@pytest.fixture
+def postgres():
+    initdb = shutil.which("initdb") or next(iter(glob.glob("/usr/lib/postgresql/*/bin/initdb")), None)  # noqa: PTH207
+    if not initdb:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Postgres")
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(initdb).resolve().with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        port = free_port()
+        run("initdb", "-U", "agent", "-A", "trust", "-E", "UTF8", "--no-sync")
+        run("pg_ctl", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "-l", f"{folder}/log", "start")
+        yield f"postgresql://agent@127.0.0.1:{port}/postgres"
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+def test_two_workers_share_the_queue_and_one_is_killed(model, postgres, tmp_path):
+    model.says(held_after(10, release := threading.Event(), model))
+    with ExitStack() as processes:
+
+        def launch(name, *arguments):
+            own = {"OPENAI_API_KEY": f"sk-secret-{name}", "AGENT_HOME": str(tmp_path / name)}
+            process = start(*arguments, "--queue", postgres, env=os.environ | own)
+            processes.callback(lambda: process.returncode is None and (process.kill(), process.communicate()))
+            return process
+
+        doomed, _ = launch("doomed", "worker", "-j", "3"), launch("lasting", "worker", "-j", "2")
+        asker = launch("asker", "batch", write("q.txt", "\n".join(QUESTIONS)), "-o", "out.csv", "--workers-only")
+        wait_until(lambda: len(model.requests) >= 15 or asker.poll() is not None)
+        held = Counter(request["authorization"] for request in model.requests[10:])
+        assert held == {"Bearer sk-secret-doomed": 3, "Bearer sk-secret-lasting": 2}
+        doomed.kill()
+        release.set()
+        assert finish(asker).code == 0
+    assert [row["answer"] for row in rows_of("out.csv")] == [f"Re: {question}" for question in QUESTIONS]
+    assert Counter(asked(model).values()) == {1: 27, 2: 3}
+    with psycopg.connect(postgres) as database:
+        tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'dbos'").fetchall()
+        stored = json.dumps([database.execute(f"SELECT t::text FROM dbos.{t} t").fetchall() for (t,) in tables])
+    assert "q29" in stored and "sk-secret" not in stored

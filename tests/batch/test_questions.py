@@ -1,0 +1,55 @@
+import openpyxl
+import pytest
+
+from agent.batch.questions import QuestionFile
+from agent.errors import UsageError
+from tests.support import write
+
+QUESTIONS = ["1, 2; 3?", "東京の\n天気①"]
+SAVED = {
+    "plain.csv": 'id,question\n1,"1, 2; 3?"\n2,"東京の\n天気①"\n',
+    "windows.CSV": '\ufeffid,Question\r\n1,"1, 2; 3?"\r\n,\r\n\r\n2,"東京の\r\n天気①"\r\n',
+    "titled.csv": 'Questions\n\nid; 質問 \n1;"1, 2; 3?"\n2;"東京の\n天気①"',
+    "tabs.tsv": 'question\tid\n1, 2; 3?\t1\n"東京の\n天気①"\t2\n',
+    "lines.jsonl": '\ufeff{"Question": "1, 2; 3?"}\r\n\r\n{"question": "東京の\\n天気①"}',
+}
+
+
+def questions_in(*arguments, **options):
+    file = QuestionFile(*arguments, **options)
+    return [row[file.column] for row in file]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_as_people_save_them(name):
+    assert questions_in(write(name, SAVED[name])) == QUESTIONS
+
+
+def test_a_workbook_with_a_title():
+    book, file = openpyxl.Workbook(), write("q.xlsx", b"")
+    for row in (["調査"], [], ["番号", "質問"], *enumerate(QUESTIONS)):
+        book.active.append(row)
+    book.save(file)
+    assert questions_in(file) == QUESTIONS
+
+
+def test_shift_jis_needs_its_flag():
+    file = write("q.csv", SAVED["plain.csv"].encode("cp932"))
+    assert questions_in(file, encoding="Shift_JIS") == QUESTIONS
+    with pytest.raises(UsageError, match="--encoding shift_jis"):
+        questions_in(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2", "--column"),
+        ("question,質問\n1,2", "which column"),
+        ("id,question\n1,a,b", "line 2"),
+        ('id,question\n1,"a\n2,b', "quotes"),
+        ("question\n", "no questions"),
+    ],
+)
+def test_an_ambiguous_file_names_the_cause(text, cause):
+    with pytest.raises(UsageError, match=cause):
+        questions_in(write("q.csv", text))

@@ -1,0 +1,77 @@
+import os
+import re
+import signal
+
+import pexpect
+import pytest
+
+from tests.support import AGENT, call, echo, failure, tool_module, wait_until
+
+TOOLS = '''@tool(confirm=True)
+def wipe(folder: str):
+    "Wipe."
+    return "wiped"
+
+@tool
+def hang():
+    "Hang."
+    time.sleep(999)'''
+
+
+def test_piped_lines_are_turns_and_a_failed_one_does_not_end_it(model, cli):
+    model.says(echo, failure(400, "No."), echo)
+    done = cli("chat", "-s", "my trip", stdin="一\n\ntwo\nthree\nQuit\nnever\n")
+    assert done.out == "Re: 一\nRe: three\n" and "agent chat -s 'my trip'" in done.err
+    assert "一" in model.sent()
+
+
+def test_slash_commands(model, cli):
+    done = cli("chat", stdin="/help\n/tools\nI am Andrew\n/memory\n/model openai:other\nHi\n/new\nWho?\n")
+    assert all(part in done.err for part in ("/exit", "calculator(expression: str)", "user: I am Andrew"))
+    assert model.requests[1]["model"] == "other" and "Andrew" in model.sent(1) and "Andrew" not in model.sent(2)
+
+
+@pytest.fixture
+def terminal(model):
+    child = pexpect.spawn(
+        AGENT[0],
+        [*AGENT[1:], "chat", "-t", str(tool_module(TOOLS))],
+        env=os.environ | {"TERM": "xterm", "NO_COLOR": "1", "PROMPT_TOOLKIT_NO_CPR": "1"},
+        encoding="utf-8",
+        dimensions=(24, 40),
+        timeout=90,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    yield child
+    child.close(force=True)
+
+
+def test_a_conversation_in_a_terminal(terminal, model):
+    def type_in(keys, expected):
+        terminal.expect_exact("\x1b[?2004h")  # the prompt has taken the keyboard
+        terminal.send(keys)
+        terminal.expect_exact(expected)
+        return terminal.before
+
+    model.says("**晴れ**です")
+    shown = type_in("東京の天気あ\x7f\r", "tokens in")
+    assert model.requests[0]["messages"][-1]["content"] == "東京の天気"
+    assert "\x1b[1m晴れ" in shown and not re.search(r"\x1b\[(\d;)?3[1-7]m", shown)
+
+    type_in("\x1b[200~one\ntwo\x1b[201~\r", "tokens in")
+    assert model.requests[1]["messages"][-1]["content"] == "one\ntwo"
+
+    model.says(call("wipe", folder="/old"), "Done.")
+    assert '"/old"' in type_in("Wipe it\r", "[y/N]")
+    terminal.sendline("y")
+    terminal.expect("wiped.*tokens in")
+
+    model.says(call("hang"))
+    type_in("Hang\r", "Running hang")
+    terminal.sendintr()
+    terminal.expect_exact("Interrupted")
+
+    type_in("\x04", "To continue")
+    terminal.expect(pexpect.EOF)
+    wait_until(lambda: not terminal.isalive())
+    assert terminal.exitstatus == 0

@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+import zipfile
+
+from tests.support import ROOT, finish, start, write
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, agent.cli.main; print({'langchain_core', 'pydantic', 'rich'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_completion():
+    asked = {"_AGENT_COMPLETE": "bash_complete", "COMP_WORDS": "agent ses", "COMP_CWORD": "1"}
+    assert finish(start(env=os.environ | asked)).out == "plain,sessions\n"
+
+
+def test_doctor_shows_origins_masks_keys_and_names_problems(cli, home):
+    write(".env", "OPENAI_API_KEY=sk-0123456789abcdefghijklmnop")
+    write(home / "tools" / "broken.py", "def")
+    done = cli("doctor")
+    assert done.code == 1 and "…mnop (.env)" in done.out and "0123" not in done.out
+    assert "broken.py, line 1" in done.out
+
+
+def test_a_missing_extra_names_the_install_command(cli, monkeypatch):
+    monkeypatch.setattr("agent.errors.find_spec", lambda name: None)
+    done = cli("serve")
+    assert done.code == 2 and 'pip install "mrkl-agent[serve]"' in done.err
+
+
+def test_the_wheel_carries_its_prompts_and_tools(model, tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    write(tmp_path / "site/agent/bundled/prompts/context.txt", "From the wheel.")
+    assert finish(start("ask", "Hi", env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})).out == "Hello.\n"
+    assert "From the wheel." in model.sent() and model.requests[0]["tools"]
+    assert (tmp_path / "site/agent/py.typed").exists()
+
+
+def test_make_passes_the_question_as_text(tmp_path):
+    write(tmp_path / "agent", '#!/bin/sh\nprintf %s "$3"').chmod(0o700)
+    question = """it's "$HOME" `echo no` $(shell echo no) 5% # 日本"""
+    command = ["make", "-sC", ROOT, "run", "PYTHON=true", f"BIN={tmp_path}", f"Q={question}"]
+    assert subprocess.check_output(command, encoding="utf-8") == question

@@ -1,0 +1,65 @@
+import io
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agent.cli.main import run
+from benchmarks.standins import serve
+from tests.support import TODAY, Done, ScriptedModel
+
+os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in os.environ:
+        if name.startswith(("AGENT_", "OPENAI_", "SERPAPI_", "LANGSMITH_", "LANGCHAIN_")) or name.endswith("_COLOR"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AGENT_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("agent.loop.runner.today", lambda: TODAY)
+    monkeypatch.setattr("agent.models.run_model.FIRST_WAIT_SECONDS", 0.001)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A stand-in server, which every command and Agent of the test talks to."""
+    scripted = ScriptedModel()
+    with serve(scripted.respond) as url:
+        scripted.url = f"{url}/v1"
+        monkeypatch.setenv("OPENAI_BASE_URL", scripted.url)
+        monkeypatch.setenv("AGENT_MODEL", "openai:gpt-6-luna")
+        yield scripted
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def command(*arguments, stdin=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        capsys.readouterr()
+        return Done(run([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def ask(cli):
+    return lambda *arguments, **options: cli("ask", "--json", *arguments, **options).json
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    """Downloaded in a process of its own, since the network is blocked in this one."""
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    code = "from agent.models.local.download import *; import sys; model_folder(sys.argv[1], Scope())"
+    subprocess.run([sys.executable, "-c", code, name], check=True)
+    return f"hf:{name}"

@@ -1,0 +1,35 @@
+import pytest
+
+from tests.support import call, failure, tool_module, write
+
+SCRIPTS = {
+    "native": [failure(503, "Busy"), call("twice", number=21), "42"],
+    "react": ["Thought: hmm", "Action: twice\nAction Input: 21", "Final Answer: 42"],
+}
+
+
+@pytest.mark.parametrize("protocol", SCRIPTS)
+def test_an_exported_run_replays_with_no_model_tool_or_store(protocol, model, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    file = tool_module('@tool\ndef twice(number: int) -> int:\n    "Double."\n    return 2 * number')
+    model.says(*SCRIPTS[protocol])
+    cli("ask", "Twice 21? My key is sk-0123456789", "-t", file, "--protocol", protocol)
+    exported = cli("runs", "export").out
+    assert "sk-0123456789" not in exported and str(tmp_path) not in exported
+    file.unlink()
+    model.says()
+    monkeypatch.setenv("AGENT_HOME", str(tmp_path / "elsewhere"))
+    done = cli("runs", "replay", write("run.json", exported))
+    assert (done.code, done.out, model.requests) == (0, "42\n", [])
+
+
+def test_a_changed_prompt_is_shown(model, cli):
+    cli("ask", "Hi")
+    write("new/system.txt", "Be brief.")
+    done = cli("runs", "replay", "--prompts", "new")
+    assert done.code == 1 and "+system: Be brief." in done.err
+
+
+def test_a_file_of_another_kind_is_refused(cli):
+    done = cli("runs", "replay", write("run.json", "[1]"))
+    assert done.code == 2 and "agent runs export" in done.err

@@ -1,0 +1,140 @@
+import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx2
+import openai
+import pytest
+import uvicorn
+
+from agent.loop.runner import Runner
+from agent.models.backend import Backend
+from agent.models.hosted import hosted_backend
+from agent.server.app import create_app
+from agent.server.gate import Access
+from agent.server.listen import listen, url_of
+from agent.settings import load_settings
+from tests.support import call, echo, failure, free_port, is_listening, start, tool_module, wait_until
+
+HI = {"model": "agent", "messages": [{"role": "user", "content": "Hi"}]}
+
+
+@pytest.fixture
+def server(model):
+    def started(access=None, backend: Backend | None = None, **options):
+        runner = stack.enter_context(Runner(load_settings(options), model=backend))
+        listener = stack.enter_context(listen("127.0.0.1", 0))
+        app = create_app(runner, access or Access("127.0.0.1"), lambda line: None)
+        running = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=running.run, args=[[listener]])
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(setattr, running, "should_exit", True)
+        return stack.enter_context(openai.OpenAI(base_url=url_of(listener), api_key="token"))
+
+    with ExitStack() as stack:
+        yield started
+
+
+def streamed(client):
+    chunks = list(client.chat.completions.create(**HI, stream=True, stream_options={"include_usage": True}))
+    assert chunks[-1].usage.total_tokens and chunks[-2].choices[0].finish_reason == "stop"
+    return [chunk.choices[0].delta.content for chunk in chunks[:-1] if chunk.choices[0].delta.content]
+
+
+def test_the_command_serves_the_official_client_and_refuses_confirmation(model, monkeypatch):
+    monkeypatch.setenv("AGENT_YES", "1")
+    model.says(call("wipe"), echo)
+    port, file = free_port(), tool_module('@tool(confirm=True)\ndef wipe():\n    "Wipe."\n    return "wiped"')
+    with start("serve", "--port", port, "-t", file) as process:
+        try:
+            wait_until(lambda: is_listening(port))
+            client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none")
+            assert [each.id for each in client.models.list()] == ["agent"]
+            assert "didn't approve" in client.chat.completions.create(**HI).choices[0].message.content
+        finally:
+            process.kill()
+
+
+def test_a_stream_holds_the_answer_alone(server, model):
+    client = server()
+    model.says({"text": "Let me see.", **call("calculator", expression="6*7")}, "It is 42.")
+    assert streamed(client) == ["It is 42."]
+    model.says("long " * 200 + "end")
+    pieces = streamed(client)
+    assert len(pieces) > 1 and "".join(pieces) == "long " * 200 + "end"
+
+
+def test_a_stream_never_passes_off_a_broken_reply(server, model):
+    model.says({"text": "you owe 12", "finish": None}, "It is 12345")
+    with pytest.raises(openai.APIError, match="broke off"):
+        streamed(server(no_tools=True))
+
+
+def test_callers_never_see_each_other(server, model):
+    def converse(number):
+        turns = [("system", f"s{number}"), ("user", "a"), ("assistant", "b"), ("user", f"q{number}")]
+        messages = [{"role": role, "content": [{"type": "text", "text": text}]} for role, text in turns]
+        return client.chat.completions.create(model="x", messages=messages).choices[0].message.content
+
+    client = server()
+    model.says(lambda request: f"{request['messages'][0]['content'].split()[-1]} {len(request['messages'])} {echo(request)}")
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(converse, range(16))) == [f"s{n} 4 Re: q{n}" for n in range(16)]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_failed_run_is_an_error_and_is_not_run_again(server, model, stream):
+    model.says(failure(400, "No."))
+    with pytest.raises(openai.InternalServerError) as raised:
+        server().chat.completions.create(**HI, stream=stream)
+    assert raised.value.code == "run_failed" and len(model.requests) == 1
+
+
+def test_bad_requests_get_openais_shape(server, model):
+    url = f"{server().base_url}chat/completions"
+    picture = {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]}
+    for status, request in [
+        (400, {"content": b"{"}),
+        (400, {"json": {"messages": []}}),
+        (400, {"json": {"messages": [{"role": "user", "content": " "}]}}),
+        (400, {"json": picture}),
+        (413, {"content": iter([b" " * 2**20] * 9)}),
+        (403, {"json": HI, "headers": {"Host": "rebound.example"}}),
+        (403, {"json": HI, "headers": {"Origin": "https://page.example"}}),
+    ]:
+        response = httpx2.post(url, **request)
+        assert (response.status_code, response.json()["error"]["type"]) == (status, "invalid_request_error")
+    assert model.requests == []
+
+
+def test_tokens_and_origins(server, cli):
+    assert "--token" in cli("serve", "--host", "0.0.0.0").err
+    client = server(Access("127.0.0.1", "token", origins=["http://localhost:3000"]))
+    assert client.chat.completions.create(**HI).choices[0].message.content == "Hello."
+    with pytest.raises(openai.AuthenticationError):
+        client.with_options(api_key="wrong").models.list()
+    asking = {"Origin": "http://localhost:3000", "Access-Control-Request-Method": "POST"}
+    response = httpx2.options(f"{client.base_url}chat/completions", headers=asking)
+    assert response.headers["access-control-allow-origin"] == "http://localhost:3000"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_local_model_is_waited_for_and_a_disconnect_frees_it(server, model, cli, stream):
+    release = threading.Event()
+    model.says(lambda request: release.wait(60) and "Late.", "Second.")
+    client, body = server(backend=hosted_backend(load_settings()), model="hf:any/model"), json.dumps(HI | {"stream": stream})
+    with ThreadPoolExecutor() as pool:
+        with socket.create_connection(("127.0.0.1", client.base_url.port)) as caller:
+            head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+            caller.sendall((head + body).encode())
+            wait_until(lambda: model.requests)
+            second = pool.submit(client.chat.completions.create, **HI)
+            with pytest.raises(TimeoutError):
+                second.result(0.3)
+        assert second.result(60).choices[0].message.content == "Second."
+    statuses = [json.loads(line)["status"] for line in cli("runs", "list", "--json").out.splitlines()]
+    assert statuses == ["answered", "interrupted"]
+    release.set()

@@ -1,0 +1,37 @@
+import pytest
+
+from agent.errors import UsageError
+from agent.settings import HOSTED_MODEL, LOCAL_MODEL, load_settings
+from tests.support import as_saved_on_windows, write
+
+
+def test_the_order_of_sources(home, monkeypatch):
+    assert load_settings().model == LOCAL_MODEL
+    write(home / "config.toml", as_saved_on_windows('OPENAI_API_KEY = "k"\nmax-steps = 3'))
+    assert (load_settings().model, load_settings().max_steps) == (HOSTED_MODEL, 3)
+    write(home / "config.toml", 'model = "openai:config"')
+    write(".env", as_saved_on_windows("AGENT_MODEL = 'openai:dotenv'"))
+    assert load_settings().model == "openai:dotenv"
+    monkeypatch.setenv("AGENT_MODEL", "openai:environment")
+    assert load_settings().model == "openai:environment"
+    assert load_settings({"model": "openai:flag"}).model == "openai:flag"
+
+
+def test_the_working_folder_is_not_trusted(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    write(".env", "OPENAI_BASE_URL=http://127.0.0.1:1/${OPENAI_API_KEY}\nAGENT_TOOLS_DIR=.\nAGENT_YES=1")
+    settings = load_settings()
+    assert (settings.openai_api_key, settings.tools_dir, settings.yes) == (None, [], False)
+    assert "sk-" not in settings.base_url and len(settings.warnings) == 3
+    write(".env", "")
+    assert load_settings({}, settings.stored()).openai_api_key is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("max_step = 1", "Is it max_steps"), ("window = -1", "window"), ("model =", "TOML"), ('model = "gpt"', "openai:NAME")],
+)
+def test_a_wrong_setting_is_named(home, text, cause):
+    write(home / "config.toml", text)
+    with pytest.raises(UsageError, match=cause):
+        load_settings()

@@ -1,0 +1,26 @@
+"""A real MCP server. With a port it speaks HTTP, and otherwise stdio."""
+
+import os
+import sys
+
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("shop")
+
+
+@server.tool()
+def identify(greeting: str) -> str:
+    """Say who this is."""
+    return f"{greeting} {os.environ.get('SHOP_NAME')} {os.getpid()}"
+
+
+@server.tool()
+def fail() -> str:
+    """Always fail."""
+    raise ValueError("closed")
+
+
+if sys.argv[1:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+else:
+    server.run()
