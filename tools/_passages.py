@@ -79,7 +79,7 @@ def _cut(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.split("\n"), 1):
         for piece in _SENTENCES.findall(" ".join(line.split())):
             room = _PASSAGE_CHARACTERS // 2 if after_gap else _PASSAGE_CHARACTERS
-            is_heading = passage.startswith("#") and len(passage) < 80
+            is_heading = bool(re.fullmatch(r"#[^.。]{0,80}", passage))
             if passage and not is_heading and (piece.startswith("#") or len(passage) + len(piece) > room):
                 yield first, passage
                 passage = ""

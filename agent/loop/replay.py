@@ -18,7 +18,7 @@ from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message
 from agent.loop.run import Run
 from agent.models.backend import Backend
 from agent.models.provider import Models
-from agent.models.run_model import CORRECTION, STEP
+from agent.models.run_model import CORRECTION, PLANNING, STEP
 from agent.prompts import Prompts
 from agent.react.guidance import Guidance
 from agent.settings import load_settings
@@ -135,7 +135,7 @@ class Replay:
 
 def _loop_calls(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
     """The replies that the loop went on from: not retried, not corrected, and not a tool's or memory's."""
-    own = [call for call in calls if call.purpose in (STEP, CORRECTION)]
+    own = [call for call in calls if call.purpose in (STEP, CORRECTION, PLANNING)]
     for call, following in zip_longest(own, own[1:]):
         reply = message_of(call.reply)
         is_empty = not (reply.text.strip() or (isinstance(reply, AIMessage) and reply.tool_calls))

@@ -31,7 +31,7 @@ from agent.transcript import readable, role_of
 RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
-STEP, CORRECTION = "step", "correction"  # the purposes of the loop's own calls
+STEP, CORRECTION, PLANNING = "step", "correction", "planning"  # the purposes of the loop's own calls
 _ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied}
 
 Watch = Callable[[str], bool]

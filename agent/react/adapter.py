@@ -16,10 +16,11 @@ from agent.react.examples import familiar, worked_examples
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.guidance import Guidance
 from agent.react.parse import answer_so_far, is_over, parse
+from agent.react.planner import Planned, Planner
 from agent.react.render import as_text
 from agent.react.steps import Action, Answer, Reading, Tools, Unreadable
 from agent.settings import Settings
-from agent.transcript import FIXED, THOUGHT, Call
+from agent.transcript import FIXED, PLAN, THOUGHT, Call
 
 REPAIRS = 3
 Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
@@ -44,14 +45,21 @@ class ReactAdapter:
         """`context` holds what changes from run to run, such as the date."""
         prompt = [*self._with_context(context), *self.render(messages)]
         allowed = self._allowed(messages, must_answer)
+        planner, narrowed = None, allowed
+        if allowed and allowed.tools:
+            planner = Planner(allowed, self._guidance, self._prompts, ask, self._observe)
+            if isinstance(following := planner.go_on(prompt, messages), Planned):
+                return _as_message(following.step, following.state)
+            narrowed = following
         for _ in range(REPAIRS + 1):
-            reply, reading = self._read(prompt, ask, draft, allowed)
+            reply, reading = self._read(prompt, ask, draft, narrowed)
             if allowed and allowed.tools and not isinstance(reading, Unreadable):
                 narrower = self._guidance.correction(reading, [context, *messages], allowed)
                 if narrower:
                     reply, reading = self._read(prompt, ask, draft, narrower, purpose=CORRECTION)
             if not isinstance(reading, Unreadable):
-                return _as_message(reading, reply)
+                planned = planner and planner.begin(reading, messages)
+                return _as_message(planned.step, planned.state) if planned else _as_message(reading)
             reason = self._prompts.render(f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools))
             prompt += [
                 AIMessage(reply.text),
@@ -114,10 +122,8 @@ class ReactAdapter:
         return [*self._opening, HumanMessage(render("react.context_question")), AIMessage(answer)]
 
 
-def _as_message(reading: Action | Answer, reply: AIMessage) -> AIMessage:
-    if isinstance(reading, Answer):
-        return AIMessage(
-            reading.text, id=reply.id, additional_kwargs={THOUGHT: reading.thought} if reading.thought else {}
-        )
-    call = ToolCall(name=reading.tool, args=reading.arguments, id=f"call_{uuid4().hex[:12]}")
-    return AIMessage(reading.thought, id=reply.id, tool_calls=[call])
+def _as_message(step: Action | Answer, plan: dict[str, Any] | None = None) -> AIMessage:
+    if isinstance(step, Answer):
+        return AIMessage(step.text, additional_kwargs={THOUGHT: step.thought} if step.thought else {})
+    call = ToolCall(name=step.tool, args=step.arguments, id=f"call_{uuid4().hex[:12]}")
+    return AIMessage(step.thought, tool_calls=[call], additional_kwargs={PLAN: plan} if plan else {})

@@ -62,7 +62,7 @@ _CONSTANTS += [
     "3.14159",
 ]
 _MOST_NUMBERS = _MOST_NAMES = 200
-_NAME = re.compile("[A-Z][A-Za-z]*")
+NAME = re.compile("[A-Z][A-Za-z]*")
 _LATEST_YEAR = 2100
 
 
@@ -72,16 +72,24 @@ class Guidance:
     known_numbers: bool = True
     known_names: bool = True
     no_repeats: bool = True
-    second_tries: bool = True
+    supported_figures: bool = True
     best_results: bool = True
+    plans: bool = True
+    working: bool = True
+    second_tries: bool = True  # known_names, no_repeats and supported_figures all work by them
 
     def allowed(self, messages: Sequence[BaseMessage], tools: Tools) -> Allowed:
         return Allowed(tools, numbers=_operands(_evidence(messages)) if self.known_numbers else None)
 
     def correction(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         """Narrower choices for a second try, if the first one can't be right."""
-        check = self._if_made_up if isinstance(step, Answer) else self._if_repeated
-        return check(step, messages, allowed) or self._if_misspelt(step, messages, allowed)  # type: ignore[arg-type]
+        if not self.second_tries:
+            return None
+        if isinstance(step, Answer):
+            narrower = self._if_made_up(step, messages, allowed)
+        else:
+            narrower = self._if_repeated(step, messages, allowed)
+        return narrower or self._if_misspelt(step, messages, allowed)
 
     def _if_misspelt(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         """Small models drop or swap letters when they copy a rare name."""
@@ -90,8 +98,8 @@ class Guidance:
         else:
             tools = {name: tool for name, tool in allowed.tools.items() if (name, tool.input_kind) == (step.tool, QUERY)}
             text = " ".join(map(str, step.arguments.values())) if tools else ""
-        given = [name for source in _evidence(messages) for name in _NAME.findall(source)][:_MOST_NAMES]
-        written = set(_NAME.findall(text))
+        given = [name for source in _evidence(messages) for name in NAME.findall(source)][:_MOST_NAMES]
+        written = set(NAME.findall(text))
         misspelt = {name for name in written - set(given) if len(name) > 4 and difflib.get_close_matches(name, given, 1, 0.8)}
         if not (self.known_names and misspelt):
             return None
@@ -109,7 +117,7 @@ class Guidance:
 
     def _if_made_up(self, answer: Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         evidence = _evidence(messages)
-        made_up = unsupported(answer.text, evidence) if self.second_tries else []
+        made_up = unsupported(answer.text, evidence) if self.supported_figures else []
         if not made_up:
             return None
         calls = [call for call in calls_in(this_run(messages)) if call.result]

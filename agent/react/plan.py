@@ -1,12 +1,11 @@
 """A plan: the question rewritten by the model, with each fact to look up in brackets.
 
-    [height of Fuji]                       one search
-    [birthplace of [author of Kokoro]]     the inner search's finding completes the outer one
-    [height of Fuji] + [height of Tate]    two searches and a calculation; `vs` is how far apart they are
-    [height of Fuji], [height of Tate]     two searches
+    height: [height of Fuji]                     one search
+    town: [birthplace of [author of Kokoro]]     what the inner search finds completes the outer one
+    total: [height of Fuji] + [height of Tate]   two searches and a calculation; `vs` is how far apart they are
+    choice: [height of Fuji], [height of Tate]   two searches
 
-A small model that is asked step by step answers as soon as it has seen any result. It can rewrite a
-question, though, so the code holds it to the steps that its rewriting implies.
+The word before the colon is ignored. Having to write it keeps a small model's mind on what is asked.
 """
 
 import json
@@ -17,8 +16,9 @@ from dataclasses import dataclass
 from agent.figures import figures_in
 from agent.react.grammar import decimal, only_names
 
-KNOWN, MATHS = "known", "maths"  # the plans that look nothing up
 _INNERMOST = re.compile(r"\[([^\[\]]+)\]")
+_BRACKETED_NAME = re.compile(r"(?<=\w )\[((?:the )?[A-Z][\w'-]*(?: [A-Z][\w'-]*)*)\](?=\])")
+_UNBRACKETED_DESCRIPTION = re.compile(r"(?<=[:+,s] )\[([a-z ]+? of )the ([a-z]+ [^\[\]]*[A-Z][^\[\]]*)\]")
 _FINDING = re.compile("\0(\\d)")
 
 
@@ -29,11 +29,13 @@ class Plan:
 
     @classmethod
     def read(cls, text: str) -> "Plan":
+        # A name needs no lookup of its own, and "the town where Ann lives" does.
+        text = _UNBRACKETED_DESCRIPTION.sub(r"[\1[\2]]", _BRACKETED_NAME.sub(r"\1", text))
         queries: list[str] = []
         while inner := _INNERMOST.search(text):
-            text = f"{text[: inner.start()]}\0{len(queries)}{text[inner.end() :]}"
-            queries.append(inner[1].strip())
-        return cls(queries, text.strip())
+            text = text.replace(inner[0], f"\0{len(queries)}")
+            queries.append(inner[1].strip().removeprefix("the "))
+        return cls(queries, text.partition(": ")[2].strip())
 
     def query(self, number: int, findings: Sequence[str]) -> str:
         return _FINDING.sub(lambda mark: findings[int(mark[1])], self.queries[number])
@@ -44,27 +46,37 @@ class Plan:
     def expression(self, findings: Sequence[str]) -> str | None:
         """None if there is nothing to calculate, or a finding holds no number."""
         numbers = {n: _number_in(finding) for n, finding in enumerate(findings) if self.is_operand(n)}
-        if not numbers or not all(numbers.values()):
+        if len(numbers) < 2 or not all(numbers.values()):
             return None
         written = _FINDING.sub(lambda mark: numbers[int(mark[1])], self.formula)
-        if " vs " in written:
-            return " - ".join(sorted(written.split(" vs "), key=float, reverse=True))
-        return written
+        return " - ".join(sorted(written.split(" vs "), key=float, reverse=True)) if " vs " in written else written
 
 
 def plan_grammar(names: Collection[str]) -> str:
     return "\n".join(
         [
-            f'start: {json.dumps(KNOWN)} | {json.dumps(MATHS)} | fact more?',
+            "start: KIND fact more?",
             'more: (" vs " | " - " | " * " | " / ") fact | (" + " fact){1,3} | (", " fact){1,3}',
             'fact: "[" (WORDS | WORDS? "[" WORDS "]" WORDS?) "]"',
+            "KIND: /[a-z][a-z ]{0,24}: /",
             rf"WORDS: /[^\[\]\x00-\x1f]{{1,100}}/{only_names(names)}",
         ]
     )
 
 
+def finding_grammar(opening: str, observation: str, unknown: str, is_number: bool) -> str:
+    """The finding is copied from the observation, so no name or digit can change on the way."""
+    pieces = re.findall(r"[A-Za-z]+|\d+(?:[.,]\d+)*|.", observation[:4000], re.DOTALL)
+    start = "[-−$€£¥]?[0-9０-９]" if is_number else r"[^\s.,:。]"
+    return "\n".join(
+        [
+            f"start: {json.dumps(opening, ensure_ascii=False)} FINDING",
+            rf'FINDING: " " ({json.dumps(unknown)} | (COPIED & /{start}([^.。\n]|\.[0-9]){{0,100}}/)) "."',
+            f"COPIED: %regex {json.dumps({'substring_chunks': pieces}, ensure_ascii=False)}",
+        ]
+    )
+
+
 def _number_in(finding: str) -> str:
-    for figure in figures_in(finding):
-        sign = "-" if re.match(r"[-−]\d", finding) else ""
-        return f"{sign}{number}" if (number := decimal(figure.value)) else ""
-    return ""
+    number = next((decimal(figure.value) for figure in figures_in(finding)), None)
+    return f"-{number}" if number and re.match(r"[-−]", finding) else number or ""

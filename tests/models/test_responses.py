@@ -11,7 +11,7 @@ USAGE = {
     "input_tokens": 1000,
     "output_tokens": 100,
     "total_tokens": 1100,
-    "input_tokens_details": dict.fromkeys(sdk.response_usage.InputTokensDetails.model_fields, 0),
+    "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
     "output_tokens_details": {"reasoning_tokens": 0},
 }
 
