@@ -47,9 +47,9 @@ class Prompts:
             offered = ", ".join(values) or "none"
             raise UsageError(f"Prompt {path}: {error}. Its variables are: {offered}.") from None
 
-    def table(self, name: str) -> dict[str, Any]:
-        """A whole TOML file, for prompts that are data, such as worked examples."""
-        return self._table(self._files(f"{name}.toml")[0])
+    def table(self, name: str, entry: str) -> Any:
+        """An entry of a TOML file that is data and not a template, such as worked examples."""
+        return next(table[entry] for table in map(self._table, self._files(f"{name}.toml")) if entry in table)
 
     def files(self) -> list[Path]:
         """Every file that a prompt may come from."""

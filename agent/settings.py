@@ -64,6 +64,7 @@ class Settings(BaseModel):
     request_timeout: float = Field(120, gt=0)
     device: Annotated[str, _any_case] = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     quantize: Annotated[Literal["auto", "none"], _any_case] = "auto"
+    guidance: Annotated[Literal["auto", "none"], _any_case] = "auto"
 
     tool: Annotated[list[str] | None, _one_or_many] = None
     add_tool: Annotated[list[str], _one_or_many] = []

@@ -20,6 +20,7 @@ def sections(command: click.Command, parent: click.Context | None) -> Iterator[s
     own = [option for option in command.params if not (has_shared and option.name in shared)]
     shown = command if not parent else click.Command(command.name, params=own, help=command.help)
     note = "\n\nIt also takes the options of [`agent ask`](#agent-ask)." if has_shared else ""
+    context.help_option_names = []
     yield f"## {context.command_path.split(' [')[0]}\n\n```text\n{shown.get_help(context)}\n```{note}"
     if isinstance(command, click.Group):
         yield from (part for child in command.commands.values() for part in sections(child, context))

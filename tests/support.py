@@ -3,15 +3,14 @@
 import json
 import socket
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.processes import AGENT
 from benchmarks.standins import Response, completion
 
 ROOT = Path(__file__).resolve().parent.parent
-AGENT = [sys.executable, "-m", "agent"]
 TODAY = "Monday, 2026-03-02"
 
 
@@ -97,11 +96,6 @@ def tool_module(body, name="mine.py"):
 
 def as_saved_on_windows(text):
     return f"\ufeff\n{text}\n\n".replace("\n", "\r\n")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def is_listening(port):

@@ -1,5 +1,6 @@
 """Rows as DBOS workflows, in a SQLite file. A row's result is kept, so it is paid for once."""
 
+import logging
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -67,6 +68,7 @@ class Queue:
             "log_level": "CRITICAL",
             **database,
         }
+        logging.getLogger("dbos").handlers = [logging.NullHandler()]  # or it adds one that prints
         try:
             DBOS(config=config)
             DBOS.listen_queues(queues)

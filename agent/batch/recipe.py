@@ -14,7 +14,7 @@ from agent.loop.runner import Runner
 _SHAPING = {
     "protocol", "system", "temperature", "max_tokens", "context_window", "answer_schema", "quantize",
     "max_steps", "timeout", "tool_timeout", "yes", "serpapi_base_url", "search_language", "search_country",
-    "wikipedia_language", "wikipedia_base_url",
+    "wikipedia_language", "wikipedia_base_url", "guidance",
 }  # fmt: skip
 _PARTS = ("release", "model", "prompts", "tools", "options")
 

@@ -72,6 +72,7 @@ _RUN: list[Any] = [
     _option("--max-tokens", "N", "The longest reply.", type=int),
     _option("--device", "DEVICE", "cpu, cuda, cuda:N or mps. Default: the best available."),
     _option("--quantize", None, "Whether hf: models run in int8 on a CPU.", type=_choice("auto", "none")),
+    _option("--guidance", None, "Whether hf: models are held to plans and checks.", type=_choice("auto", "none")),
     *_OUTPUT,
 ]
 _QUESTION_FILE: list[Any] = [

@@ -17,7 +17,7 @@ from agent.text import json_text
 
 _LARGEST_FILE_BYTES = 256 * 2**20
 # Only these shape the loop. Paths, URLs and tool files stay out, so a file loads no code and leaks no folder.
-LOOP_SETTINGS = {"protocol", "system", "answer_schema", "max_steps"}
+LOOP_SETTINGS = {"protocol", "system", "answer_schema", "max_steps", "guidance"}
 
 
 class RecordedCall(BaseModel):

@@ -14,7 +14,7 @@ from agent.models.run_model import CORRECTION
 from agent.prompts import Prompts
 from agent.react.examples import familiar, worked_examples
 from agent.react.grammar import Allowed, step_grammar
-from agent.react.guidance import Guidance
+from agent.react.guidance import UNGUIDED, Guidance
 from agent.react.parse import answer_so_far, is_over, parse
 from agent.react.planner import Planned, Planner
 from agent.react.render import as_text
@@ -31,7 +31,7 @@ class ReactAdapter:
         self, tools: Tools, backend: Backend, settings: Settings, prompts: Prompts, guidance: Guidance
     ) -> None:
         self._tools, self._backend, self._settings, self._prompts = tools, backend, settings, prompts
-        self._guidance = guidance
+        self._guidance = guidance if settings.guidance == "auto" else UNGUIDED
         self._opening = self._write_opening()
 
     def step(
@@ -55,10 +55,11 @@ class ReactAdapter:
             reply, reading = self._read(prompt, ask, draft, narrowed)
             if allowed and allowed.tools and not isinstance(reading, Unreadable):
                 narrower = self._guidance.correction(reading, [context, *messages], allowed)
+                narrower = narrower or self._if_not_common_knowledge(reading, messages, allowed)
                 if narrower:
                     reply, reading = self._read(prompt, ask, draft, narrower, purpose=CORRECTION)
             if not isinstance(reading, Unreadable):
-                planned = planner and planner.begin(reading, messages)
+                planned = planner and planner.begin(reading, context, messages)
                 return _as_message(planned.step, planned.state) if planned else _as_message(reading)
             reason = self._prompts.render(f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools))
             prompt += [
@@ -85,6 +86,11 @@ class ReactAdapter:
         if reply.response_metadata["finish_reason"] == "length":
             raise LimitReached.by_length(reading.text if isinstance(reading, Answer) else "")
         return reply, reading
+
+    def _if_not_common_knowledge(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
+        if isinstance(step, Answer) and step.thought == self._prompts.render("react.common_knowledge"):
+            return self._guidance.if_obscure(messages, allowed, self._backend.count_tokens)
+        return None
 
     def _allowed(self, messages: Sequence[BaseMessage], must_answer: bool) -> Allowed | None:
         if not self._backend.local:
@@ -118,7 +124,7 @@ class ReactAdapter:
         if not any(isinstance(message, AIMessage) for message in self._opening):
             return [*self._opening, context]
         render = self._prompts.render
-        answer = render("react.answer", thought=render("react.context_thought"), answer=context.text)
+        answer = render("react.answer", thought=render("react.common_knowledge"), answer=context.text)
         return [*self._opening, HumanMessage(render("react.context_question")), AIMessage(answer)]
 
 

@@ -36,7 +36,7 @@ def worked_examples(tools: Tools, prompts: Prompts, budget: int, count: Callable
 
 
 def _examples(prompts: Prompts) -> list[dict[str, Any]]:
-    return list(prompts.table("examples").get("example", []))
+    return list(prompts.table("examples", "example"))
 
 
 def _turns(example: dict[str, Any], prompts: Prompts) -> list[BaseMessage]:

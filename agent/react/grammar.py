@@ -12,7 +12,8 @@ from agent.signature import ARITHMETIC, Signature
 
 _LONGEST_THOUGHT = 400
 _LONGEST_LINE = 2000
-_FUNCTIONS = "sqrt cbrt abs round floor ceil factorial gcd lcm min max ln log log10 log2 exp sin cos tan radians"
+_FUNCTIONS = "sqrt cbrt abs round floor ceil factorial ln log log10 log2 exp sin cos tan radians"
+_SEVERAL_ARGUMENTS = "round gcd lcm min max log"
 _JSON_STYLE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
 
@@ -67,10 +68,12 @@ def _input_rules(number: int, tool: Signature, allowed: Allowed) -> list[str]:
 def _arithmetic(numbers: Collection[str]) -> str:
     """Operands and operators in turn. The calculator itself checks that brackets match."""
     number = "|".join(re.escape(number) for number in sorted(numbers))
-    opening = rf"(-?(({_FUNCTIONS.replace(' ', '|')})?\())*"
-    operand = rf"{opening}-?({number}|pi)[%!]?\)*"
-    commas_in_calls = r"/[^,]*(,[0-9][^,]*)*/ | /.*[a-z0-9]\(.*/"
-    return rf"/ {operand}(( ?([-+*\/^%]|\*\*) ?|, ){operand}){{0,30}}/ & ({commas_in_calls})"
+    opening = rf"(-?(({_FUNCTIONS.replace(' ', '|')})?\()){{0,5}}"
+    sign, value = r" ?([-+*\/^%]|\*\*) ?", rf"-?({number}|pi)[%!]?"
+    argument = rf"{value}({sign}{value})?"
+    call = rf"({_SEVERAL_ARGUMENTS.replace(' ', '|')})\({argument}(, {argument})+\)"
+    operand = rf"{opening}({value}|{call})\){{0,5}}"
+    return rf"/ {operand}({sign}{operand}){{0,20}}/"
 
 
 def _answer_rules(allowed: Allowed) -> list[str]:

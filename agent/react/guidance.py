@@ -6,8 +6,8 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -64,6 +64,7 @@ _CONSTANTS += [
 _MOST_NUMBERS = _MOST_NAMES = 200
 NAME = re.compile("[A-Z][A-Za-z]*")
 _LATEST_YEAR = 2100
+_RARE_NAME_TOKENS = 3
 
 
 @dataclass(frozen=True)
@@ -71,15 +72,31 @@ class Guidance:
     examples: bool = True
     known_numbers: bool = True
     known_names: bool = True
+    rare_names: bool = True
     no_repeats: bool = True
     supported_figures: bool = True
     best_results: bool = True
     plans: bool = True
     working: bool = True
-    second_tries: bool = True  # known_names, no_repeats and supported_figures all work by them
+    second_tries: bool = True  # known_names, rare_names, no_repeats and supported_figures all work by them
 
     def allowed(self, messages: Sequence[BaseMessage], tools: Tools) -> Allowed:
-        return Allowed(tools, numbers=_operands(_evidence(messages)) if self.known_numbers else None)
+        if not self.known_numbers:
+            return Allowed(tools)
+        evidence = _evidence(messages)
+        # A question about named things, with no figure in sight, has nothing to calculate yet.
+        if _can_search(tools) and _names_in(question_in(messages)) and not any(map(figures_in, evidence)):
+            tools = {name: tool for name, tool in tools.items() if tool.input_kind != ARITHMETIC}
+        return Allowed(tools, numbers=_operands(evidence))
+
+    def if_obscure(self, messages: Sequence[BaseMessage], allowed: Allowed, count: Callable[[str], int]) -> Allowed | None:
+        """A name that the tokenizer has to spell out is one that the model knows little about."""
+        question = question_in(messages)
+        if not (self.second_tries and self.rare_names and _can_search(allowed.tools) and question.endswith("?")):
+            return None
+        said = " ".join(message.text for message in messages if is_recalled(message))
+        is_obscure = any(count(f" {name}") >= _RARE_NAME_TOKENS for name in _names_in(question) if name not in said)
+        return replace(allowed, answer=False) if is_obscure and len(this_run(messages)) == 1 else None
 
     def correction(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         """Narrower choices for a second try, if the first one can't be right."""
@@ -143,6 +160,18 @@ class Guidance:
         scores = bm25(" ".join(map(str, call.call["args"].values())), lines)
         best = [line for n, line in enumerate(lines) if n == 0 or scores[n] >= 0.8 * max(scores)]
         return "\n".join(best[:3])
+
+
+UNGUIDED = Guidance(**{switch.name: False for switch in fields(Guidance)})
+
+
+def _can_search(tools: Tools) -> bool:
+    return any(tool.input_kind == QUERY for tool in tools.values())
+
+
+def _names_in(text: str) -> list[str]:
+    """Capitalised words that don't start a sentence."""
+    return re.findall(r"(?<=[\w,] )[A-Z][a-z]+", text)
 
 
 def _evidence(messages: Sequence[BaseMessage]) -> list[str]:

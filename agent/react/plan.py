@@ -17,8 +17,16 @@ from agent.figures import figures_in
 from agent.react.grammar import decimal, only_names
 
 _INNERMOST = re.compile(r"\[([^\[\]]+)\]")
-_BRACKETED_NAME = re.compile(r"(?<=\w )\[((?:the )?[A-Z][\w'-]*(?: [A-Z][\w'-]*)*)\](?=\])")
-_UNBRACKETED_DESCRIPTION = re.compile(r"(?<=[:+,s] )\[([a-z ]+? of )the ([a-z]+ [^\[\]]*[A-Z][^\[\]]*)\]")
+_FACT = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")
+_NAME = r"(?:the )?[A-Z][\w-]*(?: (?:of )?[A-Z][\w-]*)*"
+# "The town where Ann lives" needs a lookup of its own. "The town of Otaru" is only a longer name.
+_LONGER_NAME = re.compile(
+    rf"\[((?:(?:the )?(?:city|town|village|island|port|state|country|kingdom) of |(?!.*(?:ed|ing) )[a-z]+ )?{_NAME})\]"
+)
+_DESCRIPTION = re.compile(
+    rf"(?<= )the ((?:[a-z]+ ){{1,2}}(?:(?:of|(?:that|which|who) [a-z]+|[a-z]+ by) {_NAME}"
+    rf"|(?:where|(?:[a-z]+ )?which|that|whose) {_NAME}.*))|(?<= )({_NAME}'s [a-z]+)"
+)
 _FINDING = re.compile("\0(\\d)")
 
 
@@ -29,8 +37,7 @@ class Plan:
 
     @classmethod
     def read(cls, text: str) -> "Plan":
-        # A name needs no lookup of its own, and "the town where Ann lives" does.
-        text = _UNBRACKETED_DESCRIPTION.sub(r"[\1[\2]]", _BRACKETED_NAME.sub(r"\1", text))
+        text = _FACT.sub(lambda fact: f"[{_with_right_brackets(fact[1])}]", text)
         queries: list[str] = []
         while inner := _INNERMOST.search(text):
             text = text.replace(inner[0], f"\0{len(queries)}")
@@ -40,8 +47,11 @@ class Plan:
     def query(self, number: int, findings: Sequence[str]) -> str:
         return _FINDING.sub(lambda mark: findings[int(mark[1])], self.queries[number])
 
+    def is_inner(self, number: int) -> bool:
+        return any(f"\0{number}" in query for query in self.queries)
+
     def is_operand(self, number: int) -> bool:
-        return f"\0{number}" in self.formula and bool(re.search(r" (?:vs|[-+*/]) ", self.formula))
+        return f"\0{number}" in self.formula and bool(re.search(r" (?:vs|[+*/]) ", self.formula))
 
     def expression(self, findings: Sequence[str]) -> str | None:
         """None if there is nothing to calculate, or a finding holds no number."""
@@ -56,7 +66,7 @@ def plan_grammar(names: Collection[str]) -> str:
     return "\n".join(
         [
             "start: KIND fact more?",
-            'more: (" vs " | " - " | " * " | " / ") fact | (" + " fact){1,3} | (", " fact){1,3}',
+            'more: (" vs " | " * " | " / ") fact | (" + " fact){1,3} | (", " fact){1,3}',
             'fact: "[" (WORDS | WORDS? "[" WORDS "]" WORDS?) "]"',
             "KIND: /[a-z][a-z ]{0,24}: /",
             rf"WORDS: /[^\[\]\x00-\x1f]{{1,100}}/{only_names(names)}",
@@ -75,6 +85,13 @@ def finding_grammar(opening: str, observation: str, unknown: str, is_number: boo
             f"COPIED: %regex {json.dumps({'substring_chunks': pieces}, ensure_ascii=False)}",
         ]
     )
+
+
+def _with_right_brackets(fact: str) -> str:
+    """A small model words a fact well, and often puts its inner brackets around too little or too much."""
+    if "[" not in fact:
+        fact = _DESCRIPTION.sub(lambda found: f"[{found[1] or found[2]}]", fact, count=1)
+    return _LONGER_NAME.sub(r"\1", fact)
 
 
 def _number_in(finding: str) -> str:

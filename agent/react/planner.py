@@ -42,7 +42,7 @@ class Planner:
     ask: Callable[..., AIMessage]
     observe: Callable[[Call], str]
 
-    def begin(self, chosen: Action | Answer, messages: Sequence[BaseMessage]) -> Planned | None:
+    def begin(self, chosen: Action | Answer, context: SystemMessage, messages: Sequence[BaseMessage]) -> Planned | None:
         """A better first step than the one that the model chose unaided."""
         question = question_in(messages)
         tool = self.allowed.tools.get(chosen.tool) if isinstance(chosen, Action) else None
@@ -50,7 +50,7 @@ class Planner:
             return None
         assert isinstance(chosen, Action)
         if self._needs_working(question, tool):
-            return self._work_out(question)
+            return self._work_out(question, context)
         return self._plan(question, chosen, tool) if self.guidance.plans and tool.input_kind == QUERY else None
 
     def go_on(self, prompt: list[BaseMessage], messages: Sequence[BaseMessage]) -> Planned | Allowed:
@@ -66,10 +66,12 @@ class Planner:
         if not (finding := self._finding(prompt, opening, last, plan.is_operand(len(findings)))):
             return self.allowed
         thought, state = f"{opening} {finding}.", {**state, "findings": [*findings, finding]}
-        if len(state["findings"]) < len(plan.queries):
+        # A number names nothing to look up next: the first search has already found the fact.
+        is_dead_end = plan.is_inner(len(findings)) and finding[0].isdigit() and len(plan.queries) == 2
+        if len(state["findings"]) < len(plan.queries) and not is_dead_end:
             return self._search(self.allowed.tools[last.call["name"]], state, thought)
         calculator = self._calculator()
-        if calculator and (expression := plan.expression(state["findings"])):
+        if calculator and not is_dead_end and (expression := plan.expression(state["findings"])):
             return _call(calculator, expression, f"{thought} {self.prompts.render('plan.calculate')}", state)
         # A number in the question may still have to be applied to the finding.
         tools = {calculator.name: calculator} if calculator and figures_in(question_in(messages)) else {}
@@ -102,17 +104,21 @@ class Planner:
             return not is_plain_sum
         return self._as_in_examples("problems", question, 'start: "yes" | "no"') == "yes"
 
-    def _work_out(self, question: str) -> Planned | None:
+    def _work_out(self, question: str, context: SystemMessage) -> Planned | None:
         system = SystemMessage(self.prompts.render("system", system=None, has_tools=False))
-        reply = self.ask([system, HumanMessage(question)], purpose=PLANNING, longest=_WORKING_TOKENS)
+        reply = self.ask([system, context, HumanMessage(question)], purpose=PLANNING, longest=_WORKING_TOKENS)
         calculator = self._calculator()
-        expression = reply.response_metadata["finish_reason"] == "stop" and expression_of(reply.text, question)
-        if calculator and expression:
+        if not (calculator and figures_in(reply.text) and reply.response_metadata["finish_reason"] == "stop"):
+            return None
+        if expression := expression_of(reply.text, question):
             return _call(calculator, expression, one_line(reply.text, 120), {"text": "", "findings": []})
+        # Reasoning that isn't a chain of sums, such as algebra, leaves the calculator nothing to redo.
+        if max(figure.value for figure in figures_in(reply.text)) <= _LARGEST_WORKED_NUMBER:
+            return Planned(Answer("", reply.text.strip()))
         return None
 
     def _as_in_examples(self, name: str, question: str, grammar: str) -> str:
-        table = self.prompts.table("plan")[name]
+        table = self.prompts.table("plan", name)
         fixed: Any = {"additional_kwargs": {FIXED: True}}
         shown = [m for q, a in table["examples"] for m in (HumanMessage(q, **fixed), AIMessage(a, **fixed))]
         prompt = [SystemMessage(table["system"], **fixed), *shown, HumanMessage(question)]

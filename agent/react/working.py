@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from agent.figures import figures_in
 
-_SIGNS = {r"\\?\$": "", r"\\times|\\cdot|×|(?<=[\w)] )x(?= \d)": "*", r"\\div|÷": "/", "−": "-"}
+_SIGNS = {r"\\?\$|\\[()\[\]]": "", r"\\times|\\cdot|×|(?<=[\w)] )x(?= \d)": "*", r"\\div|÷": "/", "−": "-"}
 _NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
 # Up to two words may follow a number, as in "26 salty cookies - 9 = 17".
 _TERM = rf"\(*{_NUMBER}(?: [A-Za-z]+(?:/[a-z]+)?){{0,2}}\)*"

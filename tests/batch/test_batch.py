@@ -14,7 +14,8 @@ import openpyxl
 import psycopg
 import pytest
 
-from tests.support import echo, failure, finish, free_port, start, wait_until, write
+from benchmarks.processes import free_port
+from tests.support import echo, failure, finish, start, wait_until, write
 
 QUESTIONS = [f"q{n}" for n in range(30)]
 

@@ -16,7 +16,8 @@ from agent.server.app import create_app
 from agent.server.gate import Access
 from agent.server.listen import listen, url_of
 from agent.settings import load_settings
-from tests.support import call, echo, failure, free_port, is_listening, start, tool_module, wait_until
+from benchmarks.processes import free_port
+from tests.support import call, echo, failure, is_listening, start, tool_module, wait_until
 
 HI = {"model": "agent", "messages": [{"role": "user", "content": "Hi"}]}
 

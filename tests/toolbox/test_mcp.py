@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import call, free_port, is_listening, wait_until, write
+from benchmarks.processes import free_port
+from tests.support import call, is_listening, wait_until, write
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
 

@@ -1,0 +1,46 @@
+"""How the default memory's time, and the store's size, grow with a session.
+
+python -m benchmarks.recall
+"""
+
+import random
+import tempfile
+import time
+from itertools import accumulate
+from pathlib import Path
+from statistics import median
+
+from langchain_core.messages import AIMessage, HumanMessage
+
+from agent.loop.runner import Runner
+from agent.memory import recall
+from agent.scope import Scope
+from agent.settings import load_settings
+
+_WORDS = [f"w{number}" for number in range(20_000)]
+_ZIPF = list(accumulate(1 / (rank + 10) for rank in range(len(_WORDS))))  # as in speech, less its stop words
+
+
+def main() -> None:
+    chance = random.Random(0)
+
+    def sentence(words: int) -> str:
+        return " ".join(chance.choices(_WORDS, cum_weights=_ZIPF, k=words))
+
+    for size in (1000, 10_000, 100_000):
+        with tempfile.TemporaryDirectory() as home:
+            settings = load_settings({"home": home, "model": "openai:any", "base_url": "http://127.0.0.1/v1"})
+            with Runner(settings) as runner:
+                runner.store.sessions.add("s", [kind(sentence(20)) for kind in (HumanMessage, AIMessage) * (size // 2)])
+                times = []
+                for _ in range(31):
+                    history, start = runner.equipment.history("s", Scope()), time.perf_counter()
+                    recall(history, sentence(8))
+                    times.append((time.perf_counter() - start) * 1000)
+            stored = (Path(home) / "agent.db").stat().st_size
+        took = f"median {median(times[1:]):.1f} ms, slowest {max(times[1:]):.1f} ms"
+        print(f"{size:,} messages: {took}; {stored / 1e6:.1f} MB, {stored / size:.0f} bytes a message")
+
+
+if __name__ == "__main__":
+    main()
