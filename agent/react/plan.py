@@ -27,6 +27,8 @@ _DESCRIPTION = re.compile(
     rf"(?<= )the ((?:[a-z]+ ){{1,2}}(?:(?:of|(?:that|which|who) [a-z]+|[a-z]+ by) {_NAME}"
     rf"|(?:where|(?:[a-z]+ )?which|that|whose) {_NAME}.*))|(?<= )({_NAME}'s [a-z]+)"
 )
+# In "[firm that owns Old Mill], [head of the firm]", the second fact is about the first.
+_FOLLOW_UP = re.compile(r"(\[[^\[\]]*[A-Z][^\[\]]*\]), \[([a-z ]+?)(?: of (?:the|that|this) [a-z ]+)?\]\Z")
 _FINDING = re.compile("\0(\\d)")
 
 
@@ -37,6 +39,7 @@ class Plan:
 
     @classmethod
     def read(cls, text: str) -> "Plan":
+        text = _FOLLOW_UP.sub(r"[\2 of \1]", text)
         text = _FACT.sub(lambda fact: f"[{_with_right_brackets(fact[1])}]", text)
         queries: list[str] = []
         while inner := _INNERMOST.search(text):

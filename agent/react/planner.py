@@ -17,7 +17,7 @@ from agent.react.grammar import Allowed
 from agent.react.guidance import NAME, Guidance
 from agent.react.plan import Plan, finding_grammar, plan_grammar
 from agent.react.steps import Action, Answer
-from agent.react.working import expression_of
+from agent.react.working import expression_of, without_boxes
 from agent.signature import ARITHMETIC, QUERY, Signature
 from agent.text import one_line
 from agent.transcript import FIXED, PLAN, Call, calls_in, question_in, this_run
@@ -114,7 +114,7 @@ class Planner:
             return _call(calculator, expression, one_line(reply.text, 120), {"text": "", "findings": []})
         # Reasoning that isn't a chain of sums, such as algebra, leaves the calculator nothing to redo.
         if max(figure.value for figure in figures_in(reply.text)) <= _LARGEST_WORKED_NUMBER:
-            return Planned(Answer("", reply.text.strip()))
+            return Planned(Answer("", without_boxes(reply.text)))
         return None
 
     def _as_in_examples(self, name: str, question: str, grammar: str) -> str:

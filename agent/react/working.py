@@ -5,15 +5,17 @@ from fractions import Fraction
 
 from agent.figures import figures_in
 
-_SIGNS = {r"\\?\$|\\[()\[\]]": "", r"\\times|\\cdot|×|(?<=[\w)] )x(?= \d)": "*", r"\\div|÷": "/", "−": "-"}
+_REMARK = r" ?\([A-Za-z][A-Za-z' ]*\)"
+_SIGNS = {_REMARK: "", r"\\?\$|\\[()\[\]]": "", r"\\times|\\cdot|×|(?<=[\w)] )x(?= \d)": "*", r"\\div|÷": "/", "−": "-"}
 _NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-# Up to two words may follow a number, as in "26 salty cookies - 9 = 17".
-_TERM = rf"\(*{_NUMBER}(?: [A-Za-z]+(?:/[a-z]+)?){{0,2}}\)*"
+# A few words may follow a number, as in "26 salty cookies - 9 = 17".
+_TERM = rf"\(*{_NUMBER}(?: [A-Za-z]+(?:/[a-z]+)?){{0,4}}\)*"
 _EQUATION = re.compile(rf"(?<![\w.,])(?<![-+*/^] )(?<![-+*/^(])({_TERM}(?: ?[-+*/] ?{_TERM})+) ?= ?(?=(-?{_NUMBER}))")
 
 
 def expression_of(working: str, question: str) -> str | None:
     """The sum that gave the working's last figure, with earlier results replaced by their own sums."""
+    working = without_boxes(working)
     for written, sign in _SIGNS.items():
         working = re.sub(written, sign, working)
     given = {figure.value for figure in figures_in(question)}
@@ -29,6 +31,10 @@ def expression_of(working: str, question: str) -> str | None:
             sums[_value(result)] = re.sub(_NUMBER, expanded, bare)
     stated = figures_in(working)
     return sums.get(stated[-1].value) if stated else None
+
+
+def without_boxes(working: str) -> str:
+    return re.sub(r"\$?\\boxed\{\\?([^{}]*)\}\$?(?: (?=[ .]))?", r"\1", working).strip()
 
 
 def _value(number: str) -> Fraction:
