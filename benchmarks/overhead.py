@@ -27,7 +27,11 @@ def respond(path: str, request: Json) -> Response:
     _asked_at.append(time.perf_counter())
     wanted = next(int(message["content"]) for message in request["messages"] if message["role"] == "user")
     done = sum(message["role"] == "tool" for message in request["messages"])
-    return completion(request, "Done.") if done == wanted else completion(request, calls=[("calculator", {"expression": f"{done}+1"})])
+    return (
+        completion(request, "Done.")
+        if done == wanted
+        else completion(request, calls=[("calculator", {"expression": f"{done}+1"})])
+    )
 
 
 def medians(commands: dict[str, list[str]]) -> dict[str, float]:
@@ -63,7 +67,9 @@ def main() -> None:
         print(f"  with {LARGE_STORE:,} runs in the store: {step_seconds(ours) / step:.2f} times as long")
         if llm:
             shown = medians({"agent": [*AGENT, "--help"], "llm": [llm, "--help"]})
-            print(f"--help: {shown['agent']:.3f} s, llm {shown['llm']:.2f} s, {shown['agent'] / shown['llm']:.2f} times")
+            print(
+                f"--help: {shown['agent']:.3f} s, llm {shown['llm']:.2f} s, {shown['agent'] / shown['llm']:.2f} times"
+            )
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def first_token_seconds(agent: Agent) -> list[float]:
         return scores
 
     with patch.object(Reader, "logits", timed):
-        for animal in "cat dog horse goat duck hen fish frog mouse lamb".split() * 3:
+        for animal in ["cat", "dog", "horse", "goat", "duck", "hen", "fish", "frog", "mouse", "lamb"] * 3:
             scored.clear()
             start = time.perf_counter()
             agent.ask(f"My {animal} is called Sam. What is it called?", session="long")
@@ -142,7 +142,10 @@ def main() -> None:
             turns = first_token_seconds(agent)
             early, late = median(turns[1:4]), median(turns[-3:])
             print(f"first token: {turns[1]:.2f} s at turn 2, {turns[-1]:.2f} s at turn 30")
-            print(f"  medians of turns 2-4 and 28-30: {early:.2f} s and {late:.2f} s, {late / early:.2f} times", flush=True)
+            print(
+                f"  medians of turns 2-4 and 28-30: {early:.2f} s and {late:.2f} s, {late / early:.2f} times",
+                flush=True,
+            )
         del agent
         gc.collect()
         if arguments.llama_server:
@@ -156,7 +159,10 @@ def main() -> None:
                 with Agent("openai:local", base_url=f"{url}/v1", **options) as served:
                     timed_tasks(served, warm_up)
                     theirs, right = timed_tasks(served, tasks)
-                print(f"agent over llama-server: {theirs:.2f} s a task, {theirs / ours:.2f} times, {right} right", flush=True)
+                print(
+                    f"agent over llama-server: {theirs:.2f} s a task, {theirs / ours:.2f} times, {right} right",
+                    flush=True,
+                )
     total, dtype = generate_seconds(folder, calls)
     print(f"generate, {dtype}: {total / len(tasks):.1f} s a task, {total / len(tasks) / ours:.1f} times as long")
 

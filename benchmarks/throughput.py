@@ -44,7 +44,7 @@ def converse(client: OpenAI, number: int) -> str:
             chunks = client.chat.completions.create(**request, stream=True)
             answer = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
         else:
-            answer = client.chat.completions.create(**request).choices[0].message.content
+            answer = client.chat.completions.create(**request).choices[0].message.content or ""
     except OpenAIError:
         return "error"
     return "right" if answer == f"earlier {number} now {number}" else "mixed up"
@@ -56,7 +56,10 @@ def main() -> None:
         (few, few_memory), (many, many_memory) = batch(Path(home), ROWS), batch(Path(home), ROWS * 10)
         print(f"ten times the rows: {many / few:.1f} times the time, {many_memory / few_memory:.2f} times the memory")
         port = free_port()
-        with running([*AGENT, "serve", "--port", str(port)], port, "/v1/models") as url, ThreadPoolExecutor(CLIENTS) as pool:
+        with (
+            running([*AGENT, "serve", "--port", str(port)], port, "/v1/models") as url,
+            ThreadPoolExecutor(CLIENTS) as pool,
+        ):
             client, start = OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0), time.perf_counter()
             outcomes = list(pool.map(lambda number: converse(client, number), range(CLIENTS * REQUESTS_EACH)))
             counts = ", ".join(f"{outcomes.count(kind)} {kind}" for kind in ("right", "error", "mixed up"))

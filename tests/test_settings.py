@@ -29,7 +29,12 @@ def test_the_working_folder_is_not_trusted(monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("max_step = 1", "Is it max_steps"), ("window = -1", "window"), ("model =", "TOML"), ('model = "gpt"', "openai:NAME")],
+    [
+        ("max_step = 1", "Is it max_steps"),
+        ("window = -1", "window"),
+        ("model =", "TOML"),
+        ('model = "gpt"', "openai:NAME"),
+    ],
 )
 def test_a_wrong_setting_is_named(home, text, cause):
     write(home / "config.toml", text)

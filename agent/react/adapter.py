@@ -87,7 +87,9 @@ class ReactAdapter:
             raise LimitReached.by_length(reading.text if isinstance(reading, Answer) else "")
         return reply, reading
 
-    def _if_not_common_knowledge(self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
+    def _if_not_common_knowledge(
+        self, step: Action | Answer, messages: Sequence[BaseMessage], allowed: Allowed
+    ) -> Allowed | None:
         if isinstance(step, Answer) and step.thought == self._prompts.render("react.common_knowledge"):
             return self._guidance.if_obscure(messages, allowed, self._backend.count_tokens)
         return None

@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from fractions import Fraction
 
 from langchain_core.messages import AIMessage, BaseMessage
 
@@ -89,7 +88,9 @@ class Guidance:
             tools = {name: tool for name, tool in tools.items() if tool.input_kind != ARITHMETIC}
         return Allowed(tools, numbers=_operands(evidence))
 
-    def if_obscure(self, messages: Sequence[BaseMessage], allowed: Allowed, count: Callable[[str], int]) -> Allowed | None:
+    def if_obscure(
+        self, messages: Sequence[BaseMessage], allowed: Allowed, count: Callable[[str], int]
+    ) -> Allowed | None:
         """A name that the tokenizer has to spell out is one that the model knows little about."""
         question = question_in(messages)
         if not (self.second_tries and self.rare_names and _can_search(allowed.tools) and question.endswith("?")):
@@ -113,14 +114,20 @@ class Guidance:
         if isinstance(step, Answer):
             text, tools = step.text if any(calls_in(this_run(messages))) else "", {}
         else:
-            tools = {name: tool for name, tool in allowed.tools.items() if (name, tool.input_kind) == (step.tool, QUERY)}
+            tools = {
+                name: tool for name, tool in allowed.tools.items() if (name, tool.input_kind) == (step.tool, QUERY)
+            }
             text = " ".join(map(str, step.arguments.values())) if tools else ""
         given = [name for source in _evidence(messages) for name in NAME.findall(source)][:_MOST_NAMES]
         written = set(NAME.findall(text))
-        misspelt = {name for name in written - set(given) if len(name) > 4 and difflib.get_close_matches(name, given, 1, 0.8)}
+        misspelt = {
+            name for name in written - set(given) if len(name) > 4 and difflib.get_close_matches(name, given, 1, 0.8)
+        }
         if not (self.known_names and misspelt):
             return None
-        return replace(allowed, tools=tools, answer=not tools, thought=step.thought, names={*given, *written - misspelt})
+        return replace(
+            allowed, tools=tools, answer=not tools, thought=step.thought, names={*given, *written - misspelt}
+        )
 
     def _if_repeated(self, step: Action, messages: Sequence[BaseMessage], allowed: Allowed) -> Allowed | None:
         tool, calls = allowed.tools.get(step.tool), list(calls_in(this_run(messages)))

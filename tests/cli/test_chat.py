@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import AGENT, call, echo, failure, tool_module, wait_until
 
-TOOLS = '''@tool(confirm=True)
+TOOLS = """@tool(confirm=True)
 def wipe(folder: str):
     "Wipe."
     return "wiped"
@@ -15,7 +15,7 @@ def wipe(folder: str):
 @tool
 def hang():
     "Hang."
-    time.sleep(999)'''
+    time.sleep(999)"""
 
 
 def test_piped_lines_are_turns_and_a_failed_one_does_not_end_it(model, cli):

@@ -133,7 +133,9 @@ def test_an_unknown_price_is_null_and_cannot_be_enforced(model, cli):
     assert done.json["usage"]["cost_usd"] is None and "can't be enforced" in done.err
 
 
-@pytest.mark.parametrize(("text", "cause"), [("x" * 4_000_001, "over 4,000,000"), ("a\0b\0", "UTF-8")], ids=["big", "16"])
+@pytest.mark.parametrize(
+    ("text", "cause"), [("x" * 4_000_001, "over 4,000,000"), ("a\0b\0", "UTF-8")], ids=["big", "16"]
+)
 def test_bad_piped_text_is_refused(text, cause, model, cli):
     done = cli("ask", stdin=text)
     assert (done.code, model.requests) == (2, []) and cause in done.err

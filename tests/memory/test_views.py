@@ -20,7 +20,9 @@ KEN = [["Ken's mother", "lives in", "England"], ["Ken's brother", "lives in", "I
 @pytest.fixture
 def remember(cli):
     def session(*questions):
-        turns = [{"role": role, "content": text} for q in questions for role, text in (("user", q), ("assistant", "OK"))]
+        turns = [
+            {"role": role, "content": text} for q in questions for role, text in (("user", q), ("assistant", "OK"))
+        ]
         assert cli("sessions", "import", write("s.json", json.dumps(turns))).code == 0
 
     return session
@@ -113,7 +115,9 @@ names = count()
 
 
 @settings(max_examples=60)
-@given(exchanges, st.sampled_from(["tokens", "auto", "summary", "summary-buffer", "entity", "graph"]), st.integers(0, 500))
+@given(
+    exchanges, st.sampled_from(["tokens", "auto", "summary", "summary-buffer", "entity", "graph"]), st.integers(0, 500)
+)
 def test_no_view_exceeds_its_budget_or_orphans_a_call(model, turns, kind, budget):
     model.says('[["a", "b"], ["a", "b", "c"]]')
     messages, name = [], str(next(names))

@@ -81,7 +81,9 @@ def test_callers_never_see_each_other(server, model):
         return client.chat.completions.create(model="x", messages=messages).choices[0].message.content
 
     client = server()
-    model.says(lambda request: f"{request['messages'][0]['content'].split()[-1]} {len(request['messages'])} {echo(request)}")
+    model.says(
+        lambda request: f"{request['messages'][0]['content'].split()[-1]} {len(request['messages'])} {echo(request)}"
+    )
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(converse, range(16))) == [f"s{n} 4 Re: q{n}" for n in range(16)]
 
@@ -126,7 +128,10 @@ def test_tokens_and_origins(server, cli):
 def test_a_local_model_is_waited_for_and_a_disconnect_frees_it(server, model, cli, stream):
     release = threading.Event()
     model.says(lambda request: release.wait(60) and "Late.", "Second.")
-    client, body = server(backend=hosted_backend(load_settings()), model="hf:any/model"), json.dumps(HI | {"stream": stream})
+    client, body = (
+        server(backend=hosted_backend(load_settings()), model="hf:any/model"),
+        json.dumps(HI | {"stream": stream}),
+    )
     with ThreadPoolExecutor() as pool:
         with socket.create_connection(("127.0.0.1", client.base_url.port)) as caller:
             head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"

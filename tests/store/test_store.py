@@ -92,7 +92,10 @@ def test_export_reads_back_and_rm_leaves_no_trace(model, cli, home):
 @pytest.mark.parametrize(
     "messages",
     [
-        [{"type": t, "data": {"content": c, "additional_kwargs": {}, "example": False}} for t, c in [("human", "a"), ("ai", "b")]],
+        [
+            {"type": t, "data": {"content": c, "additional_kwargs": {}, "example": False}}
+            for t, c in [("human", "a"), ("ai", "b")]
+        ],
         {"messages": [{"Role": "User", "Content": "a"}, {"role": "assistant", "content": "b"}]},
     ],
 )
@@ -102,7 +105,8 @@ def test_imports_other_formats(cli, messages):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("[", "valid JSON"), ("[]", "no messages"), ('[{"role": "user", "content": "a"}, {}]', "message 2")]
+    ("text", "cause"),
+    [("[", "valid JSON"), ("[]", "no messages"), ('[{"role": "user", "content": "a"}, {}]', "message 2")],
 )
 def test_a_bad_file_imports_nothing(cli, text, cause):
     assert cause in cli("sessions", "import", write("bad.json", text)).err

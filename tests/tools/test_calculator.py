@@ -38,7 +38,9 @@ def test_agrees_with_exact_arithmetic(pair):
     assert abs(value_of(expression) - exact) <= abs(exact) / 10**11
 
 
-@given(st.lists(st.sampled_from(["9", "99999", "^", "**", "!", "(", ")", "e", "*", "exp(", ".", "-", "万"]), max_size=12))
+@given(
+    st.lists(st.sampled_from(["9", "99999", "^", "**", "!", "(", ")", "e", "*", "exp(", ".", "-", "万"]), max_size=12)
+)
 def test_always_ends_in_a_number_or_a_refusal(parts):
     try:
         written = calculate("".join(parts))
