@@ -120,6 +120,15 @@ def test_int8_survives_an_outlying_channel():
     assert (rounded - exact).norm() / exact.norm() < 0.02
 
 
+@pytest.mark.skipif(not choose_hardware("cpu").int8, reason="torch has no int8 kernel for this CPU")
+def test_int8_sums_do_not_overflow():
+    torch.manual_seed(0)
+    weight, hidden = torch.randn(2048, 256), torch.randn(512, 256)
+    int8.select_kernel()
+    exact, rounded = hidden @ weight.T, int8.Int8Linear(int8.pack(*int8.quantize(weight)), None)(hidden)
+    assert (rounded - exact).std() < 0.015 * exact.std()
+
+
 def test_out_of_memory_is_one_line_with_a_remedy():
     with pytest.raises(AgentError, match="smaller model"), _memory_errors():
         raise torch.OutOfMemoryError("CUDA out of memory.\nMany details.")

@@ -15,6 +15,8 @@ from torch import Tensor, nn
 
 FORMAT = 1  # part of the cache key: raise it when `quantize` changes
 _LARGEST_BLOCK = 128
+# Without VNNI the kernel adds pairs of products in 16 bits. At 85 levels few overflow, and little is rounded away.
+LEVELS = 127 if torch.cpu.get_capabilities().get("avx512_vnni") else 85
 
 
 @cache
@@ -60,7 +62,7 @@ class Int8Linear(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         rotated = _rotate(hidden)
         scale = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12)
-        output: Tensor = self._multiply(rotated.div_(scale), 1 / 127, 128, self._packed).mul_(scale)
+        output: Tensor = self._multiply(rotated.div_(scale), 1 / LEVELS, LEVELS + 1, self._packed).mul_(scale)
         if self._bias is not None:
             output += self._bias
         return output.view(*hidden.shape[:-1], -1)

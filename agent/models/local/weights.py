@@ -36,7 +36,7 @@ def load_network(folder: Path, hardware: Hardware, quantize: bool, cache: Path, 
     use_int8 = quantize and hardware.int8 and config.model_type in _INT8_MODEL_TYPES
     files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
     identity = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
-    number_format = f"int8 {int8.FORMAT}" if use_int8 else f"{hardware.dtype} {hardware.device.type}"
+    number_format = f"int8 {int8.FORMAT} {int8.LEVELS}" if use_int8 else f"{hardware.dtype} {hardware.device.type}"
     fingerprint = hashlib.sha256(f"{identity} {config.to_json_string()} {number_format}".encode()).hexdigest()
     # In its stored format the file is only mapped, so layers that int8 replaces are never read.
     module: Any = transformers.AutoModelForCausalLM.from_pretrained(
