@@ -16,6 +16,9 @@ PLAN = "plan"  # how far a local model has come in its plan
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+# Each step goes over every call so far, and `json.dumps` would build an encoder for each.
+_sorted_json = json.JSONEncoder(sort_keys=True, default=str).encode
+_readable_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Call:
 
     @property
     def signature(self) -> str:
-        return json.dumps([self.call["name"], self.call["args"]], sort_keys=True, default=str)
+        return _sorted_json([self.call["name"], self.call["args"]])
 
 
 def calls_in(messages: Sequence[BaseMessage]) -> Iterator[Call]:
@@ -76,5 +79,5 @@ def role_of(message: BaseMessage) -> str:
 def readable(message: BaseMessage) -> str:
     """The message's text, with its tool calls written out."""
     calls = message.tool_calls if isinstance(message, AIMessage) else []
-    lines = [f"{call['name']}({json.dumps(call['args'], ensure_ascii=False, default=str)})" for call in calls]
+    lines = [f"{call['name']}({_readable_json(call['args'])})" for call in calls]
     return "\n".join(filter(None, [str(message.text), *lines]))

@@ -4,6 +4,7 @@ python -m benchmarks.overhead [--llm path/to/llm]
 """
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from statistics import median
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+import agent
 from agent.store import Store
 from benchmarks.processes import AGENT, measure
 from benchmarks.standins import Json, Response, completion, serve
@@ -54,6 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--llm", help="the command of Simon Willison's llm, to compare --help with")
     llm = parser.parse_args().llm
+    compileall.compile_dir(Path(agent.__file__).parent, quiet=1)  # as pip does for the libraries
     ours = [*AGENT, "ask", "-m", "openai:stand-in", "--max-steps", str(LONG_RUN)]
     bare = [sys.executable, str(Path(__file__).with_name("bare_agent.py"))]
     with tempfile.TemporaryDirectory() as home, serve(respond) as url:

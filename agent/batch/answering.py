@@ -63,6 +63,8 @@ class Answerer:
         except UsageError as error:
             return Result("", "", "failed", error=str(error))
         self._runs.add(run)
+        if self.stopped.is_set():  # it may have been stopped before this run was listed
+            run.stop()
         try:
             self._follow(run)
         except UsageError:
@@ -116,9 +118,7 @@ class Answerer:
             return recall(self._runner.equipment.history(self._session, self._scope), question)
 
     def _follow(self, run: Run) -> None:
-        for event in run:
-            if self.stopped.is_set():
-                return
+        for event in run.only(Notice):
             if isinstance(event, Notice):
                 self._scope.warn_once(event.text)
             elif isinstance(event, ApprovalRequested):

@@ -72,9 +72,21 @@ def run(arguments: Sequence[str]) -> int:
         return EXIT_CODES["failed"]
 
 
+def _put_off_collecting() -> None:
+    """Imports make a million long-lived objects, and collecting among them takes a third of the start."""
+
+    def collect_as_usual(phase: str, details: object) -> None:
+        gc.set_threshold(50_000)
+        gc.callbacks.remove(collect_as_usual)
+
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(collect_as_usual)
+
+
 def main() -> None:
-    # Imports make a million long-lived objects, and collecting among them takes a third of the start.
-    gc.set_threshold(200_000)
+    _put_off_collecting()
+    # A thread that holds the store's lock must get the GIL back quickly, or every other run waits too.
+    sys.setswitchinterval(0.001)
     prepare_streams()
     code = run(sys.argv[1:])
     gc.freeze()

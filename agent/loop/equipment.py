@@ -6,6 +6,7 @@ from functools import cached_property
 
 from langchain_core.tools import BaseTool
 
+from agent.loop.graph import Graph
 from agent.memory.history import History
 from agent.models.backend import Backend
 from agent.models.meter import Meter
@@ -35,6 +36,10 @@ class Equipment:
     @cached_property
     def signatures(self) -> dict[str, Signature]:
         return {tool.name: Signature.of(tool) for tool in self.tools}
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.tools)
 
     def setup(self, backend: Backend) -> Setup:
         tools = [

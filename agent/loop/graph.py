@@ -1,51 +1,71 @@
-"""The one loop: LangChain's `create_agent`, with our behaviour as middleware."""
+"""The one loop: LangChain's `create_agent`.
 
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+Compiling it costs more than a step does, so it is compiled once for a set of tools. Each run brings
+its own model and middleware, as the graph's context.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, cast
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
+from langchain.tools.tool_node import ToolCallRequest
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+from langchain_core.tools import BaseTool
 
-from agent.draft import Draft
-from agent.loop.equipment import Equipment
-from agent.loop.ledger import Ledger
-from agent.loop.limits import Limits
-from agent.loop.protocol import Protocol
-from agent.loop.schema_answer import SchemaAnswer
-from agent.loop.shrink import Shrink
-from agent.loop.steps import Steps
-from agent.models.run_model import RunModel
-from agent.react.adapter import ReactAdapter
-from agent.toolbox.define import option_of
+from agent.transcript import calls_in, this_run
+
+Middleware = AgentMiddleware[Any, Any]
 
 
-def run_loop(
-    equipment: Equipment,
-    model: RunModel,
-    recalled: Sequence[BaseMessage],
-    ledger: Ledger,
-    draft: Draft,
-    today: str,
-) -> str:
-    """Go on from what the ledger holds, until the model answers."""
-    settings, prompts, scope, tools = equipment.settings, equipment.prompts, model.scope, equipment.tools
-    repeatable = {tool.name for tool in tools if option_of(tool, "repeatable")}
-    adapter = cache(lambda: ReactAdapter(equipment.signatures, model.backend, settings, prompts, equipment.guidance))
-    middleware: list[AgentMiddleware[Any, Any]] = [  # the outermost first
-        Steps(ledger, equipment.executor(tools, settings, prompts, scope, lambda: model), repeatable, scope),
-        Limits(settings.max_steps, equipment.signatures, repeatable, prompts),
-        *([] if settings.answer_schema is None else [SchemaAnswer(settings.answer_schema, prompts)]),
-        Shrink(prompts, scope),
-        Protocol(adapter, model.backend, settings, prompts, scope, draft, today),
-    ]
-    last = ledger.messages[-1]
-    if not isinstance(last, AIMessage) or last.tool_calls:
-        state: Any = {"messages": [*recalled, *ledger.messages]}
+@dataclass(frozen=True)
+class Parts:
+    model: BaseChatModel
+    around_model: Sequence[Middleware]  # the outermost first
+    around_tools: Middleware
+
+
+class Graph:
+    def __init__(self, tools: Sequence[BaseTool]) -> None:
+        self._tools = tools
+
+    def invoke(self, messages: Sequence[BaseMessage], parts: Parts, max_steps: int) -> BaseMessage:
+        """The last message."""
+        unanswered = any(call.result is None for call in calls_in(this_run(messages)))
+        graph = self._from_tools if unanswered else self._from_model
         # Limits ends the run. The graph's own limit only has to stay out of its way.
-        config: Any = {"recursion_limit": 2 * settings.max_steps + 10}
-        last = create_agent(model, tools, middleware=middleware).invoke(state, config)["messages"][-1]
-    if not isinstance(last, AIMessage):  # a `return_direct` tool's output is the answer
-        ledger.add(AIMessage(last.text))
-    return str(last.text)
+        state = graph.invoke({"messages": list(messages)}, {"recursion_limit": 2 * max_steps + 10}, context=parts)
+        return cast(BaseMessage, state["messages"][-1])
+
+    @cached_property
+    def _from_model(self) -> Any:
+        return self._compile(_Relay())
+
+    @cached_property
+    def _from_tools(self) -> Any:
+        return self._compile(_Relay(), _ToolsFirst())
+
+    def _compile(self, *middleware: Middleware) -> Any:
+        return create_agent(cast(BaseChatModel, None), self._tools, middleware=middleware)  # _Relay sets the model
+
+
+class _Relay(Middleware):
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> ModelResponse[Any]:
+        parts: Parts = request.runtime.context
+        for middleware in reversed(parts.around_model):
+            handler = partial(middleware.wrap_model_call, handler=handler)
+        return cast(ModelResponse[Any], handler(request.override(model=parts.model)))
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
+        return cast(Parts, request.runtime.context).around_tools.wrap_tool_call(request, handler)
+
+
+class _ToolsFirst(Middleware):
+    """For a run that stopped between a call and its result."""
+
+    @hook_config(can_jump_to=["tools"])
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        return {"jump_to": "tools"}

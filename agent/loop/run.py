@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from queue import Empty, SimpleQueue
+from types import UnionType
 
 from langchain_core.messages import AIMessage, BaseMessage
 
@@ -17,8 +18,8 @@ from agent.draft import Draft
 from agent.errors import AgentError, Cancelled, LimitReached, UsageError
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
 from agent.figures import unsupported
+from agent.loop.assembly import run_loop
 from agent.loop.equipment import Equipment
-from agent.loop.graph import run_loop
 from agent.loop.ledger import Ledger
 from agent.loop.limits import findings
 from agent.memory import recall
@@ -44,7 +45,8 @@ class Run:
         self.record = record
         self._equipment, self._settings = equipment, equipment.settings
         self._events: SimpleQueue[Event] = SimpleQueue()
-        self._scope = Scope(self._events.put)
+        self._wanted: type | UnionType = object
+        self._scope = Scope(self._offer)
         self._ledger = Ledger(equipment.store, record, self._settings)
         self._meter = Meter(equipment.store.runs.usage(record))
         self._draft = Draft(self._scope)
@@ -69,14 +71,23 @@ class Run:
             raise self.failure
         yield event
 
+    def only(self, kinds: type | UnionType) -> Iterator[Event]:
+        """These events, requests for approval and the end. Waking a thread for the others costs time."""
+        self._wanted = kinds | ApprovalRequested
+        return iter(self)
+
     def result(self) -> Result:
         """Run to the end, showing nothing and approving nothing."""
-        for _ in self:
+        for _ in self.only(Finished):
             pass
         return self.stop()
 
     def stop(self) -> Result:
         return self._end("interrupted", error=f"Interrupted. `agent resume {self.record.id}` goes on.")
+
+    def _offer(self, event: Event) -> None:
+        if isinstance(event, self._wanted):
+            self._events.put(event)
 
     def _next_event(self) -> Event:
         while True:

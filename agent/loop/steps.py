@@ -1,9 +1,9 @@
-"""Storing each step as it happens, running its tools, and picking up where a run stopped."""
+"""Storing each step as it happens, and running its tools."""
 
 from collections.abc import Callable, Collection
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.tools.tool_node import ToolCallRequest
 from langchain_core.messages import ToolMessage
 
@@ -14,17 +14,12 @@ from agent.loop.repeats import repeats
 from agent.scope import Scope
 from agent.text import one_line
 from agent.toolbox.execute import Executor
-from agent.transcript import MALFORMED, calls_in, step_of, this_run
+from agent.transcript import MALFORMED, calls_in, step_of
 
 
 class Steps(AgentMiddleware[Any, Any]):
     def __init__(self, ledger: Ledger, executor: Executor, repeatable: Collection[str], scope: Scope) -> None:
         self._ledger, self._executor, self._repeatable, self._scope = ledger, executor, repeatable, scope
-
-    @hook_config(can_jump_to=["tools"])
-    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        unanswered = any(call.result is None for call in calls_in(this_run(state["messages"])))
-        return {"jump_to": "tools"} if unanswered else None
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         response = handler(request)

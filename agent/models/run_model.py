@@ -65,6 +65,9 @@ class RunModel(BaseChatModel):
     def _llm_type(self) -> str:
         return "agent"
 
+    def __repr__(self) -> str:
+        return f"RunModel({self.backend.name!r})"  # LangChain takes it on every run, and the default is slow
+
     def bind_tools(self, tools: Sequence[Any], *, tool_choice: str | None = None, **options: Any) -> Any:
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **options)
 
