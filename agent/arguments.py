@@ -29,6 +29,8 @@ def read_arguments(text: str, tool: Signature) -> dict[str, Any] | None:
             return fit_arguments(value, tool)
         if re.match(r"""\{\s*["']""", text):
             return None  # half an object must not pass as text
+        if text.endswith("}") and (unquoted_keys := _call_arguments(text[1:-1].strip(), tool)):
+            return unquoted_keys
     if named := _call_arguments(text, tool):
         return named
     if not (name := tool.main_parameter):

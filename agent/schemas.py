@@ -25,13 +25,14 @@ def read_schema(source: Any) -> dict[str, Any]:
     return schema
 
 
-def violation(value: Any, schema: dict[str, Any]) -> str | None:
+def violation(value: Any, schema: dict[str, Any], check_formats: bool = False) -> str | None:
     from jsonschema import exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
     # With an empty registry, a $ref to a URL is an error and not a download.
-    validator = validators.validator_for(schema)(schema, registry=Registry())
+    kind = validators.validator_for(schema)
+    validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER if check_formats else None)
     try:
         error = exceptions.best_match(validator.iter_errors(value))
     except Unresolvable as missing:

@@ -43,6 +43,7 @@ DOTENV_NAMES = {
 }
 _KEY_OF_URL = {"base_url": "openai_api_key", "serpapi_base_url": "serpapi_api_key"}
 _PATH_SETTINGS = ("tools_dir", "prompts", "docs", "mcp")
+_ADDING = ("add_tool", "tools_dir", "docs", "mcp")
 # Secrets, and choices that must be made afresh each time.
 _NOT_STORED = {"openai_api_key", "serpapi_api_key", "secrets", "home", "yes", "show_prompt", "debug"}
 _BOOKKEEPING = {"origins", "warnings"}
@@ -166,7 +167,7 @@ def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, A
     dotenv = _read_dotenv(Path(".env"), warnings)
     earlier = dict(stored["values"]) if stored else {}
     if given.keys() & {"tool", "no_tools"}:
-        earlier |= {"tool": None, "no_tools": False, "add_tool": [], "tools_dir": [], "docs": [], "mcp": []}
+        earlier |= {"tool": None, "no_tools": False, **{name: [] for name in _ADDING}}
     if (schema := given.pop("schema", None)) is not None:
         given["answer_schema"] = read_schema(schema)
     for name in given.keys() - SETTING_NAMES:
@@ -179,6 +180,8 @@ def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, A
         "flag": _anchored(given, Path.cwd()),
     }
     values = {name: value for layer in layers.values() for name, value in layer.items()}
+    for name in given.keys() & earlier.keys() & set(_ADDING):
+        values[name] = list(dict.fromkeys([*earlier[name], *values[name]]))
     origins = {name: origin for origin, layer in layers.items() for name in layer}
     for url in stored["dotenv_urls"] if stored else []:
         if origins[url] != "flag":

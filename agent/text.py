@@ -13,7 +13,8 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates write the opening tag themselves, so the reply holds only the closing one.
-_UNOPENED_THINKING = re.compile(r"\A(?:(?!<think>|```).)*?^</think>", re.DOTALL | re.MULTILINE)
+_UNOPENED_THINKING = re.compile(r"\A(?:(?!<think>|```).)*?(?:^</think>|</think>[ \t]*\n)", re.DOTALL | re.MULTILINE)
+_ANALYSIS_CHANNEL = re.compile(r"\A\s*<\|channel\|>analysis.*?(?:<\|channel\|>final<\|message\|>|\Z)", re.DOTALL)
 _SPECIAL_TOKEN = re.compile(
     r"<(?=[|｜][^\s<>]{1,40}>|/?(?:s|think|tool_call|tool_response|(?:start|end)_of_turn|[be]os)>|<?/?SYS>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
@@ -33,7 +34,7 @@ def json_text(value: Any, indent: int | None = None) -> str:
 
 
 def strip_thinking(text: str) -> str:
-    while thinking := _THINKING.match(text):
+    while thinking := _THINKING.match(text) or _ANALYSIS_CHANNEL.match(text):
         text = text[thinking.end() :]
     return _UNOPENED_THINKING.sub("", text) if "</think>" in text else text
 

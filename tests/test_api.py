@@ -86,3 +86,20 @@ def test_an_existing_chain_gets_stored_sessions_with_a_window(model, cli):
     history.add_ai_message("e")
     assert [message.text for message in history.messages] == ["d", "e"]
     assert cli("sessions", "show", "old").out.count("user: ") == 4
+
+
+def test_a_system_message_leaves_memory_on(model):
+    with Agent(session="z") as agent:
+        for question in ("I am Andrew", "Who am I?"):
+            agent.invoke([("system", "Answer in French"), ("user", question)])
+    assert "Andrew" in model.sent() and model.sent().count("French") == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [('Here it is: {"n": 1}', '{"n": 1}'), ('{\n"n": 12345678901234567890.10}', '{ "n": 12345678901234567890.10}')],
+)
+def test_a_json_answer_keeps_its_digits(reply, answer, model):
+    model.says(reply)
+    with Agent(schema={"type": "object"}) as agent:
+        assert agent.ask("A number?").answer == answer

@@ -8,11 +8,12 @@ import ast
 import contextlib
 import math
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ._expression import Refused
+from ._refused import Refused
 
 MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
 _EPSILON = Fraction(1, 2**52)
@@ -232,6 +233,7 @@ _EXACT: dict[str, Callable[..., Fraction]] = {
     "sum": lambda first, *rest: sum(rest, first),
     "mean": lambda first, *rest: sum(rest, first) / (len(rest) + 1),
 }
+_OTHER_FUNCTIONS = "sqrt|cbrt|pow|log|radians|degrees|hypot|atan2|factorial|comb|perm|gcd|lcm"
 _ALIASES = {
     "minimum": "min",
     "maximum": "max",
@@ -270,23 +272,5 @@ def _call(name: str, numbers: list[Number]) -> Number:
     if name in _EXACT:
         with contextlib.suppress(TypeError):
             return _apply(_EXACT[name], *numbers)
-    known = name in {
-        *_EXACT,
-        *_FLOATING,
-        *[
-            "sqrt",
-            "cbrt",
-            "pow",
-            "log",
-            "radians",
-            "degrees",
-            "hypot",
-            "atan2",
-            "factorial",
-            "comb",
-            "perm",
-            "gcd",
-            "lcm",
-        ],
-    }
+    known = name in _EXACT or name in _FLOATING or re.fullmatch(_OTHER_FUNCTIONS, name)
     raise Refused("arguments" if known else "unknown", name=name)

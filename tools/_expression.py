@@ -3,16 +3,11 @@
 import re
 import unicodedata
 from fractions import Fraction
-from typing import Any
+
+from ._refused import Refused
+from ._units import without_units
 
 LONGEST = 5000
-
-
-class Refused(Exception):
-    """`reason` is an entry of prompts/calculator.toml."""
-
-    def __init__(self, reason: str, **values: Any) -> None:
-        self.reason, self.values = reason, values
 
 
 _SYMBOLS = str.maketrans(
@@ -29,7 +24,7 @@ _WORDS = {
     r" ?\bpercent\b|パーセント": "%",
     r"\bsquared\b": "^2",
     r"\bcubed\b": "^3",
-    r"\bmod(?:ulo)?\b(?!\()": " @ ",
+    r"\bmod(?:ulo)?\b(?!\()| % (?=-[\d(])": " @ ",
     r"(?<=%) ?of\b|の(?=[\d.]+ ?%)": " * ",
     r"の([\d.]+)乗": r"^\1",
     r"\\d?frac\(([^()]*)\)\(([^()]*)\)": r"((\1)/(\2))",
@@ -39,32 +34,15 @@ _SMALL = {"十": 10, "百": 100, "千": 1000}
 _LARGE = {"万": 10**4, "億": 10**8, "兆": 10**12, "京": 10**16}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
-_CURRENCIES = {"$": "dollar", "usd": "dollar", "ドル": "dollar", "¥": "yen", "円": "yen", "jpy": "yen"}
-_CURRENCIES |= {"€": "euro", "eur": "euro", "ユーロ": "euro", "£": "gbp", "₹": "inr", "₩": "krw"}
-# Only units that are known: in "2 x + 1" or "5 k", dropping the letter would be silently wrong.
-_UNIT = re.compile(
-    r"(?<=[\d)]) ?((?:[kcm]?m|[km]?g|m?l|mi|miles?|ft|feet|inch(?:es)?|lbs?|oz|tons?|(?:kilo|centi)?met(?:er|re)s?"
-    r"|lit(?:er|re)s?|h|hrs?|hours?|mins?|minutes?|secs?|seconds?|days?|weeks?|months?|years?(?: old)?|kwh|[kmgt]b"
-    r"|people|dollars?|cents?|euros?|yen|usd|eur|jpy|gbp)(?:/(?:h|s|hour|day|kg|l))?(?![a-z(]| ?\^)"
-    r"|円|ドル|ユーロ|[$¥€£]|時間|[人個歳才本枚回台冊匹件点年日分秒倍名])",
-    re.IGNORECASE,
-)
 _TOKEN = re.compile(rf"\s*({_DIGITS}(?:[eE][-+]?\d+)?|[^\W\d]\w*|\*\*|//|\S)")
-_VARIADIC = {
-    "min",
-    "max",
-    "sum",
-    "mean",
-    "gcd",
-    "lcm",
-    "round",
-    "pow",
-    "log",
-    "comb",
-    "perm",
-    "hypot",
-    "atan2",
-}
+_VARIADIC = re.compile(
+    "min(imum)?|max(imum)?|sum|mean|average|avg|gcd|lcm|round|pow(er)?|log|mod|comb|perm|hypot|a(rc)?tan2"
+)
+_DATE = re.compile(
+    r"(?<![\d.])(?:\d{4}([-/])(?:0\d|1[0-2])\1[0-3]\d|(?:19|20)\d\d([-/])1?\d\2[1-3]?\d|\d\d?:\d\d)(?![\d.])"
+)
+# A hexadecimal number isn't a product, and "15% 200" may be a share or a remainder.
+_UNCLEAR = re.compile(r"(?<![\d.])0[xX]\w|\d% [\d(]")
 
 
 def clean(text: str) -> str:
@@ -84,12 +62,14 @@ def clean(text: str) -> str:
 
 def to_python(text: str) -> str:
     """Numbers come out as quoted strings, so that 0.1 is never read as a float."""
-    if re.search(r"(?<![\d.])(?:\d{4}([-/])(?:0\d|1[0-2])\1[0-3]\d|\d\d?:\d\d)(?![\d.])", text):
+    if _DATE.search(text):
         raise Refused("date")
+    if _UNCLEAR.search(text):
+        raise Refused("syntax")
     text = text.translate(_SYMBOLS)
     for pattern, replacement in _WORDS.items():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    text = _without_units(_with_plain_numerals(_without_separators(text)))
+    text = without_units(_with_plain_numerals(_without_separators(text)))
     return " ".join(_with_plain_operators(_TOKEN.findall(text.replace("^", "**"))))
 
 
@@ -100,12 +80,13 @@ def _without_separators(text: str) -> str:
         calls: list[str] = []
         for name, bracket in re.findall(r"(\w*) ?([()])", text[: number.start()]):
             calls = [*calls, name.lower()] if bracket == "(" else calls[:-1]
-        if not _VARIADIC.intersection(next(([name] for name in reversed(calls) if name), [])):
+        is_price = text[: number.start()].endswith(tuple("$¥€£"))
+        if is_price or not _VARIADIC.fullmatch(next(filter(None, reversed(calls)), "")):
             return number[0].replace(",", "")
         # Other commas show the writer's habit: with a space between arguments, this one parts thousands.
-        if ", " in text:
+        if ", " in text and not re.fullmatch(r"(\d{3},)+[1-9]\d\d", number[0]):
             return number[0].replace(",", "")
-        if re.search(r",0", number[0]):
+        if ", " in text or ",0" in number[0]:
             raise Refused("commas")
         return number[0]
 
@@ -136,31 +117,6 @@ def _with_plain_numerals(text: str) -> str:
         if re.search("sin|cos|tan", text)
         else text
     )
-
-
-def _without_units(text: str) -> str:
-    """Units are dropped, unless that would add kilometres to metres."""
-    text = re.sub(rf"(?:US)?([$¥€£₹₩]) ?({_DIGITS}|\([\d*/.]+\))", r"\2\1", text)
-    text = re.sub(r"(?<=[\d)])[₹₩]", "", text)
-    terms = [
-        tuple(sorted({_CURRENCIES.get(unit.lower(), unit.lower().removesuffix("s")) for unit in _UNIT.findall(term)}))
-        for term in re.split(r"[-+,]", text)
-    ]
-    lone = list(dict.fromkeys(units[0] for units in terms if len(units) == 1))
-    everywhere = {unit for units in terms for unit in units}
-    for family in (lone, *([unit for unit in kin if unit in everywhere] for kin in _KIN)):
-        if len(family) > 1:
-            raise Refused("units", first=family[0], second=family[1])
-    return _UNIT.sub(" ", text)
-
-
-_KIN = (
-    ("km", "m", "cm", "mm", "mile", "ft"),
-    ("kg", "g", "mg", "lb"),
-    ("l", "ml"),
-    ("hour", "h", "min", "minute"),
-    ("時間", "分", "秒"),
-)
 
 
 def _with_plain_operators(tokens: list[str]) -> list[str]:

@@ -12,35 +12,15 @@ _DIRECT = ("answer_box", "answer_box_list", "sports_results", "knowledge_graph",
 _NOT_RESULTS = re.compile(
     r"search_|serpapi_|related_searches|pagination|refine|filter|ads$|menu|local_map|error|inline_images"
 )
+_MOST_BLOCKS, _MOST_VALUES = 8, 25
 _NOISE = re.compile(
-    r"link|url|thumbnail|image|icon|logo|token|serpapi|kgmid|stick|_ids?$|^id$|position|gps|lsig|^type$|entity_type"
-    r"|highlighted|people_also|chart|sitelinks|cached|about_this|hourly|_forecast|reference_indexes|redirect"
+    r"(?<![a-z])(?:link|url|thumbnail|image|(?:fav)?icon|logo|token|serpapi|kgmid|stick|id|gps|lsig|chart|sitelink)s?"
+    r"(?![a-z])|entity_type|highlighted|people_also|cached|about_this|hourly|_forecast|reference_indexes|redirect"
 )
 # Said first, so that a long block is never cut before its answer.
-_LEADING = (
-    "title",
-    "question",
-    "name",
-    "answer",
-    "result",
-    "snippet",
-    "description",
-    "list",
-    "price",
-    "temperature",
-)
-_UNLABELLED = {
-    "title",
-    "question",
-    "name",
-    "answer",
-    "result",
-    "snippet",
-    "description",
-    "list",
-    "stories",
-    "text",
-}
+_PLAIN = ("title", "question", "name", "answer", "result", "snippet", "description", "list")
+_LEADING = (*_PLAIN, "price", "temperature")
+_UNLABELLED = {*_PLAIN, "stories", "text"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +34,8 @@ def lines_of(response: dict[str, Any]) -> list[Line]:
     direct = [(item, _DIRECT_CHARACTERS) for name in _DIRECT for item in _items(response.get(name))[:_ITEMS]]
     organic = _items(response.get("organic_results"))[:_ORGANIC_RESULTS]
     names = [name for name in response if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)]
-    others = [item for name in names[:4] for item in _items(response[name])[:_ITEMS]]
+    share = _ITEMS if len(names) <= _MOST_BLOCKS // 2 else 2 if len(names) <= _MOST_BLOCKS else 1
+    others = [item for name in names for item in _items(response[name])[:share]]
     lines = [_line(*pair) for pair in (*direct, *((item, _ITEM_CHARACTERS) for item in (*organic, *others)))]
     return list({line.text: line for line in lines if line.text}.values())
 
@@ -65,8 +46,9 @@ def _items(block: Any) -> list[dict[str, Any]]:
     if not isinstance(block, dict):
         return []
     # Some blocks only wrap a list: {"stories": [...]}, {"places": [...]}.
-    kept = [value for key, value in block.items() if not _NOISE.search(key)]
-    return _items(kept[0]) if len(kept) == 1 and isinstance(kept[0], list) else [block]
+    kept = [value for key, value in block.items() if not _is_noise(key, value)]
+    wraps = len(kept) == 1 and isinstance(kept[0], list) and all(isinstance(part, dict) for part in kept[0])
+    return _items(kept[0]) if wraps else [block]
 
 
 def _line(item: dict[str, Any], limit: int) -> Line:
@@ -83,19 +65,29 @@ def _text(value: Any, depth: int = 0) -> str:
     if isinstance(value, dict):
         return "; ".join(_fields(value, depth)) if depth < 5 else ""
     if isinstance(value, list):
-        return (", " if all(isinstance(v, str) for v in value) else " | ").join(
-            filter(None, (_text(v, depth + 1) for v in value[:12]))
-        )
+        texts = [_text(part, depth + 1) for part in value[:_MOST_VALUES]] + ["…"] * (len(value) > _MOST_VALUES)
+        if all(isinstance(part, str) for part in value):  # an empty cell keeps its place in a table's row
+            return ", ".join(text or "-" for text in texts) if any(texts) else ""
+        return " | ".join(filter(None, texts))
     text = "" if value is None else " ".join(str(value).split())
     return "" if text.startswith(("http://", "https://", "data:")) else text
+
+
+def _is_noise(key: str, value: Any, depth: int = 0) -> bool:
+    if key == "position":  # a result's rank, unless it is a player's position or a place in the standings
+        return depth == 0 and isinstance(value, int)
+    if key == "type":  # SerpAPI's own are in lower case
+        return str(value).islower()
+    return bool(_NOISE.search(key))
 
 
 def _fields(item: dict[str, Any], depth: int) -> Iterator[str]:
     def order(key: str) -> tuple[int, bool]:
         return _LEADING.index(key) if key in _LEADING else len(_LEADING), isinstance(item[key], dict | list)
 
-    for key in sorted((key for key in item if not _NOISE.search(key)), key=order):
-        if text := _text(item[key], depth + 1):
+    for key in sorted((key for key in item if not _is_noise(key, item[key], depth)), key=order):
+        is_answer = key in ("answer", "result") and isinstance(item[key], str)  # it may be a URL
+        if text := " ".join(item[key].split()) if is_answer else _text(item[key], depth + 1):
             if key == "description" and len(text) > _VALUE_CHARACTERS:
                 text = re.sub(r"[\d,.]*$", "", text[:_VALUE_CHARACTERS]) + "…"
             yield text if key in _UNLABELLED else f"{key.replace('_', ' ')}: {text}"

@@ -6,7 +6,8 @@ from fractions import Fraction
 from agent import ToolError, context, tool
 
 from ._arithmetic import Number, evaluate
-from ._expression import Refused, clean, to_python
+from ._expression import clean, to_python
+from ._refused import Refused
 
 _DIGITS = 12
 _LONGEST_DECIMAL = 40

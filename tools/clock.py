@@ -35,6 +35,9 @@ def clock(
     if not until:
         return written
     end = _moment(until, zone)
+    if len(_iso(until)) > len("YYYY-MM-DD"):
+        hours = round((end.astimezone(UTC) - moment.astimezone(UTC)) / timedelta(hours=1), 2)
+        return context().prompt("clock.hours_between", start=written, end=f"{end:%A, %Y-%m-%d %H:%M}", hours=hours)
     days = (end.date() - moment.date()).days
     return context().prompt("clock.between", start=written, end=f"{end:%A, %Y-%m-%d}", days=days)
 

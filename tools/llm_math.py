@@ -4,7 +4,7 @@ import re
 
 from agent import ToolError, context, tool
 
-from ._expression import Refused
+from ._refused import Refused
 from .calculator import calculate
 
 _TRIES = 2

@@ -1,5 +1,6 @@
 """The turns of a chat, and its slash commands."""
 
+import difflib
 import shlex
 from collections.abc import Callable
 from typing import ClassVar
@@ -10,6 +11,7 @@ from agent.cli.terminal import checked_input, is_interactive
 from agent.errors import AgentError, UsageError
 from agent.loop.runner import Runner
 from agent.memory import recall
+from agent.retrieval import fold
 from agent.settings import load_settings
 from agent.store.sessions import checked_name, new_session_name
 from agent.text import QUESTION_CHARACTERS, one_line
@@ -36,7 +38,7 @@ class Conversation:
             self._display.line(notice, "yellow")
         try:
             for line in lines:
-                if line.strip().lower() in _LEAVE:
+                if fold(line).strip() in _LEAVE:
                     break
                 self._take(line)
         finally:
@@ -45,10 +47,11 @@ class Conversation:
     def _take(self, line: str) -> None:
         name, _, argument = line.strip().partition(" ")
         try:
-            if command := self._COMMANDS.get(name.lower()):
+            if command := self._COMMANDS.get(fold(name)):
                 command(self, argument.strip())
                 return
-            if is_interactive() and not argument and name.startswith("/") and name[1:].isalpha():
+            is_near = not argument or difflib.get_close_matches(name, self._COMMANDS, cutoff=0.75)
+            if is_interactive() and is_near and name.startswith("/") and name[1:].isalpha():
                 raise UsageError(f"There is no command {name}. /help lists them.")
             question = line.strip() if is_interactive() else checked_input(line, QUESTION_CHARACTERS)
         except AgentError as error:

@@ -2,12 +2,27 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.markdown import Markdown
+from rich.markdown import Markdown, MarkdownElement, TableElement
 from rich.segment import SegmentLines
+from rich.table import Table
 from rich.text import Text
+
+
+class _FoldingTable(TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else []:
+                column.overflow = "fold"
+            yield table
+
+
+class _Markdown(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {"table_open": _FoldingTable}
 
 
 def rendered(answer: str) -> RenderableType:
@@ -15,9 +30,13 @@ def rendered(answer: str) -> RenderableType:
         return Text(answer)
     # Rich drops HTML, and 2*3*4 would come out as 234.
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("escape")
-    if re.search(r"[\d)]\*+[\d(]", answer):
+    parser.disable("reference")
+    if re.search(r"[A-Za-z\d)]\*+[A-Za-z\d(]|__\w+__", answer):
         parser.disable("emphasis")
-    markdown = Markdown("", hyperlinks=False)
+    numbers = [int(number) for number in re.findall(r"^ *(\d{1,9})[.)] ", answer, re.MULTILINE)]
+    if any(later not in (1, earlier + 1) for earlier, later in pairwise(numbers)):  # Rich would renumber them
+        parser.disable("list")
+    markdown = _Markdown("", hyperlinks=False)
     markdown.parsed = parser.parse(answer)
     for token in (child for parent in markdown.parsed for child in parent.children or []):
         token.type = "hardbreak" if token.type == "softbreak" else token.type

@@ -132,6 +132,8 @@ def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
     session, stored = flags.get("session"), None
     if flags.get("continued"):
         session, stored = open_store().to_continue(session)
+        if stored:  # a schema belongs to one question
+            stored["values"].pop("answer_schema", None)
     return load_settings(given_settings(flags), stored), session
 
 

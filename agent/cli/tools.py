@@ -65,7 +65,8 @@ def new(name: str) -> None:
     name = name.removesuffix(".py").replace("-", "_")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or keyword.iskeyword(name):
         raise UsageError("A tool's name is a Python name in ASCII letters, digits and _, such as order_status.")
-    if (bundled("tools") / f"{name}.py").exists() or name in ("tool", "context", "str", "len"):
+    taken = [file.stem.replace("_", "") for file in bundled("tools").glob("[!_]*.py")]
+    if name.lower().replace("_", "") in {*taken, "serpapi", "tool", "context", "str", "len"}:
         raise UsageError(f"The name {name} is taken. Choose another.")
     file = default_home() / "tools" / f"{name}.py"
     try:

@@ -13,6 +13,7 @@ from agent.models.run_model import STEP
 from agent.prompts import Prompts
 from agent.react.adapter import Ask, ReactAdapter
 from agent.react.grammar import json_grammar
+from agent.react.parse import CALL_MARKUP
 from agent.scope import Scope
 from agent.settings import Settings
 from agent.text import strip_thinking
@@ -83,5 +84,7 @@ class Protocol(AgentMiddleware[Any, Any]):
             raise LimitReached.by_length("" if reply.tool_calls else text)
         if not (text or reply.tool_calls):
             raise AgentError("The model thought, and gave no answer. Ask again, or raise --max-tokens.")
+        if tools and not reply.tool_calls and CALL_MARKUP.match(text):
+            raise ToolsRefused("it passes the model's calls on as text")
         # Blocks stay as they are: the Responses API wants its reasoning items back.
         return reply.model_copy(update={"content": text}) if isinstance(reply.content, str) else reply

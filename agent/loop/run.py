@@ -118,12 +118,13 @@ class Run:
         model = self._equipment.model(self._scope, self._meter, self._ledger.record_call)
         self._started = time.monotonic()  # a first download shouldn't use up --timeout
         self._equipment.store.runs.record_setup(record, self._equipment.setup(model.backend))
-        if self._recalled is None:
+        given = self._recalled
+        if given is None or {message.type for message in given} == {"system"}:  # instructions aren't a history
             history = self._equipment.history(record.session, self._scope, model, last=record.position - 1)
-            self._recalled = recall(history, record.question)
+            self._recalled = given = [*(given or []), *recall(history, record.question)]
         marked = [
             message.model_copy(update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}})
-            for message in self._recalled
+            for message in given
         ]
         return run_loop(self._equipment, model, marked, self._ledger, self._draft, record.today)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -24,11 +25,9 @@ class SchemaAnswer(AgentMiddleware[Any, Any]):
             response = handler(request)
             if (reply := reply_of(response)).tool_calls:
                 return response
-            fenced = re.search(r"^```\w*\n(.*?)\n```", reply.text, re.DOTALL | re.MULTILINE)
             try:
-                value = json.loads(fenced[1] if fenced else reply.text)
-                text = json.dumps(value, ensure_ascii=False, allow_nan=False)
-                if not (problem := violation(value, self._schema)):
+                value, text = _json_in(reply.text)
+                if not (problem := violation(value, self._schema, check_formats=True)):
                     return ModelResponse(result=[reply.model_copy(update={"content": text})])
             except ValueError as error:
                 problem = str(error)
@@ -38,3 +37,14 @@ class SchemaAnswer(AgentMiddleware[Any, Any]):
             ]
             request = request.override(messages=[*request.messages, *again])
         raise AgentError(f"The answer broke --schema {RETRIES + 1} times ({problem}). Try a stronger model.")
+
+
+def _json_in(reply: str) -> tuple[Any, str]:
+    """The value, and its text on one line."""
+    fenced = re.search(r"^```\w*\n(.*?)\n```", reply, re.DOTALL | re.MULTILINE)
+    after_a_lead = re.fullmatch(r'[^"{\[]+:\s*([{\[].*[}\]])\s*', reply, re.DOTALL)
+    source = found[1] if (found := fenced or after_a_lead) else reply
+    value = json.loads(source)
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    is_exact = json.loads(text, parse_float=Decimal) == json.loads(source, parse_float=Decimal)
+    return value, text if is_exact else re.sub(r"\s*\n\s*", " ", source.strip())

@@ -42,8 +42,14 @@ def ask(history: History, purpose: str, batch: list[Exchange], options: dict[str
     template = f"memory_{purpose}{'_ja' if is_japanese(batch) else ''}"
     prompt = history.prompts.render(template, turns=turns_of(batch), **values)
     reply = history.model().invoke([HumanMessage(prompt)], purpose=purpose, **options)
-    if not (text := strip_thinking(reply.text).strip()):
-        raise AgentError("The model wrote nothing.")
+    text = strip_thinking(reply.text).strip()
+    if purpose == "summary" and reply.response_metadata["finish_reason"] == "length":
+        if not history.settings.is_local:
+            raise AgentError("The length limit cut it short. Raise --max-tokens.")
+        # A small model rambles on whatever its limit. Half a sentence may hold half a figure.
+        text = text[: max((end.end() for end in re.finditer(r"[.!?]\s|[。\n]", text)), default=0)].strip()
+    if not text:
+        raise AgentError("The model wrote nothing that can be kept.")
     return text
 
 

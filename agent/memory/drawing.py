@@ -13,7 +13,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from agent.errors import AgentError
-from agent.memory.facts import Fact
+from agent.memory.extraction import Fact
 from agent.paths import writing
 from agent.scope import Scope
 

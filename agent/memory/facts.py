@@ -6,18 +6,16 @@ from collections.abc import Callable, Sequence
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from agent.arguments import read_literal
 from agent.errors import AgentError, UsageError
 from agent.events import Progress
-from agent.memory.digest import ask, batches, warn_of
-from agent.memory.history import Exchange, History, flatten
+from agent.memory.digest import batches, warn_of
+from agent.memory.extraction import Fact, extract
+from agent.memory.history import History, flatten
 from agent.memory.relevant import last_exchanges
 from agent.retrieval import bm25, fold, terms
 
-Fact = tuple[str, ...]
 _READ_TOKENS = 1500
 _LOCAL_READ_TOKENS = 1  # a small model keeps to the facts only when given one exchange
-_MOST_FACTS = 8
 _RECENT_SHARE = 0.25
 _ONESELF = re.compile(r"\b(?:i|me|my|mine|user)\b|私|わたし|僕|俺|自分|ユーザー")
 
@@ -30,7 +28,7 @@ def extracted(history: History, kind: str, width: int) -> list[Fact]:
         for batch in batches(history, missing, _LOCAL_READ_TOKENS if history.settings.is_local else _READ_TOKENS):
             if len(missing) > 3:
                 history.scope.emit(Progress("Reading the conversation (once)", len(stored), history.last))
-            found = json.dumps(_extract(history, kind, width, batch)).encode()
+            found = json.dumps(extract(history, kind, width, batch)).encode()
             new = dict.fromkeys((exchange.position for exchange in batch), b"[]") | {batch[-1].position: found}
             history.sessions.keep_derived(history.session, kind, new)
             stored |= new
@@ -74,30 +72,3 @@ def _mentions(text: str, name: str) -> bool:
     if _ONESELF.fullmatch(name):
         return bool(_ONESELF.search(text))
     return bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text))
-
-
-def _extract(history: History, kind: str, width: int, batch: list[Exchange]) -> list[Fact]:
-    text = ask(history, kind, batch, {"grammar": _grammar(batch, width), "longest": 600})
-    start = text.find("[")
-    rows = read_literal(text[start:]) if start >= 0 else None
-    if not isinstance(rows, list):
-        raise AgentError("The model's reply wasn't a JSON list.")
-    rows = [list(row.values()) if isinstance(row, dict) else row for row in rows]
-    facts = [tuple(" ".join(str(part).split()) for part in row) for row in rows if isinstance(row, list)]
-    return [fact for fact in facts if len(fact) == width and all(fact)]
-
-
-def _grammar(batch: list[Exchange], width: int) -> str:
-    """Each part is copied from the conversation, so it is true to it and in its language."""
-    said = " ".join(re.sub(r'["\\\x00-\x1f]', " ", message.text) for message in flatten(batch))[:4000]
-    # Whole words where there are spaces, and characters where there are none.
-    pieces = re.findall(r"[A-Za-z0-9]+|.", said)
-    parts = ' "\\", \\"" '.join(["PART"] * width)
-    return "\n".join(
-        [
-            f'start: "[" (fact (", " fact){{0,{_MOST_FACTS - 1}}})? "]"',
-            f'fact: "[\\"" {parts} "\\"]"',
-            r"PART: COPIED & /[^ ].{0,120}/",
-            f"COPIED: %regex {json.dumps({'substring_chunks': pieces}, ensure_ascii=False)}",
-        ]
-    )

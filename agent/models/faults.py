@@ -12,12 +12,15 @@ from agent.models.backend import Backend
 from agent.text import one_line
 
 Kind = Literal["transient", "overflow", "tools", "parameter", "access", "fatal"]
+STREAM = "stream"
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
-    r"|(?:prompt|input|request|message|conversation)s?\b.{0,40}too (?:long|large)|too many (?:input )?tokens"
+    r"|(?:prompt|input|request|message|conversation)s?\b.{0,40}(?<!took )too (?:long|large)|too many (?:input )?tokens"
     r"|reduce the length|maximum (?:number of tokens|prompt length|model length)|string_above_max_length"
     r"|(?:input|prompt)[ _]?(?:length|token).{0,60}(?:exceed|must be|longer than)|token limit|tokens_limit_reached"
+    r"|inputs?\W.{0,40}(?:must be <|must have less than)|range of input length"
+    r"|exceeds? max\w* length|reduce your prompt"
 )
 _NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credit|balance|funds)|credit[ _]balance|current quota|billing_")
 _NO_MODEL = re.compile(
@@ -28,6 +31,7 @@ _ABOUT_TOOLS = re.compile(r"(?<![a-z])(?:tools|tool[ _]choice|(?:tool|function)[
 _REFUSED = re.compile(
     r"support|not (?:allowed|enabled|available|permitted)|requires|unrecognized|unknown|unexpected|extra input"
 )
+_NO_STREAM = re.compile(r"\bstream(?:ing)?\b.{0,60}(?:support|not allowed)|(?:support|verified to).{0,40}\bstream")
 _NETWORK = re.compile(r"Timeout|Connect|Protocol|Transport|Network|ReadError|Decod")
 
 
@@ -47,15 +51,19 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     server = backend.url or backend.name
     if status == 402 or _NO_CREDIT.search(evidence):
         return Fault("access", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
-    if status == 401 or "invalid_api_key" in evidence:
+    if status == 401 or re.search("invalid_api_key|api key not valid|(?:incorrect|invalid) api key", evidence):
         return Fault("access", f"{server} refused the key. Check OPENAI_API_KEY.")
-    rate_limited = status == 429 and "too large" not in evidence
-    if not rate_limited and (status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)):
+    if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
+        return Fault("parameter", said, option=option)
+    is_busy = status in (408, 502, 503, 504) or (status == 429 and "too large" not in evidence)
+    if not is_busy and (status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)):
         return Fault("overflow", said)
     if sent_tools and status in (400, 404, 422, 500, 501) and _refuses_tools(evidence):
         return Fault("tools", said)
     if status in (400, 422) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
+    if status in (400, 422, 501) and not backend.chat.disable_streaming and _NO_STREAM.search(evidence):
+        return Fault("parameter", said, option=STREAM)
     if status in (400, 404) and _NO_MODEL.search(evidence):
         return Fault("access", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
     if _FILTERED.search(evidence):

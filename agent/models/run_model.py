@@ -20,7 +20,7 @@ from pydantic import SkipValidation
 from agent.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, ToolsRefused
 from agent.events import ModelCalled, Notice
 from agent.models.backend import Backend
-from agent.models.faults import Fault, diagnose
+from agent.models.faults import STREAM, Fault, diagnose
 from agent.models.meter import Meter, price
 from agent.models.replies import assemble
 from agent.scope import Scope
@@ -118,7 +118,9 @@ class RunModel(BaseChatModel):
     def _recover(self, fault: Fault, error: Exception | None, retries: "count[int]") -> None:
         message = self.settings.redact(fault.message)
         if fault.kind == "parameter":
-            self.backend.options.pop(str(fault.option), None)
+            self.backend.options.pop("stream_options" if fault.option == STREAM else str(fault.option), None)
+            if fault.option == STREAM:
+                self.backend.chat = self.backend.chat.model_copy(update={"disable_streaming": True})
             self.scope.emit(Notice(f"The server refused a parameter ({message}). Going on without it."))
             return
         if fault.kind != "transient":

@@ -28,6 +28,8 @@ _CONSTANTS = [
 ]  # fmt: skip
 _MOST_NUMBERS = _MOST_NAMES = 200
 NAME = re.compile("[A-Z][A-Za-z]*")
+# It has no capitals to tell a name by.
+_JAPANESE_WITHOUT_NUMERALS = re.compile("(?s)(?=.*[ぁ-ヺ])[^一二三四五六七八九十百千万]+")
 _LATEST_YEAR = 2100
 _RARE_NAME_TOKENS = 3
 
@@ -50,7 +52,9 @@ class Guidance:
             return Allowed(tools)
         evidence = _evidence(messages)
         # A question about named things, with no figure in sight, has nothing to calculate yet.
-        if _can_search(tools) and _names_in(question_in(messages)) and not any(map(figures_in, evidence)):
+        question = question_in(messages)
+        may_name = _names_in(question) or _JAPANESE_WITHOUT_NUMERALS.fullmatch(question)
+        if _can_search(tools) and may_name and not any(map(figures_in, evidence)):
             tools = {name: tool for name, tool in tools.items() if tool.input_kind != ARITHMETIC}
         return Allowed(tools, numbers=_operands(evidence))
 

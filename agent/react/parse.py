@@ -16,7 +16,7 @@ from agent.react.steps import (
 from agent.text import strip_thinking
 
 _END_OF_TURN = re.compile(
-    r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<[|s].*)", re.DOTALL
+    r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<(?:\||s>|start_).*)", re.DOTALL
 )
 # What is left when a server cuts the reply inside the stop word.
 _RESIDUE = re.compile(r"\n\s*[*#]*\s*(?:O|Ob|Obs|Obse|Obser|Observ[a-z]{0,5}|観察?|\*\*|#+)[*:\s]*\Z")
@@ -24,12 +24,18 @@ _INLINE_OBSERVATION = re.compile(r"[ \t]+Observation\s?[:：].*", re.DOTALL)
 _BLOCK = re.compile(
     r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE
 )
+# A call in some model's own syntax, which a server has passed on as text.
+CALL_MARKUP = re.compile(
+    r"(?:[^\n`]*\n+)?\s*(?:<tool_call>|<function[=_ ]|<\|(?:python_tag|tool_call|channel)\|>|\[TOOL_CALLS\]|```tool_c)"
+)
 _QUOTING = re.compile(r"(?i)example|e\.g\.|format|like this|looks? like|template|sample|例|形式|書式|のよう")
 
 
 def parse(reply: str, tools: Tools) -> Reading:
     text = _END_OF_TURN.sub("", strip_thinking(reply.replace("\r\n", "\n"))).strip()
-    text = _unfenced(_RESIDUE.sub("", text), tools)
+    if not re.search(r"(?is)final answer.*\n\W*Ob?\W*\Z", text):  # an answer may end in a line "O"
+        text = _RESIDUE.sub("", text)
+    text = _unfenced(text, tools)
     if not text.strip():
         return Unreadable("empty")
     sections = sections_of(text)
@@ -48,7 +54,8 @@ def is_over(reply: str, tools: Tools) -> bool:
     sections = sections_of(strip_thinking(reply))
     if not sections or sections[-1].kind not in ("observation", "thought"):
         return False
-    return isinstance(_read_sections(sections[:-1], tools), Action | Answer)
+    step = _read_sections(sections[:-1], tools)
+    return isinstance(step, Action) or (isinstance(step, Answer) and step == _read_sections(sections, tools))
 
 
 def answer_so_far(reply: str, tools: Tools) -> str:
@@ -150,6 +157,9 @@ def _starts_another_step(section: Section, later: list[Section], so_far: str, to
         has_input = bool(later) and later[0].kind == "input" and not later[0].weak
         return has_input or means_no_tool(section.text) or _names_a_tool(section.text, tools)
     goes_on = any(s.kind in ("thought", "input", "answer") and not s.weak for s in later)
+    is_heading = not re.search("[:：]", section.label) or re.search("考察|考え|観察", section.label)
+    if is_heading and section.kind in ("question", "observation", "thought"):
+        return goes_on
     if section.kind in ("question", "observation") or (section.kind == "thought" and not section.label.isascii()):
         introduced = re.search(r"[:：][ \t]*$", so_far, re.MULTILINE) or section.label.lstrip()[:1] in "-123456789"
         return goes_on or not (introduced or not so_far.strip())
@@ -162,7 +172,7 @@ def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Readin
         for s in sections
     )
     is_step = is_step or sections[0].kind == "observation" if sections else True
-    start = r"^(?=[ \t]*(?:```|[{\[]|<tool_call>|<function|`?[\w-]+ ?[(\[]))|(?=<tool_call>)"
+    start = r"^(?=[ \t]*(?:```|[{\[]|<tool_call>|<function|<\|python_tag|`?[\w-]+ ?[(\[]))|(?=<tool_call>)"
     for match in list(re.finditer(start, text, re.MULTILINE))[:20]:
         lead, rest = text[: match.start()], text[match.start() :].strip()
         if not is_step and _QUOTING.search(lead):
@@ -171,4 +181,4 @@ def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Readin
         first = re.split(r"\n\W*Observation", rest)[0].strip()
         if reading := read_bare_call(thought, first, tools):
             return reading
-    return Unreadable("no_step") if is_step else Answer("", text.strip())
+    return Unreadable("no_step") if is_step or CALL_MARKUP.match(text) else Answer("", text.strip())

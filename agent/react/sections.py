@@ -8,12 +8,14 @@ Kind = Literal["prose", "thought", "action", "input", "observation", "answer", "
 
 _LABELS: dict[Kind, str] = {
     "input": r"action[ _-]?inputs?|tool[ _]?input"
-    r"|(?:アクション|行動|ツール|行动|动作)(?:の|への)? ?(?:入力|インプット|输入)",
-    "action": r"action|アクション|行動|行动|动作",
-    "thought": r"thoughts?|思考|考え|考察|想法",
-    "observation": r"observation|観察(?:結果)?|観測|观察",
+    r"|(?:アクション|行動|ツール|行动|动作)(?:の|への)? ?(?:入力|インプット|输入)"
+    r"|entrada d[ea] (?:la )?a(?:cci[oó]n|ção)|entrée (?:de l'|d')action|aktions-?eingabe|(?:행동|액션) ?입력",
+    "action": r"action|アクション|行動|行动|动作|acci[oó]n|ação|aktion|행동|액션",
+    "thought": r"thoughts?|思考|考え|考察|想法|pensamiento|pensamento|pensée|gedanke|생각",
+    "observation": r"observation|観察(?:結果)?|観測|观察|observación|observação|beobachtung|관찰",
     "answer": r"final[ _-]?(?:answer|response)"
-    r"|最終(?:的な)? ?(?:回答|答え|解答|答案)|最后答案|最终答案|ファイナルアンサー",
+    r"|最終(?:的な)? ?(?:回答|答え|解答|答案)|最后答案|最终答案|ファイナルアンサー"
+    r"|resp[uo]e?sta final|réponse finale|(?:endgültige|finale) antwort|최종 ?답변?",
     "question": r"(?:new )?question|human|user|質問|问题|ユーザー",
 }
 # Ordinary prose has these too, so they count only in a reply that is plainly a step.
@@ -29,7 +31,8 @@ _NAMES = "|".join(
     for kind, pattern in labels.items()
 )
 _LABEL = re.compile(
-    rf"[ \t　>#•・-]{{0,12}}(?:(?:step ?)?\d{{1,2}}[.):：．] ?|[*+] )?(?P<open>[*_]{{1,3}}|[\[【<]|`)?(?:\d{{1,2}}\. )?"
+    rf"[ \t　>#•・\u2600-\u27bf\ufe0f\U0001f300-\U0001faff-]{{0,12}}"
+    rf"(?:(?:step ?)?\d{{1,2}}[.):：．] ?|[*+] )?(?P<open>[*_]{{1,3}}|[\[【<]|`)?(?:\d{{1,2}}\. )?"
     rf"(?:{_NAMES})[ _]?#?\d{{0,2}}[ \t　]?"
     r"(?:(?P<colon>(?:[*_]{1,3}|[\]】`])? ?[:：])|(?(open)(?:[*_]{1,3}(?=\s*$)|[\]】>](?!\())|\s*$))",
     re.IGNORECASE,
@@ -39,6 +42,7 @@ _INLINE = re.compile(
     r"(?:(?<=[.!?。！？」])[ \t]*|[ \t]+(?=[*_]*Action Input))"
     r"(?=[*_]{0,2}(?:Action(?: Input)?|Final Answer|アクション(?:入力)?|最終回答)[*_]{0,2}[:：])"
 )
+_OTHER_SEPARATOR = re.compile(r"^(Thought|Action|Action Input|Final Answer) ?(?:[-–—] |=>?|->|→)", re.MULTILINE)
 _CLOSING_TAG = re.compile(r"</(?:thought|action|action_input|final_answer|answer)>\s*$", re.IGNORECASE)
 
 
@@ -77,7 +81,9 @@ def sections_of(text: str) -> list[Section]:
 
 
 def break_inline_labels(text: str) -> str:
-    """Give a line of its own to a label that follows a finished sentence."""
+    """Give a line of its own to a label that follows a finished sentence, and a colon to one with a dash."""
+    if _OTHER_SEPARATOR.match(text):  # not further down, where it may be an echo of a defused observation
+        text = _OTHER_SEPARATOR.sub(r"\1:", text)
     return _INLINE.sub("\n", text)
 
 

@@ -125,7 +125,11 @@ def read_json_step(thought: str, text: str, tools: Tools) -> Reading | None:
 
 def _call(thought: str, written: str, given: Any, tools: Tools) -> Reading:
     if written not in tools and loose_name(written) in _FINISH:
-        if isinstance(given, dict) and len(given) == 1:
+        if (
+            isinstance(given, dict)
+            and len(given) == 1
+            and loose_name(*given) in {*_FINISH, "text", "input", "response"}
+        ):
             (given,) = given.values()
         quoted = isinstance(given, str) and given[:1] in "\"'" and read_literal(given)
         return _answer(thought, quoted if isinstance(quoted, str) else given)

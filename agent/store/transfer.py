@@ -10,6 +10,7 @@ from langchain_core.messages import (
     BaseMessage,
     ChatMessage,
     FunctionMessage,
+    HumanMessage,
     ToolCall,
     ToolMessage,
     convert_to_messages,
@@ -21,6 +22,7 @@ from langchain_core.messages import (
 from agent.errors import UsageError
 from agent.paths import read_json
 from agent.text import json_text, one_line
+from agent.transcript import ROLES
 
 LARGEST_FILE_BYTES = 256 * 2**20
 _ROLE_NAMES = {
@@ -45,6 +47,8 @@ def read_messages(file: Path) -> list[BaseMessage]:
     for number, item in enumerate(items, 1):
         try:
             message = read_message(item)
+            if message.type not in (*ROLES, "function"):
+                raise ValueError(f"a {message.type!r} entry isn't part of a conversation")
             if isinstance(message, FunctionMessage):
                 message = _as_tool_result(message, messages, f"call_{number}")
         except KeyError as error:
@@ -64,12 +68,25 @@ def read_message(item: Any) -> BaseMessage:
         message = message_chunk_to_message(messages_from_dict([fields])[0])
         if not isinstance(message, ChatMessage):
             return message
+        if message.role.lower() not in {*_ROLE_NAMES, *ROLES.values()}:  # a speaker's name
+            return HumanMessage(f"{message.role}: {message.text}")
         fields = {"role": message.role, "content": message.content}
     role = (
         str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"]).strip().lower()
     )
     content = fields.get("content") if fields.keys() & {"tool_calls", "function_call"} else fields["content"]
+    content = [_as_block(part) for part in content] if isinstance(content, list) else content
+    for call in fields.get("tool_calls") or []:
+        if "function" in call:
+            call["function"]["arguments"] = call["function"].get("arguments") or "{}"
     return convert_to_messages([{**fields, "role": _ROLE_NAMES.get(role, role), "content": content or ""}])[0]
+
+
+def _as_block(part: Any) -> Any:
+    kind = part.get("type") if isinstance(part, dict) else None
+    if kind in ("tool_use", "tool_result"):
+        raise ValueError(f"it has a {kind} block, and only OpenAI's form of tool calls is read")
+    return {"type": "text", "text": part["text"]} if kind in ("input_text", "output_text") else part
 
 
 def _as_tool_result(result: FunctionMessage, earlier: list[BaseMessage], call_id: str) -> BaseMessage:

@@ -103,7 +103,7 @@ class Catalog:
         # --no-tools also turns off what the configuration adds, but not what is added beside it.
         adds: dict[str, list[Any]] = {
             name: getattr(settings, name)
-            if not no_tools or settings.origins.get(name) == settings.origins.get("no_tools")
+            if not no_tools or settings.origins.get(name) in ("flag", settings.origins.get("no_tools"))
             else []
             for name in ("add_tool", "tools_dir", "docs", "mcp")
         }
@@ -119,12 +119,8 @@ class Catalog:
         if names is None:
             found = [*(entry for name in _DEFAULT_TOOLS for entry in _bundled(name)), *self._own, *found]
         given = [Entry(each if isinstance(each, BaseTool) else tool(each), "Python") for each in self._given]
-        return [
-            *filter(self._is_available, found),
-            *named,
-            *given,
-            *self._from_servers(adds["mcp"], names is None),
-        ]
+        entries = [*filter(self._is_available, found), *named, *given]
+        return [*entries, *self._from_servers(adds["mcp"], names is None, [entry.tool.name for entry in entries])]
 
     def _is_available(self, entry: Entry) -> bool:
         if reason := self.why_unavailable(entry):
@@ -159,7 +155,7 @@ class Catalog:
                 self._skip(str(error), error)
         return entries
 
-    def _from_servers(self, files: list[Path], use_default: bool) -> list[Entry]:
+    def _from_servers(self, files: list[Path], use_default: bool, in_use: list[str]) -> list[Entry]:
         default = self._settings.home / "mcp.json"
         entries = []
         for file in dict.fromkeys([*files, *([default] if use_default and default.exists() else [])]):
@@ -175,7 +171,7 @@ class Catalog:
                 else:
                     entries += [(name, each) for each in found]
         # Servers often share names such as `search`, and a person can't rename their tools.
-        taken = [each.name for _, each in entries] + [*_DEFAULT_TOOLS] * use_default
+        taken = [each.name for _, each in entries] + in_use + [*_DEFAULT_TOOLS] * use_default
         return [
             Entry(
                 each

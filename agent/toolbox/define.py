@@ -12,6 +12,7 @@ from agent.settings import Settings
 
 Function = Callable[..., Any]
 VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_RESERVED = {"config", "runtime", "args", "callbacks", "run_manager"}
 
 
 @overload
@@ -55,6 +56,12 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
         raise UsageError(f"The tool {name} needs a docstring: it tells the model when to use the tool.")
     if unknown := options.keys() - StructuredTool.model_fields.keys() - {"parse_docstring", "infer_schema"}:
         raise UsageError(f"tool() has no option {min(unknown)!r}.")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise UsageError(f"The tool {name} must return its result, not yield it.")
+    for argument in inspect.signature(function).parameters.values():
+        is_injected = re.search("RunnableConfig|Runtime|Callback", str(argument.annotation))
+        if argument.name in _RESERVED and not is_injected and argument.kind != argument.VAR_POSITIONAL:
+            raise UsageError(f"LangChain keeps the name {argument.name!r} for itself. Rename that argument of {name}.")
     if ours.get("timeout") is not None and not ours["timeout"] > 0:
         raise UsageError(f"The timeout of the tool {name} must be above 0.")
     options["metadata"] = options.get("metadata", {}) | ours

@@ -21,7 +21,7 @@ from agent.schemas import violation
 from agent.scope import POLL_SECONDS, Scope
 from agent.settings import Settings
 from agent.signature import Signature
-from agent.text import one_line, shorten, strip_controls
+from agent.text import json_text, one_line, shorten, strip_controls
 from agent.toolbox.context import Context, current
 from agent.toolbox.define import option_of
 
@@ -57,7 +57,7 @@ class Executor:
         if error := outcome.exception():
             return self._message(call, self._explain(call, error), True, context)
         output = outcome.result()
-        text = output.text if isinstance(output, ToolMessage) else str(output)
+        text = _text_of(output.content) if isinstance(output, ToolMessage) else str(output)
         failed = isinstance(output, ToolMessage) and output.status == "error"
         return self._message(call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context)
 
@@ -115,6 +115,19 @@ class Executor:
             status="error" if failed else "success",
             artifact=[{key: one_line(clean(value), 2000) for key, value in source.items()} for source in cited] or None,
         )
+
+
+def _text_of(content: str | list[Any]) -> str:
+    """LangChain takes a list of strings, or of dicts with a "type", for content blocks. It may be plain data."""
+
+    def line(part: Any) -> str:
+        if isinstance(part, str):
+            return part
+        if part.get("type") == "text" and part.keys() - {"id", "annotations"} == {"type", "text"}:
+            return str(part["text"])
+        return json_text({key: value for key, value in part.items() if key != "base64"})
+
+    return content if isinstance(content, str) else "\n".join(map(line, content))
 
 
 def _bad_arguments(tool: BaseTool, arguments: dict[str, Any]) -> str | None:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TextIO, cast
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, ValidationError
 
 from agent.errors import AgentError, UsageError, require_extra
@@ -32,6 +32,12 @@ class Server(BaseModel):
     type: str | None = None
     transport: str | None = None
     disabled: bool = False
+
+
+class _ServerTool(StructuredTool):
+    def _run(self, /, **arguments: Any) -> Any:  # type: ignore[override]
+        """LangChain's own would keep an argument called `config` for itself."""
+        return run_async(cast(Any, self.coroutine)(**arguments))
 
 
 def read_servers(file: Path) -> dict[str, Server]:
@@ -67,7 +73,7 @@ def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack
         client = Client(_transport(server, settings, log), init_timeout=_START_SECONDS)
         stack.callback(_stop, client)
         await client.__aenter__()  # type: ignore[no-untyped-call]
-        return [await as_langchain_tool(tool, client) for tool in await client.list_tools()]
+        return [_ServerTool(**dict(await as_langchain_tool(tool, client))) for tool in await client.list_tools()]
 
     try:
         return run_async(start())

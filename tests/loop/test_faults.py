@@ -8,13 +8,21 @@ OVERFLOWS = [
     failure(400, "This model's maximum context length is 4096 tokens.", type="BadRequestError"),
     failure(400, "the request exceeds the available context size", type="exceed_context_size_error"),
     failure(400, "Too long.", code="context_length_exceeded"),
+    failure(422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096"),
+    failure(400, "Range of input length should be [1, 30720]"),
     failure(413, "Request too large"),
 ]
 
 
 @pytest.mark.parametrize(
     "fault",
-    [failure(429, "Slow down", {"Retry-After": "0"}), failure(503, "Busy"), "", {"text": "you owe 12", "finish": None}],
+    [
+        failure(429, "Slow down", {"Retry-After": "0"}),
+        failure(504, "The request took too long"),
+        failure(503, "Busy: token limit reached"),
+        "",
+        {"text": "you owe 12", "finish": None},
+    ],
 )
 def test_what_is_transient_is_retried(fault, model, cli):
     model.says(fault, "you owe 12345")
@@ -139,3 +147,27 @@ def test_an_unknown_price_is_null_and_cannot_be_enforced(model, cli):
 def test_bad_piped_text_is_refused(text, cause, model, cli):
     done = cli("ask", stdin=text)
     assert (done.code, model.requests) == (2, []) and cause in done.err
+
+
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [("stream", "'stream' does not support true with this model"), ("max_tokens", "max_tokens is too large: 99999")],
+)
+def test_goes_on_without_streaming_or_a_limit_that_is_refused(name, refusal, model, ask):
+    model.says(lambda request: failure(400, refusal) if request.get(name) else "Fine.")
+    assert ask("Hi", "--max-tokens", "99999")["answer"] == "Fine."
+
+
+def test_a_call_passed_on_as_text_is_not_the_answer(model, ask):
+    written = '<tool_call>\n{"name": "calculator", "arguments": {"expression": "6*7"}}\n</tool_call>'
+    model.says(written, written, "Final Answer: 42")
+    result = ask("6*7?")
+    assert (result["answer"], result["steps"][0]["observation"]) == ("42", "6*7 = 42")
+
+
+@pytest.mark.parametrize(
+    ("value", "observation"), [(["a", "b"], "a\nb"), ([{"type": "file", "name": "a"}], '{"type": "file", "name": "a"}')]
+)
+def test_a_list_from_a_tool_arrives_whole(value, observation, cli):
+    file = tool_module(f'@tool\ndef listing():\n    "List."\n    return {value!r}')
+    assert cli("tools", "run", "listing", "-t", file).out == f"{observation}\n"

@@ -138,3 +138,18 @@ def test_no_view_exceeds_its_budget_or_orphans_a_call(model, turns, kind, budget
             assert not waiting
             waiting = [made["id"] for made in getattr(message, "tool_calls", [])]
     assert not waiting
+
+
+def test_a_summary_that_was_cut_short_is_not_kept(remember, view, model):
+    remember(SCHEDULE)
+    model.says({"text": "会議は9時から1", "finish": "length"})
+    assert view("", "--memory", "summary") == [SCHEDULE, "OK"]
+
+
+@pytest.mark.parametrize(
+    "reply", ['Sure [see below]:\n[["Ken", "lives in", "India"]]', '[["Ken", "lives in", "India"], ["K']
+)
+def test_facts_are_read_whatever_is_around_them(reply, remember, view, model):
+    remember("Ken's family lives abroad.")
+    model.says(reply)
+    assert view("Ken?", "--memory", "graph")[0].endswith("- Ken lives in India")

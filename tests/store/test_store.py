@@ -96,6 +96,10 @@ def test_export_reads_back_and_rm_leaves_no_trace(model, cli, home):
             {"type": t, "data": {"content": c, "additional_kwargs": {}, "example": False}}
             for t, c in [("human", "a"), ("ai", "b")]
         ],
+        [
+            {"role": role, "content": [{"type": kind, "text": text}]}
+            for role, kind, text in [("user", "input_text", "a"), ("assistant", "output_text", "b")]
+        ],
         {"messages": [{"Role": "User", "Content": "a"}, {"role": "assistant", "content": "b"}]},
     ],
 )

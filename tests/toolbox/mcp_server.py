@@ -9,9 +9,9 @@ server = MCPServer("shop")
 
 
 @server.tool()
-def identify(greeting: str) -> str:
+def identify(config: str) -> str:
     """Say who this is."""
-    return f"{greeting} {os.environ.get('SHOP_NAME')} {os.getpid()}"
+    return f"{config} {os.environ.get('SHOP_NAME')} {os.getpid()}"
 
 
 @server.tool()

@@ -71,3 +71,19 @@ def test_a_package_offers_tools_through_an_entry_point(cli, monkeypatch):
 
 def test_a_community_tool(cli):
     assert "slept" in cli("tools", "run", "community:sleep", "0").out
+
+
+@pytest.mark.parametrize("name", ["config", "runtime", "args"])
+def test_an_argument_that_langchain_would_take_is_refused(name, cli):
+    done = cli("tools", "list", "-t", tool_module(f'@tool\ndef mine({name}: str):\n    "Mine."'))
+    assert done.code == 2 and "Rename" in done.err
+
+
+@pytest.mark.parametrize(
+    ("first", "names"), [(["-t", "calculator", "--add-tool", "clock"], ["calculator", "clock"]), (["--no-tools"], [])]
+)
+def test_continuing_adds_to_the_tools(first, names, model, cli):
+    cli("ask", "Hi", *first)
+    for more in (["--add-tool", "llm-math"], []):
+        cli("ask", "Hi", "-c", *more)
+        assert [tool["function"]["name"] for tool in model.requests[-1]["tools"]] == [*names, "llm-math"]

@@ -19,7 +19,7 @@ def servers(file, **entries):
 def test_a_stdio_server_is_started_once_and_stopped_on_exit(model, ask, home, monkeypatch):
     monkeypatch.setenv("MY_SHOP", "Kyoto")
     servers(home / "mcp.json", shop={"command": sys.executable, "args": [SERVER], "env": {"SHOP_NAME": "${MY_SHOP}"}})
-    model.says(call("identify", greeting="a"), call("fail"), call("identify", greeting="b"), "Done.")
+    model.says(call("identify", config="a"), call("fail"), call("identify", config="b"), "Done.")
     first, failed, last = ask("Go")["steps"]
     _, shop, process = first["observation"].split()
     assert (shop, failed["error"], last["observation"]) == ("Kyoto", True, f"b Kyoto {process}")

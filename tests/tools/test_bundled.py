@@ -73,3 +73,8 @@ def test_docs_names_the_files_that_it_cannot_read(search_docs):
     write("notes/broken.pdf", "not a PDF")
     observation = search_docs("会議")["observation"]
     assert "old.txt, not UTF-8" in observation and "broken.pdf, a damaged" in observation
+
+
+def test_the_clock_counts_hours_between_times(cli):
+    done = cli("tools", "run", "clock", '{"start": "2026-01-01 10:00", "until": "2026-01-01 18:30"}')
+    assert done.out.endswith(": 8.5 hours\n")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import cases
-from tools._expression import Refused
+from tools._refused import Refused
 from tools.calculator import calculate
 
 
