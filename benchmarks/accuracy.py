@@ -69,7 +69,8 @@ def evaluate(tasks: list[Task], pages: list[dict[str, str]], guidance: Guidance,
         for group, tools in ((common, []), (own, ["--add-tool", own_tools.__file__])):
             if group:
                 file = write_tasks(group, Path(folder) / "tasks.jsonl")
-                run(["eval", str(file), "-q", "--max-steps", "6", *tools, *options])
+                if code := run(["eval", str(file), "-q", "--max-steps", "6", *tools, *options]):
+                    sys.exit(code)
 
 
 def _loaded_once(settings: Settings, *others: Any) -> Backend:

@@ -89,7 +89,7 @@ def first_token_seconds(agent: Agent) -> list[float]:
 
 
 def generate_seconds(folder: Path, calls: list[Call]) -> tuple[float, torch.dtype]:
-    """The same prompts and as many new tokens, in whichever dtype runs the start of the first call faster."""
+    """The same prompts and as many new tokens, in whichever dtype runs the call of median length faster."""
     device, trials = choose_hardware("auto").device, {}
 
     def seconds(dtype: torch.dtype, calls: list[Call]) -> float:
@@ -102,7 +102,7 @@ def generate_seconds(folder: Path, calls: list[Call]) -> tuple[float, torch.dtyp
         return time.perf_counter() - start
 
     for dtype in (torch.bfloat16, torch.float32):
-        trials[dtype] = seconds(dtype, [Call(calls[0].prompt[:200], False, 6)])
+        trials[dtype] = seconds(dtype, [sorted(calls, key=lambda call: len(call.prompt))[len(calls) // 2]])
     fastest = min(trials, key=trials.__getitem__)
     return seconds(fastest, calls), fastest
 

@@ -1,5 +1,6 @@
 """Answering many questions at once, each in a session of its own."""
 
+import math
 import secrets
 import threading
 from collections import deque
@@ -83,7 +84,8 @@ class Answerer:
         usage, sources = result.usage, [asdict(source) for source in result.sources]
         out_of_money = result.status == "limit" and limit is not None and (usage.cost_usd or 0.0) >= limit
         spent = usage.input_tokens + usage.output_tokens, usage.cost_usd
-        settled = result.status != "failed" and not out_of_money
+        out_of_time = result.status == "limit" and usage.seconds >= (self._runner.settings.timeout or math.inf)
+        settled = result.status != "failed" and not (out_of_money or out_of_time)
         return Outcome(result.status, result.answer, result.error, result.run, sources, *spent, settled)
 
     def stop(self, fault: AgentError | None = None) -> None:

@@ -6,6 +6,7 @@ import json
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,8 @@ class QuestionFile:
         self._spellings: dict[str, str] = {}
         if self._kind in (".csv", ".tsv", ".tab", ".xlsx", ".xlsm"):
             self._header = self._find_header()
+        elif self._kind == ".txt" and "\t" in next(self._lines(), ""):  # Excel's "Unicode text"
+            self._header = self._header_in("\t")
         elif self._kind not in (".jsonl", ".ndjson", ".txt", ""):
             raise UsageError(f"{path}: questions are read from .csv, .tsv, .xlsx, .jsonl or .txt files.")
         self.count, seen = 0, dict[str, None]()
@@ -95,18 +98,28 @@ class QuestionFile:
         if is_workbook and len(found) > 1:
             sheets = ", ".join(header.source for header in found)
             raise UsageError(f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet.")
+        if is_workbook:
+            self._check_formulas(found[0].source)
         return max(found, key=lambda header: len(header.cells))
 
     def _header_in(self, source: str) -> _Header | None:
-        """A title above the header may say "Questions" too, but it stands alone in its row."""
-        ranked = [
-            ((sum(bool(cell_text(cell)) for cell in cells) < 2, rank, line), _Header(line, cells, source))
-            for line, cells in islice(self._cells(source, strict=False), _HEADER_WITHIN)
+        """A title above the header may say "Questions" too, and a row below it may hold the word."""
+        rows = list(islice(self._cells(source, strict=False), _HEADER_WITHIN))
+        widths = [sum(bool(cell_text(cell)) for cell in cells) for _, cells in rows]
+        named = [
+            (rank, number)
+            for number, (_, cells) in enumerate(rows)
             for rank, group in enumerate(self._names)
             if any(fold(cell_text(cell)) in group for cell in cells)
+            # Under a row as wide as itself, one that starts with a number is data.
+            and not (number and widths[number - 1] >= widths[number] > 1 and cell_text(cells[0]).isdigit())
         ]
-        several = [header for (alone, _, _), header in ranked if not alone]
-        return several[0] if several else min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+        if not named:
+            return None
+        best_rank, best = min(named)
+        wide = [n for rank, n in named if min(widths[n : n + 2]) > 1 and (rank == best_rank or n <= best + 1)]
+        line, cells = rows[wide[0] if wide and widths[best] == 1 else best]
+        return _Header(line, cells, source)
 
     def _table_rows(self, header: _Header) -> Iterator[Row]:
         names: list[str] = []
@@ -142,16 +155,17 @@ class QuestionFile:
                 line = reader.line_num + 1
         except csv.Error as error:
             raise UsageError(
-                f"{self.path}, line {line}: {error}. Check the quotes: one inside a quoted cell is written twice."
+                f"{self.path}, line {line}: {str(error).replace(_NO_SEPARATOR, ',')}. Check the quotes: "
+                "a cell that starts with one must end with one, and one inside it is written twice."
             ) from None
 
-    def _workbook(self) -> Any:
+    def _workbook(self, values: bool = True) -> Any:
         require_extra("batch", "Reading a workbook")
         import openpyxl
 
         try:
             with warnings.catch_warnings(action="ignore"):
-                return openpyxl.load_workbook(self.path, read_only=True, data_only=True)
+                return openpyxl.load_workbook(self.path, read_only=True, data_only=values)
         except Exception as error:
             raise UsageError(f"Can't read {self.path} as a workbook: {one_line(str(error), 150)}.") from None
 
@@ -163,13 +177,24 @@ class QuestionFile:
             raise UsageError(f"{self.path} has no sheet {self._sheet!r}. It has: {', '.join(names)}.")
         return chosen
 
-    def _sheet_cells(self, name: str) -> Cells:
-        book = self._workbook()
+    def _sheet_cells(self, name: str, values: bool = True) -> Cells:
+        book = self._workbook(values)
         try:
             book[name].reset_dimensions()  # some programs write a wrong size
             yield from enumerate(map(list, book[name].iter_rows(values_only=True)), 1)
         finally:
             book.close()
+
+    def _check_formulas(self, sheet: str) -> None:
+        """A program that writes a formula stores no value for it, and its row would look empty."""
+        first = None
+        for (line, written), (_, values) in zip(self._sheet_cells(sheet, False), self._sheet_cells(sheet), strict=True):
+            for cell, value in zip(written, values, strict=True):
+                if cell != value and value is not None:
+                    return
+                first = first or (line if cell != value else None)
+        if first:
+            raise UsageError(f"{self.path}, row {first}: a formula has no value. Open and save the file in Excel.")
 
     def _json_rows(self) -> Iterator[Row]:
         for number, line in enumerate(self._lines(), 1):
@@ -205,7 +230,8 @@ class QuestionFile:
         except UnicodeError:
             raise UsageError(
                 f"{self.path} isn't {self._encoding.removesuffix('-sig')} text. Name its encoding: "
-                "--encoding shift_jis for Japanese Excel's CSV, or --encoding utf-16 for its Unicode text."
+                "--encoding shift_jis for Japanese Excel's CSV, cp1252 for Western Excel's, utf-16 for its Unicode "
+                "text, or utf-8."
             ) from None
         except OSError as error:
             raise UsageError(f"Can't read {self.path}: {error.strerror}.") from None
@@ -214,6 +240,8 @@ class QuestionFile:
 def cell_text(value: Any) -> str:
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, datetime):  # a workbook has no plain dates
+        return str(value).removesuffix(" 00:00:00")
     return "" if value is None else str(value).strip()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from agent.loop.runner import Runner
+from agent.toolbox.modules import imported_beside
 
 _SHAPING = {
     "protocol", "system", "temperature", "max_tokens", "context_window", "answer_schema", "quantize",
@@ -47,7 +48,8 @@ def digest(value: Any) -> str:
 def _source(tool: BaseTool) -> str:
     code = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
     file = getattr(getattr(inspect.unwrap(code), "__code__", None), "co_filename", "")
-    return digest(Path(file).read_bytes().hex()) if Path(file).is_file() else ""
+    files = [Path(file), *imported_beside(Path(file))] if Path(file).is_file() else []
+    return digest([each.read_bytes().hex() for each in files])
 
 
 def _listing(path: Path) -> list[tuple[str, int, int]]:

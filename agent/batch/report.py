@@ -13,11 +13,13 @@ from agent.text import json_text, strip_controls
 def write_report(path: Path, title: str, scorer: str, evaluations: Sequence[Evaluation]) -> None:
     jinja = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
     jinja.filters |= {"json": json_text, "percent": lambda share: f"{share:.1%}"}
+    by_question = zip(*(evaluation.marks for evaluation in evaluations), strict=True)
     page = jinja.get_template("report.html").render(
         title=title,
         scorer=scorer,
         evaluations=evaluations,
         summaries=[evaluation.summary() for evaluation in evaluations],
+        changed=[marks for marks in by_question if len({mark.score for mark in marks}) > 1],
         families=list(zip(*([f.summary() for f in e.families()] for e in evaluations), strict=True)),
     )
     with writing(path) as partial:

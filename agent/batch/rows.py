@@ -14,7 +14,6 @@ from agent.loop.runner import Runner
 from agent.scope import Scope
 
 _OFFERED_TO_WORKERS = 256
-_OFFERED_ON_A_BUDGET = 32  # a row that is on offer may be paid for after the limit is reached
 
 
 class Batch:
@@ -42,10 +41,11 @@ class Batch:
         if not workers_only:
             self._answerer.load_model()
         with self._queue(0 if workers_only else jobs, url) as queue:
+            queue.budget = self._budget
             if fresh:
                 queue.forget(self._name)
             if url:
-                jobs = max(jobs, _OFFERED_TO_WORKERS if self._settings.max_cost is None else _OFFERED_ON_A_BUDGET)
+                jobs = max(jobs, _OFFERED_TO_WORKERS)
             with closing(self._answers(queue, jobs)) as answers:
                 yield answers
 

@@ -11,9 +11,9 @@ from agent.figures import figures_in
 from agent.retrieval import fold
 
 _ASIDE = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
-_MINUS = r"(?<![\w)%])[-−▲][$€£¥]?"
+_MINUS = r"(?<![\w)%])[-−–▲][$€£¥]?"
 _UNSPACED = "\u3040-\u30ff\u3005\u3400-\u9fff"
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_TOKEN = re.compile(rf"[{_UNSPACED}]|(?:(?<![a-z\d])-(?=\d))?\d+(?:\.\d+)*|[^\W\d_{_UNSPACED}]+[+#]*")
 _ARTICLES = {"a", "an", "the"}
 _LONGEST_CONTAINING = 400  # a pasted page would hold anything
 _Z = 1.96
@@ -26,7 +26,9 @@ def by_number(answer: str, expected: str) -> float:
     if wanted is None or given is None:
         return 0.0
     value, precision = wanted
-    return float(given[0] == value or (precision < 1 and abs(given[0] - value) * 2 <= precision))
+    # A spreadsheet stores 15% as 0.15.
+    readings = [given[0], *([given[0] / 100] if "%" in answer and "%" not in expected and abs(value) < 1 else [])]
+    return float(any(one == value or (precision < 1 and abs(one - value) * 2 <= precision) for one in readings))
 
 
 def exact(answer: str, expected: str) -> float:
@@ -34,8 +36,9 @@ def exact(answer: str, expected: str) -> float:
 
 
 def contains(answer: str, expected: str) -> float:
-    wanted = re.escape(" ".join(_tokens(expected)))
-    found = re.search(rf"(?<!\S){wanted}s?(?!\S)", " ".join(_tokens(answer)))
+    first, *rest = _words(expected)
+    wanted = re.escape(" ".join(rest if first in _ARTICLES and rest else [first, *rest]))
+    found = re.search(rf"(?<!\S){wanted}s?(?!\S)", " ".join(_words(answer)))
     return float(bool(found) and len(answer) <= max(_LONGEST_CONTAINING, 2 * len(expected)))
 
 
@@ -72,14 +75,18 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
 
 
 def _last_number(text: str) -> tuple[Fraction, Fraction] | None:
-    text = unicodedata.normalize("NFKC", text)
+    text = re.sub(r"(?<!\S)\.(?=\d)", "0.", unicodedata.normalize("NFKC", text))
     for figure in reversed(figures_in(text)):
         negative = re.search(rf"{_MINUS}\Z", text[: text.rindex(figure.text)], re.ASCII)
         return -figure.value if negative else figure.value, figure.precision
     return None
 
 
+def _words(text: str) -> list[str]:
+    """Single characters where there are no spaces. A number keeps its sign and its point."""
+    return _TOKEN.findall(re.sub(r"(?<=\d),(?=\d{3})", "", fold(text)).replace("−", "-")) or [text.strip()]
+
+
 def _tokens(text: str) -> list[str]:
-    """Words, and single characters where there are no spaces."""
-    tokens = _TOKEN.findall(re.sub(r"(?<=\d),(?=\d{3})", "", fold(text)))
-    return [token for token in tokens if token not in _ARTICLES] or tokens or [text.strip()]
+    *words, last = _words(text)  # the last one is no article: "vitamin A"
+    return [*(word for word in words if word not in _ARTICLES), last]

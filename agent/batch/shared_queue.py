@@ -42,6 +42,8 @@ class SharedQueue(Queue):
         while (status := DBOS.get_workflow_status(row_id)) and status.status in _UNFINISHED:
             if self._answerer.stopped.wait(_POLL_SECONDS):
                 raise Cancelled
+            if self.budget.is_spent and self._withdraw(row_id):
+                return {"asker": self.name, "outcome": {"status": "skipped", "error": self.budget.reason}}
         if not (status and status.status == "SUCCESS"):
             raise AgentError(f"A row failed in the queue: {status.error if status else 'it was removed'}.")
         return dict(status.output or {})
@@ -70,6 +72,12 @@ class SharedQueue(Queue):
                     f"Rows are waiting that this worker can't take: their {' and '.join(parts)} differ. "
                     "Give it the same options as `agent batch`."
                 )
+
+    def _withdraw(self, row_id: str) -> bool:
+        """Unless a worker has taken it."""
+        if is_waiting := bool(self._find(workflow_ids=[row_id], status="ENQUEUED", queue_name=self.recipe)):
+            DBOS.delete_workflow(row_id)
+        return is_waiting
 
     def _claim(self, jobs: int) -> None:
         room = jobs - len(self._find(status=_UNFINISHED, queue_name=self.name))

@@ -90,7 +90,7 @@ def batch(
         say(json_text({"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}))
     note(f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}.")
     if work.reused:
-        note(f"{work.reused:,} answers come from an earlier run of this batch. --fresh asks again.")
+        note(f"Answers from an earlier run of this batch: {work.reused:,}. --fresh asks again.")
     if work.first_error:
         note(f"The first error: {work.first_error}")
     if counts["failed"]:

@@ -17,6 +17,7 @@ from agent.cli.options import (
     settings_and_session,
 )
 from agent.cli.terminal import note, say, show_table
+from agent.errors import UsageError
 from agent.paths import check_writable
 from agent.text import json_text
 
@@ -65,6 +66,8 @@ def evaluate(
     from agent.cli.tally import Tally
 
     if report:
+        if report.resolve() == file.resolve():
+            raise UsageError("--report is the file of questions itself. Choose another name.")
         check_writable(report)
     cases = evaluation.read_cases(QuestionFile(file, column, encoding, sheet), scorer, expected)
     variants = {name: settings_and_session(each) for name, each in _variants(flags).items()}
@@ -81,7 +84,7 @@ def evaluate(
     if report:
         write_report(report, file.name, scorer, done)
         note(f"Wrote {report}")
-    if budget.is_spent:
+    if budget.is_spent and any(mark.result.status == "limit" for each in done for mark in each.marks):
         note("--max-cost was reached. Questions that weren't asked count as wrong.")
         return 3
     short = [each.name for each in done if need is not None and each.score < need - 1e-9]

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from agent.cli.options import open_runner, refuse_session, run_options, settings_and_session
+from agent.cli.terminal import note
 from agent.errors import UsageError, require_extra
 
 
@@ -33,6 +34,8 @@ def serve(
     refuse_session(flags, "Each caller sends its own history")
     if flags["yes"]:
         raise UsageError("A server refuses tools that need confirmation, so --yes doesn't apply.")
+    if any(flags[name] is not None for name in ("memory", "memory_tokens", "window", "embeddings")):
+        note("Each caller sends its own history, so the memory options have no effect.")
     access = Access(host, token, hosts, origins)
     runner, display = open_runner(settings_and_session(flags | {"yes": "false"})[0]), Display(flags["quiet"])
     with listen(host, port) as listener:

@@ -1,6 +1,7 @@
 """All that a replay needs of one run, from the store or from a file."""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -55,7 +56,8 @@ class Recording(BaseModel):
             ],
             messages=[_plain(message) for message in store.runs.messages(run)],
             prompts=values["prompts"],
-            **{name: asdict(run)[name] for name in ("question", "today", "status", "answer", "error")},
+            **{name: asdict(run)[name] for name in ("question", "today", "status", "answer")},
+            error=run.error and re.sub(r"https?://\S+", "[server]", run.error),
         )
 
     @classmethod

@@ -16,6 +16,7 @@ from agent.scope import Scope
 from agent.text import shorten
 from agent.transcript import is_recalled, readable
 
+TOO_LONG = "too long for the model's context"
 _SHORTEST_OBSERVATION = 60
 
 
@@ -36,8 +37,7 @@ class Shrink(AgentMiddleware[Any, Any]):
                 if _flexible_size(messages) >= sent:
                     what = "The question and its steps are" if sent else "The question alone is"
                     raise AgentError(
-                        f"{what} too long for the model's context ({overflow}). "
-                        "Shorten it, or use a model or server with a longer context."
+                        f"{what} {TOO_LONG} ({overflow}). Shorten it, or use a model or server with a longer context."
                     ) from overflow
                 self._scope.warn_once("The model's context is full, so observations and memory are being shortened.")
 

@@ -40,7 +40,7 @@ def _is_stated(fact: Fact, statements: list[str]) -> bool:
     """A small model mixes sentences up, and says of Ken what is true of Ken's mother."""
     subject, relation, end = fact
     itself = re.compile(rf"{re.escape(subject)}(?!['’]s|の)|\b(?:[Hh]e|[Ss]he|[Ii]t|[Tt]hey)\b|彼")
-    return any(relation in one and end in one and itself.search(one) for one in statements)
+    return subject != end and any(relation in one and end in one and itself.search(one) for one in statements)
 
 
 def _with_whole_relation(subject: str, relation: str, end: str) -> Fact:
@@ -59,7 +59,7 @@ def _grammar(statements: list[str], width: int) -> str:
         [
             f'start: "[" (fact (", " fact){{0,{_MOST_FACTS - 1}}})? "]"',
             f'fact: "[\\"" {parts} "\\"]"',
-            rf"WHOLE: PART & ~/(.* )?({_FUNCTION_WORDS}) ?/",
+            rf"WHOLE: PART & ~/(.* )?({_FUNCTION_WORDS}) ?/ & ~/.*(ます?|です)。?/",
             r"PART: COPIED & /[^ ].{0,120}/",
             f"COPIED: %regex {json.dumps({'substring_chunks': pieces}, ensure_ascii=False)}",
         ]

@@ -30,6 +30,11 @@ _MOST_NUMBERS = _MOST_NAMES = 200
 NAME = re.compile("[A-Z][A-Za-z]*")
 # It has no capitals to tell a name by.
 _JAPANESE_WITHOUT_NUMERALS = re.compile("(?s)(?=.*[ぁ-ヺ])[^一二三四五六七八九十百千万]+")
+# Numbers in words or joined to letters, and conversions, whose factors the model must bring itself.
+_HAS_OTHER_NUMBERS = re.compile(
+    r"(?i)[a-z]\d|(?<!\S)\.\d|ty[- ](?:one|two|three|four|five|six|seven|eight|nine)|(?<!\d )(?:hundred|thousand)"
+    r"|[一二三四五六七八九][十百千万]|[十百千][一二三四五六七八九]|convert|換算|many \w+ (?:are )?(?:there )?in \d"
+)
 _LATEST_YEAR = 2100
 _RARE_NAME_TOKENS = 3
 
@@ -56,7 +61,7 @@ class Guidance:
         may_name = _names_in(question) or _JAPANESE_WITHOUT_NUMERALS.fullmatch(question)
         if _can_search(tools) and may_name and not any(map(figures_in, evidence)):
             tools = {name: tool for name, tool in tools.items() if tool.input_kind != ARITHMETIC}
-        return Allowed(tools, numbers=_operands(evidence))
+        return Allowed(tools, numbers=None if _HAS_OTHER_NUMBERS.search(question) else _operands(evidence))
 
     def if_obscure(
         self, messages: Sequence[BaseMessage], allowed: Allowed, count: Callable[[str], int]

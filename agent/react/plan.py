@@ -23,12 +23,18 @@ _NAME = r"(?:the )?[A-Z][\w-]*(?: (?:of )?[A-Z][\w-]*)*"
 _LONGER_NAME = re.compile(
     rf"\[((?:(?:the )?(?:city|town|village|island|port|state|country|kingdom) of |(?!.*(?:ed|ing) )[a-z]+ )?{_NAME})\]"
 )
+_PART_OF_A_NAME = r"(?:disease|syndrome|law|theorem|principle|constant|paradox|comet|equation|day)s?\b"
 _DESCRIPTION = re.compile(
     rf"(?<= )the ((?:[a-z]+ ){{1,2}}(?:(?:of|(?:that|which|who) [a-z]+|[a-z]+ by) {_NAME}"
-    rf"|(?:where|(?:[a-z]+ )?which|that|whose) {_NAME}.*))|(?<= )({_NAME}'s [a-z]+)"
+    rf"|(?:where|(?:[a-z]+ )?which|that|whose) {_NAME}.*))|(?<= )({_NAME}'s (?!{_PART_OF_A_NAME})[a-z]+)"
 )
 # In "[firm that owns Old Mill], [head of the firm]", the second fact is about the first.
 _FOLLOW_UP = re.compile(r"(\[[^\[\]]*[A-Z][^\[\]]*\]), \[([a-z ]+?)(?: of (?:the|that|this) [a-z ]+)?\]\Z")
+_MEASURE = re.compile(
+    r"\d ?([kcm]?m|[km]?g|ft|feet|inches|miles?|(?:kilo|centi)?met(?:er|re)s?|lbs?|tons?|hours?|minutes?|days?)\b"
+)
+_DATE = re.compile(r"\A\d\d?(?:st|nd|rd|th)? (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|\A\d\d?/\d\d?/")
+_COMPOUND = re.compile(r"\A\d+ ?(?:ft|feet|hours?|h|時間|['′:]),? ?(?:and )?\d|\bBCE?\b")  # 5 ft 11 in, 100 BC
 _FINDING = re.compile("\0(\\d)")
 
 
@@ -61,8 +67,13 @@ class Plan:
         numbers = {n: _number_in(finding) for n, finding in enumerate(findings) if self.is_operand(n)}
         if len(numbers) < 2 or not all(numbers.values()):
             return None
+        units = {n: unit[1] for n in numbers if (unit := _MEASURE.search(findings[n]))}
+        if len(set(units.values())) > 1 and re.search(" (?:vs|[+/]) ", self.formula):
+            numbers |= {n: f"{numbers[n]} {unit}" for n, unit in units.items()}  # the calculator checks them
         written = _FINDING.sub(lambda mark: numbers[int(mark[1])], self.formula)
-        return " - ".join(sorted(written.split(" vs "), key=float, reverse=True)) if " vs " in written else written
+        if " vs " not in written:
+            return written
+        return " - ".join(sorted(written.split(" vs "), key=lambda n: float(re.split("[ %]", n)[0]), reverse=True))
 
 
 def plan_grammar(names: Collection[str]) -> str:
@@ -98,5 +109,11 @@ def _with_right_brackets(fact: str) -> str:
 
 
 def _number_in(finding: str) -> str:
-    number = next((decimal(figure.value) for figure in figures_in(finding)), None)
-    return f"-{number}" if number and re.match(r"[-−]", finding) else number or ""
+    """Empty if no one number stands for the finding."""
+    if _DATE.search(finding) and (year := re.search(r"(?<!\d)\d{4}(?!\d)", finding)):
+        return year[0]
+    figures = figures_in(finding)
+    if not figures or _COMPOUND.search(finding) or not (number := decimal(figures[0].value)):
+        return ""
+    number += "%" * figures[0].percent
+    return f"-{number}" if re.match(r"[-−]", finding) else number

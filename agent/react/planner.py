@@ -74,7 +74,8 @@ class Planner:
         if calculator and not is_dead_end and (expression := plan.expression(state["findings"])):
             return _call(calculator, expression, f"{thought} {self.prompts.render('plan.calculate')}", state)
         # A number in the question may still have to be applied to the finding.
-        tools = {calculator.name: calculator} if calculator and figures_in(question_in(messages)) else {}
+        may_calculate = figures_in(question_in(messages)) or (plan.is_operand(0) and not is_dead_end)
+        tools = {calculator.name: calculator} if calculator and may_calculate else {}
         return replace(self.allowed, tools=tools, thought=thought)
 
     def _plan(self, question: str, chosen: Action, tool: Signature) -> Planned | None:

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from agent.errors import AgentError, UsageError
 from agent.events import Finished
 from agent.loop.runner import Runner, check_question
+from agent.loop.shrink import TOO_LONG
 from agent.server.gate import Access, Gate
 from agent.server.stream import HELD_CHARACTERS, chunks
 from agent.server.turn import Events, Turns
@@ -91,6 +92,8 @@ async def _as_error(request: Request, error: Exception) -> Response:
         return error_response(error.status_code, message, headers=error.headers)
     if isinstance(error, UsageError):
         return error_response(400, str(error))
+    if isinstance(error, AgentError) and TOO_LONG in str(error):
+        return error_response(400, str(error), "context_length_exceeded")
     if isinstance(error, AgentError):
         return error_response(502, str(error), "run_failed")
     return error_response(500, f"The server failed with {type(error).__name__}.")

@@ -54,7 +54,8 @@ def _text_message(number: int, item: Json) -> BaseMessage:
     parts = [] if isinstance(message.content, str) else message.content
     if any(isinstance(part, dict) and part.get("type") != "text" for part in parts):
         raise UsageError(f"messages.{number}: the agent takes text, and no images, audio or files.")
-    return message
+    texts = [part if isinstance(part, str) else str(part.get("text", "")) for part in parts]
+    return message.model_copy(update={"content": "\n".join(texts)}) if parts else message
 
 
 @dataclass(frozen=True)

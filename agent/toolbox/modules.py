@@ -78,8 +78,19 @@ def module_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("*.py") if not file.name.startswith(("_", ".")))
 
 
+def imported_beside(file: Path) -> list[Path]:
+    """The modules of a tool's folder that have been imported, which include its helpers."""
+    inside = f"{_package_name(file.parent)}."
+    files = (getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if name.startswith(inside))
+    return sorted(Path(each) for each in files if each and Path(each).is_file())
+
+
+def _package_name(folder: Path) -> str:
+    return _PREFIX + hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
+
+
 def _package(folder: Path) -> str:
-    name = _PREFIX + hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
+    name = _package_name(folder)
     if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Finder())
     if name not in sys.modules:

@@ -15,7 +15,7 @@ import psycopg
 import pytest
 
 from benchmarks.processes import free_port
-from tests.support import echo, failure, finish, start, wait_until, write
+from tests.support import echo, failure, finish, start, tool_module, wait_until, write
 
 QUESTIONS = [f"q{n}" for n in range(30)]
 
@@ -137,3 +137,25 @@ def test_two_workers_share_the_queue_and_one_is_killed(model, postgres, tmp_path
         tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'dbos'").fetchall()
         stored = json.dumps([database.execute(f"SELECT t::text FROM dbos.{t} t").fetchall() for (t,) in tables])
     assert "q29" in stored and "sk-secret" not in stored
+
+
+def test_rows_that_wait_in_the_queue_are_withdrawn_at_the_cost_limit(model, postgres, batch):
+    assert batch(QUESTIONS, "-j", "1", "--max-cost", "0.00004", "--queue", postgres).code == 3
+    assert len(model.requests) < 15 and len(rows_of("out.csv")) == 30
+
+
+def test_a_changed_helper_of_a_tool_asks_again(model, batch):
+    file = tool_module('from _helper import V\n@tool\ndef mine():\n    "Mine."')
+    for value in "12":
+        write("_helper.py", f"V = {value}")
+        model.says(value)
+        batch("a", "-t", file)
+        assert rows_of("out.csv")[0]["answer"] == value
+
+
+def test_a_row_that_ran_out_of_time_is_tried_again(model, batch):
+    release = threading.Event()
+    model.says(lambda request: release.wait(120) and "Late.")
+    assert batch("a", "--timeout", "2").code == 3
+    release.set()
+    assert batch("a", "--timeout", "2").code == 0

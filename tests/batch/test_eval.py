@@ -17,6 +17,13 @@ CASES = "question,expected,family\nsum,42,maths\ncity,東京,places\n"
         ("auto", "１万２０００円", "12,000", 1),
         ("auto", "3.14159", "3.14", 1),
         ("auto", "Romeo", "Rome", 0),
+        ("auto", "3.14 m", "14 m", 0),
+        ("exact", "-5 degrees", "5 degrees", 0),
+        ("exact", "C#", "C++", 0),
+        ("auto", "Vitamin C is the one", "Vitamin A", 0),
+        ("auto", "Vitamin A is the one", "Vitamin A", 1),
+        ("auto", "It's 15%.", "0.15", 1),
+        ("auto", "It is .5", "0.5", 1),
         ("exact", "The Nile.", "nile", 1),
         ("f1", "東京都", "東京", 0.8),
     ],
@@ -37,7 +44,9 @@ def test_compares_models_and_sets_the_exit_code(model, cli):
     good, poor = map(json.loads, done.out.splitlines())
     assert (done.code, good["score"], [family["score"] for family in poor["families"]]) == (1, 1, [1, 0])
     assert "&lt;script&gt;" in page.read_text(encoding="utf-8") and "<script" not in page.read_text(encoding="utf-8")
+    assert "<td>city</td><td>100.0%</td><td>0.0%</td>" in page.read_text(encoding="utf-8")
     assert cli("eval", "cases.csv", "-m", "openai:poor", "--need", "0.5").code == 0
+    assert cli("eval", "cases.csv", "--report", "cases.csv").code == 2
 
 
 def test_compares_memory_kinds_and_leaves_the_session_alone(model, cli):

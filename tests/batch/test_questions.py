@@ -10,6 +10,8 @@ SAVED = {
     "plain.csv": 'id,question\n1,"1, 2; 3?"\n2,"東京の\n天気①"\n',
     "windows.CSV": '\ufeffid,Question\r\n1,"1, 2; 3?"\r\n,\r\n\r\n2,"東京の\r\n天気①"\r\n',
     "titled.csv": 'Questions\n\nid; 質問 \n1;"1, 2; 3?"\n2;"東京の\n天気①"',
+    "dated.csv": 'Questions,2026-03-01\nid,question\n1,"1, 2; 3?"\n2,"東京の\n天気①"',
+    "excel.txt": 'id\tquestion\n1\t1, 2; 3?\n2\t"東京の\n天気①"\n',
     "tabs.tsv": 'question\tid\n1, 2; 3?\t1\n"東京の\n天気①"\t2\n',
     "lines.jsonl": '\ufeff{"Question": "1, 2; 3?"}\r\n\r\n{"question": "東京の\\n天気①"}',
 }
@@ -44,6 +46,7 @@ def test_shift_jis_needs_its_flag():
     ("text", "cause"),
     [
         ("a,b\n1,2", "--column"),
+        ("id,type,text\n1,question,A?\n2,question,B?", "--column"),
         ("question,質問\n1,2", "which column"),
         ("id,question\n1,a,b", "line 2"),
         ('id,question\n1,"a\n2,b', "quotes"),
@@ -53,3 +56,17 @@ def test_shift_jis_needs_its_flag():
 def test_an_ambiguous_file_names_the_cause(text, cause):
     with pytest.raises(UsageError, match=cause):
         questions_in(write("q.csv", text))
+
+
+def test_a_question_that_ends_in_a_header_word_is_no_header():
+    lines = ["What is A?", "Translate this word, input", "What is B?"]
+    assert questions_in(write("q.csv", "\n".join(["question", *lines]))) == lines
+
+
+def test_a_formula_with_no_value_is_named():
+    book, file = openpyxl.Workbook(), write("q.xlsx", b"")
+    for cell in ("question", "a", '=A2&"b"'):
+        book.active.append([cell])
+    book.save(file)
+    with pytest.raises(UsageError, match="row 3"):
+        questions_in(file)

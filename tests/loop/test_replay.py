@@ -33,3 +33,10 @@ def test_a_changed_prompt_is_shown(model, cli):
 def test_a_file_of_another_kind_is_refused(cli):
     done = cli("runs", "replay", write("run.json", "[1]"))
     assert done.code == 2 and "agent runs export" in done.err
+
+
+def test_a_failed_run_is_exported_without_its_server(model, cli):
+    model.says(failure(400, "No."))
+    cli("ask", "Hi")
+    exported = cli("runs", "export").out
+    assert "refused the request" in exported and "127.0.0.1" not in exported

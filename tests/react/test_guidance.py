@@ -2,9 +2,11 @@
 
 import pytest
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from langchain_core.messages import HumanMessage
 
 from agent.loop.runner import Runner
 from agent.models.backend import Backend
+from agent.react.guidance import Guidance
 from agent.settings import load_settings
 from agent.signature import QUERY
 from agent.toolbox.define import tool
@@ -78,3 +80,16 @@ def test_the_calculator_redoes_a_working(guided):
         "26 + 17 = 44. Then 44 - 9 = 35. So 35.",
         "Final Answer: 34.",
     ) == (["(26 + 17) - 9"], "34.")
+
+
+@pytest.mark.parametrize(
+    ("question", "is_held"),
+    [
+        ("What is 12 times 34?", True),
+        ("What is 12x34?", False),
+        ("三百六十五かける二十七は？", False),
+        ("How many feet are in 3 miles?", False),
+    ],
+)
+def test_numbers_are_held_to_the_question_only_where_they_can_be_read(question, is_held):
+    assert (Guidance().allowed([HumanMessage(question)], {}).numbers is not None) == is_held
