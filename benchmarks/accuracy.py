@@ -1,6 +1,6 @@
 """Accuracy of a local model, by `agent eval`.
 
-python -m benchmarks.accuracy held_out --per-family 24
+python -m benchmarks.accuracy held_out --per-family 20
 python -m benchmarks.accuracy tuning --without examples --without plans
 python -m benchmarks.accuracy path/to/svamp -- --no-tools
 
@@ -99,7 +99,8 @@ def _cached_stream(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+")
-    parser.add_argument("--per-family", type=int, default=24)
+    parser.add_argument("--per-family", type=int, default=20)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     switches = [field.name for field in fields(Guidance)]
     parser.add_argument("--without", action="append", choices=switches, default=[], help="also run without this")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
@@ -108,7 +109,8 @@ def main() -> None:
         for switch in [None, *arguments.without]:
             print(f"\n{part}{f', without {switch}' if switch else ''}", flush=True)
             guidance = Guidance(**({switch: False} if switch else {}))
-            evaluate(*read_part(part, arguments.per_family), guidance, sys.argv[split + 1 :])
+            tasks, pages = read_part(part, arguments.per_family)
+            evaluate(tasks[:: arguments.every], pages, guidance, sys.argv[split + 1 :])
 
 
 if __name__ == "__main__":
