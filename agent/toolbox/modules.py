@@ -4,6 +4,7 @@ Each folder becomes a package of its own, and `sys.path` is left alone. So two f
 a `helpers.py`, and a tool called `email.py` or `requests.py` doesn't hide the real one.
 """
 
+import ast
 import builtins
 import hashlib
 import importlib
@@ -79,10 +80,28 @@ def module_files(folder: Path) -> list[Path]:
 
 
 def imported_beside(file: Path) -> list[Path]:
-    """The modules of a tool's folder that have been imported, which include its helpers."""
-    inside = f"{_package_name(file.parent)}."
-    files = (getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if name.startswith(inside))
-    return sorted(Path(each) for each in files if each and Path(each).is_file())
+    """A tool module's helpers, by its source: what has been imported so far depends on what has run."""
+    found, unread = {file}, [file] if _package_name(file.parent) in sys.modules else []
+    while unread:
+        for name in _names_imported(unread.pop()):
+            helpers = {*file.parent.glob(f"{name}.py"), *file.parent.glob(f"{name}/**/*.py")} - found
+            found |= helpers
+            unread += helpers
+    return sorted(found - {file})
+
+
+def _names_imported(file: Path) -> set[str]:
+    try:
+        nodes = ast.walk(ast.parse(file.read_bytes()))
+    except SyntaxError:  # it is reported when the file is imported
+        return set()
+    names: list[str] = []
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names.append(node.module)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names += [alias.name for alias in node.names if alias.name != "*"]
+    return {name.partition(".")[0] for name in names}
 
 
 def _package_name(folder: Path) -> str:

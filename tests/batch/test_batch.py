@@ -144,13 +144,30 @@ def test_rows_that_wait_in_the_queue_are_withdrawn_at_the_cost_limit(model, post
     assert len(model.requests) < 15 and len(rows_of("out.csv")) == 30
 
 
-def test_a_changed_helper_of_a_tool_asks_again(model, batch):
-    file = tool_module('from _helper import V\n@tool\ndef mine():\n    "Mine."')
+@pytest.mark.parametrize(
+    ("source", "helper"),
+    [
+        ('from _helper import V\n@tool\ndef mine():\n    "Mine."', "_helper.py"),
+        ('@tool\ndef mine():\n    "Mine."\n    import _helper', "_helper.py"),
+        ('from . import _between\n@tool\ndef mine():\n    "Mine."', "_helper.py"),
+        ('import parts.helper\n@tool\ndef mine():\n    "Mine."', "parts/helper.py"),
+    ],
+)
+def test_a_changed_helper_of_a_tool_asks_again(model, batch, source, helper):
+    file = tool_module(source)
+    write("_between.py", "import _helper")
     for value in "12":
-        write("_helper.py", f"V = {value}")
+        write(helper, f"V = {value}")
         model.says(value)
         batch("a", "-t", file)
         assert rows_of("out.csv")[0]["answer"] == value
+
+
+def test_another_tool_of_the_same_folder_having_run_costs_nothing(model, batch, cli):
+    file = tool_module('@tool\ndef mine():\n    "Mine."')
+    batch("a", "-t", file)
+    assert cli("tools", "list", "-t", tool_module('@tool\ndef other():\n    "Other."', "other.py")).code == 0
+    assert batch("a", "-t", file).code == 0 and len(model.requests) == 1
 
 
 def test_a_row_that_ran_out_of_time_is_tried_again(model, batch):
