@@ -43,10 +43,11 @@ def chat(small_model, kept_home):
 def test_a_run_calls_the_calculator_and_a_second_start_reads_the_caches(small_model, kept_home):
     def events():
         with Agent(small_model, home=kept_home, device="cpu", max_steps=1, max_tokens=200) as agent:
-            return list(agent.stream("What is 738291 times 604817?"))
+            # With longer numbers, what so small a model writes depends on the CPU's rounding.
+            return list(agent.stream("What is 738 times 617?"))
 
     first, second = events(), events()
-    assert first[-1].result.steps[0].tool == "calculator"
+    assert first[-1].result.steps[0].observation == "738 * 617 = 455346"
     assert first[-1].result.answer == second[-1].result.answer
     assert "(once)" in str(first) and "(once)" not in str(second)
 
