@@ -73,13 +73,13 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _put_off_collecting() -> None:
-    """Imports make a million long-lived objects, and collecting among them takes a third of the start."""
+    """Imports make 450,000 long-lived objects, and collecting among them takes a third of the start."""
 
     def collect_as_usual(phase: str, details: object) -> None:
         gc.set_threshold(50_000)
         gc.callbacks.remove(collect_as_usual)
 
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(500_000)  # no higher, or a batch piles up garbage until it is reached
     gc.callbacks.append(collect_as_usual)
 
 
