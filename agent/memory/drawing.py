@@ -4,6 +4,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from agent.scope import Scope
 
 MOST_FACTS = 150
 _LATIN_FONT = "DejaVu Sans"
+_EDGE_INCHES_ACROSS, _EDGE_INCHES_DOWN, _MOST_INCHES = 2.9, 1.9, 40
 
 
 def draw(facts: Sequence[Fact], file: Path, scope: Scope) -> None:
@@ -42,10 +44,12 @@ def draw(facts: Sequence[Fact], file: Path, scope: Scope) -> None:
 
 
 def _figure(graph: Any, fonts: Any) -> Figure:
-    side = 3 + 1.9 * math.sqrt(len(graph))
-    figure = Figure(figsize=(side * 1.3, side))
-    axes = figure.subplots()
     places = _layout(graph)
+    (left, right), (bottom, top) = ((min(axis) - 0.3, max(axis) + 0.3) for axis in zip(*places.values(), strict=True))
+    size = (right - left) * _EDGE_INCHES_ACROSS, (top - bottom) * _EDGE_INCHES_DOWN
+    shrink = min(1, _MOST_INCHES / max(size))
+    figure = Figure(figsize=(size[0] * shrink, size[1] * shrink))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     networkx.draw_networkx_edges(graph, places, ax=axes, node_size=5000, arrowsize=16, edge_color="#8894a0")
     names = {node: textwrap.fill(node, 18 if node.isascii() else 9) for node in graph}
     box = {"boxstyle": "round,pad=0.45", "facecolor": "#dcebfa", "edgecolor": "#5b8fc7"}
@@ -57,21 +61,30 @@ def _figure(graph: Any, fonts: Any) -> Figure:
 
 
 def _layout(graph: Any) -> dict[str, Any]:
-    """Each connected part gets a cell of a grid. Laid out together, they would repel each other into clumps."""
+    """Connected parts side by side, in rows. Laid out together, they would repel each other into clumps."""
     plain = graph.to_undirected()
-    parts = sorted(networkx.connected_components(plain), key=len, reverse=True)
     places: dict[str, Any] = {}
-    row_width, left, top, row_height = 2.5 * math.sqrt(len(graph)), 0.0, 0.0, 0.0
-    for part in parts:
-        radius = math.sqrt(len(part)) * 0.75
-        if left and left + 2 * radius > row_width:
-            left, top, row_height = 0.0, top - row_height - 0.8, 0.0
-        nodes = plain.subgraph([node for node in plain if node in part])
-        places |= networkx.spring_layout(
-            nodes, seed=1, iterations=300, scale=radius, center=(left + radius, top - radius)
-        )
-        left, row_height = left + 2 * radius + 1.2, max(row_height, 2 * radius)
+    row_width, left, top, row_height = 1.5 * math.sqrt(len(graph)), 0.0, 0.0, 0.0
+    for part in sorted(networkx.connected_components(plain), key=len, reverse=True):
+        points = _spread(plain.subgraph([node for node in plain if node in part]))
+        xs, ys = zip(*points.values(), strict=True)
+        width, height = max(xs) - min(xs), max(ys) - min(ys)
+        if left and left + width > row_width:
+            left, top, row_height = 0.0, top - row_height - 0.6, 0.0
+        places |= {node: (left + x - min(xs), top + y - max(ys)) for node, (x, y) in points.items()}
+        left, row_height = left + width + 0.8, max(row_height, height)
     return places
+
+
+def _spread(part: Any) -> dict[str, Any]:
+    """Scaled so that no edge is shorter than 1, and no two nodes are nearer than a label is wide."""
+    points = networkx.spring_layout(part, seed=1, iterations=300)
+    scales = (
+        (1 if part.has_edge(a, b) else 0.6) / max(math.dist(points[a], points[b]), 1e-3)
+        for a, b in combinations(part, 2)
+    )
+    scale = max(scales, default=1)
+    return {node: point * scale for node, point in points.items()}
 
 
 def _fonts_for(text: str) -> list[str]:
