@@ -15,7 +15,6 @@ from sqlalchemy import create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
-from agent.batch.budget import Budget
 from agent.errors import AgentError, UsageError
 from agent.paths import private_folder
 from agent.text import one_line
@@ -29,7 +28,6 @@ class Queue:
     def __init__(self, answerer: Answerer, recipe: str) -> None:
         self._answerer, self.recipe = answerer, recipe
         self.name = secrets.token_hex(7)
-        self.budget = Budget(None)
 
         def row(question: str, asker: str) -> dict[str, Any]:
             return {"asker": asker, "outcome": asdict(answerer.outcome(question))}

@@ -41,7 +41,6 @@ class Batch:
         if not workers_only:
             self._answerer.load_model()
         with self._queue(0 if workers_only else jobs, url) as queue:
-            queue.budget = self._budget
             if fresh:
                 queue.forget(self._name)
             if url:
@@ -54,7 +53,7 @@ class Batch:
             return local_queue(self._answerer, self._recipe, self._name, self._settings.home)
         from agent.batch.shared_queue import shared_queue
 
-        return shared_queue(self._answerer, self._recipe, url, jobs, self._scope, self._name)
+        return shared_queue(self._answerer, self._recipe, url, jobs, self._scope, self._name, self._budget)
 
     def _answers(self, queue: Queue, jobs: int) -> Generator[tuple[Row, Outcome]]:
         done = self._answerer.in_order(lambda item: self._outcome(queue, *item[1:]), self._identified(), jobs)

@@ -19,6 +19,7 @@ from dbos import error as dbos_errors
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer
+from agent.batch.budget import Budget
 from agent.batch.queue import Queue, queue_error
 from agent.batch.recipe import differing_parts
 from agent.errors import AgentError, Cancelled, UsageError
@@ -32,9 +33,11 @@ _KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET
 
 
 class SharedQueue(Queue):
-    def __init__(self, answerer: Answerer, recipe: str, connection: "psycopg.Connection[Any]", scope: Scope) -> None:
+    def __init__(
+        self, answerer: Answerer, recipe: str, connection: "psycopg.Connection[Any]", scope: Scope, budget: Budget
+    ) -> None:
         super().__init__(answerer, recipe)
-        self._connection, self._scope = connection, scope
+        self._connection, self._scope, self._budget = connection, scope, budget
 
     def _ask(self, question: str) -> dict[str, Any]:
         with SetEnqueueOptions(app_version=self.recipe):
@@ -42,8 +45,8 @@ class SharedQueue(Queue):
         while (status := DBOS.get_workflow_status(row_id)) and status.status in _UNFINISHED:
             if self._answerer.stopped.wait(_POLL_SECONDS):
                 raise Cancelled
-            if self.budget.is_spent and self._withdraw(row_id):
-                return {"asker": self.name, "outcome": {"status": "skipped", "error": self.budget.reason}}
+            if self._budget.is_spent and self._withdraw(row_id):
+                return {"asker": self.name, "outcome": {"status": "skipped", "error": self._budget.reason}}
         if not (status and status.status == "SUCCESS"):
             raise AgentError(f"A row failed in the queue: {status.error if status else 'it was removed'}.")
         return dict(status.output or {})
@@ -105,7 +108,13 @@ class SharedQueue(Queue):
 
 @contextmanager
 def shared_queue(
-    answerer: Answerer, recipe: str, url: str, jobs: int, scope: Scope, batch: str | None = None
+    answerer: Answerer,
+    recipe: str,
+    url: str,
+    jobs: int,
+    scope: Scope,
+    batch: str | None = None,
+    budget: Budget | None = None,
 ) -> Iterator[SharedQueue]:
     """With 0 jobs, this process answers no row itself."""
     if not url.startswith(("postgres://", "postgresql://")):
@@ -117,7 +126,7 @@ def shared_queue(
         raise queue_error("Postgres", cause) from None
     with connection:
         connection.execute(_KEEPALIVE)
-        queue = SharedQueue(answerer, recipe, connection, scope)
+        queue = SharedQueue(answerer, recipe, connection, scope, budget or Budget(None))
         queue.lock(queue.name)
         if batch and not queue.lock(batch):
             raise UsageError("This batch is already running in another process.")

@@ -83,10 +83,6 @@ class Display:
             case events.ApprovalRequested():
                 self._ask_approval(event)
 
-    def show_step(self, step: Step) -> None:
-        self._show_call(step.thought, step.tool, step.input)
-        self._show_observation(step, named=False)
-
     def show_result(self, result: Result) -> None:
         if self._as_json:
             say(result.to_json())
