@@ -12,6 +12,8 @@ _WIDTH = 110
 
 def sections(command: click.Command, parent: click.Context | None) -> Iterator[str]:
     context = click.Context(command, parent, command.name, terminal_width=_WIDTH, max_content_width=_WIDTH)
+    if command.hidden:
+        return
     if isinstance(command, click.Group) and parent:
         yield from (part for child in command.commands.values() for part in sections(child, context))
         return

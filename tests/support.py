@@ -1,5 +1,6 @@
 """What the tests share, besides fixtures."""
 
+import csv
 import json
 import socket
 import subprocess
@@ -88,6 +89,10 @@ def write(name, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def rows_of(name):
+    return list(csv.DictReader(Path(name).read_text(encoding="utf-8-sig").splitlines()))
 
 
 def tool_module(body, name="mine.py"):

@@ -20,14 +20,17 @@ from agent.paths import private_folder
 from agent.text import one_line
 
 _DELETED_AT_ONCE = 500
+_BUSY_SECONDS = 60
 
 
 class Queue:
     """DBOS allows one of these in a process at a time."""
 
-    def __init__(self, answerer: Answerer, recipe: str) -> None:
+    def __init__(self, answerer: Answerer, recipe: str, asker: str | None = None) -> None:
+        """`asker` names the process that runs the batch, if this one only helps it."""
         self._answerer, self.recipe = answerer, recipe
         self.name = secrets.token_hex(7)
+        self._asker = asker or self.name
 
         def row(question: str, asker: str) -> dict[str, Any]:
             return {"asker": asker, "outcome": asdict(answerer.outcome(question))}
@@ -39,7 +42,7 @@ class Queue:
         while True:
             with SetWorkflowID(row_id):
                 kept = self._ask(question)
-            outcome, is_old = Outcome(**kept["outcome"]), kept["asker"] != self.name
+            outcome, is_old = Outcome(**kept["outcome"]), kept["asker"] != self._asker
             if outcome.settled or not is_old:
                 return outcome, is_old
             DBOS.delete_workflow(row_id)
@@ -53,7 +56,8 @@ class Queue:
             DBOS.delete_workflows([row.workflow_id for row in found])
 
     def _ask(self, question: str) -> dict[str, Any]:
-        return self._row(question, self.name)
+        with self._answerer.pace.turn():
+            return self._row(question, self._asker)
 
     def _find(self, **filters: Any) -> list[Any]:
         return DBOS.list_workflows(**filters, load_input=False, load_output=False)
@@ -66,6 +70,7 @@ class Queue:
             "executor_id": self.name,
             "serializer": DBOSPortableJSONSerializer(),  # the default is pickle, which can run code
             "log_level": "CRITICAL",
+            "notification_listener_polling_interval_sec": 0.1,  # closing waits for one of these
             **database,
         }
         logging.getLogger("dbos").handlers = [logging.NullHandler()]  # or it adds one that prints
@@ -87,27 +92,39 @@ def queue_error(place: str, error: BaseException | str) -> AgentError:
 
 @contextmanager
 def local_queue(answerer: Answerer, recipe: str, batch: str, home: Path) -> Iterator[Queue]:
-    file = private_folder(home / "batches") / f"{batch}.db"
+    file = _file_of(batch, home)
     lock = FileLock(file.with_suffix(".lock"), mode=0o600)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise UsageError("This batch is already running in another process.") from None
-    url = f"sqlite:///{file}"
-    # Threads queue for the one connection. With several, they would sleep in SQLite's busy loop.
-    engine = create_engine(
-        url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args={"check_same_thread": False}
-    )
-    event.listen(engine, "connect", _configure)
-    file.touch(mode=0o600)
-    queue = Queue(answerer, recipe)
     try:
-        with queue.launched(str(file), [], system_database_url=url, system_database_engine=engine):
+        file.touch(mode=0o600)
+        with joined_queue(answerer, recipe, batch, home) as queue:
             queue.forget(batch, ["PENDING", "ERROR"])  # these were in flight when a process died
             yield queue
     finally:
-        engine.dispose()
         lock.release()
+
+
+@contextmanager
+def joined_queue(answerer: Answerer, recipe: str, batch: str, home: Path, asker: str | None = None) -> Iterator[Queue]:
+    """The file of a batch whose lock is already held."""
+    file = _file_of(batch, home)
+    url, options = f"sqlite:///{file}", {"check_same_thread": False, "timeout": _BUSY_SECONDS}
+    # Threads queue for the one connection. With several, they would sleep in SQLite's busy loop.
+    engine = create_engine(url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args=options)
+    event.listen(engine, "connect", _configure)
+    queue = Queue(answerer, recipe, asker)
+    try:
+        with queue.launched(str(file), [], system_database_url=url, system_database_engine=engine):
+            yield queue
+    finally:
+        engine.dispose()
+
+
+def _file_of(batch: str, home: Path) -> Path:
+    return private_folder(home / "batches") / f"{batch}.db"
 
 
 def _configure(connection: sqlite3.Connection, record: Any) -> None:

@@ -1,7 +1,10 @@
 """`agent batch` and `agent worker`."""
 
+import os
+import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +41,12 @@ def _queue_option(required: bool) -> Callable[[F], F]:
     type=click.Path(dir_okay=False, path_type=Path),
     help="A .csv, .tsv, .xlsx or .jsonl.",
 )
+@click.option(
+    "--processes",
+    metavar="N",
+    type=click.IntRange(1, 64),
+    help="Processes that share the jobs. Default: one for 8 jobs, up to 4, or 1 with tools of your own.",
+)
 @click.option("--fresh", is_flag=True, help="Ask again the rows that an earlier run of this batch answered.")
 @_queue_option(required=False)
 @click.option("--workers-only", is_flag=True, help="With --queue, leave every row to the workers.")
@@ -49,6 +58,7 @@ def batch(
     sheet: str | None,
     jobs: int | None,
     output: Path,
+    processes: int | None,
     fresh: bool,
     url: str | None,
     workers_only: bool,
@@ -64,6 +74,7 @@ def batch(
     """
     require_extra("batch", "agent batch")
     from agent.batch.budget import Budget
+    from agent.batch.crew import processes_for
     from agent.batch.output import check_output, write_answers
     from agent.batch.questions import QuestionFile
     from agent.batch.rows import Batch
@@ -73,14 +84,17 @@ def batch(
     refuse_session(flags, "Each row is a session of its own")
     if workers_only and not url:
         raise UsageError("--workers-only needs --queue.")
+    if url and (processes or 1) > 1:
+        raise UsageError("With --queue, start an `agent worker` for each further process, and leave out --processes.")
     check_output(output, file)
     questions = QuestionFile(file, column, encoding, sheet)
     runner = open_runner(settings_and_session(flags)[0])
-    budget = Budget(runner.settings.max_cost)
+    budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
+    processes = 1 if url else processes_for(runner, jobs, questions.count, processes)
     try:
         with Tally(questions.count, budget, flags["quiet"]) as tally:
-            work = Batch(runner, questions, budget, tally.scope, tally.advance)
-            with work.answers(jobs_for(runner.settings, jobs), fresh, url, workers_only) as answers:
+            work = Batch(runner, questions, budget, tally.scope, tally.advance, jobs)
+            with work.answers(fresh, url, workers_only, processes) as answers:
                 write_answers(output, questions, answers)
     except KeyboardInterrupt:
         note("Interrupted. The answers so far are kept, and the same command goes on.")
@@ -96,6 +110,19 @@ def batch(
     if counts["failed"]:
         note("The same command tries the failed rows again.")
     return EXIT_CODES["failed" if counts["failed"] else "limit" if work.first_error else "answered"]
+
+
+@click.command("batch-helper", hidden=True)
+def helper() -> None:
+    """Started by `agent batch`, to answer some of its rows."""
+    from agent.batch.channel import Channel
+    from agent.batch.helper import help_batch
+
+    channel = Channel(os.fdopen(os.dup(0), "rb"), sys.stdout.buffer)
+    # Tools must neither read the batch's messages nor print among ours.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with redirect_stdout(sys.stderr):
+        help_batch(channel)
 
 
 @click.command()

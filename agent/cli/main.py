@@ -40,6 +40,7 @@ Shell completion (for zsh or fish, write zsh_source or fish_source):
         memory.memory,
         runs.runs,
         batch.batch,
+        batch.helper,
         batch.worker,
         evaluate.evaluate,
         serve.serve,

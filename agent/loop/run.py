@@ -24,12 +24,10 @@ from agent.loop.ledger import Ledger
 from agent.loop.limits import findings
 from agent.memory import recall
 from agent.models.meter import Meter
-from agent.scope import POLL_SECONDS, Scope
+from agent.scope import POLL_SECONDS, Scope, Turn
 from agent.store.records import RunRecord
 from agent.text import one_line, strip_controls
 from agent.transcript import RECALLED, sources_in, steps_in
-
-RUN_THREAD = "agent run"
 
 
 class Run:
@@ -41,12 +39,13 @@ class Run:
         record: RunRecord,
         history: Sequence[BaseMessage] | None,
         notices: Sequence[str],
+        turn: Turn | None = None,
     ) -> None:
         self.record = record
         self._equipment, self._settings = equipment, equipment.settings
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._wanted: type | UnionType = object
-        self._scope = Scope(self._offer)
+        self._scope = Scope(self._offer, turn)
         self._ledger = Ledger(equipment.store, record, self._settings)
         self._meter = Meter(equipment.store.runs.usage(record))
         self._draft = Draft(self._scope)
@@ -59,7 +58,7 @@ class Run:
             self._scope.warn_once(notice)
 
     def __iter__(self) -> Iterator[Event]:
-        threading.Thread(target=self._work, daemon=True, name=RUN_THREAD).start()
+        self._scope.turn.begin(self._work)
         try:
             while not isinstance(event := self._next_event(), Finished):
                 yield event
@@ -90,12 +89,14 @@ class Run:
             self._events.put(event)
 
     def _next_event(self) -> Event:
+        timeout = self._settings.timeout
+        # On Windows, Ctrl-C doesn't end a wait. Other threads can sleep through.
+        must_wake = timeout or threading.current_thread() is threading.main_thread()
         while True:
-            timeout = self._settings.timeout
             if timeout and self._seconds() > timeout:
                 self._end_at_limit(LimitReached(f"Reached --timeout {timeout:g} s.", self._draft.text))
             try:
-                return self._events.get(timeout=POLL_SECONDS)
+                return self._events.get(timeout=POLL_SECONDS if must_wake else None)
             except Empty:
                 continue
 
@@ -176,4 +177,6 @@ class Run:
         return [figure.text for figure in unsupported(answer, evidence)]
 
     def _seconds(self) -> float:
-        return 0.0 if self._started is None else time.monotonic() - self._started
+        if self._started is None:
+            return 0.0
+        return time.monotonic() - self._started - self._scope.turn.seconds_held_back()

@@ -16,6 +16,7 @@ from agent.loop.run import Run
 from agent.models.backend import Backend
 from agent.models.provider import Models
 from agent.prompts import Prompts
+from agent.scope import Turn
 from agent.settings import Settings
 from agent.store import Store
 from agent.store.records import RunRecord, storable
@@ -66,22 +67,28 @@ class Runner:
         self.settings = settings
         self.equipment = replace(self.equipment, settings=settings, models=self.equipment.models.under(settings))
 
-    def start(self, question: str, session: str | None = None, history: Sequence[BaseMessage] | None = None) -> Run:
+    def start(
+        self,
+        question: str,
+        session: str | None = None,
+        history: Sequence[BaseMessage] | None = None,
+        turn: Turn | None = None,
+    ) -> Run:
         """`history`, from a caller who keeps the conversation, takes the place of memory."""
         check_question(question)
         name = new_session_name() if session is None else checked_name(session)
         run_id = new_run_id()
-        self.store.claim(run_id)
+        self.store.claim_new(run_id, name)
         try:
             asked = HumanMessage(self.settings.redact(storable(question)))
             record = self.store.runs.start(run_id, name, asked, today(), self.settings.stored())
         except BaseException:
             self.store.release(run_id)
             raise
-        return Run(self.equipment, record, history, self.take_notices())
+        return Run(self.equipment, record, history, self.take_notices(), turn)
 
     def resume(self, record: RunRecord) -> Run:
-        if not self.store.claim(record.id):
+        if not self.store.claim_again(record):
             raise UsageError(f"Run {record.id} is still going on in another process.")
         record = self.store.runs.get(record.id)  # it may have ended since it was read
         if not record.can_resume:

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count, takewhile
@@ -13,7 +13,6 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SkipValidation
 
@@ -138,8 +137,8 @@ class RunModel(BaseChatModel):
         watch: Watch = options.get("watch") or (lambda text: False)
         chunks: list[AIMessage] = []
         text = ""
-        stream = self._runnable(options).stream(self._as_sent(messages))
-        with closing(cast(Generator[AIMessage], stream)):
+        stream = self._stream_from_backend(self._as_sent(messages), options)
+        with self.scope.waiting(), closing(cast(Generator[AIMessage], stream)):
             for chunk in stream:
                 self.scope.check()
                 chunks.append(chunk)
@@ -155,16 +154,16 @@ class RunModel(BaseChatModel):
     def _as_sent(self, messages: list[BaseMessage]) -> list[BaseMessage]:
         return messages if self.backend.local else _for_a_server(messages)
 
-    def _runnable(self, options: dict[str, Any]) -> Runnable[Any, Any]:
+    def _stream_from_backend(self, messages: list[BaseMessage], options: dict[str, Any]) -> Iterator[AIMessage]:
         chat, always = self.backend.chat, dict(self.backend.options)
         if self.backend.local:
             aside = options.get("purpose") not in (STEP, CORRECTION)
             always["max_tokens"] = options.get("longest") or always.get("max_tokens")
-            return chat.bind(**always, grammar=options.get("grammar"), aside=aside, scope=self.scope)
+            return chat.stream(messages, **always, grammar=options.get("grammar"), aside=aside, scope=self.scope)
         if not options.get("tools"):
-            return chat.bind(**always)
+            return chat.stream(messages, **always)
         choice = {"tool_choice": options["tool_choice"]} if options.get("tool_choice") else {}
-        return chat.bind_tools(options["tools"], **choice).bind(**always)
+        return chat.bind_tools(options["tools"], **choice).stream(messages, **always)
 
     def _account(self, messages: list[BaseMessage], options: dict[str, Any], reply: AIMessage) -> None:
         characters = sum(len(message.text) for message in messages)

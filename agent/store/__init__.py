@@ -1,5 +1,8 @@
 """One SQLite file holds every session, run and message."""
 
+import re
+import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,7 @@ from agent.store.runs import Runs
 from agent.store.sessions import Sessions
 
 FILE_NAME = "agent.db"
+_IN_A_GROUP = re.compile(r"\w+:([0-9a-f]{12})-[0-9a-f]{12}")
 
 
 class Store:
@@ -35,8 +39,7 @@ class Store:
     def to_resume(self) -> RunRecord:
         """The latest unfinished run that no process is working on."""
         for record in self.runs.unfinished(100):
-            if self.claim(record.id):
-                self.release(record.id)
+            if self._is_free(record.id):
                 return record
         raise UsageError("There is no unfinished run. `agent runs list` shows the past ones.")
 
@@ -54,6 +57,19 @@ class Store:
         self._claims[run_id] = lock
         return True
 
+    def claim_group(self, kind: str) -> Callable[[], str]:
+        """One mark for many runs, which is much cheaper than one each. Returns what names their sessions."""
+        self.claim(group := secrets.token_hex(6))
+        return lambda: f"{kind}:{group}-{secrets.token_hex(6)}"
+
+    def claim_new(self, run_id: str, session: str) -> None:
+        if _group_of(session) not in self._claims:
+            self.claim(run_id)
+
+    def claim_again(self, run: RunRecord) -> bool:
+        group = _group_of(run.session) if run.status is None else None
+        return (not group or self._is_free(group)) and self.claim(run.id)
+
     def release(self, run_id: str) -> None:
         if lock := self._claims.pop(run_id, None):
             with suppress(OSError):
@@ -61,4 +77,15 @@ class Store:
             lock.release()
 
     def close(self) -> None:
+        for name in list(self._claims):
+            self.release(name)
         self.database.close()
+
+    def _is_free(self, name: str) -> bool:
+        if is_free := self.claim(name):
+            self.release(name)
+        return is_free
+
+
+def _group_of(session: str) -> str | None:
+    return found[1] if (found := _IN_A_GROUP.fullmatch(session)) else None

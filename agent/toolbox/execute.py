@@ -78,8 +78,9 @@ class Executor:
         # A thread can't be stopped. A daemon can at least be left behind.
         threading.Thread(target=copy_context().run, args=[work], daemon=True, name=TOOL_THREAD).start()
         deadline = time.monotonic() + seconds
-        while not wait([outcome], POLL_SECONDS).done and time.monotonic() < deadline:
-            self._scope.check()
+        with self._scope.waiting():
+            while not wait([outcome], POLL_SECONDS).done and time.monotonic() < deadline:
+                self._scope.check()
         return outcome
 
     def _approved(self, call: ToolCall) -> bool:

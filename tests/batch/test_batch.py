@@ -1,4 +1,3 @@
-import csv
 import glob
 import json
 import os
@@ -7,21 +6,18 @@ import subprocess
 import tempfile
 import threading
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import openpyxl
 import psycopg
 import pytest
 
+from agent.store import Store
 from benchmarks.processes import free_port
-from tests.support import echo, failure, finish, start, tool_module, wait_until, write
+from tests.support import echo, failure, finish, rows_of, start, tool_module, wait_until, write
 
 QUESTIONS = [f"q{n}" for n in range(30)]
-
-
-def rows_of(name):
-    return list(csv.DictReader(Path(name).read_text(encoding="utf-8-sig").splitlines()))
 
 
 def asked(model):
@@ -176,3 +172,16 @@ def test_a_row_that_ran_out_of_time_is_tried_again(model, batch):
     assert batch("a", "--timeout", "2").code == 3
     release.set()
     assert batch("a", "--timeout", "2").code == 0
+
+
+def test_a_row_can_be_resumed_only_once_its_batch_is_dead(model, cli, home):
+    model.says(held_after(0, release := threading.Event(), model))
+    process = start("batch", write("q.txt", "a"), "-o", "out.csv")
+    wait_until(lambda: model.requests)
+    with closing(Store(home)) as store:
+        (run,) = store.runs.latest(1)
+    refused = cli("resume", run.id)
+    process.kill()
+    finish(process)
+    release.set()
+    assert "still going on" in refused.err and cli("resume", run.id).out == "Re: a\n"
