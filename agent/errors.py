@@ -24,6 +24,10 @@ class ContextOverflow(AgentError):
     """The request was longer than the model takes."""
 
 
+class QuestionTooLong(AgentError):
+    """It overflows the context even when memory and observations are cut."""
+
+
 class ToolsRefused(AgentError):
     """The server doesn't take native tool calls."""
 

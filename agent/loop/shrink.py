@@ -9,14 +9,13 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
-from agent.errors import AgentError, ContextOverflow
+from agent.errors import ContextOverflow, QuestionTooLong
 from agent.loop.protocol import Handler
 from agent.prompts import Prompts
 from agent.scope import Scope
 from agent.text import shorten
 from agent.transcript import is_recalled, readable
 
-TOO_LONG = "too long for the model's context"
 _SHORTEST_OBSERVATION = 60
 
 
@@ -36,8 +35,9 @@ class Shrink(AgentMiddleware[Any, Any]):
                 messages = self._fitted(request.messages)
                 if _flexible_size(messages) >= sent:
                     what = "The question and its steps are" if sent else "The question alone is"
-                    raise AgentError(
-                        f"{what} {TOO_LONG} ({overflow}). Shorten it, or use a model or server with a longer context."
+                    raise QuestionTooLong(
+                        f"{what} too long for the model's context ({overflow}). "
+                        "Shorten it, or use a model or server with a longer context."
                     ) from overflow
                 self._scope.warn_once("The model's context is full, so observations and memory are being shortened.")
 

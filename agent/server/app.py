@@ -8,13 +8,11 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
 from starlette.exceptions import HTTPException
 
-from agent.errors import AgentError, UsageError
-from agent.events import Finished
+from agent.errors import AgentError, QuestionTooLong, UsageError
 from agent.loop.runner import Runner, check_question
-from agent.loop.shrink import TOO_LONG
 from agent.server.gate import Access, Gate
 from agent.server.stream import HELD_CHARACTERS, chunks
-from agent.server.turn import Events, Turns
+from agent.server.turn import Ended, Events, Turns
 from agent.server.wire import MODEL_NAME, ChatRequest, Json, Reply, error_response
 
 LARGEST_REQUEST_BYTES = 8 * 2**20
@@ -67,10 +65,10 @@ async def _body(request: Request) -> bytes:
 
 
 async def _whole(events: Events, reply: Reply) -> Response:
-    while not isinstance(event := await events.get(), Finished):
+    while not isinstance(event := await events.get(), Ended):
         pass
     if event.result.status not in ("answered", "limit"):
-        raise AgentError(event.result.error)
+        raise event.as_error()
     return JSONResponse(reply.whole(event.result))
 
 
@@ -92,7 +90,7 @@ async def _as_error(request: Request, error: Exception) -> Response:
         return error_response(error.status_code, message, headers=error.headers)
     if isinstance(error, UsageError):
         return error_response(400, str(error))
-    if isinstance(error, AgentError) and TOO_LONG in str(error):
+    if isinstance(error, QuestionTooLong):
         return error_response(400, str(error), "context_length_exceeded")
     if isinstance(error, AgentError):
         return error_response(502, str(error), "run_failed")

@@ -8,8 +8,8 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from agent.errors import AgentError
-from agent.events import AnswerDelta, AnswerDiscarded, Finished, ToolCalled, ToolFinished
-from agent.server.turn import Events
+from agent.events import AnswerDelta, AnswerDiscarded, ToolCalled, ToolFinished
+from agent.server.turn import Ended, Events
 from agent.server.wire import Reply, error_body, server_event
 from agent.text import json_text, one_line
 
@@ -53,9 +53,9 @@ async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -
                 yield reply.chunk(reasoning_content=f"→ {tool} {one_line(json_text(arguments), 200)}\n")
             case ToolFinished(step):
                 yield reply.chunk(reasoning_content=f"← {one_line(step.observation, 200)}\n")
-            case Finished(result):
+            case Ended(result):
                 if result.answer is None or result.status == "failed":
-                    raise AgentError(result.error)
+                    raise event.as_error()
                 if not result.answer.startswith(sent):
                     raise AgentError("The model's reply broke off, and its next try differed. Ask again.")
                 yield reply.chunk(content=result.answer[len(sent) :]) + reply.ending(result, with_usage)

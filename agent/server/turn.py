@@ -5,18 +5,31 @@ import secrets
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage
 from starlette.types import Receive
 
-from agent.errors import AgentError
+from agent.errors import AgentError, QuestionTooLong
 from agent.events import Event, Finished, Notice, Result
 from agent.loop.run import Run
 from agent.loop.runner import Runner
 from agent.text import one_line
 
 _HOSTED_RUNS_AT_ONCE = 64
-Events = asyncio.Queue[Event]
+
+
+@dataclass(frozen=True)
+class Ended:
+    result: Result
+    failure: BaseException | None = None
+
+    def as_error(self) -> AgentError:
+        kind = QuestionTooLong if isinstance(self.failure, QuestionTooLong) else AgentError
+        return kind(self.result.error)  # the result's wording has had keys removed
+
+
+Events = asyncio.Queue[Event | Ended]
 
 
 class Turns:
@@ -27,7 +40,7 @@ class Turns:
         self._tasks: set[asyncio.Task[None]] = set()  # asyncio itself keeps only weak references
 
     def start(self, question: str, history: Sequence[BaseMessage], receive: Receive) -> Events:
-        """The last event is always `Finished`."""
+        """The last event is always `Ended`."""
         events = Events()
         work = asyncio.create_task(self._work(question, history, events))
         for task in (work, asyncio.create_task(_cancel_on_disconnect(work, receive, events))):
@@ -40,7 +53,7 @@ class Turns:
             try:
                 run = self._runner.start(question, f"serve:{secrets.token_hex(8)}", history)
             except AgentError as error:
-                events.put_nowait(Finished(Result("", "", "failed", error=str(error))))
+                events.put_nowait(Ended(Result("", "", "failed", error=str(error))))
                 return
             loop, ended = asyncio.get_running_loop(), asyncio.Event()
             threading.Thread(target=self._follow, args=[run, loop, events, ended], daemon=True).start()
@@ -48,7 +61,7 @@ class Turns:
                 await ended.wait()
             finally:
                 result = run.stop()
-                events.put_nowait(Finished(result))
+                events.put_nowait(Ended(result, run.failure))
                 self._log(f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(question, 60)}")
 
     def _follow(self, run: Run, loop: asyncio.AbstractEventLoop, events: Events, ended: asyncio.Event) -> None:
@@ -67,4 +80,4 @@ async def _cancel_on_disconnect(work: "asyncio.Task[None]", receive: Receive, ev
     while (await receive())["type"] != "http.disconnect":
         pass
     work.cancel()
-    events.put_nowait(Finished(Result("", "", "interrupted", error="The caller left.")))
+    events.put_nowait(Ended(Result("", "", "interrupted", error="The caller left.")))

@@ -96,6 +96,14 @@ def test_a_failed_run_is_an_error_and_is_not_run_again(server, model, stream):
     assert raised.value.code == "run_failed" and len(model.requests) == 1
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_question_that_overflows_the_context_is_the_callers_error(server, model, stream):
+    model.says(failure(400, "Too long.", code="context_length_exceeded"))
+    with pytest.raises(openai.BadRequestError) as raised:
+        server().chat.completions.create(**HI, stream=stream)
+    assert raised.value.code == "context_length_exceeded"
+
+
 def test_bad_requests_get_openais_shape(server, model):
     url = f"{server().base_url}chat/completions"
     picture = {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]}
