@@ -1,7 +1,9 @@
 """Writing the rows again, with their answers. No cell is left for a spreadsheet to run."""
 
 import csv
+import pickle
 import re
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -32,8 +34,14 @@ def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[
     while {name.lower() for name in questions.columns} & set(added):
         taken = {name.lower() for name in questions.columns}
         added = [f"agent_{name}" if name in taken else name for name in added]
-    rows = (row | dict(zip(added, _values(outcome), strict=True)) for row, outcome in answered)
-    with writing(path) as partial:
+    # Rows wait in a file with no name, so that a batch that is killed leaves nothing behind.
+    with writing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as waiting:
+        count = 0
+        for row, outcome in answered:
+            pickle.dump(row | dict(zip(added, _values(outcome), strict=True)), waiting)
+            count += 1
+        waiting.seek(0)
+        rows = (pickle.load(waiting) for _ in range(count))
         _WRITERS[path.suffix.lower()](partial, [*questions.columns, *added], rows, questions.separator)
 
 

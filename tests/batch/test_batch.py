@@ -84,6 +84,7 @@ def test_killed_it_pays_only_for_the_rows_in_flight(model, batch):
     process.kill()
     finish(process)
     release.set()
+    assert [file.name for file in Path().iterdir()] == ["q.txt"]
     assert batch(QUESTIONS).code == 0 and len(model.requests) == 33
     assert [row["answer"] for row in rows_of("out.csv")] == [f"Re: {question}" for question in QUESTIONS]
 
