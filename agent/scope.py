@@ -1,5 +1,6 @@
 """What the threads of one run share: a way to report, and a way to learn that the run is over."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -25,8 +26,13 @@ class Turn:
 
 
 class Scope:
-    def __init__(self, listener: Callable[[Event], None] = lambda event: None, turn: Turn | None = None) -> None:
-        self._listener, self.turn = listener, turn or Turn()
+    def __init__(
+        self,
+        listener: Callable[[Event], None] = lambda event: None,
+        turn: Turn | None = None,
+        seconds_left: Callable[[], float] = lambda: math.inf,
+    ) -> None:
+        self._listener, self.turn, self.seconds_left = listener, turn or Turn(), seconds_left
         self._cancelled = threading.Event()
         self._said: set[str] = set()
 

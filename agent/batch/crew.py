@@ -30,7 +30,7 @@ def processes_for(runner: Runner, jobs: int, rows: int, asked: int | None) -> in
     if asked and asked > 1 and settings.is_local:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
     if asked:
-        return min(asked, jobs)
+        return max(1, min(asked, jobs, rows))
     # A person's tool may hold a lock, a counter or a server, and each process would have its own.
     if settings.is_local or settings.docs or any(entry.origin != BUNDLED for entry in runner.catalog.chosen):
         return 1
@@ -81,7 +81,10 @@ class Crew:
 class _Helper:
     def __init__(self, answerer: Answerer, scope: Scope, prepare: Prepare) -> None:
         self._answerer, self._scope, self.seats = answerer, scope, prepare.seats
-        self._process = subprocess.Popen(HELPER_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        # In a session of its own, so that Ctrl-C reaches only the batch, which then stops it.
+        self._process = subprocess.Popen(
+            HELPER_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+        )
         assert self._process.stdout and self._process.stdin
         self.channel = Channel(self._process.stdout, self._process.stdin)
         self.is_ready = self._is_stopped = False

@@ -34,15 +34,18 @@ def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[
     while {name.lower() for name in questions.columns} & set(added):
         taken = {name.lower() for name in questions.columns}
         added = [f"agent_{name}" if name in taken else name for name in added]
+    columns, suffix = [*questions.columns, *added], path.suffix.lower()
     # Rows wait in a file with no name, so that a batch that is killed leaves nothing behind.
     with writing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as waiting:
         count = 0
         for row, outcome in answered:
-            pickle.dump(row | dict(zip(added, _values(outcome), strict=True)), waiting)
+            whole = row | dict(zip(added, _values(outcome), strict=True))
+            cells = [json_text(whole)] if suffix == ".jsonl" else [_cell(whole.get(name)) for name in columns]
+            pickle.dump(cells, waiting)
             count += 1
         waiting.seek(0)
         rows = (pickle.load(waiting) for _ in range(count))
-        _WRITERS[path.suffix.lower()](partial, [*questions.columns, *added], rows, questions.separator)
+        _WRITERS[suffix](partial, [_cell(name) for name in columns], rows, questions.separator)
 
 
 def _values(outcome: Outcome) -> list[Any]:
@@ -62,9 +65,8 @@ def _cell(value: Any) -> Any:
     return cell_text(value) if isinstance(value, dict | list) else value
 
 
-def _write_csv(path: Path, columns: list[str], rows: Iterable[Row], separator: str) -> None:
-    def text(value: Any) -> str:
-        cell = _cell(value)
+def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
+    def text(cell: Any) -> str:
         if isinstance(cell, float) and 0 < cell < 1e-4:
             return f"{cell:.10f}".rstrip("0")
         cell = "" if cell is None else str(cell)
@@ -74,20 +76,20 @@ def _write_csv(path: Path, columns: list[str], rows: Iterable[Row], separator: s
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else separator)
         writer.writerow(map(text, columns))
-        writer.writerows([text(row.get(name)) for name in columns] for row in rows)
+        writer.writerows(map(text, row) for row in rows)
 
 
-def _write_jsonl(path: Path, columns: list[str], rows: Iterable[Row], separator: str) -> None:
+def _write_jsonl(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(f"{json_text(row)}\n" for row in rows)
+        file.writelines(f"{line}\n" for (line,) in rows)
 
 
-def _write_xlsx(path: Path, columns: list[str], rows: Iterable[Row], separator: str) -> None:
+def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
     def cell(value: Any) -> Any:
-        if not isinstance(value := _cell(value), str):
+        if not isinstance(value, str):
             return str(value) if isinstance(value, int) and abs(value) >= 10**15 else value
         text = WriteOnlyCell(sheet, shorten(value, _LONGEST_CELL, lambda count: f"[… {count} characters cut …]"))
         text.data_type = "s"
@@ -98,12 +100,12 @@ def _write_xlsx(path: Path, columns: list[str], rows: Iterable[Row], separator: 
     try:
         sheet.append([cell(name) for name in columns])
         for row in rows:
-            sheet.append([cell(row.get(name)) for name in columns])
+            sheet.append([cell(value) for value in row])
     finally:
         book.save(path)  # also removes the workbook's scratch files
 
 
-_WRITERS: dict[str, Callable[[Path, list[str], Iterable[Row], str], None]] = {
+_WRITERS: dict[str, Callable[[Path, list[str], Iterable[list[Any]], str], None]] = {
     ".csv": _write_csv,
     ".tsv": _write_csv,
     ".xlsx": _write_xlsx,

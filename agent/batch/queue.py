@@ -1,11 +1,13 @@
 """Rows as DBOS workflows, in a SQLite file. A row's result is kept, so it is paid for once."""
 
+import json
 import logging
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from agent.batch.answering import Answerer, Outcome
 from agent.errors import AgentError, UsageError
 from agent.paths import private_folder
+from agent.store.records import storable
 from agent.text import one_line
 
-_DELETED_AT_ONCE = 500
+_ROWS_A_QUERY = 500
 _BUSY_SECONDS = 60
 
 
@@ -33,7 +36,8 @@ class Queue:
         self._asker = asker or self.name
 
         def row(question: str, asker: str) -> dict[str, Any]:
-            return {"asker": asker, "outcome": asdict(answerer.outcome(question))}
+            outcome = json.dumps(asdict(answerer.outcome(question)), ensure_ascii=False)
+            return {"asker": asker, "outcome": json.loads(storable(outcome))}
 
         self._row = DBOS.workflow(name="row")(row)
 
@@ -41,18 +45,22 @@ class Queue:
         """And whether an earlier batch had paid for it."""
         while True:
             with SetWorkflowID(row_id):
-                kept = self._ask(question)
+                kept = self._ask(storable(question))
             outcome, is_old = Outcome(**kept["outcome"]), kept["asker"] != self._asker
             if outcome.settled or not is_old:
                 return outcome, is_old
             DBOS.delete_workflow(row_id)
 
-    def holds(self, row_id: str) -> bool:
-        status = DBOS.get_workflow_status(row_id)
-        return bool(status and status.status == "SUCCESS" and Outcome(**status.output["outcome"]).settled)  # type: ignore[index]
+    def settled(self, row_ids: Iterable[str]) -> Iterator[tuple[str, Outcome]]:
+        """Those of the rows that won't be asked again."""
+        remaining = iter(row_ids)
+        while some := list(islice(remaining, _ROWS_A_QUERY)):
+            for row in DBOS.list_workflows(workflow_ids=some, status="SUCCESS", load_input=False):
+                if (outcome := Outcome(**dict(row.output or {})["outcome"])).settled:
+                    yield row.workflow_id, outcome
 
     def forget(self, batch: str, status: list[str] | None = None) -> None:
-        while found := self._find(workflow_id_prefix=batch, status=status, limit=_DELETED_AT_ONCE):
+        while found := self._find(workflow_id_prefix=batch, status=status, limit=_ROWS_A_QUERY):
             DBOS.delete_workflows([row.workflow_id for row in found])
 
     def _ask(self, question: str) -> dict[str, Any]:

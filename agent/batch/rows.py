@@ -36,6 +36,7 @@ class Batch:
         self._answerer, self._recipe = Answerer(runner, "batch", scope, seats=jobs), recipe_of(runner)
         self._jobs = jobs
         self._name = digest([self._recipe, str(questions.path.resolve())])
+        self._in_budget: set[str] = set()
         self.statuses: Counter[str] = Counter()
         self.reused = 0
         self.first_error: str | None = None
@@ -51,9 +52,17 @@ class Batch:
             with self._queue(0 if workers_only else self._jobs, url) as queue:
                 if fresh:
                     queue.forget(self._name)
+                if self._settings.max_cost is not None:
+                    self._count_earlier_costs(queue)
                 crew.join(Join(self._recipe, self._name, queue.name))
                 with closing(self._answers(queue, crew, self._rows_at_once(url))) as answers:
                     yield answers
+
+    def _count_earlier_costs(self, queue: "Queue") -> None:
+        """Before any row is asked, since the rows that were paid for may now come last."""
+        for row_id, outcome in queue.settled(row_id for _, row_id, _ in self._identified()):
+            self._in_budget.add(row_id)
+            self._budget.add(outcome.cost)
 
     def _rows_at_once(self, url: str | None) -> int:
         if url:
@@ -92,12 +101,13 @@ class Batch:
         is_old = False
         if not question:
             outcome = Outcome("skipped", error="The question is empty.")
-        elif self._budget.is_spent and not queue.holds(row_id):
+        elif self._budget.is_spent and row_id not in self._in_budget:
             outcome = Outcome("skipped", error=self._budget.reason)
         else:
             outcome, is_old = crew.outcome(row_id, question, queue.outcome)
         with self._counting:
             self.reused += is_old
-        self._budget.add(outcome.cost)
+        if row_id not in self._in_budget:
+            self._budget.add(outcome.cost)
         self._advance()
         return outcome

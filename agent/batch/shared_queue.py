@@ -38,12 +38,16 @@ class SharedQueue(Queue):
     ) -> None:
         super().__init__(answerer, recipe)
         self._connection, self._scope, self._budget = connection, scope, budget
+        self._waiting: dict[str, threading.Event] = {}
 
     def _ask(self, question: str) -> dict[str, Any]:
         with SetEnqueueOptions(app_version=self.recipe):
             row_id = DBOS.enqueue_workflow(self.recipe, self._row, question, self.name).workflow_id
         while (status := DBOS.get_workflow_status(row_id)) and status.status in _UNFINISHED:
-            if self._answerer.stopped.wait(_POLL_SECONDS):
+            news = self._waiting[row_id] = threading.Event()
+            if not self._answerer.stopped.is_set():
+                news.wait()
+            if self._answerer.stopped.is_set():
                 raise Cancelled
             if self._budget.is_spent and self._withdraw(row_id):
                 return {"asker": self.name, "outcome": {"status": "skipped", "error": self._budget.reason}}
@@ -65,8 +69,12 @@ class SharedQueue(Queue):
                     self._take_over()
                 if jobs:
                     self._claim(jobs)
+                self._wake_waiting_rows()
         except Exception as error:
             self._answerer.stop(queue_error("Postgres", error))
+        finally:
+            while self._waiting:
+                self._waiting.popitem()[1].set()
 
     def explain_waiting_rows(self) -> None:
         for row in self._find(status="ENQUEUED", limit=100):
@@ -75,6 +83,16 @@ class SharedQueue(Queue):
                     f"Rows are waiting that this worker can't take: their {' and '.join(parts)} differ. "
                     "Give it the same options as `agent batch`."
                 )
+
+    def _wake_waiting_rows(self) -> None:
+        """One query for all of them. If each polled for itself, no processor time would be left for answering."""
+        if not (waiting := set(self._waiting)):
+            return
+        for row in self._find(workflow_ids=list(waiting), status=_UNFINISHED):
+            if not (self._budget.is_spent and row.queue_name == self.recipe):
+                waiting.remove(row.workflow_id)
+        for row_id in waiting:
+            self._waiting.pop(row_id).set()
 
     def _withdraw(self, row_id: str) -> bool:
         """Unless a worker has taken it."""

@@ -45,7 +45,7 @@ def _queue_option(required: bool) -> Callable[[F], F]:
     "--processes",
     metavar="N",
     type=click.IntRange(1, 64),
-    help="Processes that share the jobs. Default: one for 8 jobs, up to 4, or 1 with tools of your own.",
+    help="Processes that share the jobs. Default: up to 4, by jobs, rows and cores; 1 with your own tools.",
 )
 @click.option("--fresh", is_flag=True, help="Ask again the rows that an earlier run of this batch answered.")
 @_queue_option(required=False)
@@ -91,13 +91,14 @@ def batch(
     runner = open_runner(settings_and_session(flags)[0])
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
     processes = 1 if url else processes_for(runner, jobs, questions.count, processes)
+    again = "the same command without --fresh" if fresh else "the same command"
     try:
         with Tally(questions.count, budget, flags["quiet"]) as tally:
             work = Batch(runner, questions, budget, tally.scope, tally.advance, jobs)
             with work.answers(fresh, url, workers_only, processes) as answers:
                 write_answers(output, questions, answers)
     except KeyboardInterrupt:
-        note("Interrupted. The answers so far are kept, and the same command goes on.")
+        note(f"Interrupted. The answers so far are kept, and {again} goes on.")
         return EXIT_CODES["interrupted"]
     counts: Counter[str] = work.statuses
     if flags["as_json"]:
@@ -108,7 +109,7 @@ def batch(
     if work.first_error:
         note(f"The first error: {work.first_error}")
     if counts["failed"]:
-        note("The same command tries the failed rows again.")
+        note(f"{again.capitalize()} tries the failed rows again.")
     return EXIT_CODES["failed" if counts["failed"] else "limit" if work.first_error else "answered"]
 
 

@@ -4,6 +4,7 @@ The loop works on a daemon thread and hands events to whoever iterates. So Ctrl-
 the run at once, whatever a model or a tool is blocked on.
 """
 
+import math
 import threading
 import time
 import traceback
@@ -45,7 +46,7 @@ class Run:
         self._equipment, self._settings = equipment, equipment.settings
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._wanted: type | UnionType = object
-        self._scope = Scope(self._offer, turn)
+        self._scope = Scope(self._offer, turn, self._seconds_left)
         self._ledger = Ledger(equipment.store, record, self._settings)
         self._meter = Meter(equipment.store.runs.usage(record))
         self._draft = Draft(self._scope)
@@ -93,7 +94,7 @@ class Run:
         # On Windows, Ctrl-C doesn't end a wait. Other threads can sleep through.
         must_wake = timeout or threading.current_thread() is threading.main_thread()
         while True:
-            if timeout and self._seconds() > timeout:
+            if self._seconds_left() < 0:
                 self._end_at_limit(LimitReached(f"Reached --timeout {timeout:g} s.", self._draft.text))
             try:
                 return self._events.get(timeout=POLL_SECONDS if must_wake else None)
@@ -175,6 +176,9 @@ class Run:
         given = [self.record.question, self.record.today, self._settings.system or ""]
         evidence = [*given, *(step.observation for step in steps), *(m.text for m in self._recalled or [])]
         return [figure.text for figure in unsupported(answer, evidence)]
+
+    def _seconds_left(self) -> float:
+        return (self._settings.timeout or math.inf) - self._seconds()
 
     def _seconds(self) -> float:
         if self._started is None:

@@ -30,6 +30,7 @@ from agent.transcript import readable, role_of
 RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
+_AFTER_THE_RUN_SECONDS = 0.2
 STEP, CORRECTION, PLANNING = "step", "correction", "planning"  # the purposes of the loop's own calls
 _ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied}
 
@@ -102,6 +103,7 @@ class RunModel(BaseChatModel):
             except (AgentError, LimitReached):
                 raise
             except Exception as error:
+                self.scope.check()
                 fault = diagnose(error, self.backend, sent_options, bool(options.get("tools")))
                 self._recover(fault, error, retries)
                 continue
@@ -160,6 +162,10 @@ class RunModel(BaseChatModel):
             aside = options.get("purpose") not in (STEP, CORRECTION)
             always["max_tokens"] = options.get("longest") or always.get("max_tokens")
             return chat.stream(messages, **always, grammar=options.get("grammar"), aside=aside, scope=self.scope)
+        # Nothing else ends a silent request when its run times out, and a batch's would pile up.
+        patience = max(self.scope.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
+        if self.backend.url and patience < self.settings.request_timeout:
+            always["timeout"] = patience
         if not options.get("tools"):
             return chat.stream(messages, **always)
         choice = {"tool_choice": options["tool_choice"]} if options.get("tool_choice") else {}

@@ -2,6 +2,7 @@ import glob
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
@@ -12,10 +13,11 @@ from pathlib import Path
 import openpyxl
 import psycopg
 import pytest
+from dbos import DBOS
 
 from agent.store import Store
 from benchmarks.processes import free_port
-from tests.support import echo, failure, finish, rows_of, start, tool_module, wait_until, write
+from tests.support import call, echo, failure, finish, rows_of, start, tool_module, wait_until, write
 
 QUESTIONS = [f"q{n}" for n in range(30)]
 
@@ -62,6 +64,37 @@ def test_the_cost_limit_is_for_the_whole_batch(model, batch):
     assert batch(QUESTIONS, "-j", "1", "--max-cost", "0.00004").code == 3
     statuses = Counter(row["status"] for row in rows_of("out.csv"))
     assert 1 < statuses["answered"] == len(model.requests) < 10 and statuses.total() == 30
+
+
+def test_sorting_the_rows_does_not_renew_the_cost_limit(model, batch):
+    flags = "-j", "1", "--max-cost", "0.00004", "--json"
+    first, paid = batch(QUESTIONS, *flags).json, len(model.requests)
+    second = batch(QUESTIONS[::-1], *flags).json
+    assert len(model.requests) == paid == second["reused"] and second["cost_usd"] == pytest.approx(first["cost_usd"])
+
+
+def test_the_advice_after_fresh_keeps_the_answers(model, batch):
+    model.says(failure(400, "No."))
+    assert "without --fresh tries" in batch("a", "--fresh").err
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.csv", "out.xlsx"])
+def test_odd_json_costs_no_row(output, model, cli):
+    source = '@tool\ndef mine():\n    "Mine."\n    context().cite("cut \\ud83d", "https://example.com")'
+    model.says(lambda request: "Ok" if request["messages"][-1]["role"] == "tool" else call("mine"))
+    lines = ['{"question": "cut \\ud83d"}', '{"question": "deep", "x": ' + "[" * 600 + "]" * 600 + "}"]
+    done = cli("batch", write("q.jsonl", "\n".join(lines)), "-o", output, "-t", tool_module(source), "--json")
+    assert done.json["rows"] == {"answered": 2}
+    assert output == "out.xlsx" or Path(output).read_text().count("https://example.com") == 2
+
+
+def test_a_request_is_closed_when_its_row_times_out(model, batch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert batch("a", "--timeout", "2", "--base-url", f"http://127.0.0.1:{silent.getsockname()[1]}/v1").code == 3
+        connection, _ = silent.accept()
+        connection.settimeout(60)
+        with connection, connection.makefile("rb") as received:
+            assert received.read().startswith(b"POST")  # returns only once the client hangs up
 
 
 def test_formulas_stay_text(model, batch):
@@ -134,6 +167,12 @@ def test_two_workers_share_the_queue_and_one_is_killed(model, postgres, tmp_path
         tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'dbos'").fetchall()
         stored = json.dumps([database.execute(f"SELECT t::text FROM dbos.{t} t").fetchall() for (t,) in tables])
     assert "q29" in stored and "sk-secret" not in stored
+
+
+def test_rows_that_wait_in_the_queue_do_not_each_poll_it(model, postgres, batch, monkeypatch):
+    polls, status = [], DBOS.get_workflow_status
+    monkeypatch.setattr(DBOS, "get_workflow_status", lambda row_id: polls.append(row_id) or status(row_id))
+    assert batch(QUESTIONS, "-j", "2", "--queue", postgres).code == 0 and max(Counter(polls).values()) == 2
 
 
 def test_rows_that_wait_in_the_queue_are_withdrawn_at_the_cost_limit(model, postgres, batch):

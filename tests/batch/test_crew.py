@@ -73,6 +73,7 @@ def test_a_helper_ends_with_its_batch_which_pays_only_for_the_rows_in_flight(how
     model.says(watcher := Watcher(lambda *said: (watcher.helper and (held.append(said), release.wait(120)), "Ok")[1]))
     process = start(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: len(held) == 4)
+    assert os.getpgid(watcher.helper) != os.getpgid(process.pid)  # a terminal's Ctrl-C goes to the whole group
     process.send_signal(how)
     done = finish(process)
     assert done.code == (130 if how == signal.SIGINT else -how) and "Traceback" not in done.err
