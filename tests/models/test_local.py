@@ -5,16 +5,15 @@ from typing import Literal
 
 import pytest
 import torch
-import transformers
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
 from agent import Agent
 from agent.errors import AgentError
 from agent.models.local import int8
-from agent.models.local.chat_model import LocalChatModel, _memory_errors
+from agent.models.local.chat_model import LocalChatModel
 from agent.models.local.decode import Decoding, decode
-from agent.models.local.hardware import choose_hardware
+from agent.models.local.hardware import choose_hardware, memory_errors
 from agent.models.local.reply import ReplyText
 from agent.prompts import Prompts
 from agent.react.grammar import Allowed, step_grammar
@@ -131,16 +130,5 @@ def test_int8_sums_do_not_overflow():
 
 
 def test_out_of_memory_is_one_line_with_a_remedy():
-    with pytest.raises(AgentError, match="smaller model"), _memory_errors():
+    with pytest.raises(AgentError, match="smaller model"), memory_errors():
         raise torch.OutOfMemoryError("CUDA out of memory.\nMany details.")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_keeps_half_precision_and_the_cache_on_the_device(chat, tmp_path):
-    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
-    transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=49152, **sizes)).save_pretrained(tmp_path)
-    chat.tokenizer.save_pretrained(tmp_path)
-    gpu = load(f"hf:{tmp_path}", tmp_path / "home", device="cuda")
-    assert gpu.invoke("Hi", grammar='start: "yes" | "no"').text in ("yes", "no")
-    keys = gpu.readers[False]._cache.layers[0].keys
-    assert keys.is_cuda and keys.dtype in (torch.bfloat16, torch.float16)

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Any
 
 import llguidance.hf
-import torch
 import transformers
 from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
@@ -22,7 +21,7 @@ from agent.events import Progress
 from agent.models.local.decode import Decoding, decode
 from agent.models.local.disk import TensorCache
 from agent.models.local.download import model_folder
-from agent.models.local.hardware import choose_hardware
+from agent.models.local.hardware import choose_hardware, memory_errors
 from agent.models.local.reader import Reader, shared_length
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import ChatTemplate
@@ -56,7 +55,7 @@ class LocalChatModel(BaseChatModel):
         folder = model_folder(settings.model_name, scope)
         scope.emit(Progress(f"Loading {settings.model_name}"))
         cache = settings.home / "cache"
-        with _memory_errors():
+        with memory_errors():
             try:
                 network = load_network(folder, hardware, settings.quantize == "auto", cache, scope)
                 tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -98,7 +97,7 @@ class LocalChatModel(BaseChatModel):
             scores = self.readers[True].logits(prompt + tokens[:-1], len(tokens), scope).log_softmax(-1)
             return float(scores[range(len(tokens)), tokens].sum())
 
-        with self._our_turn(scope), _memory_errors():
+        with self._our_turn(scope), memory_errors():
             return max(options, key=likelihood)
 
     def _generate(
@@ -136,7 +135,7 @@ class LocalChatModel(BaseChatModel):
         reply = ReplyText(self.tokenizer, stop or [], one_line=not (self.template.is_chat or how.matcher))
         count = 0
         yield _chunk("", len(prompt), 0)
-        with self._our_turn(scope), _memory_errors():
+        with self._our_turn(scope), memory_errors():
             reader.start_with(self._fixed_part(messages, prompt), scope)
             for token in islice(decode(partial(reader.logits, scope=scope), prompt, how), limit):
                 count += 1
@@ -171,16 +170,3 @@ class LocalChatModel(BaseChatModel):
 def _chunk(text: str, read: int, written: int, **metadata: str) -> ChatGenerationChunk:
     usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
     return ChatGenerationChunk(message=AIMessageChunk(content=text, usage_metadata=usage, response_metadata=metadata))
-
-
-@contextmanager
-def _memory_errors() -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, MemoryError) as error:
-        said = str(error).lower()
-        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in said or "allocate" in said:
-            raise AgentError(
-                "Out of memory. Use a smaller model, a lower --memory-tokens, or --device cpu if on a GPU."
-            ) from error
-        raise

@@ -12,7 +12,7 @@ import transformers
 from numpy.typing import NDArray
 
 from agent.models.local.download import model_folder
-from agent.models.local.hardware import choose_hardware
+from agent.models.local.hardware import choose_hardware, memory_errors
 from agent.scope import Scope
 from agent.settings import Settings
 
@@ -27,7 +27,8 @@ class LocalEmbedder:
         self._device = choose_hardware(settings.device).device
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         encoder: Any = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
-        self._encoder = encoder.eval().to(self._device)
+        with memory_errors():
+            self._encoder = encoder.eval().to(self._device)
         pooling = folder / "1_Pooling" / "config.json"
         self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         # The E5 family was trained with these markers, and ranks worse without them.
@@ -38,7 +39,7 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str], is_query: bool) -> NDArray[np.float32]:
         marked = [self._markers[is_query] + text[: _LONGEST_TOKENS * 8] for text in texts]
         longest = min(_LONGEST_TOKENS, self._tokenizer.model_max_length)
-        with self._turn:
+        with self._turn, memory_errors():
             batch = self._tokenizer(marked, padding=True, truncation=True, max_length=longest, return_tensors="pt")
             hidden = self._encoder(**batch.to(self._device)).last_hidden_state
         pooled = hidden[:, 0] if self._first_token else (hidden * batch["attention_mask"][..., None]).sum(dim=1)

@@ -1,10 +1,12 @@
 """Choosing the device and the number format by what the machine supports."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
-from agent.errors import UsageError
+from agent.errors import AgentError, UsageError
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,16 @@ def _device(name: str) -> torch.device:
     if device.type == "mps" and not mps:
         raise UsageError("--device mps needs a Mac with Apple silicon. Use --device cpu.")
     return device
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        said = str(error).lower()
+        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in said or "allocate" in said:
+            raise AgentError(
+                "Out of memory. Use a smaller model, a lower --memory-tokens, or --device cpu if on a GPU."
+            ) from error
+        raise

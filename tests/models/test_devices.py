@@ -1,0 +1,100 @@
+"""Networks with random weights, so that a machine with a GPU needs no download to run these."""
+
+import json
+import random
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+from agent import Agent
+from agent.models.local.chat_model import LocalChatModel
+from agent.models.local.disk import TensorCache
+from agent.models.local.reader import Reader
+from agent.models.local.weights import Network
+from agent.prompts import Prompts
+from agent.scope import Scope
+from agent.settings import load_settings
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+FORMATS = [
+    ("cpu", torch.float32, 1e-4),
+    pytest.param("cuda", torch.float32, 1e-3, marks=needs_gpu),
+]
+SIZES = {"vocab_size": 257, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
+HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
+# Larger weights than usual make attention matter, so that a wrong cache shows.
+OTHERS = {"initializer_range": 0.1, "max_position_embeddings": 16384, "pad_token_id": 0, "eos_token_id": 256}
+
+
+def configuration(model_type, **options):
+    return transformers.AutoConfig.for_model(model_type, **SIZES | HEADS | OTHERS | {"sliding_window": None} | options)
+
+
+def network(model_type, **options):
+    torch.manual_seed(0)
+    return transformers.AutoModelForCausalLM.from_config(configuration(model_type, **options)).eval()
+
+
+def saved(module, folder):
+    vocabulary = {letter: n for n, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
+    bytewise = Tokenizer(models.BPE(vocabulary, []))
+    bytewise.pre_tokenizer, bytewise.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    tokenizer = transformers.TokenizersBackend(tokenizer_object=bytewise, eos_token="<end>", pad_token="<end>")
+    tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }}<end>{% endfor %}assistant: "
+    tokenizer.save_pretrained(folder)
+    module.save_pretrained(folder)
+    return f"hf:{folder}"
+
+
+def load(name, **options):
+    settings = load_settings({"model": name, **options})
+    return LocalChatModel.load(settings, Prompts(settings), Scope())
+
+
+def worst_error(reader, module):
+    """Over short and long reads, rewinds and a cache that outgrows its room, beside reading it all afresh."""
+    chance, tokens, errors = random.Random(0), [], []
+    lengths = [3, 1, 16, 17, 2, 470, *[7] * 8, 600, 1, 5]
+    for length in lengths:
+        tokens = tokens[: len(tokens) - chance.choice([0, 0, 2])] + chance.choices(range(256), k=length)
+        count = min(length, 4)
+        with torch.inference_mode():
+            afresh = module(torch.tensor([tokens], device=module.device)).logits[0, -count:].float()
+        errors.append((reader.logits(tokens, count, Scope()) - afresh).norm() / afresh.norm())
+    return torch.stack(errors).max()
+
+
+@pytest.mark.parametrize(("device", "dtype", "tolerance"), FORMATS)
+@pytest.mark.parametrize(
+    ("model_type", "options"),
+    [
+        ("llama", {}),
+        ("qwen3", {}),
+        ("mistral", {"sliding_window": 32}),
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}),
+        ("gpt2", {}),
+    ],
+)
+def test_the_cache_scores_as_the_network_does(model_type, options, device, dtype, tolerance, tmp_path):
+    module = network(model_type, **options).to(device, dtype)
+    assert worst_error(Reader(Network(module, ""), TensorCache(tmp_path, 0)), module) < tolerance
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("temperature", [0, 0.8])
+def test_the_grammar_holds_a_network_that_knows_nothing(device, temperature, tmp_path):
+    schema = {"type": "object", "properties": {"colour": {"enum": ["red", "青"]}}, "required": ["colour"]}
+    options = {"schema": schema | {"additionalProperties": False}, "device": device, "temperature": temperature}
+    with Agent(saved(network("llama"), tmp_path), [], **options) as agent:
+        for question in ("What colour is the sky?", "And blood?"):
+            assert json.loads(agent.ask(question, session="s").answer)["colour"] in ("red", "青")
+
+
+@needs_gpu
+def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
+    chat = load(saved(network("llama"), tmp_path))
+    chat.invoke("Hi", max_tokens=5)
+    keys = chat.readers[False]._cache.layers[0].keys
+    assert keys.is_cuda and keys.dtype in (torch.bfloat16, torch.float16)
