@@ -36,6 +36,7 @@ class Queue:
         self._asker = asker or self.name
 
         def row(question: str, asker: str) -> dict[str, Any]:
+            # A tool can cite a title with half an emoji in it, which no database takes.
             outcome = json.dumps(asdict(answerer.outcome(question)), ensure_ascii=False)
             return {"asker": asker, "outcome": json.loads(storable(outcome))}
 

@@ -9,19 +9,13 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from agent import Agent
-from agent.models.local.chat_model import LocalChatModel
 from agent.models.local.disk import TensorCache
 from agent.models.local.reader import Reader
 from agent.models.local.weights import Network
-from agent.prompts import Prompts
 from agent.scope import Scope
-from agent.settings import load_settings
+from tests.models.support import load
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-FORMATS = [
-    ("cpu", torch.float32, 1e-4),
-    pytest.param("cuda", torch.float32, 1e-3, marks=needs_gpu),
-]
 SIZES = {"vocab_size": 257, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
 HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
 # Larger weights than usual make attention matter, so that a wrong cache shows.
@@ -48,11 +42,6 @@ def saved(module, folder):
     return f"hf:{folder}"
 
 
-def load(name, **options):
-    settings = load_settings({"model": name, **options})
-    return LocalChatModel.load(settings, Prompts(settings), Scope())
-
-
 def worst_error(reader, module):
     """Over short and long reads, rewinds and a cache that outgrows its room, beside reading it all afresh."""
     chance, tokens, errors = random.Random(0), [], []
@@ -66,7 +55,7 @@ def worst_error(reader, module):
     return torch.stack(errors).max()
 
 
-@pytest.mark.parametrize(("device", "dtype", "tolerance"), FORMATS)
+@pytest.mark.parametrize(("device", "tolerance"), [("cpu", 1e-4), pytest.param("cuda", 1e-3, marks=needs_gpu)])
 @pytest.mark.parametrize(
     ("model_type", "options"),
     [
@@ -77,8 +66,8 @@ def worst_error(reader, module):
         ("gpt2", {}),
     ],
 )
-def test_the_cache_scores_as_the_network_does(model_type, options, device, dtype, tolerance, tmp_path):
-    module = network(model_type, **options).to(device, dtype)
+def test_the_cache_scores_as_the_network_does(model_type, options, device, tolerance, tmp_path):
+    module = network(model_type, **options).to(device, torch.float32)
     assert worst_error(Reader(Network(module, ""), TensorCache(tmp_path, 0)), module) < tolerance
 
 
@@ -94,7 +83,7 @@ def test_the_grammar_holds_a_network_that_knows_nothing(device, temperature, tmp
 
 @needs_gpu
 def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
-    chat = load(saved(network("llama"), tmp_path))
+    chat = load(saved(network("llama"), tmp_path), tmp_path / "home")
     chat.invoke("Hi", max_tokens=5)
     keys = chat.readers[False]._cache.layers[0].keys
     assert keys.is_cuda and keys.dtype in (torch.bfloat16, torch.float16)

@@ -11,27 +11,20 @@ from pydantic import BaseModel
 from agent import Agent
 from agent.errors import AgentError
 from agent.models.local import int8
-from agent.models.local.chat_model import LocalChatModel
 from agent.models.local.decode import Decoding, decode
 from agent.models.local.hardware import choose_hardware, memory_errors
 from agent.models.local.reply import ReplyText
-from agent.prompts import Prompts
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import parse
 from agent.scope import Scope
-from agent.settings import load_settings
 from agent.signature import Signature
 from agent.toolbox.define import tool
+from tests.models.support import load
 
 
 @pytest.fixture(scope="module")
 def kept_home(tmp_path_factory):
     return tmp_path_factory.mktemp("local")
-
-
-def load(name, home, **options):
-    settings = load_settings({"model": name, "home": home, **options})
-    return LocalChatModel.load(settings, Prompts(settings), Scope())
 
 
 @pytest.fixture(scope="module")
