@@ -16,6 +16,8 @@ from agent.errors import UsageError
 from agent.paths import bundled, read_text
 from agent.settings import Settings
 
+_RETIRED = {"examples.toml", "plan.toml", "react_more_tools.txt"}
+
 
 class Prompts:
     def __init__(self, settings: Settings) -> None:
@@ -58,8 +60,12 @@ class Prompts:
     def unused_files(self) -> list[Path]:
         """Files in `--prompts` that override nothing, which usually means a misspelt name."""
         known = {path.name for path in self._folders[-1].iterdir()}
-        extra = [path for path in self._folders[0].iterdir() if path.name not in known]
+        extra = [path for path in self._folders[0].iterdir() if path.name not in known | _RETIRED]
         return sorted(path for path in extra if path.is_file() and not path.name.startswith("."))
+
+    def retired_files(self) -> list[Path]:
+        """A person's copies of prompts that earlier releases had."""
+        return [path for path in self.files() if path.name in _RETIRED]
 
     def _find(self, name: str) -> tuple[Path, str]:
         file, _, entry = name.partition(".")

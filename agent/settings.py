@@ -25,7 +25,7 @@ from agent.paths import default_home, read_text
 from agent.schemas import read_schema
 
 HOSTED_MODEL = "openai:gpt-6-luna"
-LOCAL_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+LOCAL_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
 
 MemoryKind = Literal[
     "none", "buffer", "window", "tokens", "summary", "summary-buffer", "entity", "graph", "vector", "auto"
@@ -60,6 +60,7 @@ class Settings(BaseModel):
     prompts: Path | None = None
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, gt=0)
+    reasoning_effort: Annotated[Literal["none", "low", "medium", "high"] | None, _any_case] = None
     context_window: int | None = Field(None, gt=0)
     answer_schema: dict[str, Any] | None = None
     request_timeout: float = Field(120, gt=0)
@@ -131,8 +132,13 @@ class Settings(BaseModel):
         return SecretStr(key) if key else None
 
     @property
+    def provider(self) -> str:
+        return self.model.partition(":")[0]
+
+    @property
     def is_local(self) -> bool:
-        return self.model.startswith("hf:")
+        """For users' tools. Our own code asks for a model's abilities."""
+        return self.provider == "hf"
 
     @property
     def model_name(self) -> str:
@@ -193,10 +199,8 @@ def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, A
         settings = Settings(**values, home=home, origins=origins, warnings=warnings)
     except ValidationError as error:
         raise UsageError(_explain(error, origins)) from None
-    if settings.is_local and origins.get("base_url") == "flag" and not settings.embeddings:
+    if settings.provider == "hf" and origins.get("base_url") == "flag" and not settings.embeddings:
         raise UsageError("--base-url needs the name of a model on that server: add -m openai:NAME.")
-    if settings.is_local and settings.protocol == "native":
-        raise UsageError("hf: models call tools through ReAct text. Leave out --protocol native.")
     return settings
 
 

@@ -2,14 +2,14 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 # Values of a tool's `metadata["input"]`. Both kinds of input are one line long.
-ARITHMETIC = "arithmetic"  # a local model may write only numbers that it has been given
+ARITHMETIC = "arithmetic"  # an expression for a calculator
 QUERY = "query"  # each line of the output is one result, the best first
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
@@ -25,8 +25,11 @@ class Signature:
     @classmethod
     def of(cls, tool: BaseTool) -> "Signature":
         function = convert_to_openai_tool(tool)["function"]
+        signature = cls(tool.name, " ".join(tool.description.split()), function.get("parameters", {}))
         kind = (tool.metadata or {}).get("input")
-        return cls(tool.name, " ".join(tool.description.split()), function.get("parameters", {}), kind)
+        if kind in (ARITHMETIC, QUERY) and signature.main_parameter:
+            return replace(signature, input_kind=kind)
+        return signature
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from agent.events import Source, Step
 
 # Keys in a message's `additional_kwargs`. None of them is sent to a server.
-THOUGHT = "thought"  # the reasoning before a ReAct answer
+THOUGHT = "thought"  # the reasoning before an answer
 RECALLED = "recalled"  # the message came from memory, not from this run
 FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
-PLAN = "plan"  # how far a local model has come in its plan
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}

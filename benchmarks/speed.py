@@ -33,11 +33,13 @@ from benchmarks.processes import AGENT, free_port, running
 from benchmarks.standins import search_engine, serve
 from benchmarks.tasks import Task, World
 
+_SLOTS = ["route", "notes"]
+
 
 @dataclass
 class Call:
     prompt: list[int]
-    aside: bool
+    cache: str
     written: int = 0
 
 
@@ -52,7 +54,7 @@ def recording(calls: list[Call]) -> Any:
     stream = LocalChatModel._stream
 
     def record(chat: LocalChatModel, messages: Any, *arguments: Any, **options: Any) -> Iterator[Any]:
-        calls.append(call := Call(chat.template.tokens(messages), options["aside"]))
+        calls.append(call := Call(chat.template.tokens(messages, options["tools"] or ()), options.get("cache", "")))
         for chunk in stream(chat, messages, *arguments, **options):
             call.written += chunk.message.usage_metadata["output_tokens"]  # type: ignore[attr-defined]
             yield chunk
@@ -108,10 +110,11 @@ def generate_seconds(folder: Path, calls: list[Call]) -> tuple[float, torch.dtyp
 
 
 def server_seconds(url: str, calls: list[Call]) -> float:
-    """The same prompts and as many new tokens, with a cache slot for each of our two caches."""
+    """The same prompts and as many new tokens, with a cache slot for each of our caches."""
     start = time.perf_counter()
     for call in calls:
-        request = {"prompt": call.prompt, "n_predict": call.written, "id_slot": int(call.aside), "ignore_eos": True}
+        slot = _SLOTS.index(call.cache) if call.cache in _SLOTS else len(_SLOTS)
+        request = {"prompt": call.prompt, "n_predict": call.written, "id_slot": slot, "ignore_eos": True}
         httpx2.post(f"{url}/completion", json=request | {"temperature": 0}, timeout=600).raise_for_status()
     return time.perf_counter() - start
 
@@ -151,7 +154,7 @@ def main() -> None:
         if arguments.llama_server:
             port = free_port()
             command = [arguments.llama_server, "-m", arguments.gguf, "--host", "127.0.0.1", "--port", str(port)]
-            with running([*command, "--jinja", "--offline", "-np", "2", "-c", "8192"], port, "/health") as url:
+            with running([*command, "--jinja", "--offline", "-np", "3", "-c", "12288"], port, "/health") as url:
                 server_seconds(url, warming)
                 theirs = server_seconds(url, calls) / len(tasks)
                 print(f"llama-server, same prompts: {theirs:.2f} s a task, {theirs / ours:.2f} times as long")

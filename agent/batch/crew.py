@@ -27,12 +27,13 @@ _LOST = Outcome("failed", error="The process that was answering this row died.")
 
 def processes_for(runner: Runner, jobs: int, rows: int, asked: int | None) -> int:
     settings = runner.settings
-    if asked and asked > 1 and settings.is_local:
+    one_at_a_time = runner.equipment.models.abilities().calls_at_once == 1
+    if asked and asked > 1 and one_at_a_time:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
     if asked:
         return max(1, min(asked, jobs, rows))
     # A person's tool may hold a lock, a counter or a server, and each process would have its own.
-    if settings.is_local or settings.docs or any(entry.origin != BUNDLED for entry in runner.catalog.chosen):
+    if one_at_a_time or settings.docs or any(entry.origin != BUNDLED for entry in runner.catalog.chosen):
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, jobs // _JOBS_EACH, rows // _ROWS_EACH, _MOST_BY_DEFAULT))

@@ -15,7 +15,7 @@ from agent.toolbox.modules import imported_beside
 _SHAPING = {
     "protocol", "system", "temperature", "max_tokens", "context_window", "answer_schema", "quantize",
     "max_steps", "timeout", "tool_timeout", "yes", "serpapi_base_url", "search_language", "search_country",
-    "wikipedia_language", "wikipedia_base_url", "guidance",
+    "wikipedia_language", "wikipedia_base_url", "guidance", "reasoning_effort",
 }  # fmt: skip
 _PARTS = ("release", "model", "prompts", "tools", "options")
 
@@ -24,7 +24,7 @@ def recipe_of(runner: Runner) -> str:
     """A digest for each part. Contents count and places don't, so machines can agree on it."""
     settings, equipment = runner.settings, runner.equipment
     folder = Path(settings.model_name)
-    model = _listing(folder) if settings.is_local and folder.is_dir() else [settings.model, settings.base_url]
+    model = _listing(folder) if folder.is_absolute() and folder.is_dir() else [settings.model, settings.base_url]
     tools = [[str(s), s.description, s.schema] for s in equipment.signatures.values()]
     parts = [
         version("mrkl-agent"),

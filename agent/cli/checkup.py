@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pydantic import SecretStr
 
 from agent.cli.options import Flags, open_runner, open_store, settings_and_session
-from agent.errors import EXTRAS, AgentError, has_extra, install_command, require_extra
+from agent.errors import EXTRAS, AgentError, has_extra, install_command
 from agent.paths import default_home
 from agent.settings import SETTING_NAMES, Settings
 
@@ -68,23 +68,16 @@ def _masked(key: SecretStr) -> str:
 
 
 def _model(settings: Settings) -> Lines:
-    if not settings.is_local:
-        from agent.models.hosted import connection, is_openai
+    from agent.models.provider import provider_of
 
-        url = connection(settings)["base_url"]
-        yield f"{settings.model_name} at {url}, over {'Responses' if is_openai(url) else 'Chat Completions'}"
-    else:
-        require_extra("local", "A local model")
+    yield provider_of(settings).describe(settings)
     if not has_extra("local"):
         return
-    from agent.models.local.download import cached_folder
     from agent.models.local.hardware import choose_hardware
 
     hardware = choose_hardware(settings.device)
     numbers = "int8" if hardware.int8 and settings.quantize == "auto" else str(hardware.dtype).removeprefix("torch.")
     yield f"device for hf: models: {hardware.device}, {numbers} (torch {version('torch')})"
-    if settings.is_local:
-        yield f"{settings.model_name}: {cached_folder(settings.model_name) or 'the first run downloads it'}"
 
 
 def _tools(settings: Settings) -> Lines:

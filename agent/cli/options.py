@@ -45,6 +45,7 @@ _OUTPUT: list[Any] = [
     _flag("--yes", "Run tools that ask for confirmation."),
     _flag("--debug", "Show tracebacks."),
 ]
+_EFFORTS = ("none", "low", "medium", "high")
 _RUN: list[Any] = [
     _option("-m --model", "MODEL", "openai:NAME or hf:REPO_OR_FOLDER. Default: OpenAI with a key, else local."),
     _option("--base-url", "URL", "An OpenAI-compatible server, such as http://localhost:11434/v1."),
@@ -70,9 +71,10 @@ _RUN: list[Any] = [
     _option("--schema", "FILE", "Make the answer JSON that fits this JSON Schema.", type=_FILE),
     _option("--temperature", "T", "Default: the server's, or 0 for hf: models.", type=float),
     _option("--max-tokens", "N", "The longest reply.", type=int),
+    _option("--reasoning-effort", None, "How long to think. Default: the server's, or none.", type=_choice(*_EFFORTS)),
     _option("--device", "DEVICE", "cpu, cuda, cuda:N or mps. Default: the best available."),
     _option("--quantize", None, "Whether hf: models run in int8 on a CPU.", type=_choice("auto", "none")),
-    _option("--guidance", None, "Whether hf: models are held to plans and checks.", type=_choice("auto", "none")),
+    _option("--guidance", None, "Whether hf: models are led through their steps.", type=_choice("auto", "none")),
     *_OUTPUT,
 ]
 _QUESTION_FILE: list[Any] = [
@@ -150,7 +152,9 @@ def open_runner(settings: "Settings") -> "Runner":
 
 
 def jobs_for(settings: "Settings", jobs: int | None) -> int:
-    return jobs or (1 if settings.is_local else 4)
+    from agent.models.provider import provider_of
+
+    return jobs or provider_of(settings).abilities(settings).calls_at_once or 4
 
 
 def refuse_session(flags: Flags, why: str) -> None:

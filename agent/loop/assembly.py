@@ -1,21 +1,20 @@
 """Putting a run's middleware together, one concern each, and taking it through the loop."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from langchain_core.messages import AIMessage, BaseMessage
 
 from agent.draft import Draft
 from agent.loop.equipment import Equipment
 from agent.loop.graph import Middleware, Parts
+from agent.loop.guide import Guide, can_be_guided
 from agent.loop.ledger import Ledger
 from agent.loop.limits import Limits
-from agent.loop.protocol import Protocol
+from agent.loop.protocol import Opening, Protocol
 from agent.loop.schema_answer import SchemaAnswer
 from agent.loop.shrink import Shrink
 from agent.loop.steps import Steps
 from agent.models.run_model import RunModel
-from agent.react.adapter import ReactAdapter
 from agent.toolbox.define import option_of
 
 
@@ -25,14 +24,16 @@ def run_loop(
     """Go on from what the ledger holds, until the model answers."""
     settings, prompts, scope, tools = equipment.settings, equipment.prompts, model.scope, equipment.tools
     repeatable = {tool.name for tool in tools if option_of(tool, "repeatable")}
-    adapter = cache(lambda: ReactAdapter(equipment.signatures, model.backend, settings, prompts, equipment.guidance))
+    guided = bool(tools) and can_be_guided(model.backend.abilities) and settings.guidance == "auto"
+    opening = Opening(settings, prompts, today, guided)
     steps = Steps(ledger, equipment.executor(tools, settings, prompts, scope, lambda: model), repeatable, scope)
     middleware: list[Middleware] = [
         steps,
         Limits(settings.max_steps, equipment.signatures, repeatable, prompts),
         *([] if settings.answer_schema is None else [SchemaAnswer(settings.answer_schema, prompts)]),
         Shrink(prompts, scope),
-        Protocol(adapter, model.backend, settings, prompts, scope, draft, today),
+        *([Guide(equipment.signatures, opening, prompts, settings.system)] if guided else []),
+        Protocol(equipment.signatures, model.backend, settings, prompts, scope, draft, opening),
     ]
     last = ledger.messages[-1]
     if not isinstance(last, AIMessage) or last.tool_calls:

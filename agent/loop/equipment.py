@@ -1,19 +1,18 @@
 """What outlives a run: settings, prompts, the store, tools and models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from langchain_core.tools import BaseTool
 
 from agent.loop.graph import Graph
 from agent.memory.history import History
-from agent.models.backend import Backend
+from agent.models.abilities import Abilities
 from agent.models.meter import Meter
 from agent.models.provider import Models
 from agent.models.run_model import CallRecord, RunModel
 from agent.prompts import Prompts
-from agent.react.guidance import Guidance
 from agent.scope import Scope
 from agent.settings import Settings
 from agent.signature import Signature
@@ -30,7 +29,6 @@ class Equipment:
     store: Store
     models: Models
     tools: list[BaseTool]
-    guidance: Guidance = field(default_factory=Guidance)
     executor: Callable[..., Executor] = Executor
 
     @cached_property
@@ -41,7 +39,7 @@ class Equipment:
     def graph(self) -> Graph:
         return Graph(self.tools)
 
-    def setup(self, backend: Backend) -> Setup:
+    def setup(self, abilities: Abilities) -> Setup:
         tools = [
             ToolDefinition(
                 name=tool.name,
@@ -54,9 +52,10 @@ class Equipment:
         ]
         return Setup(
             tools=tools,
-            context_window=backend.context_window,
-            local=backend.local,
-            base_model=backend.base_model,
+            context_window=abilities.context_window,
+            grammar=abilities.grammar,
+            base_model=not abilities.chat,
+            native_tools=abilities.native_tools,
         )
 
     def model(

@@ -1,6 +1,7 @@
 """Asking the model for its next step, in native tool calls or in ReAct text."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -9,37 +10,54 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from agent.draft import Draft
 from agent.errors import AgentError, LimitReached, ToolsRefused
 from agent.models.backend import Backend
+from agent.models.grammar import json_grammar
 from agent.models.run_model import STEP
 from agent.prompts import Prompts
 from agent.react.adapter import Ask, ReactAdapter
-from agent.react.grammar import json_grammar
 from agent.react.parse import CALL_MARKUP
+from agent.react.render import as_text
+from agent.react.steps import Tools
 from agent.scope import Scope
 from agent.settings import Settings
 from agent.text import strip_thinking
+from agent.transcript import FIXED
 
 Handler = Callable[[ModelRequest[Any]], ModelResponse[Any]]
 MUST_ANSWER = "must_answer"  # in `model_settings`: no more tools
+SUGGESTED = "suggested"  # in `model_settings`: the tool that the model has already chosen
 
 
 def reply_of(response: ModelResponse[Any]) -> AIMessage:
     return cast(AIMessage, response.result[0])
 
 
+class Opening:
+    """The system messages of every prompt that isn't ReAct text."""
+
+    def __init__(self, settings: Settings, prompts: Prompts, today: str, guided: bool) -> None:
+        self._settings, self._prompts, self._guided = settings, prompts, guided
+        self.context = SystemMessage(prompts.render("context", today=today, schema=settings.answer_schema))
+
+    def messages(self, has_tools: bool) -> list[BaseMessage]:
+        system = self._prompts.render("system", system=self._settings.system, has_tools=has_tools, guided=self._guided)
+        # Only the tools make this part long enough to be worth keeping on disk.
+        marks = {FIXED: True} if has_tools else {}
+        return [SystemMessage(text, additional_kwargs=marks) for text in (system, self.context.text)]
+
+
 class Protocol(AgentMiddleware[Any, Any]):
     def __init__(
         self,
-        adapter: Callable[[], ReactAdapter],
+        tools: Tools,
         backend: Backend,
         settings: Settings,
         prompts: Prompts,
         scope: Scope,
         draft: Draft,
-        today: str,
+        opening: Opening,
     ) -> None:
-        self._adapter, self._backend, self._settings = adapter, backend, settings
-        self._prompts, self._scope, self._draft = prompts, scope, draft
-        self._context = SystemMessage(prompts.render("context", today=today, schema=settings.answer_schema))
+        self._signatures, self._backend, self._settings = tools, backend, settings
+        self._prompts, self._scope, self._draft, self._opening = prompts, scope, draft, opening
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         must_answer = bool(request.model_settings.get(MUST_ANSWER))
@@ -49,18 +67,21 @@ class Protocol(AgentMiddleware[Any, Any]):
             return reply_of(handler(request.override(**changes, model_settings={"purpose": STEP, **options})))
 
         if not request.tools:
-            reply = self._plain(self._adapter().render(request.messages), ask, [])
+            reply = self._plain(list(as_text(request.messages, {}, self._prompts)), ask, [])
         elif self._settings.protocol == "react" or (
-            self._settings.protocol == "auto" and not self._backend.takes_tools
+            self._settings.protocol == "auto" and not self._backend.abilities.native_tools
         ):
-            reply = self._adapter().step(self._context, request.messages, ask, self._draft, must_answer)
+            adapter = ReactAdapter(self._signatures, self._backend.abilities, self._settings, self._prompts)
+            # A model that was trained on calls knows when not to make one. One that wasn't is held to the tool.
+            suggested = request.model_settings.get(SUGGESTED)
+            reply = adapter.step(self._opening.context, request.messages, ask, self._draft, must_answer, suggested)
         else:
             try:
                 reply = self._plain(request.messages, ask, request.tools, must_answer)
             except ToolsRefused as refusal:
                 if self._settings.protocol == "native":
                     raise AgentError(f"The server refuses tools: {refusal}. Use --protocol react.") from refusal
-                self._backend.takes_tools = False
+                self._backend.abilities = replace(self._backend.abilities, native_tools=False)
                 self._scope.warn_once(f"The server refuses tools ({refusal}). Going on in ReAct text.")
                 return self.wrap_model_call(request, handler)
         self._draft.show("" if reply.tool_calls else reply.text)
@@ -73,11 +94,10 @@ class Protocol(AgentMiddleware[Any, Any]):
             self._draft.show(strip_thinking(text))
             return False
 
-        system = SystemMessage(self._prompts.render("system", system=self._settings.system, has_tools=bool(tools)))
-        schema = self._settings.answer_schema
-        prompt = [system, self._context, *messages]
+        opening, schema = self._opening.messages(bool(tools)), self._settings.answer_schema
+        prompt = [*opening, *messages]
         if must_answer:  # servers differ on `tool_choice="none"`, but all of them take plain text
-            prompt, tools = [system, self._context, *self._adapter().render(messages)], []
+            prompt, tools = [*opening, *as_text(messages, self._signatures, self._prompts)], []
         reply = ask(prompt, tools, watch=watch, grammar=None if schema is None else json_grammar(schema))
         text = strip_thinking(reply.text).strip()
         if reply.response_metadata["finish_reason"] == "length":

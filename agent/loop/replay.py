@@ -16,11 +16,11 @@ from agent.events import Result
 from agent.loop.equipment import Equipment
 from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.loop.run import Run
+from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.models.provider import Models
-from agent.models.run_model import CORRECTION, PLANNING, STEP
+from agent.models.run_model import LOOP_PURPOSES
 from agent.prompts import Prompts
-from agent.react.guidance import Guidance
 from agent.settings import load_settings
 from agent.store import Store
 from agent.store.runs import new_run_id
@@ -77,14 +77,15 @@ class Replay:
             "prompts": recording.prompts,
         }
         settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
-        backend = Backend(
-            _RecordedModel(next_reply=self._next_reply),
-            "recording",
-            setup.context_window,
-            local=setup.local,
-            base_model=setup.base_model,
-            takes_tools=any(call.prompt[0].startswith("tools: ") for call in self._calls),
+        # A server can refuse tools in the middle of a run, so there the calls tell.
+        sent_tools = any(call.prompt[0].startswith("tools: ") for call in self._calls)
+        abilities = Abilities(
+            native_tools=setup.native_tools if setup.grammar else sent_tools,
+            grammar=setup.grammar,
+            chat=not setup.base_model,
+            context_window=setup.context_window,
         )
+        backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", abilities)
         prompts = Prompts(settings)
         equipment = Equipment(
             settings,
@@ -92,8 +93,6 @@ class Replay:
             self._store,
             Models(settings, prompts, backend),
             [StructuredTool(**tool.model_dump()) for tool in setup.tools],
-            # Second tries depended on memory, which isn't recorded, so each takes its first try's place.
-            Guidance(second_tries=False),
             partial(_RecordedTools, list(calls_in(self._messages))),
         )
         record = self._store.runs.start(new_run_id(), "replay", HumanMessage(recording.question), recording.today, {})
@@ -134,14 +133,13 @@ class Replay:
 
 
 def _loop_calls(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
-    """The replies that the loop went on from: not retried, not corrected, and not a tool's or memory's."""
-    own = [call for call in calls if call.purpose in (STEP, CORRECTION, PLANNING)]
-    for call, following in zip_longest(own, own[1:]):
+    """The replies that the loop went on from: not retried, and not a tool's or memory's."""
+    for call in calls:
         reply = message_of(call.reply)
         is_empty = not (reply.text.strip() or (isinstance(reply, AIMessage) and reply.tool_calls))
         reason = reply.response_metadata.get("finish_reason")
         retried = reason == "error" or (reason == "stop" and is_empty)
-        if not retried and not (following and following.purpose == CORRECTION):
+        if call.purpose in LOOP_PURPOSES and not retried:
             yield call
 
 

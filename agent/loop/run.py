@@ -119,7 +119,7 @@ class Run:
         record = self.record
         model = self._equipment.model(self._scope, self._meter, self._ledger.record_call)
         self._started = time.monotonic()  # a first download shouldn't use up --timeout
-        self._equipment.store.runs.record_setup(record, self._equipment.setup(model.backend))
+        self._equipment.store.runs.record_setup(record, self._equipment.setup(model.backend.abilities))
         given = self._recalled
         if given is None or {message.type for message in given} == {"system"}:  # instructions aren't a history
             history = self._equipment.history(record.session, self._scope, model, last=record.position - 1)

@@ -55,6 +55,7 @@ class Runner:
                 f"{file} overrides no prompt. Check its name."
                 for file in (prompts.unused_files() if settings.prompts else [])
             ),
+            *(f"{file} is no longer used, and can be deleted." for file in prompts.retired_files()),
         ]
 
     def take_notices(self) -> list[str]:

@@ -16,10 +16,10 @@ _KANA = re.compile("[\u3041-\u30fa]")
 
 def batches(history: History, exchanges: Iterable[Exchange], tokens: int) -> Iterator[list[Exchange]]:
     """As many exchanges at a time as one call should read."""
-    tokens = min(tokens, history.ruler.context_window // 3)
+    tokens = min(tokens, history.abilities.context_window // 3)
     batch: list[Exchange] = []
     for whole in exchanges:
-        exchange = history.squeezed(history.without_steps(whole), history.ruler.context_window // 3)
+        exchange = history.squeezed(history.without_steps(whole), history.abilities.context_window // 3)
         if batch and exchange and sum(earlier.tokens for earlier in batch) + exchange.tokens > tokens:
             yield batch
             batch = []
@@ -44,7 +44,7 @@ def ask(history: History, purpose: str, batch: list[Exchange], options: dict[str
     reply = history.model().invoke([HumanMessage(prompt)], purpose=purpose, **options)
     text = strip_thinking(reply.text).strip()
     if purpose == "summary" and reply.response_metadata["finish_reason"] == "length":
-        if not history.settings.is_local:
+        if not history.abilities.grammar:
             raise AgentError("The length limit cut it short. Raise --max-tokens.")
         # A small model rambles on whatever its limit. Half a sentence may hold half a figure.
         text = text[: max((end.end() for end in re.finditer(r"[.!?]\s|[。\n]", text)), default=0)].strip()

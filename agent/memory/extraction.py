@@ -24,7 +24,7 @@ def extract(history: History, kind: str, width: int, batch: list[Exchange]) -> l
     text = ask(history, kind, batch, {"grammar": _grammar(statements, width), "longest": 600})
     facts = [tuple(" ".join(str(part).split()) for part in row) for row in _rows(text)]
     facts = [fact for fact in facts if len(fact) == width and all(fact)]
-    if history.settings.is_local and width == 3:
+    if history.abilities.grammar and width == 3:
         return [_with_whole_relation(*fact) for fact in facts if _is_stated(fact, statements)]
     return facts
 

@@ -15,7 +15,7 @@ from agent.memory.relevant import last_exchanges
 from agent.retrieval import bm25, fold, terms
 
 _READ_TOKENS = 1500
-_LOCAL_READ_TOKENS = 1  # a small model keeps to the facts only when given one exchange
+_GUIDED_READ_TOKENS = 1  # a small model keeps to the facts only when given one exchange
 _RECENT_SHARE = 0.25
 _ONESELF = re.compile(r"\b(?:i|me|my|mine|user)\b|私|わたし|僕|俺|自分|ユーザー")
 
@@ -25,7 +25,7 @@ def extracted(history: History, kind: str, width: int) -> list[Fact]:
     stored = history.sessions.derived(history.session, kind, history.last)
     missing = [exchange for p in range(1, history.last + 1) if p not in stored for exchange in history.between(p, p)]
     try:
-        for batch in batches(history, missing, _LOCAL_READ_TOKENS if history.settings.is_local else _READ_TOKENS):
+        for batch in batches(history, missing, _GUIDED_READ_TOKENS if history.abilities.grammar else _READ_TOKENS):
             if len(missing) > 3:
                 history.scope.emit(Progress("Reading the conversation (once)", len(stored), history.last))
             found = json.dumps(extract(history, kind, width, batch)).encode()

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from agent.models.provider import Models, Ruler
+from agent.models.abilities import Abilities
+from agent.models.provider import Models
 from agent.models.run_model import RunModel
 from agent.prompts import Prompts
 from agent.scope import Scope
@@ -16,7 +17,6 @@ from agent.text import shorten
 from agent.transcript import THOUGHT, calls_in, readable
 
 MESSAGE_TOKENS = 4  # what a chat template adds around each message
-LARGEST_DEFAULT_BUDGET = 32_000
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ class History:
     scope: Scope
 
     @cached_property
-    def ruler(self) -> Ruler:
-        return self.models.ruler(self.scope)
+    def abilities(self) -> Abilities:
+        return self.models.abilities()
 
     @property
     def budget(self) -> int:
         if self.settings.memory_tokens is not None:
             return self.settings.memory_tokens
-        return min(self.ruler.context_window // 4, LARGEST_DEFAULT_BUDGET)
+        return min(self.abilities.context_window // 4, self.abilities.most_memory_tokens)
 
     def tokens(self, messages: Iterable[BaseMessage]) -> int:
-        return sum(self.ruler.count(readable(message)) + MESSAGE_TOKENS for message in messages)
+        return sum(self.abilities.count_tokens(readable(message)) + MESSAGE_TOKENS for message in messages)
 
     def backwards(self) -> Iterator[Exchange]:
         return (self._exchange(*stored) for stored in self.sessions.backwards(self.session, self.last))

@@ -24,7 +24,7 @@ class Embedder(Protocol):
 
 def default_embeddings(settings: Settings) -> str:
     """Both are multilingual. A conversation with a local model stays on this machine."""
-    uses_openai = not settings.is_local and settings.openai_api_key and not settings.base_url
+    uses_openai = settings.provider == "openai" and settings.openai_api_key and not settings.base_url
     return HOSTED_EMBEDDINGS if uses_openai else LOCAL_EMBEDDINGS
 
 

@@ -6,7 +6,10 @@ from urllib.parse import urlsplit
 from langchain_openai import ChatOpenAI
 
 from agent.errors import UsageError
-from agent.models.backend import UNKNOWN_CONTEXT_WINDOW, Backend
+from agent.models.abilities import Abilities
+from agent.models.backend import Backend, abilities_in_profile
+from agent.prompts import Prompts
+from agent.scope import Scope
 from agent.settings import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -26,7 +29,20 @@ def connection(settings: Settings) -> dict[str, Any]:
     return {"base_url": url, "api_key": key, "timeout": settings.request_timeout}
 
 
-def hosted_backend(settings: Settings) -> Backend:
+def load(settings: Settings, prompts: Prompts, scope: Scope) -> Backend:
+    return _backend(settings)
+
+
+def abilities(settings: Settings) -> Abilities:
+    return _backend(settings).abilities
+
+
+def describe(settings: Settings) -> str:
+    url = connection(settings)["base_url"]
+    return f"{settings.model_name} at {url}, over {'Responses' if is_openai(url) else 'Chat Completions'}"
+
+
+def _backend(settings: Settings) -> Backend:
     server = connection(settings)
     official = is_openai(server["base_url"])
     chat = ChatOpenAI(
@@ -40,9 +56,10 @@ def hosted_backend(settings: Settings) -> Backend:
     options: dict[str, Any] = {} if official else {"stream_options": {"include_usage": True}}
     if settings.temperature is not None:
         options["temperature"] = settings.temperature
+    if settings.reasoning_effort:
+        options["reasoning_effort"] = settings.reasoning_effort
     if settings.max_tokens:
         # LangChain would rename it to max_completion_tokens, which several servers ignore.
         limit = {"max_tokens": settings.max_tokens}
         options |= limit if official else {"extra_body": limit}
-    window = settings.context_window or (chat.profile or {}).get("max_input_tokens") or UNKNOWN_CONTEXT_WINDOW
-    return Backend(chat, settings.model_name, window, options=options, url=server["base_url"])
+    return Backend(chat, settings.model_name, abilities_in_profile(chat, settings), options, server["base_url"])

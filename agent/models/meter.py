@@ -10,7 +10,7 @@ from agent.models.backend import Backend
 
 def price(backend: Backend, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
     """In dollars, or None when the model has no known price."""
-    if backend.local:
+    if backend.in_process:
         return 0.0
     import genai_prices
 

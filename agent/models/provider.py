@@ -1,25 +1,35 @@
-"""A runner's models, each loaded on first use."""
+"""A runner's models, each loaded on first use by the provider that its name begins with."""
 
-import json
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
-from importlib.util import find_spec
+from importlib import import_module
+from typing import Protocol, cast
 
 from langchain_core.language_models import BaseChatModel
 
-from agent.models.backend import UNKNOWN_CONTEXT_WINDOW, Backend, load_backend, own_backend
+from agent.models.abilities import Abilities
+from agent.models.backend import Backend, own_backend
 from agent.models.embeddings import Embedder, load_embedder
 from agent.prompts import Prompts
 from agent.scope import Scope
 from agent.settings import Settings
-from agent.text import estimate_tokens
+
+_PROVIDERS = {"openai": "agent.models.hosted", "hf": "agent.models.local.provider"}
 
 
-@dataclass(frozen=True)
-class Ruler:
-    context_window: int
-    count: Callable[[str], int]
+class Provider(Protocol):
+    """A module with these functions."""
+
+    def load(self, settings: Settings, prompts: Prompts, scope: Scope) -> Backend: ...
+
+    def abilities(self, settings: Settings) -> Abilities:
+        """As far as they are known with no download and no weights."""
+
+    def describe(self, settings: Settings) -> str:
+        """For `agent doctor`."""
+
+
+def provider_of(settings: Settings) -> Provider:
+    return cast(Provider, import_module(_PROVIDERS[settings.provider]))
 
 
 class Models:
@@ -35,7 +45,7 @@ class Models:
 
     def backend(self, scope: Scope) -> Backend:
         with self._loading:
-            self._backend = self._backend or load_backend(self._settings, self._prompts, scope)
+            self._backend = self._backend or provider_of(self._settings).load(self._settings, self._prompts, scope)
             return self._backend
 
     def embedder(self, name: str, scope: Scope) -> Embedder:
@@ -44,28 +54,8 @@ class Models:
                 self._embedders[name] = load_embedder(name, self._settings, scope)
             return self._embedders[name]
 
-    def ruler(self, scope: Scope) -> Ruler:
-        """How the model counts. This loads no weights, and downloads nothing."""
-        if self._backend or not self._settings.is_local:
-            backend = self.backend(scope)
-            return Ruler(backend.context_window, backend.count_tokens)
-        return _local_ruler(self._settings) or Ruler(
-            self._settings.context_window or UNKNOWN_CONTEXT_WINDOW, estimate_tokens
-        )
-
-
-def _local_ruler(settings: Settings) -> Ruler | None:
-    if not (find_spec("huggingface_hub") and find_spec("tokenizers")):
-        return None
-    from tokenizers import Tokenizer
-
-    from agent.models.local.download import cached_folder
-
-    folder = cached_folder(settings.model_name)
-    if not folder or not (folder / "tokenizer.json").exists():
-        return None
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    config = json.loads((folder / "config.json").read_bytes())
-    config = config.get("text_config", config)
-    window = config.get("max_position_embeddings") or config.get("n_positions") or UNKNOWN_CONTEXT_WINDOW
-    return Ruler(settings.context_window or window, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
+    def abilities(self) -> Abilities:
+        """This loads no weights, and downloads nothing."""
+        if self._backend:
+            return self._backend.abilities
+        return provider_of(self._settings).abilities(self._settings)

@@ -31,7 +31,8 @@ RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 _AFTER_THE_RUN_SECONDS = 0.2
-STEP, CORRECTION, PLANNING = "step", "correction", "planning"  # the purposes of the loop's own calls
+STEP = "step"
+LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
 _ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied}
 
 Watch = Callable[[str], bool]
@@ -51,8 +52,9 @@ class RunModel(BaseChatModel):
 
     purpose: what the call is for, as stored with it.
     watch: is given the reply so far as it grows, and returns True to end it there.
-    grammar: Lark. Only local models follow it.
-    longest: the most tokens worth waiting for. Only local models follow it.
+    grammar: Lark, for a model that has that ability.
+    longest: the most tokens worth waiting for. Only `hf:` models follow it.
+    think: whether an `hf:` model follows --reasoning-effort. By default, only a step does.
     """
 
     backend: SkipValidation[Backend]
@@ -73,7 +75,7 @@ class RunModel(BaseChatModel):
 
     def choose(self, messages: Sequence[BaseMessage], options: Sequence[str]) -> str:
         """The likeliest of the options as a reply. Needs a local model."""
-        if not self.backend.local:
+        if not self.backend.in_process:
             raise AgentError("choose() needs the scores of an hf: model.")
         return str(cast(Any, self.backend.chat).choose(messages, options, self.scope))
 
@@ -154,14 +156,12 @@ class RunModel(BaseChatModel):
         return reply
 
     def _as_sent(self, messages: list[BaseMessage]) -> list[BaseMessage]:
-        return messages if self.backend.local else _for_a_server(messages)
+        return messages if self.backend.in_process else _for_a_server(messages)
 
     def _stream_from_backend(self, messages: list[BaseMessage], options: dict[str, Any]) -> Iterator[AIMessage]:
         chat, always = self.backend.chat, dict(self.backend.options)
-        if self.backend.local:
-            aside = options.get("purpose") not in (STEP, CORRECTION)
-            always["max_tokens"] = options.get("longest") or always.get("max_tokens")
-            return chat.stream(messages, **always, grammar=options.get("grammar"), aside=aside, scope=self.scope)
+        if self.backend.in_process:
+            return chat.stream(messages, **always | _in_process_options(options, always), scope=self.scope)
         # Nothing else ends a silent request when its run times out, and a batch's would pile up.
         patience = max(self.scope.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
         if self.backend.url and patience < self.settings.request_timeout:
@@ -178,7 +178,7 @@ class RunModel(BaseChatModel):
             read, written = (sum(estimate_tokens(readable(m)) for m in part) for part in (messages, [reply]))
             usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
             reply.usage_metadata = usage
-        elif not self.backend.local and characters > 4000 and _looks_cut(messages, usage["input_tokens"]):
+        elif not self.backend.in_process and characters > 4000 and _looks_cut(messages, usage["input_tokens"]):
             self.scope.warn_once(
                 f"The server read only {usage['input_tokens']:,} tokens of about {characters:,} characters, so it "
                 "probably cut the prompt. Raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
@@ -189,12 +189,23 @@ class RunModel(BaseChatModel):
         self.record(CallRecord(options.get("purpose", "tool"), messages, options.get("tools") or [], reply, cost))
 
     def _check_cost(self) -> None:
-        if (limit := self.settings.max_cost) is None or self.backend.local:
+        if (limit := self.settings.max_cost) is None or self.backend.in_process:
             return
         if price(self.backend, 1, 1) is None:
             self.scope.warn_once(f"{self.backend.name} has no known price, so --max-cost can't be enforced.")
         elif (self.meter.usage.cost_usd or 0.0) >= limit:
             raise LimitReached(f"Reached --max-cost ${limit:g}.")
+
+
+def _in_process_options(options: dict[str, Any], always: dict[str, Any]) -> dict[str, Any]:
+    purpose = options.get("purpose")
+    chosen = {name: options.get(name) for name in ("grammar", "tools", "tool_choice")}
+    chosen["max_tokens"] = options.get("longest") or always.get("max_tokens")
+    if not options.get("think", purpose == STEP):
+        chosen["reasoning_effort"] = None
+    if purpose in LOOP_PURPOSES:
+        chosen["cache"] = f"{purpose} with tools" if options.get("tools") else purpose
+    return chosen
 
 
 def _looks_cut(messages: list[BaseMessage], counted: int) -> bool:

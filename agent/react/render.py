@@ -1,7 +1,7 @@
 """Writing tool calls and their results as ReAct text."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
@@ -29,9 +29,7 @@ def write_observation(text: str, prompts: Prompts) -> str:
     return prompts.render("react.observation", observation=_LABEL.sub(r"\1\2 -", defuse_special_tokens(text)))
 
 
-def as_text(
-    messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts, observe: Callable[[Call], str]
-) -> Iterator[BaseMessage]:
+def as_text(messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts) -> Iterator[BaseMessage]:
     calls: dict[int, list[Call]] = {}
     for call in calls_in(messages):
         calls.setdefault(id(call.message), []).append(call)
@@ -41,7 +39,8 @@ def as_text(
             for call in calls[id(message)]:
                 action = Action(message.text, call.call["name"], call.call["args"])
                 yield AIMessage(write_step(action, tools, prompts), additional_kwargs=marks)
-                yield HumanMessage(write_observation(observe(call), prompts), additional_kwargs=marks)
+                observation = call.result.text if call.result else ""
+                yield HumanMessage(write_observation(observation, prompts), additional_kwargs=marks)
         elif isinstance(message, AIMessage):
             answer = Answer(message.additional_kwargs.get(THOUGHT, ""), message.text)
             yield AIMessage(write_step(answer, tools, prompts) if tools else answer.text, additional_kwargs=marks)

@@ -16,7 +16,7 @@ from agent.loop.run import Run
 from agent.loop.runner import Runner
 from agent.text import one_line
 
-_HOSTED_RUNS_AT_ONCE = 64
+_RUNS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ Events = asyncio.Queue[Event | Ended]
 class Turns:
     def __init__(self, runner: Runner, log: Callable[[str], None]) -> None:
         self._runner, self._log = runner, log
-        # Whole runs wait for a local model. Taking turns by the step, each would evict the other's cache.
-        self._places = asyncio.Semaphore(1 if runner.settings.is_local else _HOSTED_RUNS_AT_ONCE)
+        # Whole runs wait their turn. Taking turns by the step, each would evict the other's KV cache.
+        self._places = asyncio.Semaphore(runner.equipment.models.abilities().calls_at_once or _RUNS_AT_ONCE)
         self._tasks: set[asyncio.Task[None]] = set()  # asyncio itself keeps only weak references
 
     def start(self, question: str, history: Sequence[BaseMessage], receive: Receive) -> Events:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import BaseMessage, messages_from_dict
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from agent.events import Status
 
@@ -65,10 +65,13 @@ class ToolDefinition(BaseModel):
 class Setup(BaseModel):
     """What a run's prompts depended on, besides its settings. A replay loads no tool and no model."""
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     tools: list[ToolDefinition]
     context_window: int
-    local: bool
+    grammar: bool = Field(validation_alias="local", serialization_alias="local")  # its name in stores and exports
     base_model: bool
+    native_tools: bool = False
 
 
 def storable(text: str) -> str:

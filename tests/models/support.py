@@ -1,7 +1,39 @@
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
 from agent.models.local.chat_model import LocalChatModel
 from agent.prompts import Prompts
 from agent.scope import Scope
 from agent.settings import load_settings
+
+SIZES = {"vocab_size": 257, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
+HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
+# Larger weights than usual make attention matter, so that a wrong cache shows.
+OTHERS = {"initializer_range": 0.1, "max_position_embeddings": 16384, "pad_token_id": 0, "eos_token_id": 256}
+PLAIN_TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}<end>{% endfor %}assistant: "
+
+
+def configuration(model_type, **options):
+    return transformers.AutoConfig.for_model(model_type, **SIZES | HEADS | OTHERS | {"sliding_window": None} | options)
+
+
+def network(model_type, **options):
+    torch.manual_seed(0)
+    return transformers.AutoModelForCausalLM.from_config(configuration(model_type, **options)).eval()
+
+
+def saved(module, folder, template=PLAIN_TEMPLATE, markers=()):
+    vocabulary = {letter: n for n, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
+    bytewise = Tokenizer(models.BPE(vocabulary, []))
+    bytewise.pre_tokenizer, bytewise.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    tokenizer = transformers.TokenizersBackend(tokenizer_object=bytewise, eos_token="<end>", pad_token="<end>")
+    tokenizer.bos_token = "<end>"
+    tokenizer.add_tokens(list(markers), special_tokens=True)
+    tokenizer.chat_template = template
+    tokenizer.save_pretrained(folder)
+    module.save_pretrained(folder)
+    return f"hf:{folder}"
 
 
 def load(name, home, **options):

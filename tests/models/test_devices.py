@@ -5,41 +5,15 @@ import random
 
 import pytest
 import torch
-import transformers
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from agent import Agent
 from agent.models.local.disk import TensorCache
 from agent.models.local.reader import Reader
 from agent.models.local.weights import Network
 from agent.scope import Scope
-from tests.models.support import load
+from tests.models.support import load, network, saved
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-SIZES = {"vocab_size": 257, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
-HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
-# Larger weights than usual make attention matter, so that a wrong cache shows.
-OTHERS = {"initializer_range": 0.1, "max_position_embeddings": 16384, "pad_token_id": 0, "eos_token_id": 256}
-
-
-def configuration(model_type, **options):
-    return transformers.AutoConfig.for_model(model_type, **SIZES | HEADS | OTHERS | {"sliding_window": None} | options)
-
-
-def network(model_type, **options):
-    torch.manual_seed(0)
-    return transformers.AutoModelForCausalLM.from_config(configuration(model_type, **options)).eval()
-
-
-def saved(module, folder):
-    vocabulary = {letter: n for n, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
-    bytewise = Tokenizer(models.BPE(vocabulary, []))
-    bytewise.pre_tokenizer, bytewise.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    tokenizer = transformers.TokenizersBackend(tokenizer_object=bytewise, eos_token="<end>", pad_token="<end>")
-    tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }}<end>{% endfor %}assistant: "
-    tokenizer.save_pretrained(folder)
-    module.save_pretrained(folder)
-    return f"hf:{folder}"
 
 
 def worst_error(reader, module):
@@ -85,5 +59,5 @@ def test_the_grammar_holds_a_network_that_knows_nothing(device, temperature, tmp
 def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
     chat = load(saved(network("llama"), tmp_path), tmp_path / "home")
     chat.invoke("Hi", max_tokens=5)
-    keys = chat.readers[False]._cache.layers[0].keys
+    keys = chat.readers["aside"]._cache.layers[0].keys
     assert keys.is_cuda and keys.dtype in (torch.bfloat16, torch.float16)

@@ -10,8 +10,9 @@ import pytest
 import uvicorn
 
 from agent.loop.runner import Runner
+from agent.models.abilities import Abilities
 from agent.models.backend import Backend
-from agent.models.hosted import hosted_backend
+from agent.models.hosted import load
 from agent.server.app import create_app
 from agent.server.gate import Access
 from agent.server.listen import listen, url_of
@@ -133,13 +134,12 @@ def test_tokens_and_origins(server, cli):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_local_model_is_waited_for_and_a_disconnect_frees_it(server, model, cli, stream):
+def test_a_model_that_takes_one_call_is_waited_for_and_a_disconnect_frees_it(server, model, cli, stream):
     release = threading.Event()
     model.says(lambda request: release.wait(60) and "Late.", "Second.")
-    client, body = (
-        server(backend=hosted_backend(load_settings()), model="hf:any/model"),
-        json.dumps(HI | {"stream": stream}),
-    )
+    backend = load(load_settings(), None, None)
+    backend.abilities = Abilities(calls_at_once=1)
+    client, body = server(backend=backend), json.dumps(HI | {"stream": stream})
     with ThreadPoolExecutor() as pool:
         with socket.create_connection(("127.0.0.1", client.base_url.port)) as caller:
             head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"

@@ -1,91 +1,69 @@
 """A LangChain chat model that runs a Hugging Face model in this process."""
 
-import threading
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
-from itertools import islice
+from functools import partial
 from typing import Any
 
-import llguidance.hf
-import transformers
 from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
-from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage
 from langchain_core.messages.ai import UsageMetadata
+from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from llguidance import LLMatcher, LLTokenizer
+from pydantic import SkipValidation
 
 from agent.errors import AgentError, ContextOverflow
-from agent.events import Progress
-from agent.models.local.decode import Decoding, decode
+from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
+from agent.models.local.decode import Decoding
 from agent.models.local.disk import TensorCache
-from agent.models.local.download import model_folder
-from agent.models.local.hardware import choose_hardware, memory_errors
+from agent.models.local.hardware import memory_errors
+from agent.models.local.loaded import LoadedModel, holding, shared_model
 from agent.models.local.reader import Reader, shared_length
 from agent.models.local.reply import ReplyText
-from agent.models.local.template import ChatTemplate
-from agent.models.local.weights import load_network
+from agent.models.local.template import ChatTemplate, Tools
+from agent.models.local.writer import Writer
 from agent.prompts import Prompts
 from agent.scope import Scope
 from agent.settings import Settings
-from agent.text import one_line
 from agent.transcript import FIXED
 
 DEFAULT_MAX_TOKENS = 1024
+THINKING_TOKENS = {"low": 256, "medium": 1024, "high": 4096}
 _LEAST_REPLY_ROOM = 128
 _PREFIX_CACHE_BYTES = 2 * 2**30
+ASIDE = "aside"
 
 
 class LocalChatModel(BaseChatModel):
-    """Options of a call: `grammar` (Lark), `temperature`, `max_tokens`, `aside` and `scope`."""
+    """Options of a call: `grammar` (Lark), `tools`, `tool_choice`, `temperature`, `max_tokens`,
+    `reasoning_effort`, `scope`, and `cache`, which names the KV cache that it uses."""
 
-    network: Any
-    tokenizer: Any
+    loaded: LoadedModel
     template: ChatTemplate
     context_window: int
-    end_tokens: set[int]
-    # Calls made aside, by tools and memory, have their own KV cache and leave the conversation's alone.
-    readers: dict[bool, Any]
-    turn: Any
+    # Each kind of prompt has its own KV cache, so that none evicts the conversation's.
+    readers: SkipValidation[dict[str, Reader]]
 
     @classmethod
     def load(cls, settings: Settings, prompts: Prompts, scope: Scope) -> "LocalChatModel":
-        hardware = choose_hardware(settings.device)
-        folder = model_folder(settings.model_name, scope)
-        scope.emit(Progress(f"Loading {settings.model_name}"))
-        cache = settings.home / "cache"
-        with memory_errors():
-            try:
-                network = load_network(folder, hardware, settings.quantize == "auto", cache, scope)
-                tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            except (OSError, ValueError) as error:
-                raise AgentError(f"Can't load {settings.model}: {one_line(str(error), 200)}") from error
-        config = network.module.config.get_text_config()
-        ends = network.module.generation_config.eos_token_id
-        prefixes = TensorCache(cache / "prefixes", _PREFIX_CACHE_BYTES)
+        loaded = shared_model(settings, scope)
+        prefixes = TensorCache(settings.home / "cache" / "prefixes", _PREFIX_CACHE_BYTES)
+        own_window = getattr(loaded.config, "max_position_embeddings", UNKNOWN_CONTEXT_WINDOW)
         return cls(
-            network=network,
-            tokenizer=tokenizer,
-            template=ChatTemplate(tokenizer, prompts),
-            context_window=settings.context_window or getattr(config, "max_position_embeddings", 8192),
-            end_tokens={tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None},
-            readers={aside: Reader(network, prefixes) for aside in (False, True)},
-            turn=threading.Lock(),
+            loaded=loaded,
+            template=ChatTemplate(loaded.tokenizer, prompts),
+            context_window=settings.context_window or own_window,
+            readers=defaultdict(lambda: Reader(loaded.network, prefixes)),
         )
 
     @property
     def _llm_type(self) -> str:
         return "hf"
 
-    @cached_property
-    def _vocabulary(self) -> LLTokenizer:
-        size = max(self.network.module.config.get_text_config().vocab_size, len(self.tokenizer))
-        ends = [self.tokenizer.eos_token_id, *sorted(self.end_tokens - {self.tokenizer.eos_token_id})]
-        return llguidance.hf.from_tokenizer(self.tokenizer, size, ends)
-
     def count_tokens(self, text: str) -> int:
-        return len(self.tokenizer.encode(text, add_special_tokens=False))
+        return len(self.loaded.encode(text))
 
     def choose(self, messages: Sequence[BaseMessage], options: Sequence[str], scope: Scope | None = None) -> str:
         """The option that the model finds likeliest as the start of its reply."""
@@ -93,11 +71,11 @@ class LocalChatModel(BaseChatModel):
         prompt = self.template.tokens(messages)
 
         def likelihood(option: str) -> float:
-            tokens = self.tokenizer.encode(option, add_special_tokens=False)
-            scores = self.readers[True].logits(prompt + tokens[:-1], len(tokens), scope).log_softmax(-1)
+            tokens = self.loaded.encode(option)
+            scores = self.readers[ASIDE].logits(prompt + tokens[:-1], len(tokens), scope).log_softmax(-1)
             return float(scores[range(len(tokens)), tokens].sum())
 
-        with self._our_turn(scope), memory_errors():
+        with holding(self.loaded.busy, scope), memory_errors():
             return max(options, key=likelihood)
 
     def _generate(
@@ -117,56 +95,72 @@ class LocalChatModel(BaseChatModel):
         **options: Any,
     ) -> Iterator[ChatGenerationChunk]:
         scope: Scope = options.get("scope") or Scope()
-        prompt = self.template.tokens(messages)
+        tools: Tools = options.get("tools") or ()
+        if tools and not self.template.call_format:
+            raise AgentError("This model's chat template has no tool calls.")
+        budget = THINKING_TOKENS.get(options.get("reasoning_effort") or "", 0) if self.template.thinking else 0
+        prompt = self.template.tokens(messages, tools, think=budget > 0)
         room = self.context_window - len(prompt)
         limit = options.get("max_tokens") or DEFAULT_MAX_TOKENS
         if room < min(limit, _LEAST_REPLY_ROOM):
             raise ContextOverflow(f"{len(prompt):,} tokens were sent, and it holds {self.context_window:,}")
-        limit = min(limit, room)
-        reader = self.readers[options.get("aside", False)]
-        how = Decoding(
-            self.end_tokens,
-            self._matcher(options.get("grammar")),
-            options.get("temperature") or 0.0,
-            longest=self.context_window if reader.can_rewind else 0,
-            forbid_repeats=not self.template.is_chat,
-        )
-        # A base model has no end of turn: it would go on to write the person's next line.
-        reply = ReplyText(self.tokenizer, stop or [], one_line=not (self.template.is_chat or how.matcher))
-        count = 0
-        yield _chunk("", len(prompt), 0)
-        with self._our_turn(scope), memory_errors():
-            reader.start_with(self._fixed_part(messages, prompt), scope)
-            for token in islice(decode(partial(reader.logits, scope=scope), prompt, how), limit):
-                count += 1
-                yield _chunk(reply.add(token), 0, 1)
-                if reply.ended:
-                    break
-        whole = count < limit or reply.ended or (how.matcher is not None and how.matcher.is_stopped())
-        yield _chunk(reply.rest(), 0, 0, normalized_finish_reason="stop" if whole else "length")
+        budget = min(budget, room // 2)
+        yield _chunk("", read=len(prompt))
+        with holding(self.loaded.busy, scope), memory_errors():
+            reader = self.readers[options.get("cache", ASIDE)]
+            reader.start_with(self._fixed_part(messages, tools, budget > 0, prompt), scope)
+            how = Decoding(
+                self.loaded.end_tokens,
+                temperature=options.get("temperature") or 0.0,
+                longest=self.context_window if reader.can_rewind else 0,
+                forbid_repeats=not self.template.is_chat,
+            )
+            writer = Writer(self.loaded, partial(reader.logits, scope=scope), prompt, how, min(limit, room - budget))
+            if self.template.thinking:
+                writer.think(self.template.thinking, budget)
+            counted = 0
+            for chunk in self._reply(writer, stop or [], options):
+                chunk.message.usage_metadata = _usage(0, writer.written - counted)  # type: ignore[attr-defined]
+                counted = writer.written
+                yield chunk
 
-    def _fixed_part(self, messages: list[BaseMessage], prompt: list[int]) -> list[int]:
+    def _reply(self, writer: Writer, stop: list[str], options: dict[str, Any]) -> Iterator[ChatGenerationChunk]:
+        schemas, must_call = _callable(options.get("tools") or (), options.get("tool_choice"))
+        calls, grammar = self.template.call_format if schemas else None, options.get("grammar")
+        if calls and grammar and not must_call:  # the answer's grammar has no place for a call, so ask first
+            must_call = writer.begins_with(calls.opening)
+        if not must_call:
+            # A base model has no end of turn: it would go on to write the person's next line.
+            one_line = not (self.template.is_chat or grammar)
+            may_call = None if grammar else calls
+            reply = ReplyText(self.loaded.tokenizer, stop, one_line, may_call)
+            yield from map(_chunk, writer.text(reply, grammar, may_call))
+        if calls and (must_call or writer.wants_call) and (call := writer.call(calls, schemas)):
+            made = tool_call_chunk(name=call[0], args=json.dumps(call[1]), index=0)
+            yield _chunk("", tool_call_chunks=[made])
+        yield _chunk("", response_metadata={"normalized_finish_reason": "stop" if writer.is_whole else "length"})
+
+    def _fixed_part(self, messages: list[BaseMessage], tools: Tools, think: bool, prompt: list[int]) -> list[int]:
         fixed = [message for message in messages if message.additional_kwargs.get(FIXED)]
-        return prompt[: shared_length(prompt, self.template.tokens(fixed))] if fixed else []
-
-    def _matcher(self, grammar: str | None) -> LLMatcher | None:
-        if grammar is None:
-            return None
-        matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
-        if matcher.is_error():
-            raise AgentError(f"A schema can't be made into a grammar: {one_line(matcher.get_error(), 200)}")
-        return matcher
-
-    @contextmanager
-    def _our_turn(self, scope: Scope) -> Iterator[None]:
-        while not self.turn.acquire(timeout=0.05):
-            scope.check()
-        try:
-            yield
-        finally:
-            self.turn.release()
+        if not fixed:
+            return []
+        # Some templates insist on a question.
+        return prompt[: shared_length(prompt, self.template.tokens([*fixed, HumanMessage("\0")], tools, think))]
 
 
-def _chunk(text: str, read: int, written: int, **metadata: str) -> ChatGenerationChunk:
-    usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
-    return ChatGenerationChunk(message=AIMessageChunk(content=text, usage_metadata=usage, response_metadata=metadata))
+def _callable(tools: Tools, choice: str | None) -> tuple[dict[str, dict[str, Any]], bool]:
+    """The schemas of the tools that `tool_choice` allows, and whether it demands a call."""
+    schemas = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in tools}
+    if choice in schemas:
+        return {str(choice): schemas[str(choice)]}, True
+    if choice == "none":
+        return {}, False
+    return schemas, bool(schemas) and choice in ("any", "required")
+
+
+def _usage(read: int, written: int) -> UsageMetadata:
+    return UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
+
+
+def _chunk(text: str, read: int = 0, **fields: Any) -> ChatGenerationChunk:
+    return ChatGenerationChunk(message=AIMessageChunk(content=text, usage_metadata=_usage(read, 0), **fields))

@@ -12,16 +12,19 @@ from huggingface_hub.errors import (
     HFValidationError,
     LocalEntryNotFoundError,
 )
+from rich.filesize import decimal
 from tqdm import tqdm
 
 from agent.errors import AgentError, UsageError
-from agent.events import Progress
+from agent.events import Notice, Progress
 from agent.scope import Scope
 from agent.text import one_line
 
 # Repositories often hold the same weights in other formats too. Pickled ones can run code.
-_WANTED = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
-_UNWANTED = ["onnx/*", "openvino/*", "original/*", "coreml/*", "runs/*"]
+_FILES: dict[str, Any] = {
+    "allow_patterns": ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"],
+    "ignore_patterns": ["onnx/*", "openvino/*", "original/*", "coreml/*", "runs/*"],
+}
 
 
 def model_folder(name: str, scope: Scope) -> Path:
@@ -31,7 +34,10 @@ def model_folder(name: str, scope: Scope) -> Path:
         raise UsageError(f"{name} must hold config.json, the tokenizer and the weights as .safetensors.")
     try:
         progress = _progress_bar(name, scope)
-        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=progress))
+        files = snapshot_download(name, dry_run=True, tqdm_class=progress, **_FILES)
+        size = sum(file.file_size or 0 for file in files if file.will_download)
+        scope.emit(Notice(f"Downloading {name}: {decimal(size)}, once."))
+        folder = Path(snapshot_download(name, tqdm_class=progress, **_FILES))
     except HFValidationError:
         raise UsageError(f"hf:{name} is neither a folder nor a repository name like owner/model.") from None
     except GatedRepoError:
@@ -53,8 +59,7 @@ def cached_folder(name: str) -> Path | None:
         folder = Path(name)
     else:
         try:
-            patterns: dict[str, Any] = {"allow_patterns": _WANTED, "ignore_patterns": _UNWANTED}
-            folder = Path(snapshot_download(name, local_files_only=True, **patterns))
+            folder = Path(snapshot_download(name, local_files_only=True, **_FILES))
         except (LocalEntryNotFoundError, HFValidationError):
             return None
     return folder if _is_whole(folder) else None

@@ -29,15 +29,28 @@ class Network:
     fingerprint: str  # changes whenever the same tokens would give other numbers
 
 
-def load_network(folder: Path, hardware: Hardware, quantize: bool, cache: Path, scope: Scope) -> Network:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    use_int8 = quantize and hardware.int8 and config.model_type in _INT8_MODEL_TYPES
+def fingerprint_of(folder: Path, hardware: Hardware, quantize: bool) -> str:
+    config = _config(folder)
     files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
     identity = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
-    number_format = f"int8 {int8.FORMAT} {int8.LEVELS}" if use_int8 else f"{hardware.dtype} {hardware.device.type}"
-    fingerprint = hashlib.sha256(f"{identity} {config.to_json_string()} {number_format}".encode()).hexdigest()
+    number_format = f"{hardware.dtype} {hardware.device.type}"
+    if _uses_int8(config, hardware, quantize):
+        number_format = f"int8 {int8.FORMAT} {int8.LEVELS}"
+    return hashlib.sha256(f"{identity} {config.to_json_string()} {number_format}".encode()).hexdigest()
+
+
+def _config(folder: Path) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
+def _uses_int8(config: Any, hardware: Hardware, quantize: bool) -> bool:
+    return quantize and hardware.int8 and config.model_type in _INT8_MODEL_TYPES
+
+
+def load_network(folder: Path, hardware: Hardware, quantize: bool, cache: Path, scope: Scope) -> Network:
+    use_int8, fingerprint = _uses_int8(_config(folder), hardware, quantize), fingerprint_of(folder, hardware, quantize)
     # In its stored format the file is only mapped, so layers that int8 replaces are never read.
     module: Any = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype="auto" if use_int8 else hardware.dtype, trust_remote_code=False, use_safetensors=True

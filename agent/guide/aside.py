@@ -1,0 +1,53 @@
+"""Short model calls beside the conversation, each led by the worked examples of its own prompt file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from agent.errors import UsageError
+from agent.prompts import Prompts
+from agent.text import shorten
+from agent.transcript import FIXED, RECALLED, role_of
+
+Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
+Example = dict[str, Any]
+_LONGEST_REPLY = 250
+_TURN_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Aside:
+    ask: Ask
+    prompts: Prompts
+    system: str | None
+
+    def reply(
+        self, name: str, write: Callable[[Example], list[BaseMessage]], case: list[BaseMessage], grammar: str
+    ) -> str:
+        """`write` turns an example of `name`.toml into messages, as the caller made `case`."""
+        fixed: list[BaseMessage] = [SystemMessage(self.prompts.render(f"{name}.system"))]
+        for example in self.prompts.table(name, "example"):
+            try:
+                fixed += [*write(example), AIMessage(example["reply"])]
+            except (KeyError, TypeError) as error:
+                raise UsageError(f"Prompt {name}.toml: an example lacks {error}.") from None
+        prompt = [message.model_copy(update={"additional_kwargs": {FIXED: True}}) for message in fixed]
+        if self.system:
+            prompt.append(HumanMessage(self.prompts.render("guide.instructions", system=self.system)))
+        return str(self.ask([*prompt, *case], purpose=name, grammar=grammar, longest=_LONGEST_REPLY).text)
+
+    def earlier(self, turns: Sequence[dict[str, str]]) -> list[BaseMessage]:
+        """A message of its own, because a recording leaves out what memory recalled."""
+        if not turns:
+            return []
+        return [HumanMessage(self.prompts.render("guide.earlier", turns=turns), additional_kwargs={RECALLED: True})]
+
+
+def turns_of(messages: Sequence[BaseMessage]) -> list[dict[str, str]]:
+    return [{"role": role_of(message), "content": clipped(message.text, _TURN_CHARACTERS)} for message in messages]
+
+
+def clipped(text: str, limit: int) -> str:
+    return shorten(str(text), limit, lambda count: "…")

@@ -1,0 +1,62 @@
+"""Writing a conversation's tool calls as plain findings, for an answer that is written with no tools in sight.
+
+With tools in its prompt, a small model talks about them, or calls them again.
+"""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+from agent.guide.notes import query_of
+from agent.prompts import Prompts
+from agent.react.steps import Tools
+from agent.retrieval import rank
+from agent.signature import ARITHMETIC, QUERY
+from agent.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
+
+_BEST_RESULTS = 2
+
+
+def as_findings(messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts, note: str = "") -> list[BaseMessage]:
+    """`note` is about the last call. The note on any other is the thought of the step that follows it."""
+    written: list[BaseMessage] = []
+    for position, message in enumerate(messages):
+        marks = {RECALLED: True} if is_recalled(message) else {}
+        if isinstance(message, AIMessage) and message.tool_calls:
+            end = position + len(message.tool_calls) + 1
+            following = _thought(messages[end]) if end < len(messages) else note
+            for call in calls_in(messages[position:end]):
+                if not marks and _is_working(call, messages[position - 1], tools):
+                    work = prompts.render("guide.work", question=str(messages[position - 1].text))
+                    written += [HumanMessage(work), AIMessage(message.text)]
+                written.append(HumanMessage(_finding(call, following, tools, prompts), additional_kwargs=marks))
+        elif not isinstance(message, ToolMessage):
+            written.append(message)
+    return written
+
+
+def kind_of(call: Call, tools: Tools) -> str | None:
+    tool = tools.get(call.call["name"])
+    return tool.input_kind if tool else None
+
+
+def _is_working(call: Call, before: BaseMessage, tools: Tools) -> bool:
+    return kind_of(call, tools) == ARITHMETIC and isinstance(before, HumanMessage) and bool(call.message.text)
+
+
+def _thought(message: BaseMessage) -> str:
+    if not isinstance(message, AIMessage):
+        return ""
+    return str(message.text if message.tool_calls else message.additional_kwargs.get(THOUGHT, ""))
+
+
+def _finding(call: Call, note: str, tools: Tools, prompts: Prompts) -> str:
+    result = str(call.result.text) if call.result else ""
+    failed = bool(call.result and call.result.status == "error")
+    is_search = kind_of(call, tools) == QUERY and not failed
+    if is_search:
+        result = "\n".join(rank(note or query_of(call), result.splitlines())[:_BEST_RESULTS])
+    finding = prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)
+    if is_search and note:
+        return f"{finding}\n{prompts.render('guide.note', note=note)}"
+    return finding

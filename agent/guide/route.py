@@ -1,0 +1,58 @@
+"""Choosing the first tool, with "none" as one of the choices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from agent.guide.aside import Aside, Example, clipped, turns_of
+from agent.models.grammar import literal
+from agent.react.steps import Tools
+from agent.signature import QUERY, Signature
+from agent.text import one_line
+from agent.transcript import is_recalled, question_in
+
+_NO_TOOL = "none"
+_EARLIER_TURNS = 4
+_LONGEST_REQUEST, _LONGEST_QUERY, _LONGEST_DESCRIPTION = 1200, 300, 300
+
+
+@dataclass(frozen=True)
+class Route:
+    tool: Signature | None
+    query: str
+
+
+def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
+    question = question_in(messages)
+    said = [m for m in messages if is_recalled(m) and _is_spoken(m)][-_EARLIER_TURNS:]
+
+    def write(case: Example) -> list[BaseMessage]:
+        return [
+            HumanMessage(aside.prompts.render("route.tools", tools=case["tools"])),
+            *aside.earlier(case.get("earlier", [])),
+            HumanMessage(aside.prompts.render("route.request", request=case["request"])),
+        ]
+
+    listed = [
+        f"{tool.name}({', '.join(tool.parameters)}): {one_line(tool.description, _LONGEST_DESCRIPTION)}"
+        for tool in tools.values()
+    ]
+    case = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
+    # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
+    reworded = bool(said) or len(question) > _LONGEST_QUERY
+    reply = aside.reply("route", write, write(case), _grammar(tools, reworded))
+    name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
+    return Route(tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY))
+
+
+def _is_spoken(message: BaseMessage) -> bool:
+    return isinstance(message, HumanMessage) or (isinstance(message, AIMessage) and not message.tool_calls)
+
+
+def _grammar(tools: Tools, reworded: bool) -> str:
+    choices = [literal(_NO_TOOL)]
+    for tool in tools.values():
+        has_query = reworded and tool.input_kind == QUERY
+        choices.append(literal(tool.name) + (r' "\nQuery:" / \S[^\n]{0,200}/' if has_query else ""))
+    return rf'start: "Wants:" / [^\n]{{1,120}}\n/ "Tool: " ({" | ".join(choices)})'

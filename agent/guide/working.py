@@ -1,0 +1,41 @@
+"""Working a problem out in words, until the calculator has to take over."""
+
+from collections.abc import Iterable, Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from agent.figures import Figure, figures_in
+from agent.guide.aside import Ask
+from agent.prompts import Prompts
+
+# A small model's sums are right up to about four digits. Beyond that, it guesses or drifts into long multiplication.
+_DIGITS_IN_THE_HEAD = 4
+_LONGEST_WORKING, _LONGEST_EXPRESSION = 600, 150
+_FUNCTIONS = "sqrt|cbrt|abs|round|floor|ceil|factorial|ln|log|log10|log2|exp|sin|cos|tan|radians|gcd|lcm|min|max|pi"
+# Any numbers. The calculator itself checks that operators and brackets are in order.
+EXPRESSION = rf"/([-0-9(]|{_FUNCTIONS})([-+*\/^%!(),. 0-9]|{_FUNCTIONS}){{0,200}}/"
+
+
+def work_out(ask: Ask, prompts: Prompts, conversation: Sequence[BaseMessage], question: str) -> tuple[str, str]:
+    """The working, and the sum in it that the calculator should do."""
+    whole_sum = HumanMessage(prompts.render("guide.whole_sum"))
+    if hard_figures(figures_in(question)):
+        return "", write_sum(ask, [*conversation, whole_sum])
+    prompt = [*conversation, HumanMessage(prompts.render("guide.work", question=question))]
+    reply = ask(prompt, watch=lambda text: bool(hard_figures(figures_in(text))), longest=_LONGEST_WORKING)
+    working, request = reply.text.strip(), HumanMessage(prompts.render("guide.last_sum"))
+    if hard := hard_figures(figures_in(working)):
+        working = f"{working.partition(hard[0].text)[0]}…"
+    if hard or reply.response_metadata["finish_reason"] == "length":
+        request = whole_sum
+    return working, write_sum(ask, [*prompt, AIMessage(working), request])
+
+
+def write_sum(ask: Ask, prompt: Sequence[BaseMessage]) -> str:
+    # A model that wants to go on to the result may end with "=".
+    reply = ask(prompt, grammar=f'start: {EXPRESSION} "="?', longest=_LONGEST_EXPRESSION, think=False)
+    return str(reply.text).rstrip("=,. ")
+
+
+def hard_figures(figures: Iterable[Figure]) -> list[Figure]:
+    return [f for f in figures if len("".join(filter(str.isdigit, f.text)).strip("0")) > _DIGITS_IN_THE_HEAD]

@@ -1,0 +1,164 @@
+"""Leading a small model through a run, one easy decision at a time.
+
+The model makes every decision. This only puts each to it apart from the others, under a grammar.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+from uuid import uuid4
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
+
+from agent.figures import unsupported
+from agent.guide.aside import Aside, clipped
+from agent.guide.findings import as_findings, kind_of
+from agent.guide.guesses import guessed_arguments
+from agent.guide.notes import query_of, take_note
+from agent.guide.route import route
+from agent.guide.working import hard_figures, work_out, write_sum
+from agent.loop.protocol import SUGGESTED, Handler, Opening, reply_of
+from agent.models.abilities import Abilities
+from agent.models.run_model import STEP
+from agent.prompts import Prompts
+from agent.react.steps import Tools
+from agent.signature import ARITHMETIC, QUERY, Signature
+from agent.transcript import THOUGHT, Call, calls_in, question_in, this_run
+
+_MOST_SEARCHES, _MOST_SUMS = 4, 2
+_REPEATED_CHARACTERS = 300
+_ROOM_FOR_EXAMPLES = 2048
+
+
+def can_be_guided(abilities: Abilities) -> bool:
+    return abilities.grammar and abilities.chat and abilities.context_window >= _ROOM_FOR_EXAMPLES
+
+
+class Guide(AgentMiddleware[Any, Any]):
+    def __init__(self, tools: Tools, opening: Opening, prompts: Prompts, system: str | None) -> None:
+        self._signatures, self._opening, self._prompts, self._system = tools, opening, prompts, system
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        def ask(messages: Sequence[BaseMessage], **options: Any) -> AIMessage:
+            return request.model.invoke(list(messages), **{"purpose": STEP, **options})
+
+        aside = Aside(ask, self._prompts, self._system)
+        return ModelResponse(result=[_Step(request, handler, aside, self._signatures, self._opening).take()])
+
+
+@dataclass(frozen=True)
+class _Step:
+    request: ModelRequest[Any]
+    handler: Handler
+    aside: Aside
+    tools: Tools
+    opening: Opening
+
+    def take(self) -> AIMessage:
+        own = this_run(self.request.messages)
+        calls = list(calls_in(own))
+        if len(own) == 1:
+            return self._first()
+        if isinstance(own[-1], HumanMessage):  # a limit or a schema asks for the answer
+            return self._answer()
+        kind = kind_of(calls[-1], self.tools)
+        if kind == QUERY:
+            return self._after_search(calls)
+        if kind == ARITHMETIC:
+            return self._after_sum(calls)
+        return self._own_choice()
+
+    @property
+    def _question(self) -> str:
+        return question_in(self.request.messages)
+
+    def _first(self) -> AIMessage:
+        chosen = route(self.aside, self.tools, self.request.messages)
+        if chosen.tool is None:
+            return self._answer()
+        if chosen.tool.input_kind == QUERY:
+            return _call(chosen.tool, chosen.query)
+        if chosen.tool.input_kind == ARITHMETIC:
+            working, expression = work_out(self.aside.ask, self.aside.prompts, self._conversation(), self._question)
+            return _call(chosen.tool, expression, working)
+        return self._own_choice(chosen.tool)
+
+    def _after_search(self, calls: list[Call]) -> AIMessage:
+        if _failed(calls[-1]):
+            return self._finish("answer_from_findings")
+        searches = [call for call in calls if kind_of(call, self.tools) == QUERY]
+        calculator = next(iter(self._of_kind(ARITHMETIC)), None)
+        may_search = len(searches) < _MOST_SEARCHES
+        note = take_note(self.aside, self.opening.context.text, self._question, calls, may_search, bool(calculator))
+        if calculator and note.expression:
+            return _call(calculator, note.expression, note.found)
+        is_stuck = any(call.message.text == note.found for call in calls)
+        if note.missing and not is_stuck:
+            asked = {call.call["name"] for call in searches if query_of(call) == note.missing}
+            for tool in (self.tools[calls[-1].call["name"]], *self._of_kind(QUERY)):
+                if tool.name not in asked:
+                    return _call(tool, note.missing, note.found)
+        reply = self._finish("answer_from_findings", note.found)
+        evidence = [self._question, *(call.result.text for call in calls if call.result)]
+        if calculator and not reply.tool_calls and hard_figures(unsupported(reply.text, evidence)):
+            return self._sum(calculator, note.found)  # it did a long sum in its head
+        return reply
+
+    def _after_sum(self, calls: list[Call]) -> AIMessage:
+        kinds = [kind_of(call, self.tools) for call in calls]
+        if not _failed(calls[-1]):
+            return self._finish("answer_with_result")
+        if kinds.count(ARITHMETIC) >= _MOST_SUMS:
+            return self._finish("answer_from_findings")
+        return self._sum(self.tools[calls[-1].call["name"]])
+
+    def _sum(self, calculator: Signature, note: str = "") -> AIMessage:
+        request = HumanMessage(self.aside.prompts.render("guide.whole_sum"))
+        return _call(calculator, write_sum(self.aside.ask, [*self._conversation(note), request]), note)
+
+    def _finish(self, instruction: str, note: str = "") -> AIMessage:
+        """What was found may be meant for another tool, as in "look it up and mail it to me"."""
+        others = {tool.name: tool for tool in self._of_kind(None)}
+        if others and (tool := route(self.aside, others, self.request.messages).tool):
+            return self._own_choice(tool)
+        return self._answer(instruction, note)
+
+    def _own_choice(self, suggested: Signature | None = None) -> AIMessage:
+        settings = {**self.request.model_settings, SUGGESTED: suggested and suggested.name}
+        reply = reply_of(self.handler(self.request.override(model_settings=settings)))
+        for call in reply.tool_calls:
+            tool = self.tools.get(call["name"])
+            if not tool or tool.input_kind:
+                continue
+            if names := guessed_arguments(self.aside, tool, call, self.request.messages):
+                missing = [f"{name} ({tool.notes[name]})" if name in tool.notes else name for name in names]
+                return self._answer("ask_for_arguments", missing=missing)
+        return reply
+
+    def _answer(self, instruction: str | None = None, note: str = "", **values: Any) -> AIMessage:
+        messages = as_findings(self.request.messages, self.tools, self.aside.prompts, note)
+        if instruction:
+            # The question comes last, where it sets the answer's language.
+            question = clipped(self._question, _REPEATED_CHARACTERS)
+            messages.append(
+                HumanMessage(self.aside.prompts.render(f"guide.{instruction}", question=question, **values))
+            )
+        reply = reply_of(self.handler(self.request.override(messages=cast(Any, messages), tools=[])))
+        return reply.model_copy(update={"additional_kwargs": {THOUGHT: note}}) if note else reply
+
+    def _conversation(self, note: str = "") -> list[BaseMessage]:
+        findings = as_findings(self.request.messages, self.tools, self.aside.prompts, note)
+        return [*self.opening.messages(has_tools=False), *findings]
+
+    def _of_kind(self, kind: str | None) -> list[Signature]:
+        return [tool for tool in self.tools.values() if tool.input_kind == kind]
+
+
+def _failed(call: Call) -> bool:
+    return call.result is None or call.result.status == "error"
+
+
+def _call(tool: Signature, text: str, thought: str = "") -> AIMessage:
+    call = ToolCall(name=tool.name, args={str(tool.main_parameter): text}, id=f"call_{uuid4().hex[:12]}")
+    return AIMessage(thought, tool_calls=[call])

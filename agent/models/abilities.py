@@ -1,0 +1,20 @@
+"""What a model can do. Its provider fills this in, and no other code asks where the model runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agent.text import estimate_tokens
+
+UNKNOWN_CONTEXT_WINDOW = 8192
+
+
+@dataclass(frozen=True)
+class Abilities:
+    native_tools: bool = True  # takes tools through its API or chat template, and needs no ReAct text
+    grammar: bool = False  # can be held to a Lark grammar
+    chat: bool = True  # False for a base model, which only continues text
+    images: bool | None = None  # None when it isn't known
+    context_window: int = UNKNOWN_CONTEXT_WINDOW
+    most_memory_tokens: int = 32_000  # by default; more would cost too much money or time each turn
+    count_tokens: Callable[[str], int] = estimate_tokens
+    calls_at_once: int | None = None  # None when only a server's limits decide

@@ -1,0 +1,209 @@
+"""Guided runs. The replies are scripted, but each must pass the real grammar of its call, and each run must replay."""
+
+import pytest
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk
+from llguidance import LLMatcher, LLTokenizer
+
+from agent import ToolError
+from agent.loop.runner import Runner
+from agent.models.abilities import Abilities
+from agent.models.backend import Backend, sampling
+from agent.settings import load_settings
+from agent.toolbox.define import tool
+from agent.transcript import readable
+from tests.support import write
+
+BYTES = LLTokenizer("byte")
+PAGES = {
+    "Where was the author of Kokoro born?": "Kokoro: A novel by Soseki.\nSanshiro: A novel.\nRain: Wet.\nSnow: Cold.",
+    "Where was Soseki born?": "Tea: Green.\nRice: White.\nSoseki: He was born in Edo.",
+    "富士山は立山より何メートル高い？": "富士山: 標高3,776m。",
+    "立山の標高は？": "立山: 標高3,015m。",
+}
+SEARCH, SUM, NO_TOOL = (f"Wants: something\nTool: {name}" for name in ("search", "calculator", "none"))
+
+
+@tool(metadata={"input": "query"})
+def search(query: str) -> str:
+    """Search."""
+    if query == "Fail.":
+        raise ToolError("The key was refused.")
+    return PAGES.get(query, "No results.")
+
+
+@tool
+def add_to_cart(product: int, city: str = "") -> str:
+    """Put a product in the cart."""
+    return "Added."
+
+
+def fits(grammar, text):
+    matcher = LLMatcher(BYTES, grammar, log_level=0)
+    return matcher.consume_tokens(BYTES.tokenize_str(text)) and matcher.is_accepting()
+
+
+def cart(product):
+    return AIMessage("", tool_calls=[{"name": "add_to_cart", "args": {"product": product}, "id": "1"}])
+
+
+class Scripted(BaseChatModel):
+    replies: list
+    seen: list = []  # noqa: RUF012
+    _llm_type = "scripted"
+
+    def _generate(self, *arguments, **options):
+        raise NotImplementedError
+
+    def _stream(self, messages, stop=None, run_manager=None, **options):
+        self.seen.append({"prompt": "\n".join(map(readable, messages)), **options})
+        reply = self.replies.pop(0)
+        if isinstance(reply, AIMessage):
+            yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=reply.tool_calls))
+            return
+        assert options["grammar"] is None or fits(options["grammar"], reply), (reply, options["grammar"])
+        yield from (ChatGenerationChunk(message=AIMessageChunk(letter)) for letter in reply)
+
+
+@pytest.fixture
+def guided(cli):
+    def ask(question, *replies, tools=(search,), native=True, **options):
+        chat = Scripted(replies=list(replies))
+        settings = load_settings({"model": "hf:scripted/model", **options})
+        abilities = Abilities(native_tools=native, grammar=True)
+        with Runner(settings, tools, Backend(chat, "x", abilities, sampling(settings), in_process=True)) as runner:
+            result = runner.start(question, "s").result()
+        assert (result.error, chat.replies) == (None, []) or result.status == "limit"
+        replayed = cli("runs", "replay")
+        assert (replayed.code, replayed.out) == (0, f"{result.answer}\n"), replayed.err
+        ask.seen, ask.result = chat.seen, result
+        return [value for step in result.steps for value in step.input.values()]
+
+    return ask
+
+
+def test_the_first_search_is_the_question_and_a_note_gives_the_next(guided):
+    assert guided(
+        "Where was the author of Kokoro born?",
+        SEARCH,
+        "Found: Kokoro is by Soseki.\nMissing: Where was Soseki born?",
+        "Found: Soseki was born in Edo.\nAnswer",
+        "He was born in Edo.",
+    ) == ["Where was the author of Kokoro born?", "Where was Soseki born?"]
+    assert "Known: Kokoro is by Soseki." in guided.seen[2]["prompt"]
+    last = guided.seen[-1]
+    assert "He was born in Edo" in last["prompt"] and "Rice" not in last["prompt"] and not last["tools"]
+
+
+def test_two_findings_go_to_the_calculator(guided):
+    assert guided(
+        "富士山は立山より何メートル高い？",
+        SEARCH,
+        "Found: 富士山は3,776m。\nMissing: 立山の標高は？",
+        "Found: 立山は3,015m。\nCalculate: 3776 - 3015",
+        "761m高いです。",
+    ) == ["富士山は立山より何メートル高い？", "立山の標高は？", "3776 - 3015"]
+
+
+def test_searching_stops_when_it_finds_nothing_new(guided):
+    replies = SEARCH, "Found: nothing\nMissing: fewer", "Found: nothing\nMissing: other", "I couldn't find it."
+    assert guided("Who won?", *replies) == ["Who won?", "fewer"]
+
+
+def test_a_failed_search_is_told_to_the_person(guided):
+    assert guided("Fail.", SEARCH, "The search key was refused.") == ["Fail."]
+    assert "search failed:\nThe key was refused." in guided.seen[-1]["prompt"]
+
+
+def test_a_follow_up_is_reworded_and_a_first_question_is_not(guided):
+    guided("Who wrote Kokoro?", NO_TOOL, "Soseki.")
+    assert not fits(guided.seen[0]["grammar"], f"{SEARCH}\nQuery: Kokoro")
+    replies = f"{SEARCH}\nQuery: Where was Soseki born?", "Found: In Edo.\nAnswer", "In Edo."
+    assert guided("Where was he born?", *replies) == ["Where was Soseki born?"]
+    assert "assistant: Soseki." in guided.seen[0]["prompt"]
+
+
+def test_the_calculator_does_the_last_sum_of_a_working_with_any_numbers(guided):
+    assert guided("12 gallons in litres?", SUM, "12 * 3.785 = 45.42.", "12 * 3.785 =", "45.42 l.") == ["12 * 3.785"]
+
+
+def test_a_working_ends_at_a_figure_too_long_for_the_head(guided):
+    working = "We multiply 738 by 617 and get 440,123. Next we add the partial products."
+    assert guided("738 times 617?", SUM, working, "738 * 617", "455346.") == ["738 * 617"]
+    assert guided.result.steps[0].thought == "We multiply 738 by 617 and get …"
+    assert "440,1" not in guided.seen[-1]["prompt"]
+
+
+def test_long_figures_in_a_question_go_straight_to_the_calculator(guided):
+    assert guided("738291 times 604817?", SUM, "738291 * 604817", "446530947747.") == ["738291 * 604817"]
+
+
+def test_a_long_sum_in_an_answer_is_done_again_by_the_calculator(guided):
+    replies = SEARCH, "Found: 3,776m。\nAnswer", "積は11,111,111です。", "3776 * 3015", "積は11,384,640です。"
+    assert guided("富士山は立山より何メートル高い？", *replies)[1:] == ["3776 * 3015"]
+
+
+def test_a_refused_sum_is_written_again(guided):
+    assert guided("Add 10% to 50.", SUM, "It is 55.", "50 + 10%", "50 * 1.1", "55.") == ["50 + 10%", "50 * 1.1"]
+
+
+def test_a_made_up_argument_is_asked_for(guided):
+    replies = "Wants: a novel\nTool: add_to_cart", cart(12345), "guessed", "Which product?"
+    assert guided("Buy that novel.", *replies, tools=[add_to_cart]) == []
+    assert guided.result.answer == "Which product?"
+
+
+@pytest.mark.parametrize(("question", "judged"), [("商品１２をカートに", []), ("Add product twelve.", ["given"])])
+def test_a_given_argument_is_used(guided, question, judged):
+    assert guided(question, "Wants: it\nTool: add_to_cart", cart(12), *judged, "Done.", tools=[add_to_cart]) == [12]
+
+
+def test_a_finding_can_go_on_to_a_persons_own_tool(guided):
+    replies = SEARCH, "Found: It is 7.\nAnswer", "Wants: it\nTool: add_to_cart", cart(7), "Done."
+    assert guided("Check 7, then buy it.", *replies, tools=[search, add_to_cart]) == ["Check 7, then buy it.", 7]
+
+
+def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
+    call, answer = (
+        'Thought: Buy.\nAction: add_to_cart\nAction Input: {"product": 7}',
+        "Thought: So.\nFinal Answer: OK",
+    )
+    assert guided("Buy 7.", "Wants: it\nTool: add_to_cart", call, answer, tools=[add_to_cart], native=False) == [7]
+    assert not fits(guided.seen[1]["grammar"], answer)
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [SEARCH, "Found: nothing\nAnswer", "Arr."],
+        [SUM, "It is 2.", "1 + 1", "Arr."],
+        ["Wants: it\nTool: add_to_cart", cart(5), "guessed", "Arr?"],
+    ],
+)
+def test_every_call_is_given_the_system_text(guided, replies):
+    tools = [add_to_cart] if isinstance(replies[1], AIMessage) else [search]
+    guided("Well?", *replies, tools=tools, system="Talk like a {{ pirate }}.")
+    assert all("Talk like a {{ pirate }}." in call["prompt"] for call in guided.seen)
+
+
+def test_only_steps_think(guided):
+    guided("Who?", SEARCH, "Found: nothing\nAnswer", "Nobody.", reasoning_effort="low")
+    assert [call["reasoning_effort"] for call in guided.seen] == [None, None, "low"]
+
+
+def test_the_step_limit_still_gets_an_answer(guided):
+    assert guided("Who?", SEARCH, "Found: A.\nMissing: B?", "Only A.", max_steps=1) == ["Who?"]
+    assert (guided.result.status, guided.result.answer) == ("limit", "Only A.")
+
+
+def test_without_guidance_the_model_gets_the_tools_at_once(guided):
+    assert guided("Buy it.", cart(12345), "Done.", tools=[add_to_cart], guidance="none") == [12345]
+
+
+def test_a_retired_prompt_file_is_named_once(model, cli, home):
+    write(home / "prompts" / "plan.toml", "need = 'x'")
+    write("mine/examples.toml", "")
+    done = cli("chat", "--prompts", "mine", stdin="Hi\nHi\n")
+    assert (done.code, done.err.count("plan.toml"), done.err.count("examples.toml")) == (0, 1, 1)
+    assert done.err.count("no longer used") == 2
