@@ -24,7 +24,7 @@ class Aside:
     system: str | None
 
     def reply(
-        self, name: str, write: Callable[[Example], list[BaseMessage]], case: list[BaseMessage], grammar: str
+        self, name: str, write: Callable[[Example], list[BaseMessage]], case: list[BaseMessage], **options: Any
     ) -> str:
         """`write` turns an example of `name`.toml into messages, as the caller made `case`."""
         fixed: list[BaseMessage] = [SystemMessage(self.prompts.render(f"{name}.system"))]
@@ -36,7 +36,7 @@ class Aside:
         prompt = [message.model_copy(update={"additional_kwargs": {FIXED: True}}) for message in fixed]
         if self.system:
             prompt.append(HumanMessage(self.prompts.render("guide.instructions", system=self.system)))
-        return str(self.ask([*prompt, *case], purpose=name, grammar=grammar, longest=_LONGEST_REPLY).text)
+        return str(self.ask([*prompt, *case], purpose=name, longest=_LONGEST_REPLY, **options).text)
 
     def earlier(self, turns: Sequence[dict[str, str]]) -> list[BaseMessage]:
         """A message of its own, because a recording leaves out what memory recalled."""

@@ -6,14 +6,14 @@ from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMes
 
 from agent.figures import figures_in
 from agent.guide.aside import Aside, Example, clipped, turns_of
-from agent.models.grammar import one_of
 from agent.retrieval import bm25, fold, terms
 from agent.signature import Signature
 from agent.text import json_text
 from agent.transcript import is_recalled, question_in, this_run
 
 _GUESSED = "guessed"
-_LONGEST_REQUEST, _LONGEST_VALUE = 1200, 200
+_GRAMMAR = rf'start: /[^\n]{{1,160}}\n/ ("given" | "{_GUESSED}")'
+_LONGEST_REQUEST, _LONGEST_VALUE, _LONGEST_DESCRIPTION = 1200, 200, 400
 _RELATED_TURNS = _LATEST_TURNS = 2
 
 
@@ -23,7 +23,7 @@ def guessed_arguments(aside: Aside, tool: Signature, call: ToolCall, messages: S
     def write(case: Example) -> list[BaseMessage]:
         return [
             *aside.earlier(case.get("earlier", [])),
-            HumanMessage(aside.prompts.render("arguments.request", **case)),
+            HumanMessage(aside.prompts.render("arguments.request", **{"description": ""} | case)),
         ]
 
     given = [m.text for m in this_run(messages) if isinstance(m, HumanMessage | ToolMessage)]
@@ -38,8 +38,9 @@ def guessed_arguments(aside: Aside, tool: Signature, call: ToolCall, messages: S
             "request": clipped(question_in(messages), _LONGEST_REQUEST),
             "name": name,
             "value": clipped(json_text(value), _LONGEST_VALUE),
+            "description": clipped(tool.notes.get(name, ""), _LONGEST_DESCRIPTION),
         }
-        if aside.reply("arguments", write, write(case), f"start: {one_of(['given', _GUESSED])}") == _GUESSED:
+        if aside.reply("arguments", write, write(case), grammar=_GRAMMAR).endswith(_GUESSED):
             guessed.append(name)
     return guessed
 

@@ -12,6 +12,7 @@ from agent.guide.aside import Aside, Example, clipped
 from agent.guide.working import EXPRESSION
 from agent.transcript import Call
 
+NOTHING = "nothing"  # the finding, when no result helps
 # Reading is most of a question's time on a CPU, and a narrower query has its answer nearer the top.
 _FIRST_RESULTS, _LATER_RESULTS = 4, 3
 _LONGEST_QUESTION = 600
@@ -46,7 +47,7 @@ def take_note(
     if may_calculate:
         choices.append(f'"Calculate: " {EXPRESSION}')
     grammar = rf'start: "Found:" / \S[^\n]{{0,400}}\n/ ({" | ".join(choices)})'
-    reply = aside.reply("notes", write, [HumanMessage(context), *write(case)], grammar)
+    reply = aside.reply("notes", write, [HumanMessage(context), *write(case)], grammar=grammar)
     found, _, following = reply.removeprefix("Found:").partition("\n")
     label, _, text = following.partition(": ")
     return Note(found.strip(), text.strip() * (label == "Missing"), text.strip() * (label == "Calculate"))

@@ -13,6 +13,8 @@ from agent.text import one_line
 from agent.transcript import is_recalled, question_in
 
 _NO_TOOL = "none"
+# A small model leans towards whatever tool it is shown. A tool that is really needed wins by far more than this.
+_HEAD_START = {f" {_NO_TOOL}": 2.0}
 _EARLIER_TURNS = 4
 _LONGEST_REQUEST, _LONGEST_QUERY, _LONGEST_DESCRIPTION = 1200, 300, 300
 
@@ -41,7 +43,7 @@ def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
     case = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
-    reply = aside.reply("route", write, write(case), _grammar(tools, reworded))
+    reply = aside.reply("route", write, write(case), grammar=_grammar(tools, reworded), favour=_HEAD_START)
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return Route(tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY))
 

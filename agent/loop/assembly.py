@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from agent.draft import Draft
 from agent.loop.equipment import Equipment
@@ -16,6 +16,7 @@ from agent.loop.shrink import Shrink
 from agent.loop.steps import Steps
 from agent.models.run_model import RunModel
 from agent.toolbox.define import option_of
+from agent.transcript import RECALLED
 
 
 def run_loop(
@@ -24,7 +25,9 @@ def run_loop(
     """Go on from what the ledger holds, until the model answers."""
     settings, prompts, scope, tools = equipment.settings, equipment.prompts, model.scope, equipment.tools
     repeatable = {tool.name for tool in tools if option_of(tool, "repeatable")}
-    guided = bool(tools) and can_be_guided(model.backend.abilities) and settings.guidance == "auto"
+    guided = can_be_guided(model.backend.abilities) and settings.guidance == "auto"
+    if guided and recalled:  # a small model is trained to say that it can't know a person's name
+        recalled = [SystemMessage(prompts.render("guide.remember"), additional_kwargs={RECALLED: True}), *recalled]
     opening = Opening(settings, prompts, today, guided)
     steps = Steps(ledger, equipment.executor(tools, settings, prompts, scope, lambda: model), repeatable, scope)
     middleware: list[Middleware] = [
@@ -32,7 +35,7 @@ def run_loop(
         Limits(settings.max_steps, equipment.signatures, repeatable, prompts),
         *([] if settings.answer_schema is None else [SchemaAnswer(settings.answer_schema, prompts)]),
         Shrink(prompts, scope),
-        *([Guide(equipment.signatures, opening, prompts, settings.system)] if guided else []),
+        *([Guide(equipment.signatures, opening, prompts, settings.system)] if guided and tools else []),
         Protocol(equipment.signatures, model.backend, settings, prompts, scope, draft, opening),
     ]
     last = ledger.messages[-1]

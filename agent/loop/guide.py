@@ -15,7 +15,7 @@ from agent.figures import unsupported
 from agent.guide.aside import Aside, clipped
 from agent.guide.findings import as_findings, kind_of
 from agent.guide.guesses import guessed_arguments
-from agent.guide.notes import query_of, take_note
+from agent.guide.notes import NOTHING, query_of, take_note
 from agent.guide.route import route
 from agent.guide.working import hard_figures, work_out, write_sum
 from agent.loop.protocol import SUGGESTED, Handler, Opening, reply_of
@@ -86,7 +86,7 @@ class _Step:
 
     def _after_search(self, calls: list[Call]) -> AIMessage:
         if _failed(calls[-1]):
-            return self._finish("answer_from_findings")
+            return self._finish("tool_failed")
         searches = [call for call in calls if kind_of(call, self.tools) == QUERY]
         calculator = next(iter(self._of_kind(ARITHMETIC)), None)
         may_search = len(searches) < _MOST_SEARCHES
@@ -99,6 +99,8 @@ class _Step:
             for tool in (self.tools[calls[-1].call["name"]], *self._of_kind(QUERY)):
                 if tool.name not in asked:
                     return _call(tool, note.missing, note.found)
+        if {note.found, *(call.message.text for call in calls)} <= {NOTHING, ""}:
+            return self._finish("nothing_found")
         reply = self._finish("answer_from_findings", note.found)
         evidence = [self._question, *(call.result.text for call in calls if call.result)]
         if calculator and not reply.tool_calls and hard_figures(unsupported(reply.text, evidence)):
@@ -110,7 +112,7 @@ class _Step:
         if not _failed(calls[-1]):
             return self._finish("answer_with_result")
         if kinds.count(ARITHMETIC) >= _MOST_SUMS:
-            return self._finish("answer_from_findings")
+            return self._finish("tool_failed")
         return self._sum(self.tools[calls[-1].call["name"]])
 
     def _sum(self, calculator: Signature, note: str = "") -> AIMessage:
@@ -139,11 +141,11 @@ class _Step:
     def _answer(self, instruction: str | None = None, note: str = "", **values: Any) -> AIMessage:
         messages = as_findings(self.request.messages, self.tools, self.aside.prompts, note)
         if instruction:
-            # The question comes last, where it sets the answer's language.
-            question = clipped(self._question, _REPEATED_CHARACTERS)
-            messages.append(
-                HumanMessage(self.aside.prompts.render(f"guide.{instruction}", question=question, **values))
-            )
+            # A small model goes by what it read last, so the question and --system are said again.
+            render, question = self.aside.prompts.render, clipped(self._question, _REPEATED_CHARACTERS)
+            instruction = render(f"guide.{instruction}", **values)
+            closing = render("guide.closing", question=question, instruction=instruction, system=self.aside.system)
+            messages.append(HumanMessage(closing))
         reply = reply_of(self.handler(self.request.override(messages=cast(Any, messages), tools=[])))
         return reply.model_copy(update={"additional_kwargs": {THOUGHT: note}}) if note else reply
 

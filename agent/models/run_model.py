@@ -53,6 +53,7 @@ class RunModel(BaseChatModel):
     purpose: what the call is for, as stored with it.
     watch: is given the reply so far as it grows, and returns True to end it there.
     grammar: Lark, for a model that has that ability.
+    favour: words, each with a bonus to its score, likewise.
     longest: the most tokens worth waiting for. Only `hf:` models follow it.
     think: whether an `hf:` model follows --reasoning-effort. By default, only a step does.
     """
@@ -199,7 +200,7 @@ class RunModel(BaseChatModel):
 
 def _in_process_options(options: dict[str, Any], always: dict[str, Any]) -> dict[str, Any]:
     purpose = options.get("purpose")
-    chosen = {name: options.get(name) for name in ("grammar", "tools", "tool_choice")}
+    chosen = {name: options.get(name) for name in ("grammar", "favour", "tools", "tool_choice")}
     chosen["max_tokens"] = options.get("longest") or always.get("max_tokens")
     if not options.get("think", purpose == STEP):
         chosen["reasoning_effort"] = None

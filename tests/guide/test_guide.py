@@ -149,12 +149,14 @@ def test_a_refused_sum_is_written_again(guided):
 
 
 def test_a_made_up_argument_is_asked_for(guided):
-    replies = "Wants: a novel\nTool: add_to_cart", cart(12345), "guessed", "Which product?"
+    replies = "Wants: a novel\nTool: add_to_cart", cart(12345), "None given.\nguessed", "Which product?"
     assert guided("Buy that novel.", *replies, tools=[add_to_cart]) == []
     assert guided.result.answer == "Which product?"
 
 
-@pytest.mark.parametrize(("question", "judged"), [("商品１２をカートに", []), ("Add product twelve.", ["given"])])
+@pytest.mark.parametrize(
+    ("question", "judged"), [("商品１２をカートに", []), ("Add product twelve.", ["Twelve is 12.\ngiven"])]
+)
 def test_a_given_argument_is_used(guided, question, judged):
     assert guided(question, "Wants: it\nTool: add_to_cart", cart(12), *judged, "Done.", tools=[add_to_cart]) == [12]
 
@@ -178,7 +180,7 @@ def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
     [
         [SEARCH, "Found: nothing\nAnswer", "Arr."],
         [SUM, "It is 2.", "1 + 1", "Arr."],
-        ["Wants: it\nTool: add_to_cart", cart(5), "guessed", "Arr?"],
+        ["Wants: it\nTool: add_to_cart", cart(5), "None given.\nguessed", "Arr?"],
     ],
 )
 def test_every_call_is_given_the_system_text(guided, replies):

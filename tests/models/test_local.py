@@ -147,3 +147,9 @@ def test_int8_sums_do_not_overflow():
 def test_out_of_memory_is_one_line_with_a_remedy():
     with pytest.raises(AgentError, match="smaller model"), memory_errors():
         raise torch.OutOfMemoryError("CUDA out of memory.\nMany details.")
+
+
+def test_a_favoured_word_wins_a_choice_that_it_would_lose(chat):
+    options = {"input": "What is the capital of France?", "grammar": 'start: "It is" (" Paris" | " none")'}
+    assert chat.invoke(**options).text == "It is Paris"
+    assert chat.invoke(**options, favour={" none": 50}).text == "It is none"

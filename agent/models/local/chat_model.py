@@ -38,7 +38,7 @@ ASIDE = "aside"
 
 class LocalChatModel(BaseChatModel):
     """Options of a call: `grammar` (Lark), `tools`, `tool_choice`, `temperature`, `max_tokens`,
-    `reasoning_effort`, `scope`, and `cache`, which names the KV cache that it uses."""
+    `reasoning_effort`, `favour` (words, each with a bonus to its score), `scope`, and `cache`, the KV cache's name."""
 
     loaded: LoadedModel
     template: ChatTemplate
@@ -114,6 +114,7 @@ class LocalChatModel(BaseChatModel):
                 temperature=options.get("temperature") or 0.0,
                 longest=self.context_window if reader.can_rewind else 0,
                 forbid_repeats=not self.template.is_chat,
+                bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},
             )
             writer = Writer(self.loaded, partial(reader.logits, scope=scope), prompt, how, min(limit, room - budget))
             if self.template.thinking:

@@ -1,7 +1,7 @@
 """Choosing tokens: under a grammar, and several in a pass where they can be guessed."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 
 import torch
 from llguidance import LLMatcher
@@ -21,6 +21,7 @@ class Decoding:
     temperature: float = 0.0
     longest: int = 0  # drafts never reach past this many tokens; 0 turns them off
     forbid_repeats: bool = False
+    bias: Mapping[int, float] = field(default_factory=dict)  # added to these tokens' scores
 
 
 def decode(logits_after: Logits, prompt: list[int], how: Decoding) -> Iterator[int]:
@@ -67,6 +68,10 @@ def propose(tokens: list[int]) -> list[int]:
 
 
 def _pick(scores: Tensor, reply: list[int], how: Decoding) -> int:
+    if how.bias:
+        scores = scores.clone()
+        for token, bonus in how.bias.items():
+            scores[token] += bonus
     if how.forbid_repeats:
         tail = reply[-_REPEAT + 1 :]
         seen = [reply[n + len(tail)] for n in range(len(reply) - len(tail)) if reply[n : n + len(tail)] == tail]
