@@ -18,13 +18,13 @@ from agent.guide.guesses import guessed_arguments
 from agent.guide.notes import NOTHING, query_of, take_note
 from agent.guide.route import route
 from agent.guide.working import hard_figures, work_out, write_sum
-from agent.loop.protocol import SUGGESTED, Handler, Opening, reply_of
+from agent.loop.protocol import ANSWER_GRAMMAR, SUGGESTED, Handler, Opening, reply_of
 from agent.models.abilities import Abilities
 from agent.models.run_model import STEP
 from agent.prompts import Prompts
 from agent.react.steps import Tools
 from agent.signature import ARITHMETIC, QUERY, Signature
-from agent.transcript import THOUGHT, Call, calls_in, question_in, this_run
+from agent.transcript import THOUGHT, Call, calls_in, is_recalled, question_in, this_run
 
 _MOST_SEARCHES, _MOST_SUMS = 4, 2
 _REPEATED_CHARACTERS = 300
@@ -100,7 +100,7 @@ class _Step:
                 if tool.name not in asked:
                     return _call(tool, note.missing, note.found)
         if {note.found, *(call.message.text for call in calls)} <= {NOTHING, ""}:
-            return self._finish("nothing_found")
+            return self._nothing_found()
         reply = self._finish("answer_from_findings", note.found)
         evidence = [self._question, *(call.result.text for call in calls if call.result)]
         if calculator and not reply.tool_calls and hard_figures(unsupported(reply.text, evidence)):
@@ -143,11 +143,27 @@ class _Step:
         if instruction:
             # A small model goes by what it read last, so the question and --system are said again.
             render, question = self.aside.prompts.render, clipped(self._question, _REPEATED_CHARACTERS)
-            instruction = render(f"guide.{instruction}", **values)
-            closing = render("guide.closing", question=question, instruction=instruction, system=self.aside.system)
+            asked = render(f"guide.{instruction}", **values)
+            closing = render("guide.closing", question=question, instruction=asked, system=self.aside.system)
             messages.append(HumanMessage(closing))
-        reply = reply_of(self.handler(self.request.override(messages=cast(Any, messages), tools=[])))
+        reply = self._write(messages, same_script=instruction in ("tool_failed", "ask_for_arguments"))
         return reply.model_copy(update={"additional_kwargs": {THOUGHT: note}}) if note else reply
+
+    def _nothing_found(self) -> AIMessage:
+        """The results are left out: the model would repeat them, or make an answer of them."""
+        asked = [*filter(is_recalled, self.request.messages), HumanMessage(self._question)]
+        told = HumanMessage(self.aside.prompts.render("guide.nothing_found"))
+        return self._write([*as_findings(asked, self.tools, self.aside.prompts), told], same_script=True)
+
+    def _write(self, messages: list[BaseMessage], same_script: bool) -> AIMessage:
+        """With only our English to go on, a model drifts into it. Its first letter settles the language."""
+        letters = [letter for letter in self._question if letter.isalpha()]
+        is_latin = sum(letter.isascii() for letter in letters) * 2 >= len(letters)
+        settings = dict(self.request.model_settings)
+        if same_script and not (is_latin or self.aside.system):
+            settings[ANSWER_GRAMMAR] = r"start: /[^\x00-\x7f](?s:.*)/"
+        request = self.request.override(messages=cast(Any, messages), tools=[], model_settings=settings)
+        return reply_of(self.handler(request))
 
     def _conversation(self, note: str = "") -> list[BaseMessage]:
         findings = as_findings(self.request.messages, self.tools, self.aside.prompts, note)

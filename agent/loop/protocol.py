@@ -25,6 +25,7 @@ from agent.transcript import FIXED
 Handler = Callable[[ModelRequest[Any]], ModelResponse[Any]]
 MUST_ANSWER = "must_answer"  # in `model_settings`: no more tools
 SUGGESTED = "suggested"  # in `model_settings`: the tool that the model has already chosen
+ANSWER_GRAMMAR = "answer_grammar"  # in `model_settings`; --schema takes its place
 
 
 def reply_of(response: ModelResponse[Any]) -> AIMessage:
@@ -67,7 +68,8 @@ class Protocol(AgentMiddleware[Any, Any]):
             return reply_of(handler(request.override(**changes, model_settings={"purpose": STEP, **options})))
 
         if not request.tools:
-            reply = self._plain(list(as_text(request.messages, {}, self._prompts)), ask, [])
+            messages = list(as_text(request.messages, {}, self._prompts))
+            reply = self._plain(messages, ask, [], grammar=request.model_settings.get(ANSWER_GRAMMAR))
         elif self._settings.protocol == "react" or (
             self._settings.protocol == "auto" and not self._backend.abilities.native_tools
         ):
@@ -88,7 +90,12 @@ class Protocol(AgentMiddleware[Any, Any]):
         return ModelResponse(result=[reply])
 
     def _plain(
-        self, messages: Sequence[BaseMessage], ask: Ask, tools: Sequence[Any], must_answer: bool = False
+        self,
+        messages: Sequence[BaseMessage],
+        ask: Ask,
+        tools: Sequence[Any],
+        must_answer: bool = False,
+        grammar: str | None = None,
     ) -> AIMessage:
         def watch(text: str) -> bool:
             self._draft.show(strip_thinking(text))
@@ -98,7 +105,7 @@ class Protocol(AgentMiddleware[Any, Any]):
         prompt = [*opening, *messages]
         if must_answer:  # servers differ on `tool_choice="none"`, but all of them take plain text
             prompt, tools = [*opening, *as_text(messages, self._signatures, self._prompts)], []
-        reply = ask(prompt, tools, watch=watch, grammar=None if schema is None else json_grammar(schema))
+        reply = ask(prompt, tools, watch=watch, grammar=grammar if schema is None else json_grammar(schema))
         text = strip_thinking(reply.text).strip()
         if reply.response_metadata["finish_reason"] == "length":
             raise LimitReached.by_length("" if reply.tool_calls else text)

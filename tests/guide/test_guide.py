@@ -209,3 +209,9 @@ def test_a_retired_prompt_file_is_named_once(model, cli, home):
     done = cli("chat", "--prompts", "mine", stdin="Hi\nHi\n")
     assert (done.code, done.err.count("plan.toml"), done.err.count("examples.toml")) == (0, 1, 1)
     assert done.err.count("no longer used") == 2
+
+
+def test_nothing_found_is_said_in_the_script_of_the_question(guided):
+    guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "見つかりませんでした。")
+    last = guided.seen[-1]
+    assert "found nothing" in last["prompt"] and not fits(last["grammar"], "I couldn't find it.")
