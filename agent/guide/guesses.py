@@ -6,7 +6,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMes
 
 from agent.figures import figures_in
 from agent.guide.aside import Aside, Example, clipped, turns_of
-from agent.retrieval import bm25, fold, terms
+from agent.retrieval import bm25, terms
 from agent.signature import Signature
 from agent.text import json_text
 from agent.transcript import is_recalled, question_in, this_run
@@ -47,7 +47,8 @@ def guessed_arguments(aside: Aside, tool: Signature, call: ToolCall, messages: S
 
 def _is_in(value: object, text: str) -> bool:
     if isinstance(value, str):
-        return fold(value) in fold(text) or bool(set(terms(value)) & set(terms(text)))
+        words = set(terms(value))
+        return bool(words) and len(words & set(terms(text))) * 2 >= len(words)
     if isinstance(value, int | float) and not isinstance(value, bool):
         figures = figures_in(text)
         return any(abs(value) in (float(f.value), float(f.value / 100 if f.percent else f.value)) for f in figures)

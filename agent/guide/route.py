@@ -27,6 +27,7 @@ class Route:
 
 def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
     question = question_in(messages)
+    tools = {f"{name}_tool" if name == _NO_TOOL else name: tool for name, tool in tools.items()}
     said = [m for m in messages if is_recalled(m) and _is_spoken(m)][-_EARLIER_TURNS:]
 
     def write(case: Example) -> list[BaseMessage]:
@@ -37,8 +38,8 @@ def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
         ]
 
     listed = [
-        f"{tool.name}({', '.join(tool.parameters)}): {one_line(tool.description, _LONGEST_DESCRIPTION)}"
-        for tool in tools.values()
+        f"{name}({', '.join(tool.parameters)}): {one_line(tool.description, _LONGEST_DESCRIPTION)}"
+        for name, tool in tools.items()
     ]
     case = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
@@ -54,7 +55,7 @@ def _is_spoken(message: BaseMessage) -> bool:
 
 def _grammar(tools: Tools, reworded: bool) -> str:
     choices = [literal(_NO_TOOL)]
-    for tool in tools.values():
+    for name, tool in tools.items():
         has_query = reworded and tool.input_kind == QUERY
-        choices.append(literal(tool.name) + (r' "\nQuery:" / \S[^\n]{0,200}/' if has_query else ""))
+        choices.append(literal(name) + (r' "\nQuery:" / \S[^\n]{0,200}/' if has_query else ""))
     return rf'start: "Wants:" / [^\n]{{1,120}}\n/ "Tool: " ({" | ".join(choices)})'

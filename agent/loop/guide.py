@@ -11,6 +11,7 @@ from uuid import uuid4
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
 
+from agent.errors import AgentError
 from agent.figures import unsupported
 from agent.guide.aside import Aside, clipped
 from agent.guide.findings import as_findings, kind_of
@@ -134,8 +135,10 @@ class _Step:
             if not tool or tool.input_kind:
                 continue
             if names := guessed_arguments(self.aside, tool, call, self.request.messages):
+                if self.opening.has_schema:  # the answer has no room for a question
+                    raise AgentError(f"{tool.name} needs {', '.join(names)}, which the question doesn't give.")
                 missing = [f"{name} ({tool.notes[name]})" if name in tool.notes else name for name in names]
-                return self._answer("ask_for_arguments", missing=missing)
+                return self._answer("ask_for_arguments", tool=tool.name, missing=missing)
         return reply
 
     def _answer(self, instruction: str | None = None, note: str = "", **values: Any) -> AIMessage:

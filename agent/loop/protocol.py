@@ -37,6 +37,7 @@ class Opening:
 
     def __init__(self, settings: Settings, prompts: Prompts, today: str, guided: bool) -> None:
         self._settings, self._prompts, self._guided = settings, prompts, guided
+        self.has_schema = settings.answer_schema is not None
         self.context = SystemMessage(prompts.render("context", today=today, schema=settings.answer_schema))
 
     def messages(self, has_tools: bool) -> list[BaseMessage]:

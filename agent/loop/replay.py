@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool
 
-from agent.errors import AgentError, LimitReached
+from agent.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
 from agent.loop.equipment import Equipment
 from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
@@ -77,10 +77,15 @@ class Replay:
             "prompts": recording.prompts,
         }
         settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
+        if setup.grammar and setup.native_tools is None and setup.tools and settings.guidance == "auto":
+            raise UsageError(
+                "This run was guided by plans and examples that this release no longer has, so it can't be replayed. "
+                "Ask its question again to record it anew."
+            )
         # A server can refuse tools in the middle of a run, so there the calls tell.
         sent_tools = any(call.prompt[0].startswith("tools: ") for call in self._calls)
         abilities = Abilities(
-            native_tools=setup.native_tools if setup.grammar else sent_tools,
+            native_tools=bool(setup.native_tools) if setup.grammar else sent_tools,
             grammar=setup.grammar,
             chat=not setup.base_model,
             context_window=setup.context_window,

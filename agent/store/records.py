@@ -71,7 +71,7 @@ class Setup(BaseModel):
     context_window: int
     grammar: bool = Field(validation_alias="local", serialization_alias="local")  # its name in stores and exports
     base_model: bool
-    native_tools: bool = False
+    native_tools: bool | None = None  # None in runs from before models had call formats
 
 
 def storable(text: str) -> str:

@@ -1,5 +1,7 @@
 """Guided runs. The replies are scripted, but each must pass the real grammar of its call, and each run must replay."""
 
+import json
+
 import pytest
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
@@ -215,3 +217,34 @@ def test_nothing_found_is_said_in_the_script_of_the_question(guided):
     guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "見つかりませんでした。")
     last = guided.seen[-1]
     assert "found nothing" in last["prompt"] and not fits(last["grammar"], "I couldn't find it.")
+
+
+@pytest.mark.parametrize("address", ["john@example.com", "CA", ""])
+def test_a_text_that_only_brushes_the_question_is_judged(guided, address):
+    def pay(to: str) -> str:
+        """Pay."""
+
+    call = AIMessage("", tool_calls=[{"name": "pay", "args": {"to": address}, "id": "1"}])
+    replies = "Wants: it\nTool: pay", call, "None given.\nguessed", "To whom?"
+    assert guided("Can you pay the plumber at Example Corp?", *replies, tools=[pay]) == []
+
+
+def test_a_tool_called_none_is_not_no_tool(guided):
+    assert guided("Hello!", NO_TOOL, "Hi.", tools=[tool("none")(add_to_cart.func)]) == []
+    assert not guided.seen[-1]["tools"]
+
+
+def test_with_a_schema_a_made_up_argument_fails_the_run():
+    chat = Scripted(replies=["Wants: it\nTool: add_to_cart", cart(12345), "None given.\nguessed"])
+    backend = Backend(chat, "x", Abilities(grammar=True), in_process=True)
+    with Runner(load_settings({"schema": {"type": "object"}}), [add_to_cart], backend) as runner:
+        result = runner.start("Buy that novel.").result()
+    assert result.status == "failed" and "add_to_cart needs product" in result.error
+
+
+def test_a_run_guided_by_the_retired_plans_says_why_it_cannot_be_replayed(guided, cli):
+    guided("Hello!", NO_TOOL, "Hi.")
+    recording = cli("runs", "export").json
+    assert recording["setup"].pop("native_tools") and recording["setup"]["local"]
+    done = cli("runs", "replay", write("old.json", json.dumps(recording)))
+    assert done.code == 2 and "can't be replayed" in done.err

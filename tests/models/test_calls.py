@@ -135,7 +135,8 @@ def test_an_answer_stays_an_answer(family, monkeypatch):
 
 def test_an_answer_with_a_schema_leaves_room_for_a_call(family, monkeypatch):
     call_format, chat = family
-    wanting(monkeypatch, chat, as_the_template_writes_it(chat, call_format))
+    lead = "" if call_format.only_at_start else "Let me look. "
+    wanting(monkeypatch, chat, lead + as_the_template_writes_it(chat, call_format))
     assert chat.invoke("Weather?", tools=TOOLS, grammar='start: "{}"').tool_calls
     wanting(monkeypatch, chat, "Sunny.")
     assert chat.invoke("Weather?", tools=TOOLS, grammar='start: "{}"').text == "{}"
@@ -171,7 +172,9 @@ def test_calls_are_written_into_a_template_that_drops_them_and_its_date_stays_th
 @pytest.mark.parametrize("name", ["smollm2", "gemma3", "lfm2_2_5_v3"])
 def test_a_template_with_no_known_calls_is_left_to_react(name, tmp_path):
     model = model_with(template_of(name), [], tmp_path)
-    assert load(model, tmp_path).template.call_format is None
+    chat = load(model, tmp_path)
+    assert chat.template.call_format is None
+    assert chat.invoke("Hi", tools=TOOLS, tool_choice="any", grammar='start: "text"').text == "text"
     with pytest.raises(UsageError, match="no tool calls"):
         Agent(model, protocol="native").ask("Hi")
 
@@ -189,3 +192,24 @@ def test_thinking_ends_at_its_budget_and_the_grammar_then_holds(tmp_path, monkey
     wanting(monkeypatch, chat, "x" * 2000)
     reply = chat.invoke("Hi", reasoning_effort="low", grammar='start: "yes"')
     assert (reply.text, reply.usage_metadata["output_tokens"]) == ("yes", THINKING_TOKENS["low"] + 3)
+
+
+@pytest.mark.parametrize("answer", ['{"name": "Soseki"}', "1 < 2, and [x] <"])
+def test_an_answer_that_starts_or_ends_like_a_call_stays_whole(family, monkeypatch, answer):
+    wanting(monkeypatch, family[1], answer)
+    reply = family[1].invoke("Who?", tools=TOOLS)
+    assert (reply.text, reply.tool_calls) == (answer, [])
+
+
+@pytest.mark.parametrize(
+    ("schema", "written", "value"),
+    [
+        ({"anyOf": [{"type": "array"}, {"type": "string"}]}, '["a"]', ["a"]),
+        ({"anyOf": [{"const": "all", "type": "string"}, {"type": "integer"}]}, "5", 5),
+        ({}, '{"a": 1}', {"a": 1}),
+        ({"type": ["string", "null"]}, "5", "5"),
+    ],
+)
+def test_an_xml_parameter_takes_a_type_that_its_schema_has(schema, written, value):
+    text = f"<parameter=x>\n{written}\n</parameter>\n"
+    assert FORMATS["XML parameters"].arguments.read(text, {"properties": {"x": schema}}) == {"x": value}

@@ -1,6 +1,6 @@
 """How families of models spell a tool call: a row each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,17 +16,27 @@ class CallFormat:
     after_name: str
     arguments: Syntax
     closing: str
-    # An opening with no marker of its own could be part of an answer, so it counts only as the reply's start.
+    # An opening that is plain JSON could be an answer. It counts only at the start, and with a real tool's name.
     only_at_start: bool = False
 
     def head(self, name: str) -> str:
         return f"{self.opening}{self.before_name}{name}{self.after_name}"
 
-    def start_in(self, reply: str) -> int | None:
-        start = reply.find(self.opening)
-        if start < 0 or (self.only_at_start and reply[:start].strip()):
+    def start_in(self, reply: str, tools: Iterable[str]) -> int | None:
+        """Where a call begins in a reply."""
+        if self.only_at_start and not reply.lstrip().startswith(tuple(map(self.head, tools))):
             return None
-        return start
+        return reply.index(self.opening) if self.opening in reply else None
+
+    def text_before(self, reply: str, tools: Iterable[str]) -> str:
+        """The part of an unfinished reply that is certainly not a call."""
+        if self.only_at_start:
+            text = reply.lstrip()
+            may_be_call = any(head.startswith(text) or text.startswith(head) for head in map(self.head, tools))
+            return "" if may_be_call else reply
+        text = reply.partition(self.opening)[0]
+        begun = (self.opening[:length] for length in range(len(self.opening), 0, -1))
+        return text.removesuffix(next((part for part in begun if text.endswith(part)), ""))
 
     def grammar(self, tools: Mapping[str, Schema], spell: Callable[[str], str]) -> str:
         """One call of one of the tools. `spell` gives the grammar of a text that may hold special tokens."""

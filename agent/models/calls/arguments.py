@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from agent.models.grammar import closed, json_arguments, json_value, literal, one_of
+from agent.schemas import violation
 
 Schema = dict[str, Any]
 
@@ -79,7 +81,15 @@ class XmlArguments:
             return None
         if text.lower() in ("true", "false") and "boolean" in kinds:
             return text.lower() == "true"
-        return text if "string" in kinds else json.loads(text)
+        if "string" not in kinds:
+            return json.loads(text)
+        # Text, unless the schema has room for the value that the text spells.
+        with suppress(ValueError):
+            value = json.loads(text)
+            others = [choice for choice in choices if choice.get("type") != "string" and "enum" not in choice]
+            if any(not violation(value, choice) for choice in others):
+                return value
+        return text
 
 
 class GemmaArguments:

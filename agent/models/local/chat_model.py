@@ -14,7 +14,7 @@ from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import SkipValidation
 
-from agent.errors import AgentError, ContextOverflow
+from agent.errors import ContextOverflow
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
 from agent.models.local.decode import Decoding
 from agent.models.local.disk import TensorCache
@@ -95,9 +95,7 @@ class LocalChatModel(BaseChatModel):
         **options: Any,
     ) -> Iterator[ChatGenerationChunk]:
         scope: Scope = options.get("scope") or Scope()
-        tools: Tools = options.get("tools") or ()
-        if tools and not self.template.call_format:
-            raise AgentError("This model's chat template has no tool calls.")
+        tools: Tools = (self.template.call_format and options.get("tools")) or ()
         budget = THINKING_TOKENS.get(options.get("reasoning_effort") or "", 0) if self.template.thinking else 0
         prompt = self.template.tokens(messages, tools, think=budget > 0)
         room = self.context_window - len(prompt)
@@ -120,22 +118,25 @@ class LocalChatModel(BaseChatModel):
             if self.template.thinking:
                 writer.think(self.template.thinking, budget)
             counted = 0
-            for chunk in self._reply(writer, stop or [], options):
+            for chunk in self._reply(writer, tools, stop or [], options):
                 chunk.message.usage_metadata = _usage(0, writer.written - counted)  # type: ignore[attr-defined]
                 counted = writer.written
                 yield chunk
 
-    def _reply(self, writer: Writer, stop: list[str], options: dict[str, Any]) -> Iterator[ChatGenerationChunk]:
-        schemas, must_call = _callable(options.get("tools") or (), options.get("tool_choice"))
+    def _reply(
+        self, writer: Writer, tools: Tools, stop: list[str], options: dict[str, Any]
+    ) -> Iterator[ChatGenerationChunk]:
+        schemas, must_call = _callable(tools, options.get("tool_choice"))
         calls, grammar = self.template.call_format if schemas else None, options.get("grammar")
-        if calls and grammar and not must_call:  # the answer's grammar has no place for a call, so ask first
-            must_call = writer.begins_with(calls.opening)
-        if not must_call:
+        if calls and grammar and not must_call:
+            writer.look_for_call(calls, schemas)
+        if not (must_call or writer.wants_call):
             # A base model has no end of turn: it would go on to write the person's next line.
-            one_line = not (self.template.is_chat or grammar)
-            may_call = None if grammar else calls
-            reply = ReplyText(self.loaded.tokenizer, stop, one_line, may_call)
-            yield from map(_chunk, writer.text(reply, grammar, may_call))
+            reply = ReplyText(self.loaded.tokenizer, stop, one_line=not (self.template.is_chat or grammar))
+            if calls and not grammar:
+                yield from map(_chunk, writer.text_until_call(reply, calls, schemas))
+            else:
+                yield from map(_chunk, writer.text(reply, grammar))
         if calls and (must_call or writer.wants_call) and (call := writer.call(calls, schemas)):
             made = tool_call_chunk(name=call[0], args=json.dumps(call[1]), index=0)
             yield _chunk("", tool_call_chunks=[made])
@@ -149,11 +150,13 @@ class LocalChatModel(BaseChatModel):
         return prompt[: shared_length(prompt, self.template.tokens([*fixed, HumanMessage("\0")], tools, think))]
 
 
-def _callable(tools: Tools, choice: str | None) -> tuple[dict[str, dict[str, Any]], bool]:
+def _callable(tools: Tools, choice: Any) -> tuple[dict[str, dict[str, Any]], bool]:
     """The schemas of the tools that `tool_choice` allows, and whether it demands a call."""
     schemas = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in tools}
+    if isinstance(choice, dict):
+        choice = choice.get("function", {}).get("name")
     if choice in schemas:
-        return {str(choice): schemas[str(choice)]}, True
+        return {choice: schemas[choice]}, True
     if choice == "none":
         return {}, False
     return schemas, bool(schemas) and choice in ("any", "required")
