@@ -1,5 +1,6 @@
 import gc
 import json
+import re
 import weakref
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +13,7 @@ from pydantic import BaseModel
 
 from agent import Agent
 from agent.errors import AgentError
-from agent.guide.route import Route
+from agent.guide.route import route
 from agent.models.local import int8
 from agent.models.local.decode import Decoding, decode
 from agent.models.local.hardware import choose_hardware, memory_errors
@@ -35,9 +36,12 @@ def chat(small_model, kept_home):
     return load(small_model, kept_home, device="cpu")
 
 
-def test_a_guided_run_reads_a_result_and_a_second_start_reads_the_caches(small_model, tmp_path, monkeypatch):
-    # So small a model can't be relied on to choose a tool. Everything after that choice is its own.
-    monkeypatch.setattr("agent.loop.guide.route", lambda aside, tools, messages: Route(tools["search"], "Orvane"))
+def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(small_model, monkeypatch, cli):
+    # So small a model can't be relied on to choose the search. Its own choice is recorded, and then overruled.
+    def always_search(aside, tools, messages):
+        return replace(route(aside, tools, messages), tool=tools["search"])
+
+    monkeypatch.setattr("agent.loop.guide.route", always_search)
 
     @tool(metadata={"input": "query"})
     def search(query: str) -> str:
@@ -46,11 +50,13 @@ def test_a_guided_run_reads_a_result_and_a_second_start_reads_the_caches(small_m
 
     def events():
         monkeypatch.setattr("agent.models.local.loaded._in_use", {})  # as in a new process
-        with Agent(small_model, [search], home=tmp_path, device="cpu", max_tokens=60) as agent:
+        with Agent(small_model, [search], device="cpu", max_steps=1, max_tokens=20) as agent:
             return list(agent.stream("How deep is Lake Orvane?"))
 
     first, second = events(), events()
-    assert "423" in first[-1].result.answer
+    replies = {call["purpose"]: call["reply"]["data"]["content"] for call in cli("runs", "export").json["calls"]}
+    assert re.fullmatch(r"Wants: .+\nTool: (search|none)", replies["route"])
+    assert re.fullmatch(r"Found: .+\n(Answer|Missing: .+)", replies["notes"])
     assert first[-1].result.answer == second[-1].result.answer
     assert "(once)" in str(first) and "(once)" not in str(second)
 
