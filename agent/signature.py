@@ -55,6 +55,9 @@ class Signature:
     def notes(self) -> dict[str, str]:
         return {name: schema["description"] for name, schema in self.parameters.items() if "description" in schema}
 
+    def type_of(self, parameter: str) -> str:
+        return _type(self.parameters.get(parameter))
+
     def __str__(self) -> str:
         return f"{self.name}({_fields(self.schema)})"
 

@@ -137,26 +137,29 @@ class _Step:
             if names := guessed_arguments(self.aside, tool, call, self.request.messages):
                 if self.opening.has_schema:  # the answer has no room for a question
                     raise AgentError(f"{tool.name} needs {', '.join(names)}, which the question doesn't give.")
-                missing = [f"{name} ({tool.notes[name]})" if name in tool.notes else name for name in names]
-                return self._answer("ask_for_arguments", tool=tool.name, missing=missing)
+                missing = [f"{name} ({tool.notes.get(name) or tool.type_of(name)})" for name in names]
+                return self._tell(self.request.messages, "ask_for_arguments", tool=tool.name, missing=missing)
         return reply
 
-    def _answer(self, instruction: str | None = None, note: str = "", **values: Any) -> AIMessage:
+    def _answer(self, instruction: str | None = None, note: str = "") -> AIMessage:
         messages = as_findings(self.request.messages, self.tools, self.aside.prompts, note)
         if instruction:
             # A small model goes by what it read last, so the question and --system are said again.
             render, question = self.aside.prompts.render, clipped(self._question, _REPEATED_CHARACTERS)
-            asked = render(f"guide.{instruction}", **values)
+            asked = render(f"guide.{instruction}")
             closing = render("guide.closing", question=question, instruction=asked, system=self.aside.system)
             messages.append(HumanMessage(closing))
-        reply = self._write(messages, same_script=instruction in ("tool_failed", "ask_for_arguments"))
+        reply = self._write(messages, same_script=instruction == "tool_failed")
         return reply.model_copy(update={"additional_kwargs": {THOUGHT: note}}) if note else reply
 
     def _nothing_found(self) -> AIMessage:
         """The results are left out: the model would repeat them, or make an answer of them."""
         asked = [*filter(is_recalled, self.request.messages), HumanMessage(self._question)]
-        told = HumanMessage(self.aside.prompts.render("guide.nothing_found"))
-        return self._write([*as_findings(asked, self.tools, self.aside.prompts), told], same_script=True)
+        return self._tell(asked, "nothing_found")
+
+    def _tell(self, messages: Sequence[BaseMessage], what: str, **values: Any) -> AIMessage:
+        told = HumanMessage(self.aside.prompts.render(f"guide.{what}", **values))
+        return self._write([*as_findings(messages, self.tools, self.aside.prompts), told], same_script=True)
 
     def _write(self, messages: list[BaseMessage], same_script: bool) -> AIMessage:
         """With only our English to go on, a model drifts into it. Its first letter settles the language."""
