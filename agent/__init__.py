@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agent.api import Agent
-    from agent.errors import AgentError, ToolError
+    from agent.config.settings import Settings
+    from agent.core.errors import AgentError, ToolError
     from agent.events import Result
-    from agent.settings import Settings
     from agent.toolbox.context import context
     from agent.toolbox.define import tool
 
@@ -15,10 +15,10 @@ __all__ = ["Agent", "AgentError", "Result", "Settings", "ToolError", "context", 
 
 _HOMES = {
     "Agent": "api",
-    "AgentError": "errors",
+    "AgentError": "core.errors",
     "Result": "events",
-    "Settings": "settings",
-    "ToolError": "errors",
+    "Settings": "config.settings",
+    "ToolError": "core.errors",
     "context": "toolbox.context",
     "tool": "toolbox.define",
 }

@@ -6,16 +6,17 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from agent.errors import AgentError, UsageError
+from agent.config.settings import Settings, load_settings
+from agent.core.errors import AgentError, UsageError
 from agent.events import Event, Result
 from agent.loop.runner import Runner
 from agent.memory.history import sendable
-from agent.settings import Settings, load_settings
 from agent.toolbox.catalog import ToolLike
 
 Tool = str | Path | ToolLike
@@ -28,6 +29,7 @@ class Agent(Runnable[Any, str]):
     tools: functions, LangChain tools, names or files. They replace the default set, as -t does.
     add_tool: the same, added to the set.
     session: remember under this name. Without it, each question starts afresh.
+    middleware: LangChain's `AgentMiddleware`, or your own. The first is the outermost.
     options: any setting, such as max_steps=5, memory="window" or schema=MyPydanticModel.
     """
 
@@ -38,6 +40,7 @@ class Agent(Runnable[Any, str]):
         *,
         add_tool: Tool | Sequence[Tool] = (),
         session: str | None = None,
+        middleware: Sequence[AgentMiddleware[Any, Any]] = (),
         **options: Any,
     ) -> None:
         chat = model if isinstance(model, BaseChatModel) else None
@@ -47,10 +50,12 @@ class Agent(Runnable[Any, str]):
             options["model"] = model
         else:
             raise UsageError(f"model must be a name or a LangChain chat model, not {type(model).__name__}.")
+        if not (isinstance(middleware, Sequence) and all(isinstance(each, AgentMiddleware) for each in middleware)):
+            raise UsageError("middleware takes a list of instances of LangChain's AgentMiddleware.")
         (names, objects), (more_names, more_objects) = _sorted_out(tools), _sorted_out(add_tool)
         chosen = {"tool": None if tools is None else names, "add_tool": more_names or None}
         self.session = session
-        self._runner = Runner(load_settings(chosen | options), [*objects, *more_objects], chat)
+        self._runner = Runner(load_settings(chosen | options), [*objects, *more_objects], chat, middleware)
         self._close = weakref.finalize(self, self._runner.close)
 
     @property
@@ -66,14 +71,14 @@ class Agent(Runnable[Any, str]):
     ) -> Iterator[Event]:
         """The run's events, ending with `Finished`. Leaving early interrupts the run."""
         text, history = _question_and_history(question)
-        yield from self._open().start(text, session or self._session_in(config), history)
+        yield from self._open().start(text, session or self._session_in(config), history, config)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
         """As a Runnable: the answer. It raises `AgentError` unless the run's status is `answered`."""
 
-        def answer(given: Any) -> str:
+        def answer(given: Any, run_manager: Any, config: RunnableConfig) -> str:
             question, history = _question_and_history(given)
-            result = self._open().start(question, self._session_in(config), history).result()
+            result = self._open().start(question, self._session_in(config), history, config).result()
             if result.status != "answered":
                 raise AgentError(result.error)
             return result.answer or ""

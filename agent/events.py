@@ -4,7 +4,7 @@ import threading
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from agent.text import json_text
+from agent.text.strings import json_text
 
 Status = Literal["answered", "failed", "limit", "interrupted"]
 EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "limit": 3, "interrupted": 130}

@@ -12,10 +12,10 @@ from statistics import median
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+from agent.config.settings import load_settings
+from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
 from agent.memory import recall
-from agent.scope import Scope
-from agent.settings import load_settings
 
 _WORDS = [f"w{number}" for number in range(20_000)]
 _ZIPF = list(accumulate(1 / (rank + 10) for rank in range(len(_WORDS))))  # as in speech, less its stop words
@@ -34,7 +34,7 @@ def main() -> None:
                 runner.store.sessions.add("s", [kind(sentence(20)) for kind in (HumanMessage, AIMessage) * (size // 2)])
                 times = []
                 for _ in range(31):
-                    history, start = runner.equipment.history("s", Scope()), time.perf_counter()
+                    history, start = runner.history("s", Monitor()), time.perf_counter()
                     recall(history, sentence(8))
                     times.append((time.perf_counter() - start) * 1000)
             stored = (Path(home) / "agent.db").stat().st_size

@@ -23,12 +23,12 @@ import transformers
 
 from agent import Agent
 from agent.batch.scoring import auto
+from agent.config.settings import LOCAL_MODEL
+from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
 from agent.models.local.download import model_folder
 from agent.models.local.hardware import choose_hardware
 from agent.models.local.reader import Reader
-from agent.scope import Scope
-from agent.settings import LOCAL_MODEL
 from benchmarks.processes import AGENT, free_port, running
 from benchmarks.standins import search_engine, serve
 from benchmarks.tasks import Task, World
@@ -127,7 +127,7 @@ def main() -> None:
     arguments, world = parser.parse_args(), World("tuning")
     tasks = [task for task in world.tasks(arguments.per_family) if task.family != "own_tool"]
     warm_up = [Task("", "How tall is Mount Orvane?", "")]
-    folder = model_folder(LOCAL_MODEL.removeprefix("hf:"), Scope())
+    folder = model_folder(LOCAL_MODEL.removeprefix("hf:"), Monitor())
     warming: list[Call] = []
     calls: list[Call] = []
     with tempfile.TemporaryDirectory() as home, serve(search_engine(world.pages)) as search:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 from uuid import uuid4
 
-from agent.retrieval import bm25
+from agent.text.ranking import bm25
 
 Json = dict[str, Any]
 

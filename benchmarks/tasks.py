@@ -14,7 +14,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from agent.figures import figures_in
+from agent.text.figures import figures_in
 from benchmarks import own_tools
 
 WORDINGS = Path(__file__).parent / "wordings"

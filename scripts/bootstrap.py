@@ -12,7 +12,7 @@ VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
 TORCH = "torch==2.13.0"
 CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
-_NEEDS_TORCH = "from agent.settings import load_settings; raise SystemExit(load_settings().provider != 'hf')"
+_NEEDS_TORCH = "from agent.config.settings import load_settings; raise SystemExit(load_settings().provider != 'hf')"
 _HAS_TORCH = "from importlib.util import find_spec; raise SystemExit(not find_spec('torch'))"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from agent.cli.ask import ask
+from agent.cli.commands.ask import ask
 from agent.cli.main import cli
 
 _WIDTH = 110

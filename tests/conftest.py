@@ -60,6 +60,6 @@ def ask(cli):
 def small_model():
     """Downloaded in a process of its own, since the network is blocked in this one."""
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    code = "from agent.models.local.download import *; import sys; model_folder(sys.argv[1], Scope())"
+    code = "from agent.models.local.download import *; import sys; model_folder(sys.argv[1], Monitor())"
     subprocess.run([sys.executable, "-c", code, name], check=True)
     return f"hf:{name}"

@@ -5,7 +5,7 @@ import click
 import pytest
 
 from agent.cli.main import cli as commands
-from agent.settings import SETTING_NAMES, load_settings
+from agent.config.settings import SETTING_NAMES, load_settings
 from scripts.command_reference import reference
 from tests.support import ROOT, write
 

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.errors import UsageError
-from agent.settings import HOSTED_MODEL, LOCAL_MODEL, load_settings
+from agent.config.settings import HOSTED_MODEL, LOCAL_MODEL, load_settings
+from agent.core.errors import UsageError
 from tests.support import as_saved_on_windows, write
 
 

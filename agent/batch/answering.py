@@ -1,7 +1,6 @@
 """Answering many questions at once, each in a session of its own."""
 
 import math
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -11,13 +10,12 @@ from typing import TypeVar
 
 from langchain_core.messages import BaseMessage
 
-from agent.batch.pace import Pace
-from agent.errors import AccessDenied, AgentError, Cancelled, UsageError
+from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
+from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Notice, Result
 from agent.loop.run import Run
 from agent.loop.runner import Runner
 from agent.memory import recall
-from agent.scope import Scope, Turn
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -41,31 +39,44 @@ class Outcome:
 class Answerer:
     """After a fault that every row would meet, or `stop()`, `answer` raises Cancelled."""
 
-    def __init__(
-        self, runner: Runner, kind: str, scope: Scope, session: str | None = None, seats: int = sys.maxsize
-    ) -> None:
+    def __init__(self, runner: Runner, kind: str, monitor: Monitor, session: str | None = None) -> None:
         """Each question is asked as the next turn of `session`, which stays as it is."""
-        self._runner, self._scope, self._new_session = runner, scope, runner.store.claim_group(kind)
+        self._runner, self._monitor, self._new_session = runner, monitor, runner.store.claim_group(kind)
         self._session = session and runner.store.sessions.require(session)
         self._recalling = threading.Lock()  # so that a summary is written once
         self._runs: set[Run] = set()
-        self.on_stop: list[Callable[[], None]] = []
         self.stopped = threading.Event()
-        self.pace = Pace(seats, self.stopped)
         self.fault: AgentError | None = None
         for notice in runner.take_notices():
-            scope.warn_once(notice)
+            monitor.warn_once(notice)
 
     def load_model(self) -> None:
         """Called first, so that no row is tried if it can't be loaded."""
-        self._runner.equipment.models.backend(self._scope)
+        self._runner.models.backend(self._monitor)
 
     def answer(self, question: str) -> Result:
         if self.stopped.is_set():
             raise Cancelled
         history = self._recalled(question)
-        with self.pace.turn() as turn:
-            return self._answer(question, history, turn)
+        try:
+            run = self._runner.start(question, self._new_session(), history)
+        except UsageError as error:
+            return Result("", "", "failed", error=str(error))
+        self._runs.add(run)
+        if self.stopped.is_set():  # it may have been stopped before this run was listed
+            run.stop()
+        try:
+            self._follow(run)
+        except UsageError:
+            pass  # the run holds it, as its failure
+        finally:
+            self._runs.discard(run)
+        if isinstance(run.failure, AccessDenied | UsageError):
+            self.stop(run.failure)
+            raise Cancelled
+        if (result := run.stop()).status == "interrupted":
+            raise Cancelled
+        return result
 
     def outcome(self, question: str) -> Outcome:
         result, limit = self.answer(question), self._runner.settings.max_cost
@@ -82,8 +93,6 @@ class Answerer:
         self.stopped.set()
         for run in list(self._runs):
             run.stop()
-        for callback in self.on_stop:
-            callback()
 
     def in_order(self, work: Callable[[T], U], items: Iterable[T], jobs: int) -> Generator[tuple[T, U]]:
         """Reads only a little ahead, so memory doesn't grow with the file."""
@@ -103,36 +112,15 @@ class Answerer:
                     raise self.fault from None
                 raise
 
-    def _answer(self, question: str, history: list[BaseMessage], turn: Turn) -> Result:
-        try:
-            run = self._runner.start(question, self._new_session(), history, turn)
-        except UsageError as error:
-            return Result("", "", "failed", error=str(error))
-        self._runs.add(run)
-        if self.stopped.is_set():  # it may have been stopped before this run was listed
-            run.stop()
-        try:
-            self._follow(run)
-        except UsageError:
-            pass  # the run holds it, as its failure
-        finally:
-            self._runs.discard(run)
-        if isinstance(run.failure, AccessDenied | UsageError):
-            self.stop(run.failure)
-            raise Cancelled
-        if (result := run.stop()).status == "interrupted":
-            raise Cancelled
-        return result
-
     def _recalled(self, question: str) -> list[BaseMessage]:
         if not self._session:
             return []
         with self._recalling:
-            return recall(self._runner.equipment.history(self._session, self._scope), question)
+            return recall(self._runner.history(self._session, self._monitor), question)
 
     def _follow(self, run: Run) -> None:
-        for event in run.only(Notice):
+        for event in run:
             if isinstance(event, Notice):
-                self._scope.warn_once(event.text)
+                self._monitor.warn_once(event.text)
             elif isinstance(event, ApprovalRequested):
-                self._scope.warn_once(f"{event.tool} needs confirmation, so it was refused. --yes allows it.")
+                self._monitor.warn_once(f"{event.tool} needs confirmation, so it was refused. --yes allows it.")

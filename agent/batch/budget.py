@@ -11,6 +11,10 @@ class Budget:
         self.spent: float | None = None  # until a price is known
 
     @property
+    def has_limit(self) -> bool:
+        return self._limit is not None
+
+    @property
     def is_spent(self) -> bool:
         return self._limit is not None and bool(self.spent) and (self.spent or 0.0) >= self._limit
 

@@ -9,11 +9,11 @@ from agent.batch.answering import Answerer
 from agent.batch.budget import Budget
 from agent.batch.questions import QuestionFile, cell_text
 from agent.batch.scoring import SCORERS, interval, is_number
-from agent.errors import UsageError
+from agent.core.errors import UsageError
+from agent.core.monitor import Monitor
 from agent.events import Result
 from agent.loop.runner import Runner
-from agent.scope import Scope
-from agent.text import one_line
+from agent.text.strings import one_line
 
 _EXPECTED_NAMES = [["expected", "正解"], ["expected_answer", "expected answer", "期待値"]]
 _FAMILY_NAMES = [["family"], ["category", "分類", "カテゴリ"]]
@@ -99,11 +99,11 @@ def evaluate(
     runner: Runner,
     cases: Sequence[Case],
     plan: Plan,
-    scope: Scope,
+    monitor: Monitor,
     budget: Budget,
     advance: Callable[[], None] = lambda: None,
 ) -> list[Mark]:
-    answerer = Answerer(runner, "eval", scope, plan.session)
+    answerer = Answerer(runner, "eval", monitor, plan.session)
     answerer.load_model()
 
     def mark(case: Case) -> Mark:

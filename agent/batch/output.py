@@ -10,9 +10,9 @@ from typing import Any
 
 from agent.batch.answering import Outcome
 from agent.batch.questions import QuestionFile, Row, cell_text
-from agent.errors import UsageError
-from agent.paths import check_writable, writing
-from agent.text import json_text, shorten, strip_controls
+from agent.config.paths import check_writable, writing
+from agent.core.errors import UsageError
+from agent.text.strings import json_text, shorten, strip_controls
 
 ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")

@@ -11,10 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from agent.errors import UsageError, require_extra
-from agent.paths import check_size
-from agent.retrieval import fold
-from agent.text import QUESTION_CHARACTERS, one_line
+from agent.config.paths import check_size
+from agent.core.errors import UsageError, require_extra
+from agent.text.ranking import fold
+from agent.text.strings import QUESTION_CHARACTERS, one_line
 
 LARGEST_FILE_BYTES = 256 * 2**20
 # The first group wins when a file has names from both.

@@ -6,8 +6,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from agent.batch.evaluation import Evaluation
-from agent.paths import writing
-from agent.text import json_text, strip_controls
+from agent.config.paths import writing
+from agent.text.strings import json_text, strip_controls
 
 
 def write_report(path: Path, title: str, scorer: str, evaluations: Sequence[Evaluation]) -> None:

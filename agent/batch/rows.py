@@ -3,22 +3,24 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
-from agent.batch.channel import Join
-from agent.batch.crew import Crew
+from agent.batch.database import SQLITE, Database, open_database
+from agent.batch.fingerprint import fingerprint_of, hash_of
+from agent.batch.processes import worker_processes
 from agent.batch.questions import QuestionFile, Row, cell_text
-from agent.batch.recipe import digest, recipe_of
+from agent.batch.queue import Queue
+from agent.batch.shared_queue import SharedQueue
+from agent.core.errors import UsageError
+from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
-from agent.scope import Scope
 
-if TYPE_CHECKING:
-    from agent.batch.queue import Queue
-
-_OFFERED_TO_WORKERS = 256
+_OFFERED_TO_OTHER_MACHINES = 256
+_OFFERED_FOR_EACH_JOB = 3
 
 
 class Batch:
@@ -27,15 +29,15 @@ class Batch:
         runner: Runner,
         questions: QuestionFile,
         budget: Budget,
-        scope: Scope,
+        monitor: Monitor,
         advance: Callable[[], None],
         jobs: int,
     ) -> None:
         self._settings, self._questions, self._budget = runner.settings, questions, budget
-        self._scope, self._advance, self._counting = scope, advance, threading.Lock()
-        self._answerer, self._recipe = Answerer(runner, "batch", scope, seats=jobs), recipe_of(runner)
+        self._monitor, self._advance, self._counting = monitor, advance, threading.Lock()
+        self._answerer, self._fingerprint = Answerer(runner, "batch", monitor), fingerprint_of(runner)
         self._jobs = jobs
-        self._name = digest([self._recipe, str(questions.path.resolve())])
+        self._name = hash_of([self._fingerprint, str(questions.path.resolve())])
         self._in_budget: set[str] = set()
         self.statuses: Counter[str] = Counter()
         self.reused = 0
@@ -43,44 +45,59 @@ class Batch:
 
     @contextmanager
     def answers(
-        self, fresh: bool, url: str | None, workers_only: bool, processes: int = 1
+        self, fresh: bool, url: str | None, workers_only: bool, processes: int
     ) -> Iterator[Iterator[tuple[Row, Outcome]]]:
         """Each row with its outcome, in the file's order."""
-        with closing(Crew(self._answerer, self._settings, self._scope, self._jobs, processes)) as crew:
-            if not workers_only:
-                self._answerer.load_model()
-            with self._queue(0 if workers_only else self._jobs, url) as queue:
-                if fresh:
-                    queue.forget(self._name)
-                if self._settings.max_cost is not None:
-                    self._count_earlier_costs(queue)
-                crew.join(Join(self._recipe, self._name, queue.name))
-                with closing(self._answers(queue, crew, self._rows_at_once(url))) as answers:
-                    yield answers
+        if not workers_only:
+            self._answerer.load_model()
+        own_file = f"{SQLITE}{self._settings.home / 'batches' / self._name}.db"
+        with open_database(url or own_file) as database, ExitStack() as stack:
+            if not database.try_lock(self._name):
+                raise UsageError("This batch is already running in another process.")
+            queue, at_once = self._queue(database, url, processes)
+            stack.enter_context(queue.launched())
+            if fresh:
+                queue.forget(self._name)
+            elif not url:  # these were in flight when a process died. Workers elsewhere may still be at theirs.
+                queue.forget(self._name, ["ENQUEUED", "PENDING", "ERROR"])
+            if self._budget.has_limit:
+                self._count_earlier_costs(queue)
+            if isinstance(queue, SharedQueue):
+                stack.callback(self._withdraw_waiting_rows, queue)
+                if processes > 1:
+                    stack.enter_context(self._workers(queue, processes, url or own_file))
+                elif not workers_only:
+                    queue.add_jobs(self._jobs)
+            yield stack.enter_context(closing(self._answers(queue, at_once)))
 
-    def _count_earlier_costs(self, queue: "Queue") -> None:
+    def _queue(self, database: Database, url: str | None, processes: int) -> tuple[Queue, int]:
+        """And how many rows to offer it at once."""
+        if not url and processes == 1:
+            return Queue(self._answerer, self._fingerprint, database), self._jobs
+        queue = SharedQueue(self._answerer, self._fingerprint, database, self._monitor, self._budget)
+        if url:
+            return queue, max(self._jobs * _OFFERED_FOR_EACH_JOB, _OFFERED_TO_OTHER_MACHINES)
+        return queue, self._jobs * _OFFERED_FOR_EACH_JOB
+
+    def _workers(self, queue: SharedQueue, count: int, url: str) -> AbstractContextManager[None]:
+        def take_over(jobs: int) -> None:
+            self._monitor.warn_once("A worker process has ended early. The batch does its share of the jobs.")
+            queue.add_jobs(jobs)
+
+        return worker_processes(count, self._jobs, url, self._settings, self._fingerprint, take_over)
+
+    def _withdraw_waiting_rows(self, queue: Queue) -> None:
+        with suppress(SQLAlchemyError):
+            queue.forget(self._name, ["ENQUEUED"])
+
+    def _count_earlier_costs(self, queue: Queue) -> None:
         """Before any row is asked, since the rows that were paid for may now come last."""
         for row_id, outcome in queue.settled(row_id for _, row_id, _ in self._identified()):
             self._in_budget.add(row_id)
             self._budget.add(outcome.cost)
 
-    def _rows_at_once(self, url: str | None) -> int:
-        if url:
-            return max(self._jobs, _OFFERED_TO_WORKERS)
-        # A few are made ready while they wait for a seat. They have passed the budget's check by then.
-        return self._jobs + (self._jobs // 4 if self._settings.max_cost is None else 0)
-
-    def _queue(self, jobs: int, url: str | None) -> AbstractContextManager["Queue"]:
-        if not url:
-            from agent.batch.queue import local_queue  # late, so that the helpers start meanwhile
-
-            return local_queue(self._answerer, self._recipe, self._name, self._settings.home)
-        from agent.batch.shared_queue import shared_queue
-
-        return shared_queue(self._answerer, self._recipe, url, jobs, self._scope, self._name, self._budget)
-
-    def _answers(self, queue: "Queue", crew: Crew, at_once: int) -> Generator[tuple[Row, Outcome]]:
-        done = self._answerer.in_order(lambda item: self._outcome(queue, crew, *item[1:]), self._identified(), at_once)
+    def _answers(self, queue: Queue, at_once: int) -> Generator[tuple[Row, Outcome]]:
+        done = self._answerer.in_order(lambda item: self._outcome(queue, *item[1:]), self._identified(), at_once)
         with closing(done):
             for (row, _, question), outcome in done:
                 self.statuses[outcome.status] += 1
@@ -93,18 +110,18 @@ class Batch:
         seen: Counter[int] = Counter()
         for row in self._questions:
             question = cell_text(row.get(self._questions.column))
-            key = digest(question)
+            key = hash_of(question)
             seen[int(key[:15], 16)] += 1
             yield row, f"{self._name}-{key}-{seen[int(key[:15], 16)]}", question
 
-    def _outcome(self, queue: "Queue", crew: Crew, row_id: str, question: str) -> Outcome:
+    def _outcome(self, queue: Queue, row_id: str, question: str) -> Outcome:
         is_old = False
         if not question:
             outcome = Outcome("skipped", error="The question is empty.")
         elif self._budget.is_spent and row_id not in self._in_budget:
             outcome = Outcome("skipped", error=self._budget.reason)
         else:
-            outcome, is_old = crew.outcome(row_id, question, queue.outcome)
+            outcome, is_old = queue.outcome(row_id, question)
         with self._counting:
             self.reused += is_old
         if row_id not in self._in_budget:

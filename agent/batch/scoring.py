@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from agent.figures import figures_in
-from agent.retrieval import fold
+from agent.text.figures import figures_in
+from agent.text.ranking import fold
 
 _ASIDE = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
 _MINUS = r"(?<![\w)%])[-−–▲][$€£¥]?"

@@ -5,17 +5,17 @@ import shlex
 from collections.abc import Callable
 from typing import ClassVar
 
-from agent.cli.display import Display, usage_line
+from agent.cli.display.run import Display, usage_line
+from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
-from agent.cli.terminal import checked_input, is_interactive
-from agent.errors import AgentError, UsageError
+from agent.config.settings import load_settings
+from agent.core.errors import AgentError, UsageError
 from agent.loop.runner import Runner
 from agent.memory import recall
-from agent.retrieval import fold
-from agent.settings import load_settings
+from agent.messages.transcript import readable, role_of
 from agent.store.sessions import checked_name, new_session_name
-from agent.text import QUESTION_CHARACTERS, one_line
-from agent.transcript import readable, role_of
+from agent.text.ranking import fold
+from agent.text.strings import QUESTION_CHARACTERS, one_line
 
 _LEAVE = {"exit", "quit", "/exit", "/quit"}
 _HISTORY = 200
@@ -90,7 +90,7 @@ class Conversation:
 
     def _tools(self, argument: str) -> None:
         """List the tools in use."""
-        tools = self._runner.equipment.signatures.values()
+        tools = self._runner.tools.signatures.values()
         self._display.line("\n".join(f"{t}: {one_line(t.description, 200)}" for t in tools) or "No tools.")
 
     def _memory(self, kind: str) -> None:
@@ -99,8 +99,8 @@ class Conversation:
             self._change(memory=kind)
             self._display.line(f"Memory: {self._runner.settings.memory}")
             return
-        with self._display.scope() as scope:
-            history = self._runner.equipment.history(self._session, scope)
+        with self._display.monitor() as monitor:
+            history = self._runner.history(self._session, monitor)
             messages = recall(history, "")
         lines = [f"{role_of(message)}: {one_line(readable(message), 200)}" for message in messages]
         self._display.line(

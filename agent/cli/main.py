@@ -11,9 +11,9 @@ from contextlib import suppress
 
 import click
 
-from agent.cli import ask, batch, chat, doctor, evaluate, memory, runs, serve, sessions, tools
-from agent.cli.terminal import note, prepare_streams
-from agent.errors import AgentError
+from agent.cli.commands import ask, batch, chat, doctor, evaluate, memory, runs, serve, sessions, tools
+from agent.cli.display.terminal import note, prepare_streams
+from agent.core.errors import AgentError
 from agent.events import EXIT_CODES
 
 _EXAMPLES = """\b
@@ -40,7 +40,6 @@ Shell completion (for zsh or fish, write zsh_source or fish_source):
         memory.memory,
         runs.runs,
         batch.batch,
-        batch.helper,
         batch.worker,
         evaluate.evaluate,
         serve.serve,

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from agent.config.settings import Settings
     from agent.loop.runner import Runner
-    from agent.settings import Settings
     from agent.store import Store
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -120,7 +120,7 @@ def given_settings(flags: Flags) -> dict[str, Any]:
 
 
 def open_store() -> "Store":
-    from agent.paths import default_home
+    from agent.config.paths import default_home
     from agent.store import Store
 
     store = Store(default_home())
@@ -129,7 +129,7 @@ def open_store() -> "Store":
 
 
 def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
-    from agent.settings import load_settings
+    from agent.config.settings import load_settings
 
     session, stored = flags.get("session"), None
     if flags.get("continued"):

@@ -6,10 +6,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from agent.errors import UsageError
-from agent.prompts import Prompts
-from agent.text import shorten
-from agent.transcript import FIXED, RECALLED, role_of
+from agent.config.prompts import Prompts
+from agent.core.errors import UsageError
+from agent.messages.transcript import FIXED, RECALLED, role_of
+from agent.text.strings import shorten
 
 Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
 Example = dict[str, Any]

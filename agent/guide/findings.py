@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from agent.config.prompts import Prompts
 from agent.guide.notes import query_of
-from agent.prompts import Prompts
+from agent.messages.signature import ARITHMETIC, QUERY
+from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
 from agent.react.steps import Tools
-from agent.retrieval import rank
-from agent.signature import ARITHMETIC, QUERY
-from agent.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
+from agent.text.ranking import rank
 
 _BEST_RESULTS = 2
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from agent.figures import figures_in
 from agent.guide.aside import Aside, Example, clipped, turns_of
-from agent.retrieval import bm25, terms
-from agent.signature import Signature
-from agent.text import json_text
-from agent.transcript import is_recalled, question_in, this_run
+from agent.messages.signature import Signature
+from agent.messages.transcript import is_recalled, question_in, this_run
+from agent.text.figures import figures_in
+from agent.text.ranking import bm25, terms
+from agent.text.strings import json_text
 
 _GUESSED = "guessed"
 _GRAMMAR = rf'start: /[^\n]{{1,160}}\n/ ("given" | "{_GUESSED}")'

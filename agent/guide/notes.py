@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from agent.guide.aside import Aside, Example, clipped
 from agent.guide.working import EXPRESSION
-from agent.transcript import Call
+from agent.messages.transcript import Call
 
 NOTHING = "nothing"  # the finding, when no result helps
 # Reading is most of a question's time on a CPU, and a narrower query has its answer nearer the top.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.aside import Aside, Example, clipped, turns_of
+from agent.messages.signature import QUERY, Signature
+from agent.messages.transcript import is_recalled, question_in
 from agent.models.grammar import literal
 from agent.react.steps import Tools
-from agent.signature import QUERY, Signature
-from agent.text import one_line
-from agent.transcript import is_recalled, question_in
+from agent.text.strings import one_line
 
 _NO_TOOL = "none"
 # A small model leans towards whatever tool it is shown. A tool that is really needed wins by far more than this.

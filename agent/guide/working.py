@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.figures import Figure, figures_in
+from agent.config.prompts import Prompts
 from agent.guide.aside import Ask
-from agent.prompts import Prompts
+from agent.text.figures import Figure, figures_in
 
 # A small model's sums are right up to about four digits. Beyond that, it guesses or drifts into long multiplication.
 _DIGITS_IN_THE_HEAD = 4

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, ValidationError
 
-from agent.errors import UsageError
+from agent.config.paths import read_json
+from agent.core.errors import UsageError
 from agent.events import Status
-from agent.paths import read_json
 from agent.store import Store
 from agent.store.records import RunRecord, Setup, decode, encode
-from agent.text import json_text
+from agent.text.strings import json_text
 
 _LARGEST_FILE_BYTES = 256 * 2**20
 # Only these shape the loop. Paths, URLs and tool files stay out, so a file loads no code and leaks no folder.

@@ -11,22 +11,20 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool
 
-from agent.errors import AgentError, LimitReached, UsageError
+from agent.config.settings import load_settings
+from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
-from agent.loop.equipment import Equipment
 from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.loop.run import Run
+from agent.loop.runner import Runner
+from agent.messages.transcript import Call, calls_in, steps_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
-from agent.models.provider import Models
 from agent.models.run_model import LOOP_PURPOSES
-from agent.prompts import Prompts
-from agent.settings import load_settings
 from agent.store import Store
 from agent.store.runs import new_run_id
-from agent.text import json_text, one_line
+from agent.text.strings import json_text, one_line
 from agent.toolbox.execute import Executor
-from agent.transcript import Call, calls_in, steps_in
 
 _DIFF_LINES = 24
 
@@ -46,8 +44,8 @@ class _RecordedModel(BaseChatModel):
 
 
 class _RecordedTools(Executor):
-    def __init__(self, calls: list[Call], *equipment: Any) -> None:
-        super().__init__(*equipment)
+    def __init__(self, calls: list[Call], *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._calls = calls
 
     def execute(self, call: ToolCall, invoke: Callable[[], Any]) -> ToolMessage:
@@ -72,6 +70,7 @@ class Replay:
         values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
         unlimited = {
             "model": "openai:recording",
+            "no_tools": True,
             "timeout": None,
             "max_cost": None,
             "prompts": recording.prompts,
@@ -91,17 +90,12 @@ class Replay:
             context_window=setup.context_window,
         )
         backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", abilities)
-        prompts = Prompts(settings)
-        equipment = Equipment(
-            settings,
-            prompts,
-            self._store,
-            Models(settings, prompts, backend),
-            [StructuredTool(**tool.model_dump()) for tool in setup.tools],
-            partial(_RecordedTools, list(calls_in(self._messages))),
-        )
+        tools = [StructuredTool(**tool.model_dump()) for tool in setup.tools]
+        executor = partial(_RecordedTools, list(calls_in(self._messages)))
+        runner = Runner(settings, tools, backend, store=self._store, executor=executor)
+        runner.take_notices()  # they are about this machine's set-up, and not the recording's
         record = self._store.runs.start(new_run_id(), "replay", HumanMessage(recording.question), recording.today, {})
-        self.run = Run(equipment, record, [], [])
+        self.run = Run(runner, record, history=[])
 
     def differences(self, result: Result) -> list[str]:
         found = []

@@ -1,29 +1,39 @@
 """Starting and resuming runs with one set of settings, tools and models."""
 
+import threading
 import traceback
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
+from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.runnables import RunnableConfig
 
-from agent.errors import UsageError
-from agent.loop.equipment import Equipment
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import UsageError
+from agent.core.monitor import Monitor
+from agent.events import Event
+from agent.loop.context import RunContext
+from agent.loop.graph import build_graph
 from agent.loop.run import Run
+from agent.memory.history import History
 from agent.models.backend import Backend
+from agent.models.meter import Meter
 from agent.models.provider import Models
-from agent.prompts import Prompts
-from agent.scope import Turn
-from agent.settings import Settings
+from agent.models.run_model import RunModel
 from agent.store import Store
 from agent.store.records import RunRecord, storable
 from agent.store.runs import new_run_id
 from agent.store.sessions import checked_name, new_session_name
-from agent.text import QUESTION_CHARACTERS
+from agent.text.strings import QUESTION_CHARACTERS
 from agent.toolbox.catalog import Catalog, ToolLike
+from agent.toolbox.execute import Executor
+from agent.toolbox.toolset import Toolset
 
 
 def today() -> str:
@@ -38,23 +48,30 @@ def check_question(question: str) -> None:
 
 
 class Runner:
+    """What outlives a run: settings, prompts, the store, tools, models and the compiled graph."""
+
     def __init__(
-        self, settings: Settings, tools: Sequence[ToolLike] = (), model: BaseChatModel | Backend | None = None
+        self,
+        settings: Settings,
+        tools: Sequence[ToolLike] = (),
+        model: BaseChatModel | Backend | None = None,
+        middleware: Sequence[AgentMiddleware[Any, Any]] = (),
+        store: Store | None = None,
+        executor: Callable[..., Executor] = Executor,
     ) -> None:
-        self.settings = settings
-        prompts = Prompts(settings)
-        self.store = Store(settings.home)
+        """A replay brings its own `store` and `executor`."""
+        self.settings, self._middleware, self._executor = settings, middleware, executor
+        self.prompts = prompts = Prompts(settings)
+        self.store = store or Store(settings.home)
         self.catalog = Catalog(settings, tools)
-        self.equipment = Equipment(
-            settings, prompts, self.store, Models(settings, prompts, model), self.catalog.tools()
-        )
+        self.tools = Toolset([*self.catalog.tools(), *(t for each in middleware for t in getattr(each, "tools", []))])
+        self.models = Models(settings, prompts, model)
+        self._graph: Any = None
+        self._compiling = threading.Lock()
         self._notices = [
             *settings.warnings,
             *(self._describe(warning) for warning in self.catalog.warnings),
-            *(
-                f"{file} overrides no prompt. Check its name."
-                for file in (prompts.unused_files() if settings.prompts else [])
-            ),
+            *(f"{file} overrides no prompt. Check its name." for file in prompts.unused_files()),
             *(f"{file} is no longer used, and can be deleted." for file in prompts.retired_files()),
         ]
 
@@ -65,17 +82,16 @@ class Runner:
 
     def change_settings(self, settings: Settings) -> None:
         """Another model or memory, with the same tools."""
-        self.settings = settings
-        self.equipment = replace(self.equipment, settings=settings, models=self.equipment.models.under(settings))
+        self.settings, self.models, self._graph = settings, self.models.under(settings), None
 
     def start(
         self,
         question: str,
         session: str | None = None,
         history: Sequence[BaseMessage] | None = None,
-        turn: Turn | None = None,
+        config: RunnableConfig | None = None,
     ) -> Run:
-        """`history`, from a caller who keeps the conversation, takes the place of memory."""
+        """`history`, from a caller who keeps the conversation, takes the place of memory. `config` brings callbacks."""
         check_question(question)
         name = new_session_name() if session is None else checked_name(session)
         run_id = new_run_id()
@@ -86,7 +102,7 @@ class Runner:
         except BaseException:
             self.store.release(run_id)
             raise
-        return Run(self.equipment, record, history, self.take_notices(), turn)
+        return Run(self, record, history, config)
 
     def resume(self, record: RunRecord) -> Run:
         if not self.store.claim_again(record):
@@ -96,7 +112,25 @@ class Runner:
             self.store.release(record.id)
             raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
         self.store.runs.reopen(record)
-        return Run(self.equipment, record, None, self.take_notices())
+        return Run(self, record)
+
+    def context(self, record: RunRecord, listener: Callable[[Event], None]) -> RunContext:
+        return RunContext(record, self.store, self.settings, self.prompts, self.tools, self._executor, listener)
+
+    def graph(self, model: BaseChatModel) -> Any:
+        with self._compiling:
+            self._graph = self._graph or build_graph(model, self.catalog.tools(), self._middleware)
+            return self._graph
+
+    def model(self, monitor: Monitor) -> RunModel:
+        """For work outside a run."""
+        return RunModel(backend=self.models.backend(monitor), settings=self.settings, monitor=monitor, meter=Meter())
+
+    def history(self, session: str, monitor: Monitor) -> History:
+        """A session as memory sees it, outside a run."""
+        sessions, model = self.store.sessions, partial(self.model, monitor)
+        last = sessions.last_position(session)
+        return History(sessions, session, last, self.settings, self.prompts, self.models, model, monitor)
 
     def close(self) -> None:
         self.catalog.close()

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from langchain_core.messages import BaseMessage
 
+from agent.config.settings import MemoryKind
 from agent.memory import auto, entity, graph, recent, summary, vector
 from agent.memory.history import History
-from agent.settings import MemoryKind
 
 KINDS: dict[MemoryKind, Callable[[History, str], list[BaseMessage]]] = {
     "none": recent.none,

@@ -13,21 +13,21 @@ import networkx
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from agent.errors import AgentError
+from agent.config.paths import writing
+from agent.core.errors import AgentError
+from agent.core.monitor import Monitor
 from agent.memory.extraction import Fact
-from agent.paths import writing
-from agent.scope import Scope
 
 MOST_FACTS = 150
 _LATIN_FONT = "DejaVu Sans"
 _EDGE_INCHES_ACROSS, _EDGE_INCHES_DOWN, _MOST_INCHES = 2.9, 1.9, 40
 
 
-def draw(facts: Sequence[Fact], file: Path, scope: Scope) -> None:
+def draw(facts: Sequence[Fact], file: Path, monitor: Monitor) -> None:
     if not facts:
         raise AgentError("The model found no facts in this session, so there is nothing to draw.")
     if len(facts) > MOST_FACTS:
-        scope.warn_once(f"Drawing the latest {MOST_FACTS} of {len(facts):,} facts.")
+        monitor.warn_once(f"Drawing the latest {MOST_FACTS} of {len(facts):,} facts.")
     graph: Any = networkx.DiGraph()
     for start, relation, end in facts[-MOST_FACTS:]:
         earlier = graph.get_edge_data(start, end, {}).get("label")

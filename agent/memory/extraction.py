@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from agent.arguments import read_literal
-from agent.memory.digest import ask
 from agent.memory.history import Exchange, History, flatten
+from agent.memory.model_calls import ask
+from agent.messages.arguments import read_literal
 
 Fact = tuple[str, ...]
 _MOST_FACTS = 8

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from agent.errors import AgentError, UsageError
+from agent.core.errors import AgentError, UsageError
 from agent.events import Progress
-from agent.memory.digest import batches, warn_of
 from agent.memory.extraction import Fact, extract
 from agent.memory.history import History, flatten
+from agent.memory.model_calls import batches, warn_of
 from agent.memory.relevant import last_exchanges
-from agent.retrieval import bm25, fold, terms
+from agent.text.ranking import bm25, fold, terms
 
 _READ_TOKENS = 1500
 _GUIDED_READ_TOKENS = 1  # a small model keeps to the facts only when given one exchange
@@ -27,7 +27,7 @@ def extracted(history: History, kind: str, width: int) -> list[Fact]:
     try:
         for batch in batches(history, missing, _GUIDED_READ_TOKENS if history.abilities.grammar else _READ_TOKENS):
             if len(missing) > 3:
-                history.scope.emit(Progress("Reading the conversation (once)", len(stored), history.last))
+                history.monitor.emit(Progress("Reading the conversation (once)", len(stored), history.last))
             found = json.dumps(extract(history, kind, width, batch)).encode()
             new = dict.fromkeys((exchange.position for exchange in batch), b"[]") | {batch[-1].position: found}
             history.sessions.keep_derived(history.session, kind, new)

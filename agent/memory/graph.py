@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from agent.memory.extraction import Fact
 from agent.memory.facts import extracted, recall_facts
 from agent.memory.history import History
-from agent.retrieval import fold
+from agent.text.ranking import fold
 
 _POSSESSIVE = re.compile(r"(.+?)(?:['’]s |(?<![\u3041-\u3096])の)(.+)")
 

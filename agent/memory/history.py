@@ -6,15 +6,15 @@ from functools import cached_property
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
+from agent.messages.transcript import THOUGHT, calls_in, readable
 from agent.models.abilities import Abilities
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
-from agent.prompts import Prompts
-from agent.scope import Scope
-from agent.settings import Settings
 from agent.store.sessions import Sessions
-from agent.text import shorten
-from agent.transcript import THOUGHT, calls_in, readable
+from agent.text.strings import shorten
 
 MESSAGE_TOKENS = 4  # what a chat template adds around each message
 
@@ -35,7 +35,7 @@ class History:
     prompts: Prompts
     models: Models
     model: Callable[[], RunModel]
-    scope: Scope
+    monitor: Monitor
 
     @cached_property
     def abilities(self) -> Abilities:

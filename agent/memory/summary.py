@@ -2,9 +2,9 @@
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from agent.errors import AgentError, UsageError
-from agent.memory.digest import ask, batches, is_japanese, warn_of
+from agent.core.errors import AgentError, UsageError
 from agent.memory.history import History, flatten
+from agent.memory.model_calls import ask, batches, is_japanese, warn_of
 
 _LONGEST_SUMMARY_TOKENS = 600
 _READ_TOKENS = 6000

@@ -2,7 +2,7 @@
 
 from langchain_core.messages import BaseMessage
 
-from agent.errors import AgentError, UsageError
+from agent.core.errors import AgentError, UsageError
 from agent.events import Progress
 from agent.memory.history import History, flatten
 from agent.memory.relevant import last_exchanges, with_best
@@ -28,13 +28,15 @@ def similarities(history: History, question: str, limit: int) -> dict[int, float
 
     name = history.settings.embeddings or default_embeddings(history.settings)
     try:
-        embedder = history.models.embedder(name, history.scope)
+        embedder = history.models.embedder(name, history.monitor)
         stored = _vectors(history, f"vector {name}", embedder)
         (query,) = embedder.embed([question], is_query=True)
     except UsageError:
         raise
     except AgentError as error:
-        history.scope.warn_once(f"Memory is matching words in place of meaning. {history.settings.redact(str(error))}")
+        history.monitor.warn_once(
+            f"Memory is matching words in place of meaning. {history.settings.redact(str(error))}"
+        )
         return {}
     scores = {
         position: float((np.frombuffer(rows, np.float32).reshape(-1, len(query)) @ query).max())
@@ -48,9 +50,9 @@ def _vectors(history: History, kind: str, embedder: Embedder) -> dict[int, bytes
     stored = history.sessions.derived(history.session, kind, history.last)
     missing = [position for position in range(1, history.last + 1) if position not in stored]
     for start in range(0, len(missing), _BATCH):
-        history.scope.check()
+        history.monitor.check()
         if len(missing) > _BATCH:
-            history.scope.emit(Progress("Embedding the conversation (once)", start, len(missing)))
+            history.monitor.emit(Progress("Embedding the conversation (once)", start, len(missing)))
         exchanges = [history.without_steps(*history.between(p, p)) for p in missing[start : start + _BATCH]]
         rows = iter(embedder.embed([message.text for message in flatten(exchanges)], is_query=False))
         new = {e.position: b"".join(next(rows).tobytes() for _ in e.messages) for e in exchanges}

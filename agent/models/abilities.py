@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agent.text import estimate_tokens
+from agent.text.strings import estimate_tokens
 
 UNKNOWN_CONTEXT_WINDOW = 8192
+_ROOM_FOR_EXAMPLES = 2048
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,7 @@ class Abilities:
     most_memory_tokens: int = 32_000  # by default; more would cost too much money or time each turn
     count_tokens: Callable[[str], int] = estimate_tokens
     calls_at_once: int | None = None  # None when only a server's limits decide
+
+    @property
+    def can_be_guided(self) -> bool:
+        return self.grammar and self.chat and self.context_window >= _ROOM_FOR_EXAMPLES

@@ -1,12 +1,13 @@
 """The model behind a runner: loaded once, and shared by its runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from agent.config.settings import Settings
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
-from agent.settings import Settings
 
 
 @dataclass
@@ -14,9 +15,11 @@ class Backend:
     chat: BaseChatModel
     name: str
     abilities: Abilities = field(default_factory=Abilities)
-    options: dict[str, Any] = field(default_factory=dict)  # sent with every call, until refused
+    options: dict[str, Any] = field(default_factory=dict)  # sent with every call
     url: str | None = None
     in_process: bool = False  # costs nothing, and has no server to allow for
+    spell: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a call's options, as this server wants them
+    refused: set[str] = field(default_factory=set)  # options that the server has turned down
 
 
 def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:

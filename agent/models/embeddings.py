@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from agent.errors import AgentError, require_extra
-from agent.scope import Scope
-from agent.settings import Settings
-from agent.text import one_line
+from agent.config.settings import Settings
+from agent.core.errors import AgentError, require_extra
+from agent.core.monitor import Monitor
+from agent.text.strings import one_line
 
 if TYPE_CHECKING:  # most runs never need numpy
     import numpy as np
@@ -28,14 +28,14 @@ def default_embeddings(settings: Settings) -> str:
     return HOSTED_EMBEDDINGS if uses_openai else LOCAL_EMBEDDINGS
 
 
-def load_embedder(name: str, settings: Settings, scope: Scope) -> Embedder:
+def load_embedder(name: str, settings: Settings, monitor: Monitor) -> Embedder:
     provider, _, model = name.partition(":")
     if provider == "openai":
         return HostedEmbedder(model, settings)
     require_extra("local", f"Embedding with {name}")
     from agent.models.local.embedder import LocalEmbedder
 
-    return LocalEmbedder(model, settings, scope)
+    return LocalEmbedder(model, settings, monitor)
 
 
 class HostedEmbedder:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
 
 from agent.models.backend import Backend
-from agent.text import one_line
+from agent.text.strings import one_line
 
 Kind = Literal["transient", "overflow", "tools", "parameter", "access", "fatal"]
 STREAM = "stream"
@@ -62,7 +62,7 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
         return Fault("tools", said)
     if status in (400, 422) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
-    if status in (400, 422, 501) and not backend.chat.disable_streaming and _NO_STREAM.search(evidence):
+    if status in (400, 422, 501) and STREAM not in backend.refused and _NO_STREAM.search(evidence):
         return Fault("parameter", said, option=STREAM)
     if status in (400, 404) and _NO_MODEL.search(evidence):
         return Fault("access", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
@@ -104,11 +104,7 @@ def _refuses_tools(evidence: str) -> bool:
 
 
 def _refused_option(options: dict[str, Any], evidence: str) -> str | None:
-    names = {
-        "extra_body": "max_tokens",
-        "max_tokens": r"max_\w*tokens",
-        "stream_options": "stream_options|include_usage",
-    }
+    names = {"max_tokens": r"max_\w*tokens", "stream_options": "stream_options|include_usage"}
     return next((option for option in options if re.search(rf"\b(?:{names.get(option, option)})\b", evidence)), None)
 
 

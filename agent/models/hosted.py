@@ -5,12 +5,12 @@ from urllib.parse import urlsplit
 
 from langchain_openai import ChatOpenAI
 
-from agent.errors import UsageError
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import UsageError
+from agent.core.monitor import Monitor
 from agent.models.abilities import Abilities
-from agent.models.backend import Backend, abilities_in_profile
-from agent.prompts import Prompts
-from agent.scope import Scope
-from agent.settings import Settings
+from agent.models.backend import Backend, abilities_in_profile, sampling
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -29,7 +29,7 @@ def connection(settings: Settings) -> dict[str, Any]:
     return {"base_url": url, "api_key": key, "timeout": settings.request_timeout}
 
 
-def load(settings: Settings, prompts: Prompts, scope: Scope) -> Backend:
+def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     return _backend(settings)
 
 
@@ -53,13 +53,17 @@ def _backend(settings: Settings) -> Backend:
         stream_usage=False,  # asked for in the options, where it can be dropped if refused
         **server,
     )
-    options: dict[str, Any] = {} if official else {"stream_options": {"include_usage": True}}
-    if settings.temperature is not None:
-        options["temperature"] = settings.temperature
-    if settings.reasoning_effort:
-        options["reasoning_effort"] = settings.reasoning_effort
-    if settings.max_tokens:
-        # LangChain would rename it to max_completion_tokens, which several servers ignore.
-        limit = {"max_tokens": settings.max_tokens}
-        options |= limit if official else {"extra_body": limit}
-    return Backend(chat, settings.model_name, abilities_in_profile(chat, settings), options, server["base_url"])
+    backend = Backend(chat, settings.model_name, abilities_in_profile(chat, settings), sampling(settings))
+    backend.url = server["base_url"]
+    if not official:
+        backend.options["stream_options"] = {"include_usage": True}
+        backend.spell = _with_old_max_tokens
+    return backend
+
+
+def _with_old_max_tokens(options: dict[str, Any]) -> dict[str, Any]:
+    """LangChain would rename it to max_completion_tokens, which several servers ignore."""
+    options = dict(options)
+    if limit := options.pop("max_tokens", None):
+        options["extra_body"] = {**options.get("extra_body", {}), "max_tokens": limit}
+    return options

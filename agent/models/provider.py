@@ -6,12 +6,12 @@ from typing import Protocol, cast
 
 from langchain_core.language_models import BaseChatModel
 
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend, own_backend
 from agent.models.embeddings import Embedder, load_embedder
-from agent.prompts import Prompts
-from agent.scope import Scope
-from agent.settings import Settings
 
 _PROVIDERS = {"openai": "agent.models.hosted", "hf": "agent.models.local.provider"}
 
@@ -19,7 +19,7 @@ _PROVIDERS = {"openai": "agent.models.hosted", "hf": "agent.models.local.provide
 class Provider(Protocol):
     """A module with these functions."""
 
-    def load(self, settings: Settings, prompts: Prompts, scope: Scope) -> Backend: ...
+    def load(self, settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend: ...
 
     def abilities(self, settings: Settings) -> Abilities:
         """As far as they are known with no download and no weights."""
@@ -43,15 +43,15 @@ class Models:
         """For other settings. The model stays loaded if they name the same one."""
         return Models(settings, self._prompts, self._backend if settings.model == self._settings.model else None)
 
-    def backend(self, scope: Scope) -> Backend:
+    def backend(self, monitor: Monitor) -> Backend:
         with self._loading:
-            self._backend = self._backend or provider_of(self._settings).load(self._settings, self._prompts, scope)
+            self._backend = self._backend or provider_of(self._settings).load(self._settings, self._prompts, monitor)
             return self._backend
 
-    def embedder(self, name: str, scope: Scope) -> Embedder:
+    def embedder(self, name: str, monitor: Monitor) -> Embedder:
         with self._loading:
             if name not in self._embedders:
-                self._embedders[name] = load_embedder(name, self._settings, scope)
+                self._embedders[name] = load_embedder(name, self._settings, monitor)
             return self._embedders[name]
 
     def abilities(self) -> Abilities:

@@ -8,7 +8,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall
 from langchain_core.messages.ai import add_ai_message_chunks
 
-from agent.transcript import MALFORMED
+from agent.messages.transcript import MALFORMED
 
 _REASONS = {"max_tokens": "length", "max_output_tokens": "length", "safety": "content_filter"}
 

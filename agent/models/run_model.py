@@ -9,23 +9,24 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any, cast
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import SkipValidation
+from pydantic import Field, SkipValidation
 
-from agent.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, ToolsRefused
+from agent.config.settings import Settings
+from agent.core.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, ToolsRefused
+from agent.core.monitor import Monitor
 from agent.events import ModelCalled, Notice
-from agent.models.backend import Backend
+from agent.messages.transcript import readable, role_of
+from agent.models.backend import Backend, own_backend
 from agent.models.faults import STREAM, Fault, diagnose
 from agent.models.meter import Meter, price
 from agent.models.replies import assemble
-from agent.scope import Scope
-from agent.settings import Settings
-from agent.text import defuse_special_tokens, estimate_tokens
-from agent.transcript import readable, role_of
+from agent.text.strings import defuse_special_tokens, estimate_tokens
 
 RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
@@ -33,7 +34,9 @@ LONGEST_WAIT_SECONDS = 120
 _AFTER_THE_RUN_SECONDS = 0.2
 STEP = "step"
 LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
+_OWN_OPTIONS = {"purpose", "watch", "grammar", "favour", "longest", "think", "tools", "tool_choice"}
 _ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied}
+_REFUSALS = {"refusal": "The model refused to answer", "content_filter": "A content filter stopped the answer"}
 
 Watch = Callable[[str], bool]
 
@@ -47,6 +50,14 @@ class CallRecord:
     cost: float | None
 
 
+@dataclass(frozen=True)
+class _Call:
+    messages: list[BaseMessage]
+    options: dict[str, Any]
+    stop: list[str]
+    config: RunnableConfig | None
+
+
 class RunModel(BaseChatModel):
     """Options of a call:
 
@@ -56,13 +67,16 @@ class RunModel(BaseChatModel):
     favour: words, each with a bonus to its score, likewise.
     longest: the most tokens worth waiting for. Only `hf:` models follow it.
     think: whether an `hf:` model follows --reasoning-effort. By default, only a step does.
+
+    Any other option, such as `temperature`, goes to the model.
     """
 
     backend: SkipValidation[Backend]
     settings: Settings
-    scope: Scope
+    monitor: Monitor
     meter: Meter
     record: Callable[[CallRecord], None] = lambda call: None
+    others: SkipValidation[dict[int, Backend]] = Field(default_factory=dict)
 
     @property
     def _llm_type(self) -> str:
@@ -71,6 +85,14 @@ class RunModel(BaseChatModel):
     def __repr__(self) -> str:
         return f"RunModel({self.backend.name!r})"  # LangChain takes it on every run, and the default is slow
 
+    def around(self, chat: BaseChatModel) -> "RunModel":
+        """For the same run. A user's middleware may have put another model in the request."""
+        if chat is self.backend.chat:
+            return self
+        if id(chat) not in self.others:
+            self.others[id(chat)] = own_backend(chat, self.settings)
+        return self.model_copy(update={"backend": self.others[id(chat)]})
+
     def bind_tools(self, tools: Sequence[Any], *, tool_choice: str | None = None, **options: Any) -> Any:
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **options)
 
@@ -78,54 +100,68 @@ class RunModel(BaseChatModel):
         """The likeliest of the options as a reply. Needs a local model."""
         if not self.backend.in_process:
             raise AgentError("choose() needs the scores of an hf: model.")
-        return str(cast(Any, self.backend.chat).choose(messages, options, self.scope))
+        return str(cast(Any, self.backend.chat).choose(messages, options, self.monitor))
+
+    def invoke(
+        self,
+        input: LanguageModelInput,
+        config: RunnableConfig | None = None,
+        *,
+        stop: list[str] | None = None,
+        **options: Any,
+    ) -> AIMessage:
+        """Unlike the inherited one, it tells callbacks nothing. The model inside does, so they see a call once."""
+        call = _Call(self._convert_input(input).to_messages(), options, stop or [], config)
+        self._check_cost()
+        shown = None
+        if self.settings.show_prompt:
+            shown = self.settings.redact(_shown(self._as_sent(call.messages), options.get("tools")))
+        self.monitor.emit(ModelCalled(shown))
+        reply = self._with_retries(call)
+        if cause := _REFUSALS.get(reply.response_metadata["finish_reason"]):
+            raise AgentError(f"{cause}. Reword the question, or use another model.")
+        return reply
+
+    ainvoke = Runnable.ainvoke  # `invoke`, on a thread
 
     def _generate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **options: Any,
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> ChatResult:
-        self._check_cost()
-        shown = _shown(self._as_sent(messages), options.get("tools")) if self.settings.show_prompt else None
-        self.scope.emit(ModelCalled(shown and self.settings.redact(shown)))
-        reply = self._with_retries(messages, options, re.compile("|".join(map(re.escape, stop or [])) or "(?!)"))
-        if (reason := reply.response_metadata["finish_reason"]) in ("refusal", "content_filter"):
-            cause = "The model refused to answer" if reason == "refusal" else "A content filter stopped the answer"
-            raise AgentError(f"{cause}. Reword the question, or use another model.")
-        return ChatResult(generations=[ChatGeneration(message=reply)])
+        return ChatResult(generations=[ChatGeneration(message=self.invoke(messages, stop=stop, **options))])
 
-    def _with_retries(self, messages: list[BaseMessage], options: dict[str, Any], stop: re.Pattern[str]) -> AIMessage:
+    def _with_retries(self, call: _Call) -> AIMessage:
         retries = count(1)
+        given = {name: value for name, value in call.options.items() if name not in _OWN_OPTIONS}
         while True:
-            self.scope.check()
-            sent_options = dict(self.backend.options)
+            self.monitor.check()
+            wanted = self.backend.options | given
+            sent = {name: value for name, value in wanted.items() if name not in self.backend.refused}
             try:
-                reply = self._receive(messages, options, stop)
+                reply = self._receive(call, sent)
             except (AgentError, LimitReached):
                 raise
             except Exception as error:
-                self.scope.check()
-                fault = diagnose(error, self.backend, sent_options, bool(options.get("tools")))
-                self._recover(fault, error, retries)
+                self.monitor.check()
+                self._recover(diagnose(error, self.backend, sent, bool(call.options.get("tools"))), error, retries)
                 continue
-            self._account(messages, options, reply)
+            self._account(call.messages, call.options, reply)
             reason = reply.response_metadata["finish_reason"]
-            if reason == "error" or (reason == "stop" and not (reply.text.strip() or reply.tool_calls)):
-                cause = "The model's reply was empty" if reason == "stop" else "The reply broke off"
-                self._recover(Fault("transient", cause), None, retries)
-                self._check_cost()
-                continue
-            return reply
+            if reason == "error":
+                cause = "The reply broke off"
+            elif reason == "stop" and not (reply.text.strip() or reply.tool_calls):
+                cause = "The model's reply was empty"
+            else:
+                return reply
+            self._recover(Fault("transient", cause), None, retries)
+            self._check_cost()
 
     def _recover(self, fault: Fault, error: Exception | None, retries: "count[int]") -> None:
         message = self.settings.redact(fault.message)
         if fault.kind == "parameter":
-            self.backend.options.pop("stream_options" if fault.option == STREAM else str(fault.option), None)
+            self.backend.refused.add(str(fault.option))
             if fault.option == STREAM:
-                self.backend.chat = self.backend.chat.model_copy(update={"disable_streaming": True})
-            self.scope.emit(Notice(f"The server refused a parameter ({message}). Going on without it."))
+                self.backend.refused.add("stream_options")
+            self.monitor.emit(Notice(f"The server refused a parameter ({message}). Going on without it."))
             return
         if fault.kind != "transient":
             raise _ERRORS.get(fault.kind, AgentError)(message) from error
@@ -135,42 +171,45 @@ class RunModel(BaseChatModel):
         if retry > RETRIES or wait > LONGEST_WAIT_SECONDS:
             why = f"Gave up after {retry} tries" if retry > RETRIES else f"It asks to wait {wait:.0f} s"
             raise AgentError(f"{message}. {why}. Check the server, then run `agent resume`.") from error
-        self.scope.emit(Notice(f"{message}. Retrying in {wait:.1f} s ({retry} of {RETRIES})."))
-        self.scope.sleep(wait)
+        self.monitor.emit(Notice(f"{message}. Retrying in {wait:.1f} s ({retry} of {RETRIES})."))
+        self.monitor.sleep(wait)
 
-    def _receive(self, messages: list[BaseMessage], options: dict[str, Any], stop: re.Pattern[str]) -> AIMessage:
-        watch: Watch = options.get("watch") or (lambda text: False)
+    def _receive(self, call: _Call, sent: dict[str, Any]) -> AIMessage:
+        watch: Watch = call.options.get("watch") or (lambda text: False)
         chunks: list[AIMessage] = []
         text = ""
-        stream = self._stream_from_backend(self._as_sent(messages), options)
-        with self.scope.waiting(), closing(cast(Generator[AIMessage], stream)):
+        with closing(cast(Generator[AIMessage], self._stream_from_backend(call, sent))) as stream:
             for chunk in stream:
-                self.scope.check()
+                self.monitor.check()
                 chunks.append(chunk)
                 text += chunk.text
                 # Several models refuse the `stop` parameter, so stopping is done here.
-                if chunk.text and (stop.search(text) or watch(text)):
+                if chunk.text and (any(stop in text for stop in call.stop) or watch(text)):
                     break
         reply = assemble(chunks)
-        if end := stop.search(text):
-            reply.content = text[: end.start()]
+        if ends := [text.index(stop) for stop in call.stop if stop in text]:
+            reply.content = text[: min(ends)]
         return reply
 
     def _as_sent(self, messages: list[BaseMessage]) -> list[BaseMessage]:
         return messages if self.backend.in_process else _for_a_server(messages)
 
-    def _stream_from_backend(self, messages: list[BaseMessage], options: dict[str, Any]) -> Iterator[AIMessage]:
-        chat, always = self.backend.chat, dict(self.backend.options)
+    def _stream_from_backend(self, call: _Call, sent: dict[str, Any]) -> Iterator[AIMessage]:
+        chat: Any = self.backend.chat
+        options = self.backend.spell(sent)
         if self.backend.in_process:
-            return chat.stream(messages, **always | _in_process_options(options, always), scope=self.scope)
+            options = options | _in_process_options(call.options) | {"monitor": self.monitor}
+        elif tools := call.options.get("tools"):
+            choice = call.options.get("tool_choice")
+            chat = chat.bind_tools(tools, tool_choice=choice) if choice else chat.bind_tools(tools)
         # Nothing else ends a silent request when its run times out, and a batch's would pile up.
-        patience = max(self.scope.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
+        patience = max(self.monitor.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
         if self.backend.url and patience < self.settings.request_timeout:
-            always["timeout"] = patience
-        if not options.get("tools"):
-            return chat.stream(messages, **always)
-        choice = {"tool_choice": options["tool_choice"]} if options.get("tool_choice") else {}
-        return chat.bind_tools(options["tools"], **choice).stream(messages, **always)
+            options = options | {"timeout": patience}
+        if STREAM in self.backend.refused:
+            yield chat.invoke(self._as_sent(call.messages), call.config, **options)
+        else:
+            yield from chat.stream(self._as_sent(call.messages), call.config, **options)
 
     def _account(self, messages: list[BaseMessage], options: dict[str, Any], reply: AIMessage) -> None:
         characters = sum(len(message.text) for message in messages)
@@ -180,7 +219,7 @@ class RunModel(BaseChatModel):
             usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
             reply.usage_metadata = usage
         elif not self.backend.in_process and characters > 4000 and _looks_cut(messages, usage["input_tokens"]):
-            self.scope.warn_once(
+            self.monitor.warn_once(
                 f"The server read only {usage['input_tokens']:,} tokens of about {characters:,} characters, so it "
                 "probably cut the prompt. Raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
             )
@@ -193,17 +232,18 @@ class RunModel(BaseChatModel):
         if (limit := self.settings.max_cost) is None or self.backend.in_process:
             return
         if price(self.backend, 1, 1) is None:
-            self.scope.warn_once(f"{self.backend.name} has no known price, so --max-cost can't be enforced.")
+            self.monitor.warn_once(f"{self.backend.name} has no known price, so --max-cost can't be enforced.")
         elif (self.meter.usage.cost_usd or 0.0) >= limit:
             raise LimitReached(f"Reached --max-cost ${limit:g}.")
 
 
-def _in_process_options(options: dict[str, Any], always: dict[str, Any]) -> dict[str, Any]:
+def _in_process_options(options: dict[str, Any]) -> dict[str, Any]:
     purpose = options.get("purpose")
     chosen = {name: options.get(name) for name in ("grammar", "favour", "tools", "tool_choice")}
-    chosen["max_tokens"] = options.get("longest") or always.get("max_tokens")
+    if longest := options.get("longest"):
+        chosen["max_tokens"] = longest
     if not options.get("think", purpose == STEP):
-        chosen["reasoning_effort"] = None
+        chosen["reasoning_effort"] = options.get("reasoning_effort")
     if purpose in LOOP_PURPOSES:
         chosen["cache"] = f"{purpose} with tools" if options.get("tools") else purpose
     return chosen

@@ -5,16 +5,15 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
 
-from agent.draft import Draft
-from agent.errors import AgentError, LimitReached
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import AgentError, LimitReached
+from agent.messages.transcript import FIXED, THOUGHT
 from agent.models.abilities import Abilities
-from agent.prompts import Prompts
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import answer_so_far, is_over, parse
 from agent.react.render import as_text
 from agent.react.steps import Action, Answer, Tools, Unreadable
-from agent.settings import Settings
-from agent.transcript import FIXED, THOUGHT
 
 REPAIRS = 3
 Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
@@ -29,14 +28,14 @@ class ReactAdapter:
         context: SystemMessage,
         messages: Sequence[BaseMessage],
         ask: Ask,
-        draft: Draft,
+        show_draft: Callable[[str], None],
         must_answer: bool = False,
         must_call: str | None = None,
     ) -> AIMessage:
         """`context` holds what changes from run to run, such as the date."""
 
         def watch(text: str) -> bool:
-            draft.show(answer_so_far(text, self._tools))
+            show_draft(answer_so_far(text, self._tools))
             return is_over(text, self._tools)
 
         system = self._prompts.render("react_system", system=self._settings.system, tools=list(self._tools.values()))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agent.messages.signature import Signature
 from agent.models.grammar import json_arguments, json_value, literal
 from agent.react.steps import Tools
-from agent.signature import Signature
 
 _LONGEST_THOUGHT = 400
 _LONGEST_LINE = 2000

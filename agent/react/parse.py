@@ -13,7 +13,7 @@ from agent.react.steps import (
     read_action,
     read_bare_call,
 )
-from agent.text import strip_thinking
+from agent.text.strings import strip_thinking
 
 _END_OF_TURN = re.compile(
     r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<(?:\||s>|start_).*)", re.DOTALL

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from agent.arguments import write_arguments
-from agent.prompts import Prompts
+from agent.config.prompts import Prompts
+from agent.messages.arguments import write_arguments
+from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
 from agent.react.steps import Action, Answer, Tools
-from agent.text import defuse_special_tokens
-from agent.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
+from agent.text.strings import defuse_special_tokens
 
 _LABEL = re.compile(
     r"(?i)(final[ _]answer|action(?:[ _]input)?|observation|thought|最終回答|アクション(?:入力)?)([ \d*_]{0,4})[:：]"

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agent.arguments import fit_arguments, read_literal
-from agent.signature import Signature, loose_name
+from agent.messages.arguments import fit_arguments, read_literal
+from agent.messages.signature import Signature, loose_name
 
 Tools = Mapping[str, Signature]
 

@@ -8,11 +8,11 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
 from starlette.exceptions import HTTPException
 
-from agent.errors import AgentError, QuestionTooLong, UsageError
+from agent.core.errors import AgentError, QuestionTooLong, UsageError
 from agent.loop.runner import Runner, check_question
 from agent.server.gate import Access, Gate
+from agent.server.runs import Ended, Events, Runs
 from agent.server.stream import HELD_CHARACTERS, chunks
-from agent.server.turn import Ended, Events, Turns
 from agent.server.wire import MODEL_NAME, ChatRequest, Json, Reply, error_response
 
 LARGEST_REQUEST_BYTES = 8 * 2**20
@@ -20,13 +20,15 @@ _MODEL = {"id": MODEL_NAME, "object": "model", "created": 0, "owned_by": "mrkl-a
 
 
 def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> FastAPI:
-    app, turns = FastAPI(openapi_url=None), Turns(runner, log)
+    app, runs = FastAPI(openapi_url=None), Runs(runner, log)
     app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Gate, access)
     for kind in (AgentError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
     has_schema = runner.settings.answer_schema is not None
-    held = math.inf if has_schema else HELD_CHARACTERS if runner.equipment.tools else 0
+    held: float = HELD_CHARACTERS if runner.tools.by_name else 0
+    if has_schema:  # an answer may be sent back, however long it is
+        held = math.inf
 
     @app.get("/v1/models")
     async def models() -> Json:
@@ -43,7 +45,7 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
             raise UsageError("response_format isn't taken. For JSON answers, start the server with --schema.")
         question, history = asked.question_and_history()
         check_question(question)
-        events, reply = turns.start(question, history, request.receive), Reply(asked.model)
+        events, reply = runs.start(question, history, request.receive), Reply(asked.model)
         if not asked.stream:
             return await _whole(events, reply)
         with_usage = bool((asked.stream_options or {}).get("include_usage"))

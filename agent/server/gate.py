@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.server.wire import error_response
 
 

@@ -5,7 +5,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 
 def listen(host: str, port: int) -> socket.socket:

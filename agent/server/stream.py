@@ -7,11 +7,11 @@ start of a draft is held back, and only a long answer is sent while it grows.
 import asyncio
 from collections.abc import AsyncIterator
 
-from agent.errors import AgentError
+from agent.core.errors import AgentError
 from agent.events import AnswerDelta, AnswerDiscarded, ToolCalled, ToolFinished
-from agent.server.turn import Ended, Events
+from agent.server.runs import Ended, Events
 from agent.server.wire import Reply, error_body, server_event
-from agent.text import json_text, one_line
+from agent.text.strings import json_text, one_line
 
 HELD_CHARACTERS = 300
 _KEEP_ALIVE_SECONDS = 10

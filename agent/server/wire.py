@@ -10,11 +10,11 @@ from fastapi.responses import JSONResponse
 from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import BaseModel, Field, ValidationError
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.events import Result
 from agent.memory.history import sendable
 from agent.store.transfer import read_message
-from agent.text import json_text, one_line
+from agent.text.strings import json_text, one_line
 
 MODEL_NAME = "agent"
 Json = dict[str, Any]

@@ -9,8 +9,8 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from agent.errors import AgentError, UsageError
-from agent.paths import private_folder
+from agent.config.paths import private_folder
+from agent.core.errors import AgentError, UsageError
 from agent.store.database import Database
 from agent.store.records import RunRecord
 from agent.store.runs import Runs

@@ -9,10 +9,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from agent.errors import AgentError
-from agent.paths import private_folder
-from agent.retrieval import fold
+from agent.config.paths import private_folder
+from agent.core.errors import AgentError
 from agent.store.schema import APPLICATION_ID, MIGRATIONS, VERSION
+from agent.text.ranking import fold
 
 _BUSY_SECONDS = 60
 

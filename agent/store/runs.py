@@ -10,12 +10,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from agent.errors import AgentError, UsageError
+from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
-from agent.retrieval import fold, terms
+from agent.messages.transcript import sources_in, steps_in
 from agent.store.database import Database
 from agent.store.records import RunRecord, Setup, StoredCall, decode, encode, storable
-from agent.transcript import sources_in, steps_in
+from agent.text.ranking import fold, terms
 
 _RUNS = "SELECT runs.*, sessions.name FROM runs JOIN sessions ON sessions.number = runs.session"
 # Sessions that no person holds. `--continue` and `resume` pass over them.

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from langchain_core.messages import BaseMessage
 
-from agent.errors import UsageError
-from agent.retrieval import terms
+from agent.core.errors import UsageError
 from agent.store.database import Database
 from agent.store.records import SessionRecord, decode, storable
 from agent.store.runs import ATTENDED, add_run, extend_run, open_session
+from agent.text.ranking import terms
 
 LONGEST_NAME = 200
 NO_END = 2**62

@@ -19,10 +19,10 @@ from langchain_core.messages import (
     messages_to_dict,
 )
 
-from agent.errors import UsageError
-from agent.paths import read_json
-from agent.text import json_text, one_line
-from agent.transcript import ROLES
+from agent.config.paths import read_json
+from agent.core.errors import UsageError
+from agent.messages.transcript import ROLES
+from agent.text.strings import json_text, one_line
 
 LARGEST_FILE_BYTES = 256 * 2**20
 _ROLE_NAMES = {

@@ -11,11 +11,11 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from agent.errors import AgentError, UsageError
-from agent.paths import bundled
-from agent.settings import Settings, is_file_name
-from agent.signature import loose_name
-from agent.text import one_line
+from agent.config.paths import bundled
+from agent.config.settings import Settings, is_file_name
+from agent.core.errors import AgentError, UsageError
+from agent.messages.signature import loose_name
+from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
 from agent.toolbox.define import VALID_NAME, option_of, tool
 from agent.toolbox.event_loop import callable_synchronously

@@ -4,8 +4,8 @@ import warnings
 
 from langchain_core.tools import BaseTool
 
-from agent.errors import UsageError, require_extra
-from agent.text import one_line
+from agent.core.errors import UsageError, require_extra
+from agent.text.strings import one_line
 
 
 def community_tools(name: str) -> list[BaseTool]:

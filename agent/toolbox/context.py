@@ -8,11 +8,11 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from agent import retrieval
-from agent.errors import ToolError, UsageError
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import ToolError, UsageError
 from agent.events import Source
-from agent.prompts import Prompts
-from agent.settings import Settings
+from agent.text import ranking
 
 
 @dataclass
@@ -34,11 +34,11 @@ class Context:
 
     def rank(self, query: str, texts: Sequence[str]) -> list[str]:
         """The texts, most relevant first."""
-        return retrieval.rank(query, texts)
+        return ranking.rank(query, texts)
 
     def scores(self, query: str, texts: Sequence[str]) -> list[float]:
         """Each text's relevance. 0 means that it shares no word with the query."""
-        return retrieval.bm25(query, texts)
+        return ranking.bm25(query, texts)
 
     def prompt(self, name: str, /, **values: Any) -> str:
         """A filled template from the prompt folders."""

@@ -7,8 +7,8 @@ from typing import Any, overload
 
 from langchain_core.tools import BaseTool, StructuredTool
 
-from agent.errors import UsageError
-from agent.settings import Settings
+from agent.config.settings import Settings
+from agent.core.errors import UsageError
 
 Function = Callable[..., Any]
 VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

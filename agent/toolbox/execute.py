@@ -3,7 +3,7 @@
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from dataclasses import asdict
@@ -14,14 +14,14 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import BaseModel, ValidationError
 
-from agent.errors import Cancelled, LimitReached, ToolError
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import Cancelled, LimitReached, ToolError
+from agent.core.monitor import POLL_SECONDS, Monitor
 from agent.events import ApprovalRequested, Notice
-from agent.prompts import Prompts
-from agent.schemas import violation
-from agent.scope import POLL_SECONDS, Scope
-from agent.settings import Settings
-from agent.signature import Signature
-from agent.text import json_text, one_line, shorten, strip_controls
+from agent.messages.schemas import violation
+from agent.messages.signature import Signature
+from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox.context import Context, current
 from agent.toolbox.define import option_of
 
@@ -32,14 +32,14 @@ TOOL_THREAD = "agent tool"
 class Executor:
     def __init__(
         self,
-        tools: list[BaseTool],
+        tools: Mapping[str, BaseTool],
         settings: Settings,
         prompts: Prompts,
-        scope: Scope,
+        monitor: Monitor,
         model: Callable[[], BaseChatModel],
     ) -> None:
-        self._tools = {tool.name: tool for tool in tools}
-        self._settings, self._prompts, self._scope, self._model = settings, prompts, scope, model
+        self._tools = tools
+        self._settings, self._prompts, self._monitor, self._model = settings, prompts, monitor, model
 
     def execute(self, call: ToolCall, invoke: Callable[[], Any]) -> ToolMessage:
         """`invoke` makes the call, once it has been found fit to make."""
@@ -74,22 +74,21 @@ class Executor:
             except BaseException as error:
                 outcome.set_exception(error)
 
-        self._scope.check()
+        self._monitor.check()
         # A thread can't be stopped. A daemon can at least be left behind.
         threading.Thread(target=copy_context().run, args=[work], daemon=True, name=TOOL_THREAD).start()
         deadline = time.monotonic() + seconds
-        with self._scope.waiting():
-            while not wait([outcome], POLL_SECONDS).done and time.monotonic() < deadline:
-                self._scope.check()
+        while not wait([outcome], POLL_SECONDS).done and time.monotonic() < deadline:
+            self._monitor.check()
         return outcome
 
     def _approved(self, call: ToolCall) -> bool:
         if self._settings.yes:
             return True
         request = ApprovalRequested(call["name"], call["args"])
-        self._scope.emit(request)
+        self._monitor.emit(request)
         while not request.settled.wait(POLL_SECONDS):
-            self._scope.check()
+            self._monitor.check()
         return request.approved
 
     def _explain(self, call: ToolCall, error: BaseException) -> str:
@@ -98,7 +97,7 @@ class Executor:
         if isinstance(error, ToolError | ToolException):
             return str(error) or self._prompts.render("tool.raised", tool=call["name"], kind="ToolError", message="")
         if self._settings.debug:
-            self._scope.emit(Notice(self._settings.redact("".join(traceback.format_exception(error)))))
+            self._monitor.emit(Notice(self._settings.redact("".join(traceback.format_exception(error)))))
         return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
 
     def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:

@@ -12,10 +12,10 @@ from typing import Any, TextIO, cast
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, ValidationError
 
-from agent.errors import AgentError, UsageError, require_extra
-from agent.paths import read_json
-from agent.settings import Settings
-from agent.text import one_line
+from agent.config.paths import read_json
+from agent.config.settings import Settings
+from agent.core.errors import AgentError, UsageError, require_extra
+from agent.text.strings import one_line
 from agent.toolbox.event_loop import run_async
 
 _START_SECONDS = 60  # npx and uvx download the server on first use

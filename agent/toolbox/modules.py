@@ -20,8 +20,8 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from agent.errors import UsageError
-from agent.text import one_line
+from agent.core.errors import UsageError
+from agent.text.strings import one_line
 
 _PREFIX = "_agent_tools_"
 

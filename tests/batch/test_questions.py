@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from agent.batch.questions import QuestionFile
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from tests.support import write
 
 QUESTIONS = ["1, 2; 3?", "東京の\n天気①"]

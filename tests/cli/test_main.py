@@ -25,7 +25,7 @@ def test_doctor_shows_origins_masks_keys_and_names_problems(cli, home):
 
 
 def test_a_missing_extra_names_the_install_command(cli, monkeypatch):
-    monkeypatch.setattr("agent.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("agent.core.errors.find_spec", lambda name: None)
     done = cli("serve")
     assert done.code == 2 and 'pip install "mrkl-agent[serve]"' in done.err
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from rich.console import Console
 
-from agent.cli.markdown import rendered
+from agent.cli.display.markdown import rendered
 
 
 @pytest.mark.parametrize(

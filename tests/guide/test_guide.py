@@ -9,12 +9,12 @@ from langchain_core.outputs import ChatGenerationChunk
 from llguidance import LLMatcher, LLTokenizer
 
 from agent import ToolError
+from agent.config.settings import load_settings
 from agent.loop.runner import Runner
+from agent.messages.transcript import readable
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend, sampling
-from agent.settings import load_settings
 from agent.toolbox.define import tool
-from agent.transcript import readable
 from tests.support import write
 
 BYTES = LLTokenizer("byte")

@@ -32,7 +32,7 @@ def test_what_is_transient_is_retried(fault, model, cli):
 
 def test_retry_after_is_obeyed(model, cli, monkeypatch):
     waits = []
-    monkeypatch.setattr("agent.scope.Scope.sleep", lambda scope, seconds: waits.append(seconds))
+    monkeypatch.setattr("agent.core.monitor.Monitor.sleep", lambda monitor, seconds: waits.append(seconds))
     model.says(failure(429, "Slow down", {"Retry-After": "17"}), "Fine.")
     cli("ask", "Hi")
     assert waits == [17]

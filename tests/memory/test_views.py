@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
+from agent.config.settings import load_settings
+from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
 from agent.memory import recall
-from agent.scope import Scope
-from agent.settings import load_settings
 from benchmarks.standins import Response
 from tests.support import failure, write
 
@@ -127,7 +127,7 @@ def test_no_view_exceeds_its_budget_or_orphans_a_call(model, turns, kind, budget
         messages += [*(ToolMessage(text, tool_call_id=str(n)) for n in range(results)), *[AIMessage(text)] * answered]
     with Runner(load_settings({"memory": kind, "memory_tokens": budget, "no_tools": True})) as runner:
         runner.store.sessions.add(name, messages)
-        history = runner.equipment.history(name, Scope())
+        history = runner.history(name, Monitor())
         shown = recall(history, "a 日本")
     assert history.tokens(shown) <= budget
     waiting = []

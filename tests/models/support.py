@@ -2,10 +2,10 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from agent.config.prompts import Prompts
+from agent.config.settings import load_settings
+from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
-from agent.prompts import Prompts
-from agent.scope import Scope
-from agent.settings import load_settings
 
 SIZES = {"vocab_size": 257, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
 HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
@@ -38,4 +38,4 @@ def saved(module, folder, template=PLAIN_TEMPLATE, markers=()):
 
 def load(name, home, **options):
     settings = load_settings({"model": name, "home": home, **options})
-    return LocalChatModel.load(settings, Prompts(settings), Scope())
+    return LocalChatModel.load(settings, Prompts(settings), Monitor())

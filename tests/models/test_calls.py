@@ -8,7 +8,7 @@ import torch
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from agent import Agent
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.models.calls import FORMATS
 from agent.models.local.chat_model import THINKING_TOKENS
 from agent.models.local.reader import Reader
@@ -76,7 +76,7 @@ def wanting(monkeypatch, chat, text):
     """Make the network prefer this text after its prompt, and then the end of its turn."""
     wanted, prompt = chat.loaded.encode(text), []
 
-    def logits(reader, tokens, count, scope):
+    def logits(reader, tokens, count, monitor):
         scores = torch.zeros(count, chat.loaded.config.vocab_size)
         for row in range(count):
             written = len(tokens) - count + 1 + row - len(prompt)

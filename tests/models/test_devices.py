@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from agent import Agent
+from agent.core.monitor import Monitor
 from agent.models.local.disk import TensorCache
 from agent.models.local.reader import Reader
 from agent.models.local.weights import Network
-from agent.scope import Scope
 from tests.models.support import load, network, saved
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -25,7 +25,7 @@ def worst_error(reader, module):
         count = min(length, 4)
         with torch.inference_mode():
             afresh = module(torch.tensor([tokens], device=module.device)).logits[0, -count:].float()
-        errors.append((reader.logits(tokens, count, Scope()) - afresh).norm() / afresh.norm())
+        errors.append((reader.logits(tokens, count, Monitor()) - afresh).norm() / afresh.norm())
     return torch.stack(errors).max()
 
 

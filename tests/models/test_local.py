@@ -12,16 +12,16 @@ from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
 from agent import Agent
-from agent.errors import AgentError
+from agent.core.errors import AgentError
+from agent.core.monitor import Monitor
 from agent.guide.route import route
+from agent.messages.signature import Signature
 from agent.models.local import int8
 from agent.models.local.decode import Decoding, decode
 from agent.models.local.hardware import choose_hardware, memory_errors
 from agent.models.local.reply import ReplyText
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import parse
-from agent.scope import Scope
-from agent.signature import Signature
 from agent.toolbox.define import tool
 from tests.models.support import load, network, saved
 
@@ -41,7 +41,7 @@ def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(
     def always_search(aside, tools, messages):
         return replace(route(aside, tools, messages), tool=tools["search"])
 
-    monkeypatch.setattr("agent.loop.guide.route", always_search)
+    monkeypatch.setattr("agent.loop.middleware.guide.route", always_search)
 
     @tool(metadata={"input": "query"})
     def search(query: str) -> str:
@@ -104,7 +104,7 @@ def test_drafts_and_the_cache_change_no_token(chat):
 
         def logits(*arguments):
             passes[-1] += 1
-            return reader.logits(*arguments, Scope())
+            return reader.logits(*arguments, Monitor())
 
         return list(islice(decode(logits, prompt, how), 14))
 

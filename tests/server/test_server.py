@@ -9,6 +9,7 @@ import openai
 import pytest
 import uvicorn
 
+from agent.config.settings import load_settings
 from agent.loop.runner import Runner
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
@@ -16,7 +17,6 @@ from agent.models.hosted import load
 from agent.server.app import create_app
 from agent.server.gate import Access
 from agent.server.listen import listen, url_of
-from agent.settings import load_settings
 from benchmarks.processes import free_port
 from tests.support import call, echo, failure, is_listening, start, tool_module, wait_until
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from langchain_core.messages import HumanMessage, messages_from_dict
 
-from agent.errors import AgentError
+from agent.core.errors import AgentError
 from agent.store import Store
 from agent.store.schema import VERSION
 from tests.support import ROOT, as_saved_on_windows, call, tool_module, write
@@ -17,7 +17,7 @@ FIXTURES = ROOT / "tests" / "store" / "fixtures"
 WRITER = """
 import sys
 from langchain_core.messages import AIMessage, HumanMessage
-from agent.paths import default_home
+from agent.config.paths import default_home
 from agent.store import Store
 sys.stdin.read()
 store = Store(default_home())

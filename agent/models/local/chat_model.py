@@ -14,7 +14,11 @@ from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import SkipValidation
 
-from agent.errors import ContextOverflow
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import ContextOverflow
+from agent.core.monitor import Monitor
+from agent.messages.transcript import FIXED
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
 from agent.models.local.decode import Decoding
 from agent.models.local.disk import TensorCache
@@ -24,10 +28,6 @@ from agent.models.local.reader import Reader, shared_length
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import ChatTemplate, Tools
 from agent.models.local.writer import Writer
-from agent.prompts import Prompts
-from agent.scope import Scope
-from agent.settings import Settings
-from agent.transcript import FIXED
 
 DEFAULT_MAX_TOKENS = 1024
 THINKING_TOKENS = {"low": 256, "medium": 1024, "high": 4096}
@@ -37,8 +37,8 @@ ASIDE = "aside"
 
 
 class LocalChatModel(BaseChatModel):
-    """Options of a call: `grammar` (Lark), `tools`, `tool_choice`, `temperature`, `max_tokens`,
-    `reasoning_effort`, `favour` (words, each with a bonus to its score), `scope`, and `cache`, the KV cache's name."""
+    """Options of a call: `grammar` (Lark), `tools`, `tool_choice`, `temperature`, `max_tokens`, `reasoning_effort`,
+    `favour` (words, each with a bonus to its score), `monitor`, and `cache`, the KV cache's name."""
 
     loaded: LoadedModel
     template: ChatTemplate
@@ -47,8 +47,8 @@ class LocalChatModel(BaseChatModel):
     readers: SkipValidation[dict[str, Reader]]
 
     @classmethod
-    def load(cls, settings: Settings, prompts: Prompts, scope: Scope) -> "LocalChatModel":
-        loaded = shared_model(settings, scope)
+    def load(cls, settings: Settings, prompts: Prompts, monitor: Monitor) -> "LocalChatModel":
+        loaded = shared_model(settings, monitor)
         prefixes = TensorCache(settings.home / "cache" / "prefixes", _PREFIX_CACHE_BYTES)
         own_window = getattr(loaded.config, "max_position_embeddings", UNKNOWN_CONTEXT_WINDOW)
         return cls(
@@ -65,17 +65,17 @@ class LocalChatModel(BaseChatModel):
     def count_tokens(self, text: str) -> int:
         return len(self.loaded.encode(text))
 
-    def choose(self, messages: Sequence[BaseMessage], options: Sequence[str], scope: Scope | None = None) -> str:
+    def choose(self, messages: Sequence[BaseMessage], options: Sequence[str], monitor: Monitor | None = None) -> str:
         """The option that the model finds likeliest as the start of its reply."""
-        scope = scope or Scope()
+        monitor = monitor or Monitor()
         prompt = self.template.tokens(messages)
 
         def likelihood(option: str) -> float:
             tokens = self.loaded.encode(option)
-            scores = self.readers[ASIDE].logits(prompt + tokens[:-1], len(tokens), scope).log_softmax(-1)
+            scores = self.readers[ASIDE].logits(prompt + tokens[:-1], len(tokens), monitor).log_softmax(-1)
             return float(scores[range(len(tokens)), tokens].sum())
 
-        with holding(self.loaded.busy, scope), memory_errors():
+        with holding(self.loaded.busy, monitor), memory_errors():
             return max(options, key=likelihood)
 
     def _generate(
@@ -94,7 +94,7 @@ class LocalChatModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        scope: Scope = options.get("scope") or Scope()
+        monitor: Monitor = options.get("monitor") or Monitor()
         tools: Tools = (self.template.call_format and options.get("tools")) or ()
         budget = THINKING_TOKENS.get(options.get("reasoning_effort") or "", 0) if self.template.thinking else 0
         prompt = self.template.tokens(messages, tools, think=budget > 0)
@@ -104,9 +104,9 @@ class LocalChatModel(BaseChatModel):
             raise ContextOverflow(f"{len(prompt):,} tokens were sent, and it holds {self.context_window:,}")
         budget = min(budget, room // 2)
         yield _chunk("", read=len(prompt))
-        with holding(self.loaded.busy, scope), memory_errors():
+        with holding(self.loaded.busy, monitor), memory_errors():
             reader = self.readers[options.get("cache", ASIDE)]
-            reader.start_with(self._fixed_part(messages, tools, budget > 0, prompt), scope)
+            reader.start_with(self._fixed_part(messages, tools, budget > 0, prompt), monitor)
             how = Decoding(
                 self.loaded.end_tokens,
                 temperature=options.get("temperature") or 0.0,
@@ -114,7 +114,9 @@ class LocalChatModel(BaseChatModel):
                 forbid_repeats=not self.template.is_chat,
                 bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},
             )
-            writer = Writer(self.loaded, partial(reader.logits, scope=scope), prompt, how, min(limit, room - budget))
+            writer = Writer(
+                self.loaded, partial(reader.logits, monitor=monitor), prompt, how, min(limit, room - budget)
+            )
             if self.template.thinking:
                 writer.think(self.template.thinking, budget)
             counted = 0

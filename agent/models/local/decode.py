@@ -7,7 +7,7 @@ import torch
 from llguidance import LLMatcher
 from torch import Tensor
 
-from agent.errors import AgentError
+from agent.core.errors import AgentError
 
 Logits = Callable[[list[int], int], Tensor]
 _LONGEST_MATCH = 4

@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from agent.paths import private_folder
+from agent.config.paths import private_folder
 
 
 class TensorCache:

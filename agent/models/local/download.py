@@ -15,10 +15,10 @@ from huggingface_hub.errors import (
 from rich.filesize import decimal
 from tqdm import tqdm
 
-from agent.errors import AgentError, UsageError
+from agent.core.errors import AgentError, UsageError
+from agent.core.monitor import Monitor
 from agent.events import Notice, Progress
-from agent.scope import Scope
-from agent.text import one_line
+from agent.text.strings import one_line
 
 # Repositories often hold the same weights in other formats too. Pickled ones can run code.
 _FILES: dict[str, Any] = {
@@ -27,16 +27,16 @@ _FILES: dict[str, Any] = {
 }
 
 
-def model_folder(name: str, scope: Scope) -> Path:
+def model_folder(name: str, monitor: Monitor) -> Path:
     if folder := cached_folder(name):
         return folder
     if Path(name).is_dir():
         raise UsageError(f"{name} must hold config.json, the tokenizer and the weights as .safetensors.")
     try:
-        progress = _progress_bar(name, scope)
+        progress = _progress_bar(name, monitor)
         files = snapshot_download(name, dry_run=True, tqdm_class=progress, **_FILES)
         size = sum(file.file_size or 0 for file in files if file.will_download)
-        scope.emit(Notice(f"Downloading {name}: {decimal(size)}, once."))
+        monitor.emit(Notice(f"Downloading {name}: {decimal(size)}, once."))
         folder = Path(snapshot_download(name, tqdm_class=progress, **_FILES))
     except HFValidationError:
         raise UsageError(f"hf:{name} is neither a folder nor a repository name like owner/model.") from None
@@ -72,7 +72,7 @@ def _is_whole(folder: Path) -> bool:
     return present and any(folder.glob("tokenizer*"))
 
 
-def _progress_bar(name: str, scope: Scope) -> type[Any]:
+def _progress_bar(name: str, monitor: Monitor) -> type[Any]:
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
@@ -81,7 +81,7 @@ def _progress_bar(name: str, scope: Scope) -> type[Any]:
         def display(self, *args: Any, **options: Any) -> None:
             if self.unit == "B" and self.total and self.n:
                 bars[id(self)] = int(self.n), int(self.total)
-                scope.emit(Progress(f"Downloading {name}", *max(bars.values())))
+                monitor.emit(Progress(f"Downloading {name}", *max(bars.values())))
 
     bars: dict[int, tuple[int, int]] = {}  # the hub counts bytes received and bytes written apart
     return Bar

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from agent.errors import AgentError, UsageError
+from agent.core.errors import AgentError, UsageError
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,15 @@ import llguidance.hf
 import transformers
 from llguidance import LLMatcher, LLTokenizer
 
-from agent.errors import AgentError
+from agent.config.settings import Settings
+from agent.core.errors import AgentError
+from agent.core.monitor import POLL_SECONDS, Monitor
 from agent.events import Progress
 from agent.models.grammar import literal
 from agent.models.local.download import model_folder
 from agent.models.local.hardware import choose_hardware, memory_errors
 from agent.models.local.weights import Network, fingerprint_of, load_network
-from agent.scope import POLL_SECONDS, Scope
-from agent.settings import Settings
-from agent.text import one_line
+from agent.text.strings import one_line
 
 
 class LoadedModel:
@@ -66,16 +66,16 @@ _latest: list[LoadedModel] = []
 _loading = threading.Lock()
 
 
-def shared_model(settings: Settings, scope: Scope) -> LoadedModel:
+def shared_model(settings: Settings, monitor: Monitor) -> LoadedModel:
     hardware, quantize = choose_hardware(settings.device), settings.quantize == "auto"
-    folder = model_folder(settings.model_name, scope)
-    with holding(_loading, scope), memory_errors():
+    folder = model_folder(settings.model_name, monitor)
+    with holding(_loading, monitor), memory_errors():
         try:
             key = folder, str(hardware.device), fingerprint_of(folder, hardware, quantize)
             if (model := _in_use.get(key)) is None:
                 _latest.clear()
-                scope.emit(Progress(f"Loading {settings.model_name}"))
-                network = load_network(folder, hardware, quantize, settings.home / "cache", scope)
+                monitor.emit(Progress(f"Loading {settings.model_name}"))
+                network = load_network(folder, hardware, quantize, settings.home / "cache", monitor)
                 tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
                 model = _in_use[key] = LoadedModel(network, tokenizer)
         except (OSError, ValueError) as error:
@@ -85,10 +85,10 @@ def shared_model(settings: Settings, scope: Scope) -> LoadedModel:
 
 
 @contextmanager
-def holding(lock: threading.Lock, scope: Scope) -> Iterator[None]:
+def holding(lock: threading.Lock, monitor: Monitor) -> Iterator[None]:
     """A wait that ends when the run does."""
     while not lock.acquire(timeout=POLL_SECONDS):
-        scope.check()
+        monitor.check()
     try:
         yield
     finally:

@@ -7,27 +7,27 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from agent.errors import UsageError, require_extra
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import UsageError, require_extra
+from agent.core.monitor import Monitor
 from agent.events import Progress
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.backend import Backend, sampling
-from agent.prompts import Prompts
-from agent.scope import Scope
-from agent.settings import Settings
 
 _ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memory_tokens=2048, calls_at_once=1)
 
 
-def load(settings: Settings, prompts: Prompts, scope: Scope) -> Backend:
+def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     require_extra("local", "With no OPENAI_API_KEY, or with hf:, a local model")
-    scope.emit(Progress("Starting torch"))
+    monitor.emit(Progress("Starting torch"))
     from agent.models.local.chat_model import LocalChatModel
 
-    chat = LocalChatModel.load(settings, prompts, scope)
+    chat = LocalChatModel.load(settings, prompts, monitor)
     if settings.protocol == "native" and not chat.template.call_format:
         raise UsageError(f"The chat template of {settings.model} has no tool calls. Leave out --protocol native.")
     if settings.reasoning_effort not in (None, "none") and not chat.template.thinking:
-        scope.warn_once(f"{settings.model} has no thinking mode, so --reasoning-effort does nothing.")
+        monitor.warn_once(f"{settings.model} has no thinking mode, so --reasoning-effort does nothing.")
     found = replace(
         _ANY_MODEL,
         native_tools=chat.template.call_format is not None,

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
+from agent.core.monitor import Monitor
 from agent.events import Progress
 from agent.models.local.disk import TensorCache
 from agent.models.local.weights import Network
-from agent.scope import Scope
 
 # A long prompt is read in pieces, which bounds memory and lets Ctrl-C through.
 _PIECE = {"cpu": 128, "mps": 1024, "cuda": 4096}
@@ -63,16 +63,16 @@ class Reader:
         )
 
     @torch.inference_mode()
-    def logits(self, tokens: list[int], count: int, scope: Scope) -> Tensor:
+    def logits(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         """The scores of the token after each of the last `count` tokens."""
         self._rewind(min(shared_length(self._tokens, tokens), len(tokens) - count))
         piece = _PIECE[self._device.type]
         while len(tokens) - len(self._tokens) > piece + count:
-            self._read(tokens[len(self._tokens) :][:piece], 1, scope)
-        return self._read(tokens[len(self._tokens) :], count, scope)
+            self._read(tokens[len(self._tokens) :][:piece], 1, monitor)
+        return self._read(tokens[len(self._tokens) :], count, monitor)
 
     @torch.inference_mode()
-    def start_with(self, prefix: list[int], scope: Scope) -> None:
+    def start_with(self, prefix: list[int], monitor: Monitor) -> None:
         """Hold the fixed part of a prompt, from disk if any process has read it before."""
         if not (prefix and self.can_rewind) or self._device.type == "cuda":  # a GPU outruns the disk
             return
@@ -85,8 +85,8 @@ class Reader:
                 self._cache.update(saved[f"keys{n}"].to(self._device), saved[f"values{n}"].to(self._device), n)
             self._tokens = list(prefix)
             return
-        scope.emit(Progress("Reading the instructions (once)"))
-        self.logits(prefix, 1, scope)
+        monitor.emit(Progress("Reading the instructions (once)"))
+        self.logits(prefix, 1, monitor)
         layers = list(enumerate(self._cache.layers))
         parts = ("keys", "values")
         self._prefixes.put(key, {f"{part}{n}": getattr(layer, part) for n, layer in layers for part in parts})
@@ -100,8 +100,8 @@ class Reader:
         else:
             self.clear()
 
-    def _read(self, tokens: list[int], count: int, scope: Scope) -> Tensor:
-        scope.check()
+    def _read(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
+        monitor.check()
         ids = torch.tensor([tokens], device=self._device)
         try:
             output = self._network.module(input_ids=ids, cache=self._cache, use_cache=True, logits_to_keep=count)

@@ -11,10 +11,10 @@ from typing import Any
 from jinja2 import TemplateError
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from agent.errors import AgentError
+from agent.config.prompts import Prompts
+from agent.core.errors import AgentError
+from agent.messages.transcript import calls_in, readable, role_of
 from agent.models.calls import FORMATS, JSON_IN_TAGS, CallFormat
-from agent.prompts import Prompts
-from agent.transcript import calls_in, readable, role_of
 
 _BREAK = "\U0010fffd"  # private use: marks where the tokenizer must start afresh
 # A template that prints today's date would change every cached prefix daily. The prompt gives the date itself.

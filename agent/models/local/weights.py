@@ -12,11 +12,11 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from agent.core.monitor import Monitor
 from agent.events import Progress
 from agent.models.local import int8
 from agent.models.local.disk import TensorCache
 from agent.models.local.hardware import Hardware
-from agent.scope import Scope
 
 # These only ever call their linear layers. Some other architectures read the weights directly.
 _INT8_MODEL_TYPES = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "granite", "olmo2"}
@@ -49,7 +49,7 @@ def _uses_int8(config: Any, hardware: Hardware, quantize: bool) -> bool:
     return quantize and hardware.int8 and config.model_type in _INT8_MODEL_TYPES
 
 
-def load_network(folder: Path, hardware: Hardware, quantize: bool, cache: Path, scope: Scope) -> Network:
+def load_network(folder: Path, hardware: Hardware, quantize: bool, cache: Path, monitor: Monitor) -> Network:
     use_int8, fingerprint = _uses_int8(_config(folder), hardware, quantize), fingerprint_of(folder, hardware, quantize)
     # In its stored format the file is only mapped, so layers that int8 replaces are never read.
     module: Any = transformers.AutoModelForCausalLM.from_pretrained(
@@ -57,20 +57,20 @@ def load_network(folder: Path, hardware: Hardware, quantize: bool, cache: Path, 
     )
     module.eval().requires_grad_(False)
     if use_int8:
-        _convert(module, TensorCache(cache / "weights", _CACHE_BYTES), fingerprint[:24], scope)
+        _convert(module, TensorCache(cache / "weights", _CACHE_BYTES), fingerprint[:24], monitor)
     return Network(module.to(hardware.device), fingerprint)
 
 
-def _convert(module: Any, cache: TensorCache, key: str, scope: Scope) -> None:
+def _convert(module: Any, cache: TensorCache, key: str, monitor: Monitor) -> None:
     layers = {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear)}
     tensors = cache.get(key)
     if tensors is None:
-        tensors = _quantized(layers, scope)
+        tensors = _quantized(layers, monitor)
         cache.put(key, tensors)
     int8.select_kernel()
 
     def replace(name: str) -> None:
-        scope.check()
+        monitor.check()
         packed = int8.pack(tensors.pop(f"{name}.weight"), tensors.pop(f"{name}.scale"))
         module.set_submodule(name, int8.Int8Linear(packed, layers[name].bias))
 
@@ -86,12 +86,12 @@ def _convert(module: Any, cache: TensorCache, key: str, scope: Scope) -> None:
         ctypes.CDLL(None).malloc_trim(0)  # it would keep gigabytes of freed scratch space
 
 
-def _quantized(layers: dict[str, nn.Linear], scope: Scope) -> dict[str, Tensor]:
+def _quantized(layers: dict[str, nn.Linear], monitor: Monitor) -> dict[str, Tensor]:
     tensors = {}
     done, total = 0, sum(layer.weight.numel() for layer in layers.values())
     for name, layer in layers.items():
-        scope.check()
+        monitor.check()
         tensors[f"{name}.weight"], tensors[f"{name}.scale"] = int8.quantize(layer.weight)
         done += layer.weight.numel()
-        scope.emit(Progress("Quantising the weights (once)", done, total))
+        monitor.emit(Progress("Quantising the weights (once)", done, total))
     return tensors

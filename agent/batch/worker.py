@@ -1,0 +1,54 @@
+"""Answering rows from a shared queue, until stopped."""
+
+import threading
+from collections.abc import Callable
+
+from agent.batch.answering import Answerer
+from agent.batch.budget import Budget
+from agent.batch.database import open_database
+from agent.batch.fingerprint import fingerprint_of
+from agent.batch.processes import read_orders
+from agent.batch.shared_queue import SharedQueue
+from agent.config.settings import Settings
+from agent.core.errors import AgentError
+from agent.core.monitor import Monitor
+from agent.loop.runner import Runner
+
+_IDLE_SECONDS = 3
+
+
+def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[[], object] | None = None) -> None:
+    """`until`, if given, returns when it is time to stop."""
+    answerer = Answerer(runner, "batch", monitor)
+    answerer.load_model()
+    with open_database(url) as database:
+        queue = SharedQueue(answerer, fingerprint_of(runner), database, monitor, Budget(runner.settings.max_cost))
+        queue.add_jobs(jobs)
+        with queue.launched():
+            if until:
+                threading.Thread(target=_stop_after, args=[until, answerer], daemon=True).start()
+                answerer.stopped.wait()
+            else:
+                monitor.warn_once(f"Worker {queue.name} is waiting for rows. Ctrl-C stops it.")
+            while not answerer.stopped.wait(_IDLE_SECONDS):
+                queue.explain_waiting_rows()
+    if answerer.fault:
+        raise answerer.fault
+
+
+def work_for_batch(url: str, jobs: int, monitor: Monitor, open_runner: Callable[[Settings], Runner]) -> int:
+    """The exit code. If this ends early the batch takes over, meets the same fault, and reports it once."""
+    settings, fingerprint, batch_ends = read_orders()
+    try:
+        runner = open_runner(settings)
+        runner.take_notices()
+        if fingerprint_of(runner) == fingerprint:  # or a prompt or a tool has been edited meanwhile
+            work(runner, url, jobs, monitor, batch_ends)
+    except AgentError as error:
+        return error.exit_code
+    return 0
+
+
+def _stop_after(wait: Callable[[], object], answerer: Answerer) -> None:
+    wait()
+    answerer.stop()

@@ -1,0 +1,59 @@
+"""`agent ask` and `agent resume`."""
+
+from typing import Any
+
+import click
+
+from agent.cli.display.terminal import piped_text
+from agent.cli.options import (
+    given_settings,
+    open_runner,
+    open_store,
+    output_options,
+    run_options,
+    settings_and_session,
+)
+from agent.core.errors import UsageError
+from agent.events import EXIT_CODES
+from agent.text.strings import QUESTION_CHARACTERS
+
+
+@click.command()
+@click.argument("words", metavar="[QUESTION]", nargs=-1)
+@run_options
+def ask(words: tuple[str, ...], **flags: Any) -> int:
+    """Answer one question.
+
+    Piped text is the question, or is attached to it.
+
+    \b
+    Examples:
+      agent ask "What is 15% of 8,400?"
+      git diff | agent ask "Write a commit message for this"
+      agent ask -c "And twice that?"
+    """
+    from agent.cli.display.run import Display
+
+    question = "\n\n".join(filter(None, [" ".join(words).strip(), piped_text(QUESTION_CHARACTERS)]))
+    if not question:
+        raise UsageError('Give a question: agent ask "What is 6 times 7?"')
+    settings, session = settings_and_session(flags)
+    run = open_runner(settings).start(question, session)
+    return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@output_options
+def resume(run_id: str | None, **flags: Any) -> int:
+    """Continue an unfinished run.
+
+    By default the latest, with the tools and settings that it had. No finished call is made again.
+    """
+    from agent.cli.display.run import Display
+    from agent.config.settings import load_settings
+
+    store = open_store()
+    record = store.runs.get(run_id) if run_id else store.to_resume()
+    run = open_runner(load_settings(given_settings(flags), record.settings)).resume(record)
+    return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]

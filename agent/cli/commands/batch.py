@@ -1,0 +1,143 @@
+"""`agent batch` and `agent worker`."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agent.cli.display.terminal import note, say
+from agent.cli.options import (
+    F,
+    file_options,
+    jobs_for,
+    open_runner,
+    refuse_session,
+    run_options,
+    settings_and_session,
+)
+from agent.core.errors import UsageError, require_extra
+from agent.events import EXIT_CODES
+from agent.text.strings import json_text
+
+
+def _queue_option(required: bool) -> Callable[[F], F]:
+    text = "A Postgres URL that workers share. Also AGENT_QUEUE."
+    return click.option("--queue", "url", metavar="URL", envvar="AGENT_QUEUE", required=required, help=text)
+
+
+@click.command()
+@file_options
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .csv, .tsv, .xlsx or .jsonl.",
+)
+@click.option(
+    "--processes",
+    metavar="N",
+    type=click.IntRange(1, 64),
+    default=1,
+    help="Start this many workers, which share the jobs. Default: the batch does them itself.",
+)
+@click.option("--fresh", is_flag=True, help="Ask again the rows that an earlier run of this batch answered.")
+@_queue_option(required=False)
+@click.option("--workers-only", is_flag=True, help="With --queue, leave every row to the workers.")
+@run_options
+def batch(
+    file: Path,
+    column: str | None,
+    encoding: str,
+    sheet: str | None,
+    jobs: int | None,
+    output: Path,
+    processes: int,
+    fresh: bool,
+    url: str | None,
+    workers_only: bool,
+    **flags: Any,
+) -> int:
+    """Answer every question in a CSV, TSV, XLSX, JSONL or text file.
+
+    If it is stopped or killed, the same command goes on from where it was.
+
+    \b
+    Example:
+      agent batch questions.csv -o answers.csv --jobs 8 --max-cost 2
+    """
+    require_extra("batch", "agent batch")
+    from agent.batch.budget import Budget
+    from agent.batch.output import check_output, write_answers
+    from agent.batch.questions import QuestionFile
+    from agent.batch.rows import Batch
+    from agent.cli.display.progress import BatchProgress
+    from agent.cli.display.run import dollars
+
+    refuse_session(flags, "Each row is a session of its own")
+    if workers_only and not url:
+        raise UsageError("--workers-only needs --queue.")
+    _check_queue(url)
+    check_output(output, file)
+    questions = QuestionFile(file, column, encoding, sheet)
+    runner = open_runner(settings_and_session(flags)[0])
+    budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
+    if processes > 1 and runner.models.abilities().calls_at_once == 1:
+        raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
+    processes = max(1, min(processes, jobs, questions.count))
+    again = "the same command without --fresh" if fresh else "the same command"
+    try:
+        with BatchProgress(questions.count, budget, flags["quiet"]) as progress:
+            work = Batch(runner, questions, budget, progress.monitor, progress.advance, jobs)
+            with work.answers(fresh, url, workers_only, processes) as answers:
+                write_answers(output, questions, answers)
+    except KeyboardInterrupt:
+        note(f"Interrupted. The answers so far are kept, and {again} goes on.")
+        return EXIT_CODES["interrupted"]
+    counts: Counter[str] = work.statuses
+    if flags["as_json"]:
+        say(json_text({"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}))
+    note(f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}.")
+    if work.reused:
+        note(f"Answers from an earlier run of this batch: {work.reused:,}. --fresh asks again.")
+    if work.first_error:
+        note(f"The first error: {work.first_error}")
+    if counts["failed"]:
+        note(f"{again.capitalize()} tries the failed rows again.")
+        return EXIT_CODES["failed"]
+    return EXIT_CODES["limit" if work.first_error else "answered"]
+
+
+def _check_queue(url: str | None) -> None:
+    if url and not url.startswith(("postgres://", "postgresql://")):
+        raise UsageError("--queue takes a Postgres URL, such as postgresql://user@host/database.")
+
+
+@click.command()
+@_queue_option(required=True)
+@click.option("-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4, or 1 for hf:.")
+@click.option("--of-batch", is_flag=True, hidden=True)
+@run_options
+def worker(url: str, jobs: int | None, of_batch: bool, **flags: Any) -> int:
+    """Answer rows from a Postgres queue, until stopped.
+
+    Give it the same model, prompts, tools and options as the batch. Keys come from its own machine.
+
+    \b
+    Example:
+      agent worker --queue postgresql://agent@db/agent -m openai:gpt-6-luna --jobs 16
+    """
+    require_extra("batch", "agent worker")
+    from agent.batch.worker import work, work_for_batch
+    from agent.cli.display.run import Display
+
+    with Display(flags["quiet"]).monitor() as monitor:
+        if of_batch:
+            return work_for_batch(url, jobs or 1, monitor, open_runner)
+        _check_queue(url)
+        refuse_session(flags, "Each row is a session of its own")
+        runner = open_runner(settings_and_session(flags)[0])
+        work(runner, url, jobs_for(runner.settings, jobs), monitor)
+    return 0

@@ -1,0 +1,134 @@
+"""`agent eval`."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from agent.cli.display.terminal import note, say, show_table
+from agent.cli.options import (
+    COMPARED,
+    Flags,
+    comparing_options,
+    file_options,
+    jobs_for,
+    new_runner,
+    settings_and_session,
+)
+from agent.config.paths import check_writable
+from agent.core.errors import UsageError
+from agent.text.strings import json_text
+
+if TYPE_CHECKING:
+    from agent.batch.evaluation import Evaluation
+
+
+@click.command("eval")
+@file_options
+@click.option("--expected", metavar="NAME", help="The right answers' column. Default: expected or 正解.")
+@click.option(
+    "--score",
+    "scorer",
+    type=click.Choice(["auto", "number", "exact", "contains", "f1"], case_sensitive=False),
+    default="auto",
+    help="Default: number where a number is expected, else contains.",
+)
+@click.option("--need", type=click.FloatRange(0, 1), help="Exit with 1 if a score is below this share.")
+@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML page.")
+@comparing_options
+def evaluate(
+    file: Path,
+    column: str | None,
+    encoding: str,
+    sheet: str | None,
+    jobs: int | None,
+    expected: str | None,
+    scorer: str,
+    need: float | None,
+    report: Path | None,
+    **flags: Any,
+) -> int:
+    """Score the agent on a file of questions and expected answers.
+
+    Repeat -m, --prompts or --memory to compare them. With -s, every question is asked as the next
+    turn of that session, which stays as it is.
+
+    \b
+    Example:
+      agent eval cases.csv --prompts old --prompts new --need 0.8 --report report.html
+    """
+    from agent.batch import evaluation
+    from agent.batch.budget import Budget
+    from agent.batch.questions import QuestionFile
+    from agent.batch.report import write_report
+    from agent.cli.display.progress import BatchProgress
+
+    if report:
+        if report.resolve() == file.resolve():
+            raise UsageError("--report is the file of questions itself. Choose another name.")
+        check_writable(report)
+    cases = evaluation.read_cases(QuestionFile(file, column, encoding, sheet), scorer, expected)
+    variants = {name: settings_and_session(each) for name, each in _variants(flags).items()}
+    budget, done = Budget(next(iter(variants.values()))[0].max_cost), []
+    if len(flags["memory"]) > 1 and not (flags["session"] or flags["continued"]):
+        note("Each question starts with nothing to remember. To compare memory kinds, name a session with -s.")
+    with BatchProgress(len(cases) * len(variants), budget, flags["quiet"]) as progress:
+        for name, (settings, session) in variants.items():
+            with new_runner(settings) as runner:
+                how = evaluation.Plan(scorer, jobs_for(settings, jobs), session)
+                marks = evaluation.evaluate(runner, cases, how, progress.monitor, budget, progress.advance)
+            done.append(evaluation.Evaluation(name or settings.model, marks))
+    _show(done, flags["as_json"])
+    if report:
+        write_report(report, file.name, scorer, done)
+        note(f"Wrote {report}")
+    if budget.is_spent and any(mark.result.status == "limit" for each in done for mark in each.marks):
+        note("--max-cost was reached. Questions that weren't asked count as wrong.")
+        return 3
+    short = [each.name for each in done if need is not None and each.score < need - 1e-9]
+    if short:
+        note(f"Below --need {need:g}: {'; '.join(short)}")
+    return int(bool(short))
+
+
+def _variants(flags: Flags) -> dict[str, Flags]:
+    """Every combination, named by what differs."""
+    choices = [dict.fromkeys(flags[name] or [None]) for name in COMPARED]
+    return {
+        ", ".join(str(value) for value, among in zip(values, choices, strict=True) if len(among) > 1): {
+            **flags,
+            **dict(zip(COMPARED, values, strict=True)),
+        }
+        for values in product(*choices)
+    }
+
+
+def _show(evaluations: Sequence["Evaluation"], as_json: bool) -> None:
+    from agent.cli.display.run import dollars
+
+    rows = []
+    for evaluation in evaluations:
+        whole, families = evaluation.summary(), [family.summary() for family in evaluation.families()]
+        if as_json:
+            failures = [
+                {
+                    "question": m.case.question,
+                    "expected": m.case.expected,
+                    "score": m.score,
+                    **m.result.to_dict(),
+                }
+                for m in evaluation.failures
+            ]
+            say(json_text(whole | {"families": families, "failures": failures}))
+        for order, part in enumerate([whole | {"name": "all"}, *families]):
+            low, high = part["interval"]
+            score = [str(part["questions"]), f"{part['score']:.1%}", f"{low:.0%}–{high:.0%}"]
+            spent = [f"{part['steps']:.1f}", f"{part['seconds']:.1f}", dollars(part["cost_usd"])]
+            rows.append((order, [part["name"], *score, *spent, evaluation.name]))
+        if unanswered := [mark.result for mark in evaluation.marks if mark.result.status != "answered"]:
+            note(f"{evaluation.name}: {len(unanswered):,} went unanswered. The first: {unanswered[0].error}")
+    if not as_json:
+        header = ["family", "n", "score", "95%", "steps", "seconds", "cost", "variant"]
+        show_table(header, [row for _, row in sorted(rows, key=lambda pair: pair[0])])

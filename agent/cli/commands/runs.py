@@ -1,0 +1,150 @@
+"""`agent runs`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.cli.commands.sessions import local_time
+from agent.cli.display.terminal import note, say, show_table
+from agent.cli.options import json_option, open_store
+from agent.config.paths import writing
+from agent.core.errors import UsageError
+from agent.text.strings import one_line
+
+if TYPE_CHECKING:
+    from agent.store import Store
+    from agent.store.records import RunRecord
+
+_limit_option = click.option("-n", "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many.")
+
+
+@click.group()
+def runs() -> None:
+    """Find, read and replay past runs."""
+
+
+@runs.command("list")
+@click.option("-s", "--session", metavar="NAME", help="Only this session's.")
+@_limit_option
+@json_option
+def list_runs(session: str | None, limit: int, as_json: bool) -> None:
+    """Show the latest runs, with steps, tokens and cost."""
+    store = open_store()
+    _show_list(store, store.runs.latest(limit, session and store.sessions.require(session)), as_json)
+
+
+@runs.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@_limit_option
+@json_option
+def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Find the runs whose messages hold every word."""
+    store = open_store()
+    _show_list(store, store.runs.containing(" ".join(words), limit), as_json)
+
+
+@runs.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@json_option
+def show(run_id: str | None, as_json: bool) -> None:
+    """Print a run in full, by default the latest. The start of its id is enough."""
+    from agent.cli.display.run import usage_line
+    from agent.text.strings import json_text
+
+    store = open_store()
+    record = _find(store, run_id)
+    result = store.runs.result(record)
+    if as_json:
+        say(result.to_json())
+        return
+    model = record.settings["values"]["model"] if record.settings else "imported"
+    say(f"Run {record.id} in session {record.session}, {local_time(record.started)}, {model}")
+    say(f"\nQuestion: {record.question}")
+    for step in result.steps:
+        say(f"\nThought: {step.thought}" if step.thought else "")
+        say(f"Action: {step.tool} {json_text(step.input)}")
+        say(f"{'Error' if step.error else 'Observation'}: {step.observation}")
+    say("" if result.answer is None else f"\nAnswer: {result.answer}")
+    for source in result.sources:
+        say(f"Source: {source.title} {source.url}")
+    if result.unverified:
+        say(f"Unverified: {', '.join(result.unverified)}")
+    say(f"Status: {record.status or 'unfinished'}. {result.error or ''}".strip())
+    say(f"Usage: {result.usage.model_calls} model calls, {usage_line(result.usage)}")
+
+
+@runs.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+def export(run_id: str | None, output: Path | None) -> None:
+    """Write a run as a file that can be replayed elsewhere. It holds no keys."""
+    from agent.loop.recording import Recording
+
+    store = open_store()
+    text = Recording.of(store, _find(store, run_id)).to_json()
+    if output is None:
+        click.echo(text)
+        return
+    with writing(output) as partial:
+        partial.write_text(f"{text}\n", encoding="utf-8")
+
+
+@runs.command()
+@click.argument("source", metavar="[RUN_OR_FILE]", required=False)
+@click.option("--prompts", metavar="DIR", type=click.Path(file_okay=False), help="Try these prompt files.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no steps.")
+@json_option
+def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) -> int:
+    """Run the loop again from a run's stored replies and observations.
+
+    No model, tool or network is used. The exit code is 1 if today's code or prompts diverge
+    from the recording.
+
+    \b
+    Example:
+      agent runs export -o bug.json && agent runs replay bug.json
+    """
+    from agent.cli.display.run import Display
+    from agent.loop.recording import Recording
+    from agent.loop.replay import Replay
+
+    if source and (Path(source).is_file() or "." in source):
+        recording = Recording.read(Path(source))
+    else:
+        store = open_store()
+        recording = Recording.of(store, _find(store, source))
+    again, display = Replay(recording, prompts), Display(quiet, as_json)
+    differences = again.differences(display.show_run(again.run))
+    for difference in differences:
+        display.line(difference, "yellow")
+    display.line("The replay diverges from the recording." if differences else "The replay matches the recording.")
+    return int(bool(differences))
+
+
+def _find(store: "Store", run_id: str | None) -> "RunRecord":
+    if run_id:
+        return store.runs.get(run_id)
+    for record in store.runs.latest(1):
+        return record
+    raise UsageError("There are no runs yet.")
+
+
+def _show_list(store: "Store", records: list["RunRecord"], as_json: bool) -> None:
+    from agent.cli.display.run import dollars
+    from agent.text.strings import json_text
+
+    rows = []
+    for record in records:
+        result = store.runs.result(record)
+        usage = result.usage
+        if as_json:
+            say(json_text({"question": record.question, "started": record.started, **result.to_dict()}))
+        cost = "-" if usage.cost_usd is None else dollars(usage.cost_usd)
+        figures = [str(len(result.steps)), str(usage.input_tokens + usage.output_tokens), cost]
+        status = record.status or "unfinished"
+        rows.append([record.id, local_time(record.started), status, *figures, one_line(record.question, 200)])
+    if not rows:
+        note("No runs found.")
+    elif not as_json:
+        show_table(["run", "started", "status", "steps", "tokens", "cost", "question"], rows)

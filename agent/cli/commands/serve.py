@@ -1,0 +1,47 @@
+"""`agent serve`."""
+
+from typing import Any
+
+import click
+
+from agent.cli.display.terminal import note
+from agent.cli.options import open_runner, refuse_session, run_options, settings_and_session
+from agent.core.errors import UsageError, require_extra
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Default: loopback. Any other needs a token.")
+@click.option("--token", envvar="AGENT_SERVE_TOKEN", help="The API key that callers must send. Also AGENT_SERVE_TOKEN.")
+@click.option("--allow-host", "hosts", metavar="NAME", multiple=True, help="Accept this Host header too. Repeats.")
+@click.option("--allow-origin", "origins", metavar="URL", multiple=True, help="Let this web origin call. Repeats.")
+@run_options
+def serve(
+    port: int, host: str, token: str | None, hosts: tuple[str, ...], origins: tuple[str, ...], **flags: Any
+) -> None:
+    """Serve the agent, with its tools, as an OpenAI-compatible API.
+
+    \b
+    Example:
+      agent serve --port 8000 --add-tool wikipedia
+    """
+    require_extra("serve", "agent serve")
+    from agent.cli.display.run import Display
+    from agent.server.app import create_app
+    from agent.server.gate import Access
+    from agent.server.listen import listen, run_forever, url_of
+
+    refuse_session(flags, "Each caller sends its own history")
+    if flags["yes"]:
+        raise UsageError("A server refuses tools that need confirmation, so --yes doesn't apply.")
+    if any(flags[name] is not None for name in ("memory", "memory_tokens", "window", "embeddings")):
+        note("Each caller sends its own history, so the memory options have no effect.")
+    access = Access(host, token, hosts, origins)
+    runner, display = open_runner(settings_and_session(flags | {"yes": "false"})[0]), Display(flags["quiet"])
+    with listen(host, port) as listener:
+        for notice in runner.take_notices():
+            display.line(notice, "yellow")
+        with display.monitor() as monitor:
+            runner.models.backend(monitor)
+        display.line(f"Serving {runner.settings.model} at {url_of(listener)}. Ctrl-C stops.")
+        run_forever(create_app(runner, access, (lambda line: None) if flags["quiet"] else display.line), listener)

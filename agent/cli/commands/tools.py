@@ -1,0 +1,116 @@
+"""`agent tools`."""
+
+import json
+import keyword
+import re
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from agent.cli.display.terminal import note, say
+from agent.cli.options import open_runner, run_options, settings_and_session
+from agent.config.paths import bundled, default_home, private_folder, read_text
+from agent.core.errors import AgentError, UsageError
+from agent.text.strings import one_line
+
+
+@click.group()
+def tools() -> None:
+    """List, write and try tools."""
+
+
+@tools.command("list")
+@run_options
+def list_tools(**flags: Any) -> None:
+    """Show each tool's signature and origin, and why any is unavailable."""
+    from agent.messages.signature import Signature
+
+    runner = open_runner(settings_and_session(flags)[0])
+    catalog = runner.catalog
+    with redirect_stdout(sys.stderr):
+        others = catalog.others()
+    for entry in (*catalog.chosen, *others):
+        signature, reason, in_use = (
+            Signature.of(entry.tool),
+            catalog.why_unavailable(entry),
+            entry in catalog.chosen,
+        )
+        if flags["as_json"]:
+            about = {
+                "name": signature.name,
+                "signature": str(signature),
+                "description": signature.description,
+            }
+            state = {"origin": entry.origin, "in_use": in_use, "unavailable": reason}
+            say(json.dumps(about | state, ensure_ascii=False))
+            continue
+        use = "in use" if in_use else f"off: {reason}" if reason else f"off: --add-tool {signature.name} turns it on"
+        say(f"{signature}\n  {one_line(signature.description, 300)}\n  {entry.origin}; {use}")
+    for notice in runner.take_notices():
+        if " is off: " not in notice:
+            note(notice)
+
+
+@tools.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Write a working tool module, where every run finds it.
+
+    \b
+    Example:
+      $EDITOR "$(agent tools new weather)"
+    """
+    name = name.removesuffix(".py").replace("-", "_")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or keyword.iskeyword(name):
+        raise UsageError("A tool's name is a Python name in ASCII letters, digits and _, such as order_status.")
+    taken = [file.stem.replace("_", "") for file in bundled("tools").glob("[!_]*.py")]
+    if name.lower().replace("_", "") in {*taken, "serpapi", "tool", "context", "str", "len"}:
+        raise UsageError(f"The name {name} is taken. Choose another.")
+    file = default_home() / "tools" / f"{name}.py"
+    try:
+        private_folder(file.parent)
+        with file.open("x", encoding="utf-8") as module:
+            module.write(read_text(bundled("tools") / "_template.py").replace("new_tool", name))
+    except FileExistsError:
+        raise UsageError(f"{file} already exists. Edit it, or choose another name.") from None
+    except OSError as error:
+        raise AgentError(f"Can't write {file}: {error.strerror}.") from error
+    say(str(file))
+    note(f'Edit it, then try it: agent tools run {name} "some text"')
+
+
+@tools.command(context_settings={"ignore_unknown_options": True})  # so that the input can be "-3 + 4"
+@click.argument("name")
+@click.argument("text", metavar="[INPUT]", default="")
+@run_options
+def run(name: str, text: str, **flags: Any) -> int:
+    """Call one tool, without the loop.
+
+    INPUT is text for one argument, and a JSON object for several.
+
+    \b
+    Examples:
+      agent tools run calculator "2^64 - 1"
+      agent tools run clock '{"timezone": "Asia/Tokyo", "add_days": 30}'
+    """
+    from dataclasses import asdict
+
+    from agent.cli.display.run import Display
+    from agent.loop.lone_tool_call import try_tool
+
+    runner = open_runner(settings_and_session(flags)[0])
+    with redirect_stdout(sys.stderr):
+        tool = runner.catalog.find(name)
+    with Display(flags["quiet"]).monitor() as monitor:
+        step, sources = try_tool(runner, tool, text, monitor)
+    if flags["as_json"]:
+        say(json.dumps(asdict(step) | {"sources": [asdict(source) for source in sources]}, ensure_ascii=False))
+    elif step.error:
+        note(f"Error: {step.observation}")
+    else:
+        say(step.observation)
+    for source in [] if flags["quiet"] else sources:
+        note(f"{source.title} {source.url}")
+    return int(step.error)

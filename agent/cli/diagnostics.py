@@ -1,0 +1,101 @@
+"""What `agent doctor` looks at."""
+
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from pydantic import SecretStr
+
+from agent.cli.options import Flags, open_runner, open_store, settings_and_session
+from agent.config.paths import default_home
+from agent.config.settings import SETTING_NAMES, Settings
+from agent.core.errors import EXTRAS, AgentError, has_extra, install_command
+
+Lines = Iterator[str | AgentError]
+_ALWAYS_SHOWN = {"model", "base_url", "openai_api_key", "serpapi_api_key", "memory", "max_steps"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    section: str
+    text: str
+    is_problem: bool
+
+
+def run_checks(flags: Flags) -> Iterator[Finding]:
+    def settings() -> Settings:
+        return settings_and_session(flags)[0]
+
+    sections: dict[str, Callable[[], Lines]] = {
+        "Installation": _installation,
+        "Settings": lambda: _settings(settings()),
+        "Model": lambda: _model(settings()),
+        "Tools": lambda: _tools(settings()),
+        "Store": _store,
+    }
+    said = set()
+    for section, check in sections.items():
+        try:
+            for line in check():
+                yield Finding(section, str(line), isinstance(line, AgentError))
+        except AgentError as error:
+            if str(error) not in said:
+                yield Finding(section, str(error), True)
+            said.add(str(error))
+
+
+def _installation() -> Lines:
+    yield f"agent {version('mrkl-agent')}, Python {platform.python_version()} ({sys.executable})"
+    yield f"AGENT_HOME is {default_home()}"
+    for extra in EXTRAS:
+        yield f"extra {extra}: {'installed' if has_extra(extra) else f'to install it, run {install_command(extra)}'}"
+
+
+def _settings(settings: Settings) -> Lines:
+    for name in SETTING_NAMES:
+        value = getattr(settings, name)
+        if name in settings.origins or name in _ALWAYS_SHOWN:
+            shown = _masked(value) if isinstance(value, SecretStr) else ", ".join(value) if name == "secrets" else value
+            yield f"{name} = {'not set' if value is None else shown} ({settings.origins.get(name, 'default')})"
+    yield from map(AgentError, settings.warnings)
+
+
+def _masked(key: SecretStr) -> str:
+    return f"…{key.get_secret_value()[-4:]}" if len(key) >= 24 else "set"
+
+
+def _model(settings: Settings) -> Lines:
+    from agent.models.provider import provider_of
+
+    yield provider_of(settings).describe(settings)
+    if not has_extra("local"):
+        return
+    from agent.models.local.hardware import choose_hardware
+
+    hardware = choose_hardware(settings.device)
+    numbers = "int8" if hardware.int8 and settings.quantize == "auto" else str(hardware.dtype).removeprefix("torch.")
+    yield f"device for hf: models: {hardware.device}, {numbers} (torch {version('torch')})"
+
+
+def _tools(settings: Settings) -> Lines:
+    runner = open_runner(settings)
+    yield from (f"{entry.tool.name} ({entry.origin})" for entry in runner.catalog.chosen)
+    for notice in runner.take_notices():
+        if notice not in settings.warnings:
+            yield notice if " is off: " in notice else AgentError(notice)
+
+
+def _store() -> Lines:
+    database = open_store().database
+    assert database.path
+    if (verdict := database.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+        raise AgentError(f"{database.path} is damaged ({verdict}). Restore a backup, or move it away to start anew.")
+    sessions, runs = (database.rows(f"SELECT count(*) FROM {table}")[0][0] for table in ("sessions", "runs"))
+    status, format_version = database.path.stat(), database.rows("PRAGMA user_version")[0][0]
+    size = f"{status.st_size / 1e6:.1f} MB"
+    yield f"{database.path}: format {format_version}, {sessions:,} sessions, {runs:,} runs, {size}"
+    if os.name == "posix" and status.st_mode & 0o077:
+        yield AgentError(f"Other users can read the store. Run: chmod 600 {database.path}")

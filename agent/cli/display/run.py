@@ -1,0 +1,198 @@
+"""Showing a run's events as they happen: the answer on stdout, and the rest on stderr."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.text import Text
+
+from agent import events
+from agent.cli.display.terminal import is_interactive, say
+from agent.core.monitor import Monitor
+from agent.events import Event, Progress, Result, Step, Usage
+from agent.text.strings import one_line, strip_controls
+
+if TYPE_CHECKING:
+    from agent.loop.run import Run
+
+_OBSERVATION_CHARACTERS = 240
+_PROGRESS_LINE_SECONDS = 10
+
+
+class Display:
+    def __init__(self, quiet: bool = False, as_json: bool = False) -> None:
+        self._quiet, self._as_json = quiet, as_json
+        self._out, self._err = Console(highlight=False), Console(stderr=True, highlight=False)
+        self._streams = sys.stdout.isatty() and not as_json
+        self._live: Live | None = None
+        self._draft = self._thought = ""
+        self._pending: list[events.ToolCalled] = []
+        self._parallel = False
+        self._last_progress = ("", 0.0)
+
+    def show_run(self, run: "Run") -> Result:
+        self._draft, self._thought, self._pending = "", "", []
+        try:
+            for event in run:
+                self.show(event)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            result = run.stop()
+            self.clear()
+        self.show_result(result)
+        return result
+
+    @contextmanager
+    def monitor(self) -> Iterator[Monitor]:
+        """For work outside a run."""
+        try:
+            yield Monitor(self.show)
+        finally:
+            self.clear()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case events.Notice(text):
+                self.line(text, "yellow")
+            case Progress():
+                self._progress(event)
+            case events.ModelCalled(prompt):
+                if prompt:
+                    self.line(f"{prompt}\n", "dim")
+                self._spin("Thinking")
+            case events.AnswerDelta(text):
+                self._draft += text
+                self._show_draft()
+            case events.AnswerDiscarded():
+                self._draft = ""
+                self._spin("Thinking")
+            case events.ToolCalled():
+                self._parallel = bool(self._pending)
+                self._pending.append(event)
+                self._show_call(event.thought, event.tool, event.input)
+                self._spin(f"Running {event.tool}")
+            case events.ToolFinished(step):
+                self._pending = self._pending[1:]
+                self._show_observation(step, named=self._parallel)
+            case events.ApprovalRequested():
+                self._ask_approval(event)
+
+    def show_result(self, result: Result) -> None:
+        if self._as_json:
+            say(result.to_json())
+        elif result.answer is not None and self._streams:
+            from agent.cli.display.markdown import rendered
+
+            self._out.print(rendered(result.answer))
+        elif result.answer is not None:
+            say(result.answer)
+        for number, source in enumerate([] if self._quiet else result.sources, 1):
+            self.line(f"[{number}] {one_line(source.title, 80)} {source.url}", "dim")
+        if result.unverified:
+            self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
+        if result.error:
+            failed = result.status == "failed"
+            self.line(f"Error: {result.error}" if failed else result.error, "red" if failed else "yellow")
+
+    def line(self, text: str, style: str = "") -> None:
+        self.clear()
+        self._err.print(Text(strip_controls(text), style), soft_wrap=True)
+
+    def _show_call(self, thought: str, tool: str, arguments: dict[str, Any]) -> None:
+        if self._quiet:
+            return
+        if thought and thought != self._thought:
+            self.line(one_line(thought, 400), "dim italic")
+        self._thought = thought
+        self.clear()
+        call = Text.assemble((f"→ {one_line(tool, 80)} ", "bold cyan"), one_line(_written(arguments), 400))
+        self._err.print(call, soft_wrap=True)
+
+    def _show_observation(self, step: Step, named: bool) -> None:
+        if not self._quiet:
+            whose = f"{step.tool} {one_line(_written(step.input), 30)}: " if named else ""
+            text = one_line(step.observation, _OBSERVATION_CHARACTERS)
+            self.line(f"{'✗' if step.error else '←'} {whose}{text}", "red" if step.error else "green")
+
+    def _ask_approval(self, request: events.ApprovalRequested) -> None:
+        if not (is_interactive() and sys.stderr.isatty()):
+            self.line(f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow")
+            return
+        # In full, with invisible characters spelt out: this is what the person agrees to.
+        written = json.dumps(request.input, ensure_ascii=False, default=str)
+        self.line(f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold")
+        self._err.print(Text("Run it? [y/N] "), end="")
+        if sys.stdin.readline().strip().lower() in ("y", "yes", "ｙ", "はい"):
+            request.approve()
+
+    def _progress(self, progress: Progress) -> None:
+        if self._quiet:
+            return
+        share = f" {progress.done / progress.total:.0%}" if progress.total else ""
+        if self._err.is_terminal and progress.total:
+            filled = round(20 * progress.done / progress.total)
+            self._spin(f"{progress.label} {'━' * filled}{'╌' * (20 - filled)}{share}")
+        elif self._err.is_terminal:
+            self._spin(progress.label)
+        elif progress.total:
+            label, shown_at = self._last_progress
+            if label != progress.label or time.monotonic() - shown_at > _PROGRESS_LINE_SECONDS:
+                self._last_progress = progress.label, time.monotonic()
+                self.line(f"{progress.label}{share}")
+
+    def _spin(self, text: str) -> None:
+        if self._err.is_terminal and not self._quiet:
+            from rich.spinner import Spinner
+
+            self._update(self._err, Spinner("dots", Text(strip_controls(text), "dim")))
+
+    def _show_draft(self) -> None:
+        if self._streams:
+            from agent.cli.display.markdown import Tail
+
+            self._update(self._out, Tail(self._draft))
+
+    def _update(self, console: Console, content: RenderableType) -> None:
+        if self._live and self._live.console is console:
+            self._live.update(content)
+            return
+        self.clear()
+        self._live = Live(
+            content,
+            console=console,
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live.start(refresh=True)
+
+    def clear(self) -> None:
+        if live := self._live:
+            self._live = None
+            live.update("")
+            live.stop()
+
+
+def usage_line(usage: Usage) -> str:
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{tokens}, {dollars(usage.cost_usd)}, {usage.seconds:.1f} s"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    return f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
+
+
+def _written(arguments: dict[str, Any]) -> str:
+    values = list(arguments.values())
+    if len(values) == 1 and isinstance(values[0], str):
+        return values[0]
+    return json.dumps(arguments, ensure_ascii=False, default=str)

@@ -1,0 +1,39 @@
+"""What slow work is given, in a run or outside one: a way to report, and a way to learn that it must stop."""
+
+import math
+import threading
+from collections.abc import Callable
+
+from agent.core.errors import Cancelled
+from agent.events import Event, Notice
+
+POLL_SECONDS = 0.05
+
+
+class Monitor:
+    def __init__(self, listener: Callable[[Event], None] = lambda event: None) -> None:
+        self._listener = listener
+        self._cancelled = threading.Event()
+        self._said: set[str] = set()
+
+    def emit(self, event: Event) -> None:
+        self._listener(event)
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.emit(Notice(text))
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(seconds)
+        self.check()
+
+    def seconds_left(self) -> float:
+        return math.inf

@@ -1,0 +1,119 @@
+"""All that belongs to one run. It is the graph's context, so every middleware is given it."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import InitVar, dataclass, field, replace
+from typing import TypeVar, cast
+
+from langchain_core.messages import BaseMessage
+
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
+from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
+from agent.messages.transcript import is_recalled, readable, role_of
+from agent.models.backend import Backend
+from agent.models.meter import Meter
+from agent.models.run_model import CallRecord, RunModel
+from agent.store import Store
+from agent.store.records import RunRecord, Setup, decode, encode
+from agent.text.strings import strip_controls
+from agent.toolbox.execute import Executor
+from agent.toolbox.toolset import Toolset
+
+M = TypeVar("M", bound=BaseMessage)
+
+
+@dataclass(eq=False, repr=False)
+class RunContext(Monitor):
+    """As a `Monitor`, it is the run's event sink and its cancellation."""
+
+    record: RunRecord  # its id, session and question
+    store: Store
+    settings: Settings
+    prompts: Prompts
+    tools: Toolset
+    new_executor: InitVar[Callable[..., Executor]]
+    listener: InitVar[Callable[[Event], None]]
+    model: RunModel = field(init=False)  # from `start` on
+    draft: str = ""  # the answer so far
+    context_allowance: int | None = None  # characters of memory and observations, after an overflow
+
+    def __post_init__(self, new_executor: Callable[..., Executor], listener: Callable[[Event], None]) -> None:
+        super().__init__(listener)
+        self.executor = new_executor(self.tools.by_name, self.settings, self.prompts, self, lambda: self.model)
+        self._meter = Meter(self.store.runs.usage(self.record))
+        self._transcript = self.store.runs.messages(self.record)
+        self._writing = threading.Lock()
+        self._started: float | None = None
+
+    def start(self, backend: Backend) -> None:
+        """The clock starts once the model is there, so that a first download doesn't use up --timeout."""
+        self._started = time.monotonic()
+        self.model = RunModel(
+            backend=backend, settings=self.settings, monitor=self, meter=self._meter, record=self._record_call
+        )
+        abilities = backend.abilities
+        setup = Setup(
+            tools=self.tools.definitions(),
+            context_window=abilities.context_window,
+            grammar=abilities.grammar,
+            base_model=not abilities.chat,
+            native_tools=abilities.native_tools,
+        )
+        self.store.runs.record_setup(self.record, setup)
+
+    @property
+    def is_guided(self) -> bool:
+        return self.settings.guidance == "auto" and self.model.backend.abilities.can_be_guided
+
+    @property
+    def transcript(self) -> list[BaseMessage]:
+        """The run's own messages, without what memory recalled."""
+        with self._writing:
+            return list(self._transcript)
+
+    def add(self, message: BaseMessage) -> None:
+        with self._writing:
+            self.check()  # a thread that outlives its run must not add to it
+            self.store.runs.append(self.record, self._without_secrets(message))
+            self._transcript.append(message)
+
+    def show_draft(self, text: str) -> None:
+        """Joined, the deltas since the last `AnswerDiscarded` equal the text last shown."""
+        text = strip_controls(text).strip()
+        if not text.startswith(self.draft):
+            self.emit(AnswerDiscarded())
+            self.draft = ""
+        if more := text[len(self.draft) :]:
+            self.emit(AnswerDelta(more))
+        self.draft = text
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self._meter.usage, seconds=round(self.record.seconds + self._seconds(), 3))
+
+    def seconds_left(self) -> float:
+        return (self.settings.timeout or math.inf) - self._seconds()
+
+    def _seconds(self) -> float:
+        if self._started is None:
+            return 0.0
+        return time.monotonic() - self._started
+
+    def _record_call(self, call: CallRecord) -> None:
+        """The prompt is stored without memory, which the session already holds."""
+        texts = [f"{role_of(message)}: {readable(message)}" for message in call.messages if not is_recalled(message)]
+        if call.tools:
+            texts.insert(0, f"tools: {json.dumps(call.tools, ensure_ascii=False)}")
+        prompt = [self.settings.redact(text) for text in texts]
+        self.store.runs.record_call(self.record, call.purpose, prompt, self._without_secrets(call.reply), call.cost)
+
+    def _without_secrets(self, message: M) -> M:
+        body = encode(message)
+        if (clean := self.settings.redact(body)) == body:
+            return message
+        return cast(M, decode(clean))

@@ -1,0 +1,32 @@
+"""Calling one tool as the loop would, with no loop."""
+
+from langchain_core.messages import AIMessage, ToolCall
+from langchain_core.tools import BaseTool
+
+from agent.core.errors import UsageError
+from agent.core.monitor import Monitor
+from agent.events import ApprovalRequested, Event, Source, Step
+from agent.loop.runner import Runner
+from agent.messages.arguments import read_arguments
+from agent.messages.signature import Signature
+from agent.messages.transcript import sources_in, step_of
+from agent.toolbox.execute import Executor
+
+
+def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tuple[Step, list[Source]]:
+    def listen(event: Event) -> None:
+        monitor.emit(event)
+        if isinstance(event, ApprovalRequested):
+            event.settled.set()
+
+    signature, inner = Signature.of(tool), Monitor(listen)
+    if signature.takes_plain_text and not text.lstrip().startswith("{"):
+        arguments = dict.fromkeys(signature.parameters, text)  # as typed: quotes and new lines are kept
+    elif (read := read_arguments(text, signature)) is not None:
+        arguments = read
+    else:
+        raise UsageError(f"Give the arguments as a JSON object. The tool is {signature}.")
+    call = ToolCall(name=tool.name, args=arguments, id="lone", type="tool_call")
+    executor = Executor({tool.name: tool}, runner.settings, runner.prompts, inner, lambda: runner.model(inner))
+    result, message = executor.execute(call, lambda: tool.invoke(call)), AIMessage("", tool_calls=[call])
+    return step_of(message, call, result), sources_in([message, result])

@@ -1,0 +1,82 @@
+"""Asking the model for its next step, in native tool calls or in ReAct text.
+
+Middleware above this one can put these in `model_settings`:
+must_answer: no more tools.
+suggested: the name of the tool that the model has already chosen.
+answer_grammar: for an answer with no tools in sight. --schema takes its place.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from agent.core.errors import AgentError, LimitReached, ToolsRefused
+from agent.loop.context import RunContext
+from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of
+from agent.loop.system_prompt import context_message, system_messages
+from agent.models.grammar import json_grammar
+from agent.models.run_model import STEP
+from agent.react.adapter import Ask, ReactAdapter
+from agent.react.parse import CALL_MARKUP
+from agent.react.render import as_text
+from agent.text.strings import strip_thinking
+
+
+class ToolProtocol(Middleware):
+    def wrap_model_call(self, request: Request, handler: Handler) -> Response:
+        run = run_of(request)
+        settings: dict[str, Any] = request.model_settings | {"purpose": STEP}
+        must_answer, suggested = settings.pop("must_answer", False), settings.pop("suggested", None)
+        grammar = settings.pop("answer_grammar", None)
+        backend, protocol = run.model.around(request.model).backend, run.settings.protocol
+
+        def ask(messages: Sequence[BaseMessage], tools: Sequence[Any] = (), **options: Any) -> AIMessage:
+            changes: dict[str, Any] = {"messages": list(messages), "tools": list(tools)}
+            return reply_of(handler(request.override(**changes, model_settings=settings | options)))
+
+        if not request.tools:
+            prompt = [*system_messages(run, has_tools=False), *as_text(request.messages, {}, run.prompts)]
+            reply = _native_step(run, ask, prompt, [], grammar)
+        elif protocol == "react" or (protocol == "auto" and not backend.abilities.native_tools):
+            adapter = ReactAdapter(run.tools.signatures, backend.abilities, run.settings, run.prompts)
+            # A model that was trained on calls knows when not to make one. One that wasn't is held to the tool.
+            reply = adapter.step(context_message(run), request.messages, ask, run.show_draft, must_answer, suggested)
+        elif must_answer:  # servers differ on `tool_choice="none"`, but all of them take plain text
+            written = as_text(request.messages, run.tools.signatures, run.prompts)
+            reply = _native_step(run, ask, [*system_messages(run, has_tools=True), *written], [])
+        else:
+            prompt = [*system_messages(run, has_tools=True), *request.messages]
+            try:
+                reply = _native_step(run, ask, prompt, request.tools)
+            except ToolsRefused as refusal:
+                if protocol == "native":
+                    raise AgentError(f"The server refuses tools: {refusal}. Use --protocol react.") from refusal
+                backend.abilities = replace(backend.abilities, native_tools=False)
+                run.warn_once(f"The server refuses tools ({refusal}). Going on in ReAct text.")
+                return self.wrap_model_call(request, handler)
+        run.show_draft("" if reply.tool_calls else reply.text)
+        return Response(result=[reply])
+
+
+def _native_step(
+    run: RunContext, ask: Ask, prompt: list[BaseMessage], tools: Sequence[Any], grammar: str | None = None
+) -> AIMessage:
+    def watch(text: str) -> bool:
+        run.show_draft(strip_thinking(text))
+        return False
+
+    if run.settings.answer_schema is not None:
+        grammar = json_grammar(run.settings.answer_schema)
+    reply = ask(prompt, tools, watch=watch, grammar=grammar)
+    text = strip_thinking(reply.text).strip()
+    if reply.response_metadata["finish_reason"] == "length":
+        raise LimitReached.by_length("" if reply.tool_calls else text)
+    if not (text or reply.tool_calls):
+        raise AgentError("The model thought, and gave no answer. Ask again, or raise --max-tokens.")
+    if tools and not reply.tool_calls and CALL_MARKUP.match(text):
+        raise ToolsRefused("it passes the model's calls on as text")
+    if isinstance(reply.content, str):
+        return reply.model_copy(update={"content": text})
+    return reply  # blocks stay as they are: the Responses API wants its reasoning items back

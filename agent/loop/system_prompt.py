@@ -1,0 +1,20 @@
+"""The system messages of every prompt that isn't ReAct text."""
+
+from langchain_core.messages import BaseMessage, SystemMessage
+
+from agent.loop.context import RunContext
+from agent.messages.transcript import FIXED
+
+
+def system_messages(run: RunContext, has_tools: bool) -> list[BaseMessage]:
+    system = run.prompts.render("system", system=run.settings.system, has_tools=has_tools, guided=run.is_guided)
+    messages: list[BaseMessage] = [SystemMessage(system), context_message(run)]
+    if has_tools:  # only they make this part long enough to be worth keeping on disk
+        for message in messages:
+            message.additional_kwargs[FIXED] = True
+    return messages
+
+
+def context_message(run: RunContext) -> SystemMessage:
+    """What changes from run to run."""
+    return SystemMessage(run.prompts.render("context", today=run.record.today, schema=run.settings.answer_schema))

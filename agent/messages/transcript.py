@@ -1,0 +1,91 @@
+"""Reading a list of messages: its turns, steps and sources."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+
+from agent.events import Source, Step
+
+# Keys in a message's `additional_kwargs`. None of them is sent to a server.
+THOUGHT = "thought"  # the reasoning before an answer
+RECALLED = "recalled"  # the message came from memory, not from this run
+FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
+MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
+
+ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+# Each step goes over every call so far, and `json.dumps` would build an encoder for each.
+_sorted_json = json.JSONEncoder(sort_keys=True, default=str).encode
+_readable_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+@dataclass(frozen=True)
+class Call:
+    message: AIMessage
+    call: ToolCall
+    result: ToolMessage | None
+
+    @property
+    def signature(self) -> str:
+        return _sorted_json([self.call["name"], self.call["args"]])
+
+
+def calls_in(messages: Sequence[BaseMessage]) -> Iterator[Call]:
+    """Each tool call with its result. Some servers reuse ids, so a result must follow its call."""
+    for position, message in enumerate(messages):
+        if isinstance(message, AIMessage) and message.tool_calls:
+            results: dict[str | None, ToolMessage] = {}
+            for index in range(position + 1, len(messages)):
+                if not isinstance(later := messages[index], ToolMessage):
+                    break
+                results[later.tool_call_id] = later
+            for call in message.tool_calls:
+                yield Call(message, call, results.get(call["id"]))
+
+
+def last_calling(messages: Sequence[BaseMessage]) -> AIMessage:
+    """The reply whose tool calls are being made."""
+    return next(message for message in reversed(messages) if isinstance(message, AIMessage))
+
+
+def step_of(message: AIMessage, call: ToolCall, result: ToolMessage) -> Step:
+    return Step(message.text.strip(), call["name"], call["args"], str(result.text), result.status == "error")
+
+
+def steps_in(messages: Sequence[BaseMessage]) -> list[Step]:
+    return [step_of(c.message, c.call, c.result) for c in calls_in(messages) if c.result]
+
+
+def sources_in(messages: Sequence[BaseMessage]) -> list[Source]:
+    # An imported message's artifact can be anything.
+    lists = [c.result.artifact for c in calls_in(messages) if c.result and isinstance(c.result.artifact, list)]
+    cited = [Source(**s) for part in lists for s in part if isinstance(s, dict) and s.keys() == {"title", "url"}]
+    return list({source.url: source for source in cited}.values())
+
+
+def as_recalled(message: BaseMessage) -> BaseMessage:
+    return message.model_copy(update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}})
+
+
+def is_recalled(message: BaseMessage) -> bool:
+    return bool(message.additional_kwargs.get(RECALLED))
+
+
+def this_run(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    return [message for message in messages if not is_recalled(message)]
+
+
+def question_in(messages: Sequence[BaseMessage]) -> str:
+    return next((str(m.text) for m in this_run(messages) if isinstance(m, HumanMessage)), "")
+
+
+def role_of(message: BaseMessage) -> str:
+    return ROLES.get(message.type, message.type)
+
+
+def readable(message: BaseMessage) -> str:
+    """The message's text, with its tool calls written out."""
+    calls = message.tool_calls if isinstance(message, AIMessage) else []
+    lines = [f"{call['name']}({_readable_json(call['args'])})" for call in calls]
+    return "\n".join(filter(None, [str(message.text), *lines]))

@@ -1,0 +1,33 @@
+"""The tools of a runner, and what is worked out about them once."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from langchain_core.tools import BaseTool
+
+from agent.messages.signature import Signature
+from agent.store.records import ToolDefinition
+from agent.toolbox.define import option_of
+
+
+class Toolset:
+    def __init__(self, tools: Iterable[BaseTool]) -> None:
+        self.by_name = {tool.name: tool for tool in tools}
+        self.repeatable = {name for name, tool in self.by_name.items() if option_of(tool, "repeatable")}
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        return {name: Signature.of(tool) for name, tool in self.by_name.items()}
+
+    def definitions(self) -> list[ToolDefinition]:
+        """As they are stored with a run, for its replay."""
+        return [
+            ToolDefinition(
+                name=name,
+                description=tool.description,
+                args_schema=self.signatures[name].schema,
+                metadata={option: option_of(tool, option) for option in ("input", "repeatable")},
+                return_direct=tool.return_direct,
+            )
+            for name, tool in self.by_name.items()
+        ]
