@@ -6,7 +6,7 @@ override Q := $(value Q)
 export Q
 MAKEOVERRIDES :=
 
-.PHONY: run chat test lint record docs runtime development
+.PHONY: run chat test coverage lint record docs runtime development
 
 run: runtime
 	@$(BIN)/agent ask -- "$$Q"
@@ -16,6 +16,9 @@ chat: runtime
 
 test: development
 	$(BIN)/pytest -n 2
+
+coverage: development
+	$(BIN)/pytest -n 2 --cov
 
 lint: development
 	$(BIN)/ruff check .

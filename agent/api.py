@@ -113,7 +113,9 @@ class Agent(Runnable[Any, str]):
 
 
 def _sorted_out(tools: Tool | Sequence[Tool] | None) -> tuple[list[str], list[ToolLike]]:
-    given: Any = [] if tools is None else tools if isinstance(tools, list | tuple | set) else [tools]
+    if tools is None:
+        return [], []
+    given: Any = tools if isinstance(tools, list | tuple | set) else [tools]
     if wrong := [each for each in given if not (isinstance(each, str | Path | Runnable) or callable(each))]:
         raise UsageError(f"A tool is a function, a LangChain tool, a name or a file, not {wrong[0]!r}.")
     names = [str(each) for each in given if isinstance(each, str | Path)]
@@ -123,8 +125,10 @@ def _sorted_out(tools: Tool | Sequence[Tool] | None) -> tuple[list[str], list[To
 def _question_and_history(given: Any) -> tuple[str, list[BaseMessage] | None]:
     if isinstance(given, Mapping):
         given = next((given[key] for key in ("input", "question", "messages") if key in given), None)
-    if isinstance(given, str | BaseMessage):
-        return given if isinstance(given, str) else str(given.text), None
+    if isinstance(given, str):
+        return given, None
+    if isinstance(given, BaseMessage):
+        return str(given.text), None
     messages = convert_to_messages(given) if isinstance(given, PromptValue | list | tuple) else []
     if not (messages and isinstance(messages[-1], HumanMessage)):
         raise UsageError('Give text, {"input": text}, a prompt, or messages that end with the user\'s.')

@@ -1,4 +1,4 @@
-"""`agent batch` and `agent serve` under load, with a model that takes 200 ms.
+"""`agent batch` and `agent serve` under load, with a model that takes 1 s.
 
 python -m benchmarks.throughput
 """
@@ -14,7 +14,7 @@ from openai import OpenAI, OpenAIError
 from benchmarks.processes import AGENT, free_port, measure, running
 from benchmarks.standins import Json, Response, completion, serve
 
-MODEL_SECONDS, JOBS, ROWS = 0.2, 16, 320
+MODEL_SECONDS, JOBS, ROWS = 1.0, 16, 160
 CLIENTS, REQUESTS_EACH = 50, 10
 _asked_at: list[float] = []
 
@@ -25,14 +25,15 @@ def respond(path: str, request: Json) -> Response:
     return completion(request, " ".join(m["content"] for m in request["messages"] if m["role"] == "user"))
 
 
-def batch(folder: Path, rows: int) -> tuple[float, int]:
+def batch(folder: Path, rows: int, *options: str) -> tuple[float, int]:
     questions = folder / f"{rows}.txt"
     questions.write_text("".join(f"question {n}\n" for n in range(rows)))
     _asked_at.clear()
-    seconds, memory = measure([*AGENT, "batch", str(questions), "-o", str(folder / "out.csv"), "-j", str(JOBS)])
+    command = [*AGENT, "batch", str(questions), "-o", str(folder / "out.csv"), "-j", str(JOBS), "--fresh"]
+    seconds, memory = measure([*command, *options])
     ideal, working = rows * MODEL_SECONDS / JOBS, _asked_at[-1] - _asked_at[0] + MODEL_SECONDS
     shares = f"{ideal / seconds:.0%} of the ideal, {ideal / working:.0%} without the start"
-    print(f"batch of {rows:,}: {seconds:.1f} s, {shares}, {memory / 1000:.0f} MB")
+    print(f"{' '.join(('batch', *options))}, {rows:,} rows: {seconds:.1f} s, {shares}, {memory / 1000:.0f} MB")
     return working, memory
 
 
@@ -55,6 +56,7 @@ def main() -> None:
         os.environ.update(AGENT_HOME=home, OPENAI_BASE_URL=f"{model}/v1", AGENT_MODEL="openai:gpt-6-luna")
         (few, few_memory), (many, many_memory) = batch(Path(home), ROWS), batch(Path(home), ROWS * 10)
         print(f"ten times the rows: {many / few:.1f} times the time, {many_memory / few_memory:.2f} times the memory")
+        batch(Path(home), ROWS * 10, "--processes", "2")
         port = free_port()
         with (
             running([*AGENT, "serve", "--port", str(port)], port, "/v1/models") as url,

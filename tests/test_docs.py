@@ -1,5 +1,6 @@
 import re
 import shlex
+import textwrap
 
 import click
 import pytest
@@ -9,7 +10,7 @@ from agent.config.settings import SETTING_NAMES, load_settings
 from scripts.command_reference import reference
 from tests.support import ROOT, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -61,6 +62,11 @@ def test_the_configuration_page_loads_and_every_setting_is_documented(home):
     assert load_settings().wikipedia_language == "ja"
     text = page.read_text(encoding="utf-8") + reference().replace("-", "_")
     assert [name for name in SETTING_NAMES if name.removeprefix("answer_") not in text] == []
+
+
+def test_the_architecture_shows_the_real_graph():
+    (shown,) = blocks(ROOT / "docs" / "architecture.md", "py")
+    assert textwrap.indent(shown, "    ") in (ROOT / "agent" / "loop" / "graph.py").read_text(encoding="utf-8")
 
 
 def test_the_command_reference_is_current():

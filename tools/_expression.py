@@ -112,11 +112,9 @@ def _with_plain_numerals(text: str) -> str:
     text = re.sub(rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?", japanese, text.translate(_KANJI_DIGITS))
     scales = rf"({_DIGITS}) ?({'|'.join(_SCALES)})\b"
     text = re.sub(scales, lambda m: f"({m[1]}*{_SCALES[m[2].lower()]})", text, flags=re.IGNORECASE)
-    return (
-        re.sub(rf"({_DIGITS}) ?(?:°(?![CF])|deg(?:rees)?\b|度)", r"radians(\1)", text)
-        if re.search("sin|cos|tan", text)
-        else text
-    )
+    if any(function in text for function in ("sin", "cos", "tan")):
+        text = re.sub(rf"({_DIGITS}) ?(?:°(?![CF])|deg(?:rees)?\b|度)", r"radians(\1)", text)
+    return text
 
 
 def _with_plain_operators(tokens: list[str]) -> list[str]:

@@ -34,10 +34,21 @@ def lines_of(response: dict[str, Any]) -> list[Line]:
     direct = [(item, _DIRECT_CHARACTERS) for name in _DIRECT for item in _items(response.get(name))[:_ITEMS]]
     organic = _items(response.get("organic_results"))[:_ORGANIC_RESULTS]
     names = [name for name in response if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)]
-    share = _ITEMS if len(names) <= _MOST_BLOCKS // 2 else 2 if len(names) <= _MOST_BLOCKS else 1
-    others = [item for name in names for item in _items(response[name])[:share]]
+    others = [item for name in names for item in _items(response[name])[: _items_each(len(names))]]
     lines = [_line(*pair) for pair in (*direct, *((item, _ITEM_CHARACTERS) for item in (*organic, *others)))]
     return list({line.text: line for line in lines if line.text}.values())
+
+
+def _items_each(blocks: int) -> int:
+    if blocks <= _MOST_BLOCKS // 2:
+        return _ITEMS
+    return 2 if blocks <= _MOST_BLOCKS else 1
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return re.sub(r"[\d,.]*$", "", text[:limit]) + "…"  # half a number misleads
 
 
 def _items(block: Any) -> list[dict[str, Any]]:
@@ -57,8 +68,9 @@ def _line(item: dict[str, Any], limit: int) -> Line:
     text = ": ".join(filter(None, [title, _text(rest)]))
     source = item.get("source") if isinstance(item.get("source"), dict) else {}
     url = item.get("link") or (source or {}).get("link") or item.get("website")
-    cut = text if len(text) <= limit else re.sub(r"[\d,.]*$", "", text[:limit]) + "…"  # half a number misleads
-    return Line(cut, title or _text((source or {}).get("name") or url), url if isinstance(url, str) else None)
+    return Line(
+        _cut(text, limit), title or _text((source or {}).get("name") or url), url if isinstance(url, str) else None
+    )
 
 
 def _text(value: Any, depth: int = 0) -> str:
@@ -88,6 +100,6 @@ def _fields(item: dict[str, Any], depth: int) -> Iterator[str]:
     for key in sorted((key for key in item if not _is_noise(key, item[key], depth)), key=order):
         is_answer = key in ("answer", "result") and isinstance(item[key], str)  # it may be a URL
         if text := " ".join(item[key].split()) if is_answer else _text(item[key], depth + 1):
-            if key == "description" and len(text) > _VALUE_CHARACTERS:
-                text = re.sub(r"[\d,.]*$", "", text[:_VALUE_CHARACTERS]) + "…"
+            if key == "description":
+                text = _cut(text, _VALUE_CHARACTERS)
             yield text if key in _UNLABELLED else f"{key.replace('_', ' ')}: {text}"

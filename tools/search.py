@@ -27,7 +27,8 @@ def search(query: str) -> str:
     if status == 429 or "run out of searches" in problem:
         raise ToolError(run.prompt("search.quota", hourly="hour" in problem))
     # SerpAPI reports a search with no hits as an error too.
-    if status != 200 or not response or (problem and not re.search("(?i)any results|no results", problem)):
+    is_empty = "any results" in problem.lower() or "no results" in problem.lower()
+    if status != 200 or not response or (problem and not is_empty):
         raise ToolError(run.prompt("search.failed", service="SerpAPI", status=status, message=problem[:300]))
     lines = lines_of(response)
     for line in lines:
@@ -43,7 +44,7 @@ def _request(query: str, settings: Settings) -> tuple[int, dict[str, Any]]:
     key = settings.serpapi_api_key.get_secret_value() if settings.serpapi_api_key else ""
     options = {"q": query, "api_key": key, "hl": settings.search_language, "gl": settings.search_country}
     client = SerpApiClient({"output": "json", **{k: v for k, v in options.items() if v}}, "google")
-    client.BACKEND = re.sub(r"/search(\.json)?$", "", settings.serpapi_base_url)
+    client.BACKEND = settings.serpapi_base_url.removesuffix("/search.json").removesuffix("/search")
     client.timeout = min(_LONGEST_WAIT_SECONDS, settings.tool_timeout)
     try:
         response = client.get_response()

@@ -107,7 +107,10 @@ def evaluate(
     answerer.load_model()
 
     def mark(case: Case) -> Mark:
-        result = Result("", "", "limit", error=budget.reason) if budget.is_spent else answerer.answer(case.question)
+        if budget.is_spent:
+            result = Result("", "", "limit", error=budget.reason)
+        else:
+            result = answerer.answer(case.question)
         budget.add(result.usage.cost_usd)
         advance()
         answered = result.status == "answered"

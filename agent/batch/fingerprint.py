@@ -24,7 +24,9 @@ def fingerprint_of(runner: Runner) -> str:
     """A hash of each part. Contents count and places don't, so machines can agree on it."""
     settings = runner.settings
     folder = Path(settings.model_name)
-    model = _listing(folder) if folder.is_absolute() and folder.is_dir() else [settings.model, settings.base_url]
+    model: list[Any] = [settings.model, settings.base_url]
+    if folder.is_absolute() and folder.is_dir():
+        model = _listing(folder)
     tools = [[str(s), s.description, s.schema] for s in runner.tools.signatures.values()]
     parts = [
         version("mrkl-agent"),

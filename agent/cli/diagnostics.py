@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -58,13 +59,18 @@ def _settings(settings: Settings) -> Lines:
     for name in SETTING_NAMES:
         value = getattr(settings, name)
         if name in settings.origins or name in _ALWAYS_SHOWN:
-            shown = _masked(value) if isinstance(value, SecretStr) else ", ".join(value) if name == "secrets" else value
-            yield f"{name} = {'not set' if value is None else shown} ({settings.origins.get(name, 'default')})"
+            yield f"{name} = {_shown(name, value)} ({settings.origins.get(name, 'default')})"
     yield from map(AgentError, settings.warnings)
 
 
-def _masked(key: SecretStr) -> str:
-    return f"…{key.get_secret_value()[-4:]}" if len(key) >= 24 else "set"
+def _shown(name: str, value: Any) -> str:
+    if value is None:
+        return "not set"
+    if name == "secrets":
+        return ", ".join(value)
+    if isinstance(value, SecretStr):
+        return f"…{value.get_secret_value()[-4:]}" if len(value) >= 24 else "set"
+    return str(value)
 
 
 def _model(settings: Settings) -> Lines:

@@ -7,10 +7,11 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import click
 
+from agent.config.choices import MemoryKind
 from agent.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = Mapping[str, Any]
-MEMORY_KINDS = ["none", "buffer", "window", "tokens", "summary", "summary-buffer", "entity", "graph", "vector", "auto"]
+MEMORY_KINDS = get_args(MemoryKind)
 COMPARED = ("model", "prompts", "memory")
 _FILE, _FOLDER = click.Path(dir_okay=False), click.Path(file_okay=False)
 

@@ -20,6 +20,7 @@ from pydantic import (
     field_validator,
 )
 
+from agent.config.choices import PROVIDERS, MemoryKind
 from agent.config.paths import default_home, read_text
 from agent.core.errors import UsageError
 from agent.messages.schemas import read_schema
@@ -27,9 +28,6 @@ from agent.messages.schemas import read_schema
 HOSTED_MODEL = "openai:gpt-6-luna"
 LOCAL_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
 
-MemoryKind = Literal[
-    "none", "buffer", "window", "tokens", "summary", "summary-buffer", "entity", "graph", "vector", "auto"
-]
 _one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)
 _any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
@@ -107,7 +105,7 @@ class Settings(BaseModel):
         if value is None:
             return None
         provider, _, name = value.strip().partition(":")
-        if provider.lower() not in ("openai", "hf") or not name:
+        if provider.lower() not in PROVIDERS or not name:
             raise ValueError(f"write openai:NAME or hf:REPO_OR_FOLDER, not {value!r}")
         return f"{provider.lower()}:{name}"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from langchain_core.messages import BaseMessage
 
-from agent.config.settings import MemoryKind
+from agent.config.choices import MemoryKind
 from agent.memory import auto, entity, graph, recent, summary, vector
 from agent.memory.history import History
 

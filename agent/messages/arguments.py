@@ -35,10 +35,10 @@ def read_arguments(text: str, tool: Signature) -> dict[str, Any] | None:
         return named
     if not (name := tool.main_parameter):
         return None
-    if tool.input_kind or not _takes_text(tool.parameters[name]):
-        value = read_literal(text) if not _takes_text(tool.parameters[name]) else None
-        if value is not None:
-            return {name: value}
+    takes_text = _takes_text(tool.parameters[name])
+    if not takes_text and (value := read_literal(text)) is not None:
+        return {name: value}
+    if tool.input_kind or not takes_text:
         text = _first_statement(text)
     text = _unquoted(text)
     return {name: text} if text else None
@@ -54,10 +54,11 @@ def fit_arguments(value: Any, tool: Signature) -> dict[str, Any] | None:
     if not isinstance(value, dict):
         return (name and {name: str(value) if _takes_text(tool.parameters[name]) else value}) or None
     if name and value and not value.keys() & tool.parameters.keys():
-        if not _takes_text(tool.parameters[name]):
-            is_object = tool.parameters[name].get("type") == "object"
-            return {name: value} if is_object else {name: next(iter(value.values()))} if len(value) == 1 else value
         only = next(iter(value.values()))
+        if not _takes_text(tool.parameters[name]):
+            if tool.parameters[name].get("type") == "object":
+                return {name: value}
+            return {name: only} if len(value) == 1 else value
         if len(value) == 1 and isinstance(only, str) and (tool.input_kind or value.keys() & _GENERIC_NAMES):
             return {name: only}
         if tool.takes_plain_text and not tool.input_kind:

@@ -1,7 +1,6 @@
 """A tool as a model sees it: a name, a description and the schema of its arguments."""
 
 import json
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -64,7 +63,7 @@ class Signature:
 
 def loose_name(name: str) -> str:
     """Equal for Web-Search, web_search and [WebSearch]."""
-    return re.sub(r"[\W_]", "", name).casefold()
+    return "".join(filter(str.isalnum, name)).casefold()
 
 
 def _fields(schema: dict[str, Any]) -> str:

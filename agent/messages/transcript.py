@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
@@ -42,6 +43,10 @@ def calls_in(messages: Sequence[BaseMessage]) -> Iterator[Call]:
                 results[later.tool_call_id] = later
             for call in message.tool_calls:
                 yield Call(message, call, results.get(call["id"]))
+
+
+def new_call_id() -> str:
+    return f"call_{uuid4().hex[:12]}"
 
 
 def last_calling(messages: Sequence[BaseMessage]) -> AIMessage:

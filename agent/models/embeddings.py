@@ -42,7 +42,7 @@ class HostedEmbedder:
     def __init__(self, model: str, settings: Settings) -> None:
         from openai import OpenAI
 
-        from agent.models.hosted import connection
+        from agent.models.providers.openai import connection
 
         self._model, self._client = model, OpenAI(**connection(settings))
 

@@ -28,11 +28,14 @@ _NO_MODEL = re.compile(
 )
 _FILTERED = re.compile(r"content[ _](?:filter|policy|management)")
 _ABOUT_TOOLS = re.compile(r"(?<![a-z])(?:tools|tool[ _]choice|(?:tool|function)[ _](?:call(?:s|ing)?|use))\b")
-_REFUSED = re.compile(
-    r"support|not (?:allowed|enabled|available|permitted)|requires|unrecognized|unknown|unexpected|extra input"
-)
+_REFUSED = (
+    "support", "not allowed", "not enabled", "not available", "not permitted",
+    "requires", "unrecognized", "unknown", "unexpected", "extra input",
+)  # fmt: skip
 _NO_STREAM = re.compile(r"\bstream(?:ing)?\b.{0,60}(?:support|not allowed)|(?:support|verified to).{0,40}\bstream")
-_NETWORK = re.compile(r"Timeout|Connect|Protocol|Transport|Network|ReadError|Decod")
+_BAD_KEY = ("invalid_api_key", "api key not valid", "incorrect api key", "invalid api key")
+_NETWORK = ("Connect", "Protocol", "Transport", "Network", "ReadError", "Decod")
+_PASSING = ("server_error", "rate_limit", "No generation chunks")
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     server = backend.url or backend.name
     if status == 402 or _NO_CREDIT.search(evidence):
         return Fault("access", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
-    if status == 401 or re.search("invalid_api_key|api key not valid|(?:incorrect|invalid) api key", evidence):
+    if status == 401 or _mentions(evidence, _BAD_KEY):
         return Fault("access", f"{server} refused the key. Check OPENAI_API_KEY.")
     if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
         return Fault("parameter", said, option=option)
@@ -85,12 +88,16 @@ def _without_status(error: Exception, server: str, said: str) -> Fault:
         return Fault("transient", f"{server} sent nothing within request_timeout")
     if isinstance(error, IncompleteStreamError):
         return Fault("transient", "The reply broke off")
-    if _NETWORK.search(kinds):
+    if _mentions(kinds, _NETWORK):
         cause = one_line(str(error.__cause__ or error), 120).rstrip(".")
         return Fault("transient", f"The connection to {server} failed ({cause})")
-    if "APIError" in kinds or re.search("server_error|rate_limit|No generation chunks", str(error)):
+    if "APIError" in kinds or _mentions(str(error), _PASSING):
         return Fault("transient", f"{server} failed during the reply: {said}")
     return Fault("fatal", f"The model failed: {type(error).__name__}: {said}. --debug shows where.")
+
+
+def _mentions(text: str, phrases: tuple[str, ...]) -> bool:
+    return any(phrase in text for phrase in phrases)
 
 
 def _message_in(body: Any) -> str:
@@ -100,7 +107,7 @@ def _message_in(body: Any) -> str:
 
 
 def _refuses_tools(evidence: str) -> bool:
-    return bool(_ABOUT_TOOLS.search(evidence) and _REFUSED.search(evidence))
+    return bool(_ABOUT_TOOLS.search(evidence) and _mentions(evidence, _REFUSED))
 
 
 def _refused_option(options: dict[str, Any], evidence: str) -> str | None:

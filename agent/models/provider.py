@@ -13,11 +13,9 @@ from agent.models.abilities import Abilities
 from agent.models.backend import Backend, own_backend
 from agent.models.embeddings import Embedder, load_embedder
 
-_PROVIDERS = {"openai": "agent.models.hosted", "hf": "agent.models.local.provider"}
-
 
 class Provider(Protocol):
-    """A module with these functions."""
+    """A module in `providers/` with these functions."""
 
     def load(self, settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend: ...
 
@@ -29,7 +27,7 @@ class Provider(Protocol):
 
 
 def provider_of(settings: Settings) -> Provider:
-    return cast(Provider, import_module(_PROVIDERS[settings.provider]))
+    return cast(Provider, import_module(f"agent.models.providers.{settings.provider}"))
 
 
 class Models:

@@ -8,18 +8,18 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall
 from langchain_core.messages.ai import add_ai_message_chunks
 
-from agent.messages.transcript import MALFORMED
+from agent.messages.transcript import MALFORMED, new_call_id
 
 _REASONS = {"max_tokens": "length", "max_output_tokens": "length", "safety": "content_filter"}
 
 
 def assemble(chunks: Sequence[AIMessage]) -> AIMessage:
-    parts = [chunk for chunk in chunks if isinstance(chunk, AIMessageChunk)]
-    whole = add_ai_message_chunks(*parts) if parts else chunks[-1] if chunks else AIMessage("")
+    whole = _joined(chunks)
     calls: list[ToolCall] = []
     malformed: dict[str, str] = {}
-    for name, arguments, given_id in _raw_calls(whole):
-        call_id = given_id if given_id and all(given_id != c["id"] for c in calls) else f"call_{uuid4().hex[:12]}"
+    for name, arguments, call_id in _raw_calls(whole):
+        if not call_id or any(call_id == earlier["id"] for earlier in calls):
+            call_id = new_call_id()
         if (parsed := _parse_arguments(arguments)) is None:
             malformed[call_id] = arguments
         calls.append(ToolCall(name=name or "unnamed", args=parsed or {}, id=call_id))
@@ -34,6 +34,12 @@ def assemble(chunks: Sequence[AIMessage]) -> AIMessage:
             "finish_reason": _finish_reason(chunks),
         },
     )
+
+
+def _joined(chunks: Sequence[AIMessage]) -> AIMessage:
+    if parts := [chunk for chunk in chunks if isinstance(chunk, AIMessageChunk)]:
+        return add_ai_message_chunks(*parts)
+    return chunks[-1] if chunks else AIMessage("")  # a model that doesn't stream gives one whole message
 
 
 def _raw_calls(message: AIMessage) -> list[tuple[str | None, str, str | None]]:

@@ -258,11 +258,14 @@ def _looks_cut(messages: list[BaseMessage], counted: int) -> bool:
 def _for_a_server(messages: list[BaseMessage]) -> list[BaseMessage]:
     """Many chat templates take a single system message."""
     leading = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
-    rest = [
-        m.model_copy(update={"content": defuse_special_tokens(m.text)}) if isinstance(m, ToolMessage) else m
-        for m in messages[len(leading) :]
-    ]
-    return [SystemMessage("\n\n".join(m.text for m in leading)), *rest] if leading else rest
+    sent: list[BaseMessage] = []
+    if leading:
+        sent.append(SystemMessage("\n\n".join(message.text for message in leading)))
+    for message in messages[len(leading) :]:
+        if isinstance(message, ToolMessage):
+            message = message.model_copy(update={"content": defuse_special_tokens(message.text)})
+        sent.append(message)
+    return sent
 
 
 def _shown(messages: list[BaseMessage], tools: list[dict[str, Any]] | None) -> str:

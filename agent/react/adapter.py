@@ -1,14 +1,13 @@
 """Text ReAct as an adapter: it renders the request as text, and reads the reply back into a call."""
 
 from collections.abc import Callable, Sequence
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
 
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, LimitReached
-from agent.messages.transcript import FIXED, THOUGHT
+from agent.messages.transcript import FIXED, THOUGHT, new_call_id
 from agent.models.abilities import Abilities
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import answer_so_far, is_over, parse
@@ -71,5 +70,5 @@ class ReactAdapter:
 def _as_message(step: Action | Answer) -> AIMessage:
     if isinstance(step, Answer):
         return AIMessage(step.text, additional_kwargs={THOUGHT: step.thought} if step.thought else {})
-    call = ToolCall(name=step.tool, args=step.arguments, id=f"call_{uuid4().hex[:12]}")
+    call = ToolCall(name=step.tool, args=step.arguments, id=new_call_id())
     return AIMessage(step.thought, tool_calls=[call])

@@ -171,7 +171,7 @@ def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Readin
         (s.kind in ("thought", "input") and not s.weak) or (s.kind == "action" and means_no_tool(s.text))
         for s in sections
     )
-    is_step = is_step or sections[0].kind == "observation" if sections else True
+    is_step = is_step or not sections or sections[0].kind == "observation"
     start = r"^(?=[ \t]*(?:```|[{\[]|<tool_call>|<function|<\|python_tag|`?[\w-]+ ?[(\[]))|(?=<tool_call>)"
     for match in list(re.finditer(start, text, re.MULTILINE))[:20]:
         lead, rest = text[: match.start()], text[match.start() :].strip()
@@ -181,4 +181,6 @@ def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Readin
         first = re.split(r"\n\W*Observation", rest)[0].strip()
         if reading := read_bare_call(thought, first, tools):
             return reading
-    return Unreadable("no_step") if is_step or CALL_MARKUP.match(text) else Answer("", text.strip())
+    if is_step or CALL_MARKUP.match(text):
+        return Unreadable("no_step")
+    return Answer("", text.strip())

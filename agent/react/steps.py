@@ -108,7 +108,7 @@ def read_json_step(thought: str, text: str, tools: Tools) -> Reading | None:
     for wrapper in ("function", "action", "tool_call"):
         if isinstance(value.get(wrapper), dict):
             value = value | value.pop(wrapper)
-    fields = {re.sub(r"[ -]", "_", key.lower()): part for key, part in value.items()}
+    fields = {key.lower().replace(" ", "_").replace("-", "_"): part for key, part in value.items()}
     thought = str(fields.get("thought") or thought)
     name_key = next((key for key in _NAME_KEYS if isinstance(fields.get(key), str)), None)
     input_key = next((key for key in _INPUT_KEYS if key in fields), None)
@@ -140,8 +140,9 @@ def _call(thought: str, written: str, given: Any, tools: Tools) -> Reading:
         return Action(thought, name, given if isinstance(given, dict) else {"input": given})
     if isinstance(given, str) and (call := _CALL.fullmatch(given)) and call["name"] == tool.name:
         given = call["round"] or call["square"] or ""
-    arguments = fit_arguments(given, tool)
-    return Unreadable("no_input", tool) if arguments is None else Action(thought, tool.name, arguments)
+    if (arguments := fit_arguments(given, tool)) is None:
+        return Unreadable("no_input", tool)
+    return Action(thought, tool.name, arguments)
 
 
 def _answer(thought: str, value: Any) -> Reading:

@@ -71,11 +71,13 @@ def read_message(item: Any) -> BaseMessage:
         if message.role.lower() not in {*_ROLE_NAMES, *ROLES.values()}:  # a speaker's name
             return HumanMessage(f"{message.role}: {message.text}")
         fields = {"role": message.role, "content": message.content}
-    role = (
-        str(fields.pop("type", None) if "role" not in fields and "type" in fields else fields["role"]).strip().lower()
-    )
-    content = fields.get("content") if fields.keys() & {"tool_calls", "function_call"} else fields["content"]
-    content = [_as_block(part) for part in content] if isinstance(content, list) else content
+    if "role" not in fields and "type" in fields:
+        fields["role"] = fields.pop("type")
+    role = str(fields["role"]).strip().lower()
+    if fields.keys() & {"tool_calls", "function_call"}:
+        fields.setdefault("content", None)
+    if isinstance(content := fields["content"], list):
+        content = [_as_block(part) for part in content]
     for call in fields.get("tool_calls") or []:
         if "function" in call:
             call["function"]["arguments"] = call["function"].get("arguments") or "{}"
@@ -86,7 +88,9 @@ def _as_block(part: Any) -> Any:
     kind = part.get("type") if isinstance(part, dict) else None
     if kind in ("tool_use", "tool_result"):
         raise ValueError(f"it has a {kind} block, and only OpenAI's form of tool calls is read")
-    return {"type": "text", "text": part["text"]} if kind in ("input_text", "output_text") else part
+    if kind in ("input_text", "output_text"):
+        return {"type": "text", "text": part["text"]}
+    return part
 
 
 def _as_tool_result(result: FunctionMessage, earlier: list[BaseMessage], call_id: str) -> BaseMessage:

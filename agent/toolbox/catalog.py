@@ -100,18 +100,17 @@ class Catalog:
             raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
         no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
         names = [] if no_tools else settings.tool
-        # --no-tools also turns off what the configuration adds, but not what is added beside it.
         adds: dict[str, list[Any]] = {
-            name: getattr(settings, name)
-            if not no_tools or settings.origins.get(name) in ("flag", settings.origins.get("no_tools"))
-            else []
-            for name in ("add_tool", "tools_dir", "docs", "mcp")
+            name: getattr(settings, name) for name in ("add_tool", "tools_dir", "docs", "mcp")
         }
-        named = [
-            e
-            for name in [*(names or []), *adds["add_tool"], *(["docs"] if adds["docs"] else [])]
-            for e in self.named(name)
-        ]
+        for name in adds:
+            # --no-tools also turns off what the configuration adds, but not what is added beside it.
+            if no_tools and settings.origins.get(name) not in ("flag", settings.origins.get("no_tools")):
+                adds[name] = []
+        wanted = [*(names or []), *adds["add_tool"]]
+        if adds["docs"]:
+            wanted.append("docs")
+        named = [entry for name in wanted for entry in self.named(name)]
         for entry in named:
             if reason := self.why_unavailable(entry):
                 raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
@@ -172,15 +171,12 @@ class Catalog:
                     entries += [(name, each) for each in found]
         # Servers often share names such as `search`, and a person can't rename their tools.
         taken = [each.name for _, each in entries] + in_use + [*_DEFAULT_TOOLS] * use_default
-        return [
-            Entry(
-                each
-                if taken.count(each.name) == 1
-                else each.model_copy(update={"name": f"{loose_name(name)}_{each.name}"}),
-                f"MCP server {name}",
-            )
-            for name, each in entries
-        ]
+        named = []
+        for server_name, each in entries:
+            if taken.count(each.name) > 1:
+                each = each.model_copy(update={"name": f"{loose_name(server_name)}_{each.name}"})
+            named.append(Entry(each, f"MCP server {server_name}"))
+        return named
 
     def _skip(self, what: str, cause: BaseException) -> None:
         warning = AgentError(f"Skipped {what}")

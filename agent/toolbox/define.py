@@ -59,7 +59,7 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise UsageError(f"The tool {name} must return its result, not yield it.")
     for argument in inspect.signature(function).parameters.values():
-        is_injected = re.search("RunnableConfig|Runtime|Callback", str(argument.annotation))
+        is_injected = any(kind in str(argument.annotation) for kind in ("RunnableConfig", "Runtime", "Callback"))
         if argument.name in _RESERVED and not is_injected and argument.kind != argument.VAR_POSITIONAL:
             raise UsageError(f"LangChain keeps the name {argument.name!r} for itself. Rename that argument of {name}.")
     if ours.get("timeout") is not None and not ours["timeout"] > 0:

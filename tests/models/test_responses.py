@@ -51,8 +51,8 @@ def run(ask, monkeypatch):
     def with_replies(*replies):
         sent, left = [], list(replies)
         with serve(lambda path, request: sent.append((path, request)) or left.pop(0)) as url:
-            monkeypatch.setattr("agent.models.hosted.OPENAI_URL", f"{url}/v1")
-            monkeypatch.setattr("agent.models.hosted.is_openai", lambda url: True)
+            monkeypatch.setattr("agent.models.providers.openai.OPENAI_URL", f"{url}/v1")
+            monkeypatch.setattr("agent.models.providers.openai.is_openai", lambda url: True)
             monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
             return ask("What is 6 times 7?"), sent
 

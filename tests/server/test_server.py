@@ -1,8 +1,9 @@
 import json
 import socket
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import httpx2
 import openai
@@ -13,7 +14,7 @@ from agent.config.settings import load_settings
 from agent.loop.runner import Runner
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
-from agent.models.hosted import load
+from agent.models.providers.openai import load
 from agent.server.app import create_app
 from agent.server.gate import Access
 from agent.server.listen import listen, url_of
@@ -152,3 +153,14 @@ def test_a_model_that_takes_one_call_is_waited_for_and_a_disconnect_frees_it(ser
     statuses = [json.loads(line)["status"] for line in cli("runs", "list", "--json").out.splitlines()]
     assert statuses == ["answered", "interrupted"]
     release.set()
+
+
+def test_a_locked_store_stalls_no_other_request(server, model, home):
+    client = server()
+    with closing(sqlite3.connect(home / "agent.db", isolation_level=None)) as other, ThreadPoolExecutor(1) as pool:
+        other.execute("BEGIN IMMEDIATE")
+        waiting = pool.submit(client.chat.completions.create, **HI)
+        wait_until(lambda: list(home.glob("running/*")))  # its run is about to be written
+        assert client.with_options(timeout=20, max_retries=0).models.list().data and not waiting.done()
+        other.execute("ROLLBACK")
+        assert waiting.result().choices[0].message.content == "Hello."

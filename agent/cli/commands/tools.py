@@ -2,7 +2,6 @@
 
 import json
 import keyword
-import re
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -46,7 +45,8 @@ def list_tools(**flags: Any) -> None:
             state = {"origin": entry.origin, "in_use": in_use, "unavailable": reason}
             say(json.dumps(about | state, ensure_ascii=False))
             continue
-        use = "in use" if in_use else f"off: {reason}" if reason else f"off: --add-tool {signature.name} turns it on"
+        why_off = reason or f"--add-tool {signature.name} turns it on"
+        use = "in use" if in_use else f"off: {why_off}"
         say(f"{signature}\n  {one_line(signature.description, 300)}\n  {entry.origin}; {use}")
     for notice in runner.take_notices():
         if " is off: " not in notice:
@@ -63,7 +63,7 @@ def new(name: str) -> None:
       $EDITOR "$(agent tools new weather)"
     """
     name = name.removesuffix(".py").replace("-", "_")
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or keyword.iskeyword(name):
+    if not (name.isascii() and name.isidentifier() and len(name) <= 64) or name[0] == "_" or keyword.iskeyword(name):
         raise UsageError("A tool's name is a Python name in ASCII letters, digits and _, such as order_status.")
     taken = [file.stem.replace("_", "") for file in bundled("tools").glob("[!_]*.py")]
     if name.lower().replace("_", "") in {*taken, "serpapi", "tool", "context", "str", "len"}:

@@ -6,7 +6,6 @@ The model makes every decision. This only puts each to it apart from the others,
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
 
@@ -21,7 +20,7 @@ from agent.loop.context import RunContext
 from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of, with_settings
 from agent.loop.system_prompt import context_message, system_messages
 from agent.messages.signature import ARITHMETIC, QUERY, Signature
-from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, question_in, this_run
+from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, new_call_id, question_in, this_run
 from agent.models.run_model import STEP
 from agent.react.steps import Tools
 from agent.text.figures import unsupported
@@ -184,5 +183,5 @@ def _failed(call: Call) -> bool:
 
 
 def _call(tool: Signature, text: str, thought: str = "") -> AIMessage:
-    call = ToolCall(name=tool.name, args={str(tool.main_parameter): text}, id=f"call_{uuid4().hex[:12]}")
+    call = ToolCall(name=tool.name, args={str(tool.main_parameter): text}, id=new_call_id())
     return AIMessage(thought, tool_calls=[call])

@@ -67,7 +67,9 @@ def cached_folder(name: str) -> Path | None:
 
 def _is_whole(folder: Path) -> bool:
     index = folder / "model.safetensors.index.json"
-    weights = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
+    weights = ["model.safetensors"]
+    if index.exists():
+        weights = list(json.loads(index.read_bytes())["weight_map"].values())
     present = all((folder / file).exists() for file in {"config.json", *weights})
     return present and any(folder.glob("tokenizer*"))
 

@@ -33,14 +33,16 @@ class LocalEmbedder:
         self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         # The E5 family was trained with these markers, and ranks worse without them.
         self._markers = ("passage: ", "query: ") if re.search(r"\be5\b", name.lower()) else ("", "")
-        self._turn = threading.Lock()
+        self._busy = threading.Lock()
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str], is_query: bool) -> NDArray[np.float32]:
         marked = [self._markers[is_query] + text[: _LONGEST_TOKENS * 8] for text in texts]
         longest = min(_LONGEST_TOKENS, self._tokenizer.model_max_length)
-        with self._turn, memory_errors():
+        with self._busy, memory_errors():
             batch = self._tokenizer(marked, padding=True, truncation=True, max_length=longest, return_tensors="pt")
             hidden = self._encoder(**batch.to(self._device)).last_hidden_state
-        pooled = hidden[:, 0] if self._first_token else (hidden * batch["attention_mask"][..., None]).sum(dim=1)
+        pooled = hidden[:, 0]
+        if not self._first_token:
+            pooled = (hidden * batch["attention_mask"][..., None]).sum(dim=1)
         return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()

@@ -34,7 +34,8 @@ def choose_hardware(device_name: str) -> Hardware:
 def _device(name: str) -> torch.device:
     cuda, mps = torch.cuda.is_available(), torch.backends.mps.is_available()
     if name == "auto":
-        return torch.device("cuda" if cuda else "mps" if mps else "cpu")
+        available = {"cuda": cuda, "mps": mps, "cpu": True}
+        return torch.device(next(kind for kind in available if available[kind]))
     device = torch.device(name)
     if device.type == "cuda" and not (cuda and (device.index or 0) < torch.cuda.device_count()):
         cause = "finds no such GPU" if torch.version.cuda else "was built without CUDA"
