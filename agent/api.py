@@ -1,22 +1,25 @@
 """The agent, for Python programs."""
 
+import asyncio
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
-from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import run_in_executor
+from langchain_core.tools import BaseTool
 
-from agent.config.settings import Settings, load_settings
+from agent.config.settings import OWN_MODEL, Settings, load_settings
 from agent.core.errors import AgentError, UsageError
 from agent.events import Event, Result
+from agent.loop.inputs import question_and_history
+from agent.loop.run import Run
 from agent.loop.runner import Runner
-from agent.memory.history import sendable
 from agent.toolbox.catalog import ToolLike
 
 Tool = str | Path | ToolLike
@@ -55,7 +58,10 @@ class Agent(Runnable[Any, str]):
         (names, objects), (more_names, more_objects) = _sorted_out(tools), _sorted_out(add_tool)
         chosen = {"tool": None if tools is None else names, "add_tool": more_names or None}
         self.session = session
-        self._runner = Runner(load_settings(chosen | options), [*objects, *more_objects], chat, middleware)
+        settings = load_settings(chosen | options)
+        if chat is not None:
+            settings.origins["model"] = OWN_MODEL
+        self._runner = Runner(settings, [*objects, *more_objects], chat, middleware)
         self._close = weakref.finalize(self, self._runner.close)
 
     @property
@@ -64,33 +70,37 @@ class Agent(Runnable[Any, str]):
 
     def ask(self, question: str, *, session: str | None = None) -> Result:
         """Run to the end. A failed run is a `Result` too, so look at its `status`."""
-        return self._open().start(question, session or self.session).result()
+        return self._start(question, None, session).result()
 
     def stream(  # type: ignore[override]
         self, question: Any, config: RunnableConfig | None = None, *, session: str | None = None
     ) -> Iterator[Event]:
         """The run's events, ending with `Finished`. Leaving early interrupts the run."""
-        text, history = _question_and_history(question)
-        yield from self._open().start(text, session or self._session_in(config), history, config)
+        yield from self._start(question, config, session)
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
+    def invoke(
+        self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
+    ) -> str:
         """As a Runnable: the answer. It raises `AgentError` unless the run's status is `answered`."""
+        return self._invoke(input, config, session, Future())
 
-        def answer(given: Any, run_manager: Any, config: RunnableConfig) -> str:
-            question, history = _question_and_history(given)
-            result = self._open().start(question, self._session_in(config), history, config).result()
-            if result.status != "answered":
-                raise AgentError(result.error)
-            return result.answer or ""
-
-        return self._call_with_config(answer, input, config)
+    async def ainvoke(
+        self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
+    ) -> str:
+        """Cancelling it stops the run."""
+        started: Future[Run] = Future()
+        try:
+            return await run_in_executor(config, self._invoke, input, config, session, started)
+        except asyncio.CancelledError:
+            started.add_done_callback(lambda run: run.result().stop())
+            raise
 
     def transform(self, input: Iterator[Any], config: RunnableConfig | None = None, **options: Any) -> Iterator[str]:
         """Inside a chain that streams, the next link wants the answer and not the events."""
         first, *rest = input
         for piece in rest:
             first += piece
-        yield self.invoke(first, config)
+        yield self.invoke(first, config, **options)
 
     def close(self) -> None:
         """Stop the MCP servers and close the store. This also happens on exit."""
@@ -101,6 +111,20 @@ class Agent(Runnable[Any, str]):
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.close()
+
+    def _invoke(self, input: Any, config: RunnableConfig | None, session: str | None, started: "Future[Run]") -> str:
+        def answer(given: Any, run_manager: Any, config: RunnableConfig) -> str:
+            started.set_result(self._start(given, config, session))
+            result = started.result().result()
+            if result.status != "answered":
+                raise AgentError(result.error)
+            return result.answer or ""
+
+        return self._call_with_config(answer, input, config)
+
+    def _start(self, given: Any, config: RunnableConfig | None, session: str | None) -> Run:
+        question, history = question_and_history(given)
+        return self._open().start(question, session or self._session_in(config), history, config)
 
     def _open(self) -> Runner:
         if not self._close.alive:
@@ -116,20 +140,9 @@ def _sorted_out(tools: Tool | Sequence[Tool] | None) -> tuple[list[str], list[To
     if tools is None:
         return [], []
     given: Any = tools if isinstance(tools, list | tuple | set) else [tools]
-    if wrong := [each for each in given if not (isinstance(each, str | Path | Runnable) or callable(each))]:
+    if any(isinstance(each, Runnable) and not isinstance(each, BaseTool) for each in given):
+        raise UsageError("An Agent or a chain has no name to be a tool by. Call it in a function with a docstring.")
+    if wrong := [each for each in given if not (isinstance(each, str | Path | BaseTool) or callable(each))]:
         raise UsageError(f"A tool is a function, a LangChain tool, a name or a file, not {wrong[0]!r}.")
     names = [str(each) for each in given if isinstance(each, str | Path)]
     return names, [each for each in given if not isinstance(each, str | Path)]
-
-
-def _question_and_history(given: Any) -> tuple[str, list[BaseMessage] | None]:
-    if isinstance(given, Mapping):
-        given = next((given[key] for key in ("input", "question", "messages") if key in given), None)
-    if isinstance(given, str):
-        return given, None
-    if isinstance(given, BaseMessage):
-        return str(given.text), None
-    messages = convert_to_messages(given) if isinstance(given, PromptValue | list | tuple) else []
-    if not (messages and isinstance(messages[-1], HumanMessage)):
-        raise UsageError('Give text, {"input": text}, a prompt, or messages that end with the user\'s.')
-    return str(messages[-1].text), list(sendable(messages[:-1])) or None

@@ -1,8 +1,10 @@
 import asyncio
+import threading
 from functools import partial
 
 import pytest
-from langchain_core.language_models import FakeListChatModel
+from langchain_core.language_models import FakeListChatModel, FakeMessagesListChatModel, GenericFakeChatModel
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables.history import RunnableWithMessageHistory
@@ -10,8 +12,8 @@ from langchain_openai import ChatOpenAI
 
 from agent import Agent, AgentError, tool
 from agent.compat import get_session_history
-from agent.events import ApprovalRequested, Finished, ToolCalled, ToolFinished
-from tests.support import call, echo, failure
+from agent.events import AnswerDelta, ApprovalRequested, Finished, Notice, ToolCalled, ToolFinished
+from tests.support import call, echo, failure, wait_until, write
 
 
 async def twice(number: int) -> int:
@@ -103,3 +105,103 @@ def test_a_json_answer_keeps_its_digits(reply, answer, model):
     model.says(reply)
     with Agent(schema={"type": "object"}) as agent:
         assert agent.ask("A number?").answer == answer
+
+
+def test_session_is_taken_by_every_way_of_asking(model):
+    async def others():
+        await agent.ainvoke("two", session="s")
+        return [answer async for answer in agent.astream("three", session="s")]
+
+    agent = Agent()
+    agent.invoke("one", session="s")
+    asyncio.run(others())
+    assert all(word in model.sent() for word in ("one", "two", "three"))
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        {"chat_history": [("user", "I am Ken.")]},
+        {"history": "Human: I am Ken."},
+        {"turns": [HumanMessage("I am Ken.")]},
+    ],
+)
+def test_a_history_beside_the_input_is_used(earlier, model):
+    Agent().invoke({"input": "Who am I?", **earlier})
+    assert "I am Ken." in model.sent()
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        (HumanMessage([{"type": "image_url", "image_url": {"url": "data:,"}}]), "image"),
+        ([HumanMessage([{"type": "file", "url": "a.pdf"}]), ("ai", "Ok"), ("user", "And?")], "file"),
+        ({"input": "Hi", "chat_history": [("Who?", "Me.")]}, "chat_history"),
+    ],
+)
+def test_what_cannot_be_used_is_refused_by_name(given, named, model):
+    with pytest.raises(AgentError, match=named):
+        Agent().invoke(given)
+    assert not model.requests
+
+
+@pytest.mark.parametrize(
+    "fake",
+    [lambda said: GenericFakeChatModel(messages=iter(said)), lambda said: FakeMessagesListChatModel(responses=said)],
+)
+def test_a_fake_models_calls_are_made(fake):
+    said = [AIMessage("", tool_calls=[{"name": "twice", "args": {"number": 4}, "id": "1"}]), AIMessage("It is 8.")]
+    result = Agent(fake(said), [twice]).ask("Twice 4?")
+    assert (result.steps[0].observation, result.answer) == ("8", "It is 8.")
+
+
+def test_a_conversation_with_an_own_model_goes_nowhere_else_unasked(model, cli):
+    Agent(FakeListChatModel(responses=["Ok"]), [], session="private").ask("My locker is 41.")
+    done = cli("ask", "-c", "Which?")
+    assert done.code == 2 and "FakeListChatModel" in done.err and not model.requests
+    assert cli("ask", "-c", "-m", "openai:other", "Which?").code == 0
+
+
+def test_cancelling_ainvoke_stops_the_run(model, cli):
+    async def cancelled():
+        task = asyncio.create_task(agent.ainvoke("Go"))
+        await asyncio.to_thread(wait_until, lambda: model.requests)
+        task.cancel()
+        await asyncio.wait([task])
+        release.set()
+
+    release, agent, earlier = threading.Event(), Agent(tools=[twice]), set(threading.enumerate())
+    model.says(lambda request: release.wait(120) and call("twice", number=1))
+    asyncio.run(cancelled())
+    wait_until(lambda: all(thread.name != "agent run" for thread in set(threading.enumerate()) - earlier))
+    shown = cli("runs", "show", "--json").json
+    assert (shown["status"], shown["steps"], len(model.requests)) == ("interrupted", [], 1)
+
+
+@pytest.mark.parametrize("flags", [["--memory-tokens", "100"], ["--memory", "tokens", "--memory-tokens", "100"], []])
+def test_both_are_told_when_history_is_left_out(flags, model, cli):
+    history = get_session_history("s")
+    history.add_messages([kind(f"Turn {n}") for n in range(30) for kind in (HumanMessage, AIMessage)])
+    overflow = failure(400, "maximum context length")
+    model.says(lambda request: overflow if len(request["messages"]) > 40 else "Ok")
+    done = cli("ask", "-s", "s", *flags, "And?")
+    assert "left out" in model.sent() and "Turn 29" in model.sent() and "memory" in done.err
+    history.clear()
+    assert cli("ask", "-s", "s", *flags, "And?").code == 0 and "left out" not in model.sent()
+
+
+def test_docs_names_the_files_that_it_skips(model):
+    write("notes/depot.md", "The crate holds plums.")
+    write("notes/stock.csv", "crate,figs")
+    write("notes/old.txt", "梅".encode("cp932"))
+    model.says(call("docs", query="crate"), "Ok")
+    events = list(Agent(tools=["calculator"], docs="notes").stream("What is in the crate?"))
+    (notice,) = (event.text for event in events if isinstance(event, Notice))
+    assert all(name in notice and name in model.sent() for name in ("stock.csv", "old.txt")) and "plums" in model.sent()
+
+
+def test_a_long_answer_streams_whole_in_few_deltas():
+    words = " ".join(["word"] * 4000)
+    events = Agent(FakeListChatModel(responses=[words]), []).stream("Go")
+    deltas = [event.text for event in events if isinstance(event, AnswerDelta)]
+    assert "".join(deltas) == words and len(deltas) < 3000

@@ -8,7 +8,7 @@ from ._refused import Refused
 from ._units import without_units
 
 LONGEST = 5000
-
+_MOST_DIGITS = 4000  # Python reads no more than 4,300
 
 _SYMBOLS = str.maketrans(
     {"×": "*", "·": "*", "⋅": "*", "∗": "*", "✕": "*", "✖": "*", "・": "*", "÷": "/", "∕": "/", "⁄": "/"}
@@ -29,7 +29,7 @@ _WORDS = {
     r"の([\d.]+)乗": r"^\1",
     r"\\d?frac\(([^()]*)\)\(([^()]*)\)": r"((\1)/(\2))",
 }
-_DIGITS = r"(?:\d+\.?\d*|\.\d+)"
+_DIGITS = r"(?:(?<!\d)\d++\.?+\d*+|\.\d++)"  # tried once for each number, and never in part
 _SMALL = {"十": 10, "百": 100, "千": 1000}
 _LARGE = {"万": 10**4, "億": 10**8, "兆": 10**12, "京": 10**16}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -50,7 +50,7 @@ def clean(text: str) -> str:
     if len(text) > LONGEST:
         raise Refused("too_long")
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda power: f"^({unicodedata.normalize('NFKC', power[0])})", text)
-    text = re.sub(r"(\d*)([¼-¾⅐-⅞])", lambda m: f"({m[1] or 0}+{unicodedata.normalize('NFKC', m[2])})", text)
+    text = re.sub(r"(?<!\d)(\d*+)([¼-¾⅐-⅞])", lambda m: f"({m[1] or 0}+{unicodedata.normalize('NFKC', m[2])})", text)
     text = re.sub(r"\A\s*```\w*\n", "", unicodedata.normalize("NFKC", text))
     text = " ".join(text.strip("\"'`“”「」 \t\r\n").split())
     text = re.sub(r"\A\$(.+)\$\Z", r"\1", text)
@@ -62,6 +62,8 @@ def clean(text: str) -> str:
 
 def to_python(text: str) -> str:
     """Numbers come out as quoted strings, so that 0.1 is never read as a float."""
+    if any(len(digits) > _MOST_DIGITS for digits in re.findall(r"\d+", text.replace(",", ""))):
+        raise Refused("too_large")
     if _DATE.search(text):
         raise Refused("date")
     if _UNCLEAR.search(text):
@@ -78,7 +80,7 @@ def _without_separators(text: str) -> str:
 
     def join(number: re.Match[str]) -> str:
         calls: list[str] = []
-        for name, bracket in re.findall(r"(\w*) ?([()])", text[: number.start()]):
+        for name, bracket in re.findall(r"(?:\b(\w++) ?)?([()])", text[: number.start()]):
             calls = [*calls, name.lower()] if bracket == "(" else calls[:-1]
         is_price = text[: number.start()].endswith(tuple("$¥€£"))
         if is_price or not _VARIADIC.fullmatch(next(filter(None, reversed(calls)), "")):

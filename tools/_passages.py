@@ -28,15 +28,20 @@ class Passage:
         return self.place.replace("line ", "L").replace("page ", "page=")
 
 
-def files_under(root: Path) -> Iterator[Path]:
-    """Nothing hidden, and no link that leads out of the folder."""
+def files_under(root: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each file that isn't hidden, and why it can't be searched, if so."""
     if root.is_file():
-        yield root
+        yield root, None
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if file.suffix.lower() in SUFFIXES and file.is_file() and file.resolve().is_relative_to(root.resolve()):
-                yield file
+        links = [name for name in folders if Path(folder, name).is_symlink()]
+        for file in (Path(folder, name) for name in sorted(names + links) if not name.startswith(".")):
+            if not Path(os.path.realpath(file)).is_relative_to(root.resolve()):
+                yield file, "a link that leads outside"
+            elif file.suffix.lower() in SUFFIXES and file.is_file():
+                yield file, None
+            elif not file.is_dir():
+                yield file, "not text, Markdown or PDF"
 
 
 def passages_of(file: Path) -> list[Passage]:

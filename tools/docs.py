@@ -7,6 +7,7 @@ from agent import Settings, ToolError, context, tool
 from ._passages import SUFFIXES, Passage, Unreadable, files_under, passages_of
 
 _RESULTS = 4
+_NAMED_TO_THE_MODEL, _NAMED_TO_THE_PERSON = 5, 20
 _MOST_CHARACTERS = 20_000_000
 
 
@@ -14,7 +15,7 @@ def _without_files(settings: Settings) -> str | None:
     for path in settings.docs:
         if not path.exists():
             return f"{path} doesn't exist."
-        if not any(files_under(path)):
+        if not any(why_not is None for _, why_not in files_under(path)):
             return f"{path} holds no {', '.join(SUFFIXES)} file."
     return None if settings.docs else "give --docs PATH to turn it on."
 
@@ -33,16 +34,27 @@ def docs(query: str) -> str:
         lines.append(f"{name}, {passage.place}: {passage.text}")
         run.cite(f"{name}, {passage.place}", f"{file.as_uri()}#{passage.fragment}")
     lines = lines or [run.prompt("search.nothing")]
-    return "\n".join([*lines, *([run.prompt("search.unread_files", files=unread[:5])] if unread else [])])
+    if unread:
+        lines.append(run.prompt("search.unread_files", files=_first(unread, _NAMED_TO_THE_MODEL)))
+        run.warn(f"--docs skipped: {'; '.join(_first(unread, _NAMED_TO_THE_PERSON))}.")
+    return "\n".join(lines)
+
+
+def _first(names: list[str], count: int) -> list[str]:
+    if len(names) <= count:
+        return names
+    return [*names[:count], f"+{len(names) - count:,}"]
 
 
 def _collect(roots: list[Path]) -> tuple[list[tuple[str, Path, Passage]], list[str]]:
     """Each passage with its file's name and path, and the files that can't be read."""
     passages, unread, size = [], [], 0
-    files = {file: root for root in roots for file in files_under(root)}
-    for file, root in files.items():
+    files = {file: (root, why_not) for root in roots for file, why_not in files_under(root)}
+    for file, (root, why_not) in files.items():
         name = file.name if file == root else file.relative_to(root).as_posix()
         try:
+            if why_not:
+                raise Unreadable(why_not)
             found = passages_of(file)
         except Unreadable as cause:
             unread.append(f"{name}, {cause}")

@@ -51,6 +51,7 @@ class _Sqlite:
         self._folder = private_folder(file.with_suffix(".locks"))
         self._locks: dict[str, BaseFileLock] = {}
         file.touch(mode=0o600)
+        _check_whole(file)
         url, options = f"{SQLITE}{file}", {"check_same_thread": False, "timeout": _BUSY_SECONDS}
         # Threads queue for the one connection. With several, they would sleep in SQLite's busy loop.
         self._engine = create_engine(url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args=options)
@@ -77,6 +78,22 @@ class _Sqlite:
         self._engine.dispose()
         for key in list(self._locks):
             self.unlock(key)
+
+
+def damage_error(place: str) -> AgentError:
+    return AgentError(f"The answers kept in {place} are damaged. Delete that, and the batch asks every row again.")
+
+
+def _check_whole(file: Path) -> None:
+    try:
+        with closing(sqlite3.connect(file, timeout=_BUSY_SECONDS)) as connection:
+            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.OperationalError as error:
+        raise queue_error(str(file), error) from None
+    except sqlite3.DatabaseError:
+        verdict = "unreadable"
+    if verdict != "ok":
+        raise damage_error(str(file))
 
 
 def _configure(connection: sqlite3.Connection, record: Any) -> None:

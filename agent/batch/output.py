@@ -1,30 +1,37 @@
 """Writing the rows again, with their answers. No cell is left for a spreadsheet to run."""
 
 import csv
+import math
 import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable
+from datetime import datetime, time
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from agent.batch.answering import Outcome
-from agent.batch.questions import QuestionFile, Row, cell_text
+from agent.batch.questions import JsonRow, QuestionFile, Row, cell_text
 from agent.config.paths import check_writable, writing
 from agent.core.errors import UsageError
-from agent.text.strings import json_text, shorten, strip_controls
+from agent.text.strings import json_text, shorten
 
 ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?%?")
-_LONGEST_CELL = 32_700  # Excel's limit, less room for the mark
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LONGEST_CELL, _MOST_ROWS, _MOST_COLUMNS, _MOST_DIGITS = 32_767, 2**20, 2**14, 15  # Excel's limits
 
 
-def check_output(path: Path, questions: Path) -> None:
+def check_output(path: Path, questions: QuestionFile) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise UsageError(f"-o must end in one of {', '.join(_WRITERS)}.")
-    if path.resolve() == questions.resolve():
+    if path.resolve() == questions.full_path:
         raise UsageError("-o is the file of questions itself. Choose another name.")
+    rows, columns = questions.count + 1, len(questions.columns) + len(ADDED)
+    if path.suffix.lower() == ".xlsx" and (rows > _MOST_ROWS or columns > _MOST_COLUMNS):
+        raise UsageError(f"A workbook can't hold {rows:,} rows of {columns:,} columns. Write a .csv or a .jsonl.")
     check_writable(path)
 
 
@@ -39,13 +46,22 @@ def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[
     with writing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as waiting:
         count = 0
         for row, outcome in answered:
-            whole = row | dict(zip(added, _values(outcome), strict=True))
-            cells = [json_text(whole)] if suffix == ".jsonl" else [_cell(whole.get(name)) for name in columns]
+            ours = dict(zip(added, _values(outcome), strict=True))
+            if suffix == ".jsonl":
+                cells = [_json_line(row, ours)]
+            else:
+                cells = [_cell(row.get(name)) for name in questions.columns] + list(map(_cell, ours.values()))
             pickle.dump(cells, waiting)
             count += 1
         waiting.seek(0)
         rows = (pickle.load(waiting) for _ in range(count))
-        _WRITERS[suffix](partial, [_cell(name) for name in columns], rows, questions.separator)
+        _WRITERS[suffix](partial, columns, rows, questions.separator)
+
+
+def _json_line(row: Row, ours: Row) -> str:
+    if isinstance(row, JsonRow):  # as it was written, so that no number is rounded
+        return f"{row.line.removesuffix('}')}, {json_text(ours).removeprefix('{')}"
+    return json_text(row | ours)
 
 
 def _values(outcome: Outcome) -> list[Any]:
@@ -60,20 +76,20 @@ class _Sources(list[dict[str, str]]):
 def _cell(value: Any) -> Any:
     if isinstance(value, _Sources):
         return " ".join(source["url"] for source in value)
-    if isinstance(value, str):
-        return strip_controls(value)
+    if isinstance(value, datetime) and value.time() == time():  # a workbook has no plain dates
+        return value.date()
     return cell_text(value) if isinstance(value, dict | list) else value
 
 
 def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
     def text(cell: Any) -> str:
         if isinstance(cell, float) and 0 < cell < 1e-4:
-            return f"{cell:.10f}".rstrip("0")
+            return f"{Decimal(repr(cell)):f}"
         cell = "" if cell is None else str(cell)
         return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
     # Without the BOM, Excel reads Japanese as garbage.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else separator)
         writer.writerow(map(text, columns))
         writer.writerows(map(text, row) for row in rows)
@@ -89,11 +105,18 @@ def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]], separ
     from openpyxl.cell import WriteOnlyCell
 
     def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return str(value) if isinstance(value, int) and abs(value) >= 10**15 else value
-        text = WriteOnlyCell(sheet, shorten(value, _LONGEST_CELL, lambda count: f"[… {count} characters cut …]"))
-        text.data_type = "s"
-        return text
+        if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
+            return value
+        if not isinstance(value, str) and _fits_a_workbook(value):
+            written, kind = str(value), "n"  # openpyxl would round it
+        else:
+            # This is how a workbook writes the characters that XML can't.
+            written, kind = _NOT_XML.sub(lambda odd: f"_x{ord(odd[0]):04X}_", str(value)), "s"
+        if len(written) > _LONGEST_CELL:
+            written = shorten(written, _LONGEST_CELL - 100, lambda count: f"[… {count} characters cut …]")
+        made = WriteOnlyCell(sheet, written)
+        made.data_type = kind
+        return made
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("answers")
@@ -103,6 +126,13 @@ def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]], separ
             sheet.append([cell(value) for value in row])
     finally:
         book.save(path)  # also removes the workbook's scratch files
+
+
+def _fits_a_workbook(number: float | Decimal) -> bool:
+    if isinstance(number, float):
+        return math.isfinite(number)
+    exact = Decimal(number)
+    return len(exact.as_tuple().digits) <= _MOST_DIGITS and abs(exact.adjusted()) < 300
 
 
 _WRITERS: dict[str, Callable[[Path, list[str], Iterable[list[Any]], str], None]] = {

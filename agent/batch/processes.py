@@ -12,58 +12,64 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 
 from agent.config.settings import Settings
 
-# -P keeps the working folder, which isn't trusted, off the module path.
-WORKER_COMMAND = [sys.executable, "-P", "-m", "agent", "worker", "--of-batch"]
+# -P keeps the working folder, which isn't trusted, off the module path. The queue comes with the orders.
+WORKER_COMMAND = [sys.executable, "-P", "-m", "agent", "worker", "--of-batch", "--queue", "-"]
+GAVE_UP = 75  # the exit code of a worker that has met a fault which another would meet too
 _EXIT_SECONDS = 5
+_STARTS = 8
+
+
+class Orders(BaseModel):
+    settings: Settings
+    fingerprint: str
+    queue: str
 
 
 @contextmanager
-def worker_processes(
-    count: int, jobs: int, url: str, settings: Settings, fingerprint: str, on_lost: Callable[[int], None]
-) -> Iterator[None]:
-    """They share the jobs. `on_lost` is told the share of each that ends early, or can't start."""
-    orders = json.dumps({"settings": settings.model_dump(), "fingerprint": fingerprint}, default=_revealed)
+def worker_processes(count: int, jobs: int, orders: Orders, take_over: Callable[[int], None]) -> Iterator[None]:
+    """They share the jobs. One that dies is replaced. `take_over` is given the share of one that can't be."""
+    line = f"{json.dumps(orders.model_dump(), default=_revealed)}\n".encode()
     started: list[subprocess.Popen[bytes]] = []
-    closing = threading.Event()
+    starting, closing = threading.Lock(), threading.Event()
 
-    def supervise(process: "subprocess.Popen[bytes]", share: int) -> None:
-        assert process.stdin
-        with suppress(OSError, ValueError):  # it has died already
-            process.stdin.write(f"{orders}\n".encode())
-            process.stdin.flush()
-        process.wait()
-        if not closing.is_set():
-            on_lost(share)
+    def keep_running(share: int) -> None:
+        command = [*WORKER_COMMAND, "--jobs", str(share)]
+        with suppress(OSError):  # it can't be started
+            for _ in range(_STARTS):
+                with starting:
+                    if closing.is_set():
+                        return
+                    # In a session of its own, so that Ctrl-C reaches only the batch, which then stops it.
+                    started.append(process := subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
+                assert process.stdin
+                with suppress(OSError, ValueError):  # it has died already
+                    process.stdin.write(line)
+                    process.stdin.flush()
+                if process.wait() == GAVE_UP:
+                    break
+        take_over(share)
 
     try:
-        for share in [(jobs + n) // count for n in range(count)]:
-            command, environment = [*WORKER_COMMAND, "--jobs", str(share)], os.environ | {"AGENT_QUEUE": url}
-            try:
-                # In a session of its own, so that Ctrl-C reaches only the batch, which then stops it.
-                process = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True)
-            except OSError:
-                on_lost(share)
-            else:
-                started.append(process)
-                threading.Thread(target=supervise, args=[process, share], daemon=True).start()
+        for number in range(count):
+            threading.Thread(target=keep_running, args=[(jobs + number) // count], daemon=True).start()
         yield
     finally:
-        closing.set()
+        with starting:
+            closing.set()
         _end(started)
 
 
-def read_orders() -> tuple[Settings, str, Callable[[], object]]:
-    """In the worker: the batch's settings and fingerprint, and a function that waits for the batch to end."""
+def read_orders() -> tuple[Orders, Callable[[], object]]:
+    """In the worker: its orders, and a function that waits for the batch to end."""
     pipe = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a tool that reads its input would wait for the whole batch
     if not (line := pipe.readline()):
         sys.exit()
-    orders = json.loads(line)
-    return Settings(**orders["settings"]), orders["fingerprint"], lambda: os.read(pipe.fileno(), 1)
+    return Orders(**json.loads(line)), lambda: os.read(pipe.fileno(), 1)
 
 
 def _revealed(value: Any) -> str:

@@ -2,16 +2,20 @@
 
 import codecs
 import csv
+import io
 import json
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from decimal import Decimal
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from agent.config.paths import check_size
+from agent.config.paths import read_bytes
 from agent.core.errors import UsageError, require_extra
 from agent.text.ranking import fold
 from agent.text.strings import QUESTION_CHARACTERS, one_line
@@ -29,6 +33,12 @@ Row = dict[str, Any]
 Cells = Iterator[tuple[int, list[Any]]]  # each row with its line number
 
 
+class JsonRow(Row):
+    def __init__(self, fields: Row, line: str) -> None:
+        super().__init__(fields)
+        self.line = line
+
+
 @dataclass(frozen=True)
 class _Header:
     line: int
@@ -37,12 +47,16 @@ class _Header:
 
 
 class QuestionFile:
-    """All of it is checked at once, so that a fault near the end costs no model calls. None is kept."""
+    """All of it is checked at once, so that a fault near the end costs no model calls.
+
+    Its bytes are kept, so saving the file meanwhile changes nothing. Its rows, which are far larger, aren't.
+    """
 
     def __init__(
         self, path: Path, column: str | None = None, encoding: str = "utf-8", sheet: str | None = None
     ) -> None:
-        check_size(path, LARGEST_FILE_BYTES)
+        self._content = read_bytes(path, LARGEST_FILE_BYTES)
+        self.full_path = path.resolve()
         self.path, self._encoding, self._sheet = path, _codec(encoding), sheet
         self._names = [[fold(column).strip()]] if column else QUESTION_NAMES
         self._kind = path.suffix.lower()
@@ -147,10 +161,17 @@ class QuestionFile:
 
     def _text_cells(self, separator: str, strict: bool) -> Cells:
         csv.field_size_limit(QUESTION_CHARACTERS)
-        reader = csv.reader(self._lines(), delimiter=separator, strict=strict, skipinitialspace=True)
+        lines, again = tee(self._lines())
+        reader = csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=True)
         line = 1
         try:
             for cells in reader:
+                # A space before a quote must be skipped. Any other belongs to its cell.
+                written = list(islice(again, reader.line_num + 1 - line))
+                with suppress(csv.Error):
+                    spaced = next(csv.reader(written, delimiter=separator))
+                    if list(map(str.strip, spaced)) == list(map(str.strip, cells)):
+                        cells = spaced
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
@@ -165,7 +186,7 @@ class QuestionFile:
 
         try:
             with warnings.catch_warnings(action="ignore"):
-                return openpyxl.load_workbook(self.path, read_only=True, data_only=values)
+                return openpyxl.load_workbook(io.BytesIO(self._content), read_only=True, data_only=values)
         except Exception as error:
             raise UsageError(f"Can't read {self.path} as a workbook: {one_line(str(error), 150)}.") from None
 
@@ -179,9 +200,12 @@ class QuestionFile:
 
     def _sheet_cells(self, name: str, values: bool = True) -> Cells:
         book = self._workbook(values)
+        from openpyxl.utils.escape import unescape
+
         try:
             book[name].reset_dimensions()  # some programs write a wrong size
-            yield from enumerate(map(list, book[name].iter_rows(values_only=True)), 1)
+            for line, cells in enumerate(book[name].iter_rows(values_only=True), 1):
+                yield line, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
         finally:
             book.close()
 
@@ -201,7 +225,7 @@ class QuestionFile:
             if not line.strip():
                 continue
             try:
-                value = json.loads(line)
+                value = json.loads(line, parse_float=Decimal)
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", error)
                 raise UsageError(f"{self.path}, line {number} isn't a whole JSON value: {cause}.") from None
@@ -212,7 +236,7 @@ class QuestionFile:
             if len(row) < len(fields):
                 raise UsageError(f"{self.path}, line {number}: two keys differ only in letter case. Rename one.")
             if row:
-                yield row
+                yield JsonRow(row, line.strip()) if isinstance(value, dict) else row
 
     def _plain_rows(self) -> Iterator[Row]:
         lines = filter(None, map(str.strip, self._lines()))
@@ -222,7 +246,7 @@ class QuestionFile:
 
     def _lines(self) -> Iterator[str]:
         try:
-            with self.path.open(encoding=self._encoding) as file:
+            with io.TextIOWrapper(io.BytesIO(self._content), self._encoding, newline="") as file:
                 for line in file:
                     if "\0" in line:
                         raise UnicodeError
@@ -233,16 +257,18 @@ class QuestionFile:
                 "--encoding shift_jis for Japanese Excel's CSV, cp1252 for Western Excel's, utf-16 for its Unicode "
                 "text, or utf-8."
             ) from None
-        except OSError as error:
-            raise UsageError(f"Can't read {self.path}: {error.strerror}.") from None
 
 
 def cell_text(value: Any) -> str:
     if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
+        quotes = uuid4().hex  # marks those that `json` would put around a number
+        text = json.dumps(value, ensure_ascii=False, default=lambda number: f"{quotes}{number}{quotes}")
+        return text.replace(f'"{quotes}', "").replace(f'{quotes}"', "")
     if isinstance(value, datetime):  # a workbook has no plain dates
         return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else str(value).strip()
+    if isinstance(value, float):  # as a spreadsheet shows it: =1.1*3 is 3.3
+        return f"{value:.15g}"
+    return "" if value is None else str(value).replace("\r\n", "\n").strip()
 
 
 def _codec(name: str) -> str:

@@ -13,7 +13,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
-from agent.batch.database import Database, queue_error
+from agent.batch.database import Database, damage_error, queue_error
 from agent.store.records import storable
 
 _ROWS_A_QUERY = 500
@@ -36,9 +36,13 @@ class Queue:
     def outcome(self, row_id: str, question: str) -> tuple[Outcome, bool]:
         """And whether an earlier batch had paid for it."""
         while True:
-            with SetWorkflowID(row_id):
-                kept = self._ask(storable(question))
-            outcome, is_old = Outcome(**kept["outcome"]), kept["asker"] != self.name
+            try:
+                with SetWorkflowID(row_id):
+                    kept = self._ask(storable(question))
+            except json.JSONDecodeError:
+                kept = None
+            outcome = self._outcome_in(kept)
+            is_old = kept["asker"] != self.name
             if outcome.settled or not is_old:
                 return outcome, is_old
             DBOS.delete_workflow(row_id)
@@ -48,14 +52,20 @@ class Queue:
         remaining = iter(row_ids)
         while some := list(islice(remaining, _ROWS_A_QUERY)):
             for row in DBOS.list_workflows(workflow_ids=some, status="SUCCESS", load_input=False):
-                if (outcome := Outcome(**dict(row.output or {})["outcome"])).settled:
+                if (outcome := self._outcome_in(row.output)).settled:
                     yield row.workflow_id, outcome
 
     def forget(self, batch: str, status: list[str] | None = None) -> None:
         while found := self._find(workflow_id_prefix=batch, status=status, limit=_ROWS_A_QUERY):
             DBOS.delete_workflows([row.workflow_id for row in found])
 
-    def _ask(self, question: str) -> dict[str, Any]:
+    def _outcome_in(self, kept: Any) -> Outcome:
+        try:
+            return Outcome(**kept["outcome"])
+        except (KeyError, TypeError):
+            raise damage_error(self._database.name) from None
+
+    def _ask(self, question: str) -> Any:
         return self._row(question, self.name)
 
     def _answer(self, question: str) -> Outcome:

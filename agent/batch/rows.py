@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -11,7 +11,7 @@ from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
 from agent.batch.database import SQLITE, Database, open_database
 from agent.batch.fingerprint import fingerprint_of, hash_of
-from agent.batch.processes import worker_processes
+from agent.batch.processes import Orders, worker_processes
 from agent.batch.questions import QuestionFile, Row, cell_text
 from agent.batch.queue import Queue
 from agent.batch.shared_queue import SharedQueue
@@ -37,7 +37,7 @@ class Batch:
         self._monitor, self._advance, self._counting = monitor, advance, threading.Lock()
         self._answerer, self._fingerprint = Answerer(runner, "batch", monitor), fingerprint_of(runner)
         self._jobs = jobs
-        self._name = hash_of([self._fingerprint, str(questions.path.resolve())])
+        self._name = hash_of([self._fingerprint, str(questions.full_path)])
         self._in_budget: set[str] = set()
         self.statuses: Counter[str] = Counter()
         self.reused = 0
@@ -65,7 +65,8 @@ class Batch:
             if isinstance(queue, SharedQueue):
                 stack.callback(self._withdraw_waiting_rows, queue)
                 if processes > 1:
-                    stack.enter_context(self._workers(queue, processes, url or own_file))
+                    orders = Orders(settings=self._settings, fingerprint=self._fingerprint, queue=url or own_file)
+                    stack.enter_context(worker_processes(processes, self._jobs, orders, queue.add_jobs))
                 elif not workers_only:
                     queue.add_jobs(self._jobs)
             yield stack.enter_context(closing(self._answers(queue, at_once)))
@@ -77,14 +78,9 @@ class Batch:
         queue = SharedQueue(self._answerer, self._fingerprint, database, self._monitor, self._budget)
         if url:
             return queue, max(self._jobs * _OFFERED_FOR_EACH_JOB, _OFFERED_TO_OTHER_MACHINES)
+        if self._budget.has_limit:  # rows that wait would be withdrawn in no order
+            return queue, self._jobs
         return queue, self._jobs * _OFFERED_FOR_EACH_JOB
-
-    def _workers(self, queue: SharedQueue, count: int, url: str) -> AbstractContextManager[None]:
-        def take_over(jobs: int) -> None:
-            self._monitor.warn_once("A worker process has ended early. The batch does its share of the jobs.")
-            queue.add_jobs(jobs)
-
-        return worker_processes(count, self._jobs, url, self._settings, self._fingerprint, take_over)
 
     def _withdraw_waiting_rows(self, queue: Queue) -> None:
         with suppress(SQLAlchemyError):

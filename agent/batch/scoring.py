@@ -7,28 +7,38 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from agent.text.figures import figures_in
+from agent.batch.dates import spellings
+from agent.text.figures import figures_in, with_decimal_points
 from agent.text.ranking import fold
 
 _ASIDE = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
-_MINUS = r"(?<![\w)%])[-−–▲][$€£¥]?"
+_MINUS_IN_WORDS = r"(?i:\b(?:minus|negative) |マイナス)"
+_MINUS = rf"(?:(?<![\w)%])[-−–▲△]|{_MINUS_IN_WORDS})[$€£¥]?"
 _UNSPACED = "\u3040-\u30ff\u3005\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|(?:(?<![a-z\d])-(?=\d))?\d+(?:\.\d+)*|[^\W\d_{_UNSPACED}]+[+#]*")
 _ARTICLES = {"a", "an", "the"}
 _LONGEST_CONTAINING = 400  # a pasted page would hold anything
+_FULL_FLOAT = 10**13  # a spreadsheet keeps 15 digits, of which the last may be 0
 _Z = 1.96
 
 
 def by_number(answer: str, expected: str) -> float:
     """The answer's last figure, rounded as far as the expected one is."""
-    wanted = _last_number(expected)
-    given = _last_number(_ASIDE.sub("", unicodedata.normalize("NFKC", answer))) or _last_number(answer)
+    answer, expected = (with_decimal_points(unicodedata.normalize("NFKC", text)) for text in (answer, expected))
+    wanted, given = _last_number(expected), _last_number(_ASIDE.sub("", answer)) or _last_number(answer)
     if wanted is None or given is None:
         return 0.0
     value, precision = wanted
-    # A spreadsheet stores 15% as 0.15.
-    readings = [given[0], *([given[0] / 100] if "%" in answer and "%" not in expected and abs(value) < 1 else [])]
-    return float(any(one == value or (precision < 1 and abs(one - value) * 2 <= precision) for one in readings))
+    readings = [given]
+    if "%" in answer and "%" not in expected and abs(value) < 1:  # a spreadsheet stores 15% as 0.15
+        readings.append((given[0] / 100, given[1] / 100))
+    is_computed = precision < 1 and abs(value) / precision >= _FULL_FLOAT
+    for one, places in readings:
+        # Nobody gives all the digits of =10/3. Three will do.
+        allowed = max(precision, places) if is_computed and abs(one) / places >= 100 else precision
+        if one == value or (precision < 1 and abs(one - value) * 2 <= allowed):
+            return 1.0
+    return 0.0
 
 
 def exact(answer: str, expected: str) -> float:
@@ -48,7 +58,24 @@ def f1(answer: str, expected: str) -> float:
 
 
 def auto(answer: str, expected: str) -> float:
-    return by_number(answer, expected) if is_number(expected) else contains(answer, expected)
+    if is_number(expected):
+        return by_number(answer, expected)
+    if contains(answer, expected):
+        return 1.0
+    if parts := spellings(fold(expected)):
+        return float(all(any(contains(answer, one) for one in part) for part in parts))
+    return _by_quantity(with_decimal_points(answer), with_decimal_points(fold(expected)))
+
+
+def _by_quantity(answer: str, expected: str) -> float:
+    """2.5 kg is 2.50 kg."""
+    for wanted in figures_in(expected)[:1]:
+        sign, _, unit = expected.partition(wanted.text)
+        if sign in ("", "-", "−") and unit.strip():
+            same = {figure.text for figure in figures_in(answer) if figure.value == wanted.value}
+            signed = re.sub(_MINUS_IN_WORDS, " -", answer)
+            return float(any(contains(signed, f"{sign}{number}{unit}") for number in same))
+    return 0.0
 
 
 SCORERS: dict[str, Callable[[str, str], float]] = {
@@ -61,7 +88,7 @@ SCORERS: dict[str, Callable[[str, str], float]] = {
 
 
 def is_number(text: str) -> bool:
-    text = re.sub(r"^[-−+▲]?[$€£¥]?", "", unicodedata.normalize("NFKC", text).strip())
+    text = re.sub(r"^[-−+▲△]?[$€£¥]?", "", with_decimal_points(unicodedata.normalize("NFKC", text)).strip())
     return [figure.text for figure in figures_in(text)] == [text]
 
 

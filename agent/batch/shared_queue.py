@@ -27,6 +27,7 @@ from agent.core.monitor import Monitor
 
 _POLL_SECONDS = 0.1
 _POLLS_PER_SWEEP = 10
+_TRIES = 3
 _UNFINISHED = ["ENQUEUED", "PENDING"]
 
 
@@ -39,6 +40,8 @@ class SharedQueue(Queue):
         super().__init__(answerer, fingerprint, database)
         self._monitor, self._budget = monitor, budget
         self._shares: list[int] = []
+        self._sign = DBOS.step(name="sign")(lambda: self.name)
+        self._moving = threading.Lock()
         self._free_jobs = threading.Semaphore(0)
         self._waiting: dict[str, threading.Event] = {}
 
@@ -61,9 +64,12 @@ class SharedQueue(Queue):
 
     def _answer(self, question: str) -> Outcome:
         with self._free_jobs:
-            return super()._answer(question)
+            # A step keeps its first result, so each process that has tried this row has left its name in one.
+            if any(self._sign() == self.name for _ in range(_TRIES)):
+                return super()._answer(question)
+        return Outcome("failed", error=f"{_TRIES} workers died while answering this row, or one beside it.")
 
-    def _ask(self, question: str) -> dict[str, Any]:
+    def _ask(self, question: str) -> Any:
         with SetEnqueueOptions(app_version=self._fingerprint):
             row_id = DBOS.enqueue_workflow(self._fingerprint, self._row, question, self.name).workflow_id
         while (status := DBOS.get_workflow_status(row_id)) and status.status in _UNFINISHED:
@@ -76,7 +82,7 @@ class SharedQueue(Queue):
                 return {"asker": self.name, "outcome": {"status": "skipped", "error": self._budget.reason}}
         if not (status and status.status == "SUCCESS"):
             raise AgentError(f"A row failed in the queue: {status.error if status else 'it was removed'}.")
-        return dict(status.output or {})
+        return status.output
 
     def _watch(self) -> None:
         try:
@@ -86,7 +92,7 @@ class SharedQueue(Queue):
                 self._database.check()  # without the lock, others would take our rows
                 if tick % _POLLS_PER_SWEEP == 0:
                     self._take_over()
-                if self._shares:
+                if self._shares and not self._budget.is_spent:
                     self._claim(sum(self._shares))
                 self._wake_waiting_rows()
         except Exception as error:
@@ -115,9 +121,11 @@ class SharedQueue(Queue):
 
     def _withdraw(self, row_id: str) -> bool:
         """Unless a worker has taken it."""
-        if is_waiting := bool(self._find(workflow_ids=[row_id], status="ENQUEUED", queue_name=self._fingerprint)):
-            DBOS.delete_workflow(row_id)
-        return is_waiting
+        with self._locked(self._fingerprint) as is_locked:
+            if is_locked and self._find(workflow_ids=[row_id], status="ENQUEUED", queue_name=self._fingerprint):
+                DBOS.delete_workflow(row_id)
+                return True
+            return False
 
     def _claim(self, jobs: int) -> None:
         # Spare rows keep a job from idling until the next poll. But they can't be withdrawn at the cost limit.
@@ -134,12 +142,20 @@ class SharedQueue(Queue):
 
     def _move(self, source: str, target: str, limit: int | None = None) -> int:
         """Only under the source's lock, which a living worker never lets go of."""
-        if not self._database.try_lock(source):
-            return 0
-        try:
+        with self._locked(source) as is_locked:
+            if not is_locked:
+                return 0
             rows = self._find(status=_UNFINISHED, queue_name=source, limit=limit)
             with suppress(dbos_errors.DBOSNonExistentWorkflowError):  # their batch has just been stopped
                 DBOS.resume_workflows([row.workflow_id for row in rows], queue_name=target)
             return len(rows)
-        finally:
-            self._database.unlock(source)
+
+    @contextmanager
+    def _locked(self, queue: str) -> Iterator[bool]:
+        with self._moving:  # the database's locks are a process's, and not a thread's
+            is_locked = self._database.try_lock(queue)
+            try:
+                yield is_locked
+            finally:
+                if is_locked:
+                    self._database.unlock(queue)

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from agent.batch.answering import Answerer
 from agent.batch.budget import Budget
 from agent.batch.database import open_database
 from agent.batch.fingerprint import fingerprint_of
-from agent.batch.processes import read_orders
+from agent.batch.processes import GAVE_UP, read_orders
 from agent.batch.shared_queue import SharedQueue
 from agent.config.settings import Settings
 from agent.core.errors import AgentError
@@ -36,17 +37,15 @@ def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[
         raise answerer.fault
 
 
-def work_for_batch(url: str, jobs: int, monitor: Monitor, open_runner: Callable[[Settings], Runner]) -> int:
-    """The exit code. If this ends early the batch takes over, meets the same fault, and reports it once."""
-    settings, fingerprint, batch_ends = read_orders()
-    try:
-        runner = open_runner(settings)
+def work_for_batch(jobs: int, monitor: Monitor, open_runner: Callable[[Settings], Runner]) -> int:
+    """The exit code. After a fault the batch takes over, meets it too, and reports it once."""
+    orders, batch_ends = read_orders()
+    with suppress(AgentError):
+        runner = open_runner(orders.settings)
         runner.take_notices()
-        if fingerprint_of(runner) == fingerprint:  # or a prompt or a tool has been edited meanwhile
-            work(runner, url, jobs, monitor, batch_ends)
-    except AgentError as error:
-        return error.exit_code
-    return 0
+        if fingerprint_of(runner) == orders.fingerprint:  # or a prompt or a tool has been edited meanwhile
+            work(runner, orders.queue, jobs, monitor, batch_ends)
+    return GAVE_UP
 
 
 def _stop_after(wait: Callable[[], object], answerer: Answerer) -> None:

@@ -1,6 +1,6 @@
 """The turns of a chat, and its slash commands."""
 
-import difflib
+import re
 import shlex
 from collections.abc import Callable
 from typing import ClassVar
@@ -19,6 +19,12 @@ from agent.text.strings import QUESTION_CHARACTERS, one_line
 
 _LEAVE = {"exit", "quit", "/exit", "/quit"}
 _HISTORY = 200
+_COMMAND = re.compile(r"/(?:[\w-]+|\??)")  # /etc/hosts is a path
+
+
+def _first_word_and_rest(line: str) -> tuple[str, str]:
+    first, rest, *_ = *line.strip().split(maxsplit=1), "", ""
+    return first, rest
 
 
 class Conversation:
@@ -26,8 +32,10 @@ class Conversation:
         self._runner, self._quiet = runner, quiet
         self._session = new_session_name() if session is None else checked_name(session)
         self._display = Display(quiet, as_json)
+        self._has_failed = False
 
-    def hold(self) -> None:
+    def hold(self) -> int:
+        """The exit code."""
         if is_interactive():
             self._display.line(f"{self._runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim")
             earlier = [run.question for run in reversed(self._runner.store.runs.latest(_HISTORY))]
@@ -43,18 +51,19 @@ class Conversation:
                 self._take(line)
         finally:
             self._say_how_to_continue()
+        return int(self._has_failed and not is_interactive())
 
     def _take(self, line: str) -> None:
-        name, _, argument = line.strip().partition(" ")
+        name, argument = _first_word_and_rest(line)
         try:
             if command := self._COMMANDS.get(fold(name)):
-                command(self, argument.strip())
+                command(self, argument)
                 return
-            is_near = not argument or difflib.get_close_matches(name, self._COMMANDS, cutoff=0.75)
-            if is_interactive() and is_near and name.startswith("/") and name[1:].isalpha():
-                raise UsageError(f"There is no command {name}. /help lists them.")
+            if _COMMAND.fullmatch(fold(name)):
+                raise UsageError(f"There is no command {name}. /help lists them. To ask about it, put it in quotes.")
             question = line.strip() if is_interactive() else checked_input(line, QUESTION_CHARACTERS)
         except AgentError as error:
+            self._has_failed = True
             self._display.line(f"Error: {error}", "red")
         except KeyboardInterrupt:
             self._display.line("Interrupted.", "yellow")
@@ -70,6 +79,7 @@ class Conversation:
                 raise  # wrong settings or a broken store: every later line would fail too
             self._display.line(f"Error: {error}", "red")
             return
+        self._has_failed |= result.status == "failed"
         if is_interactive() and not self._quiet:
             self._display.line(f"{usage_line(result.usage)}\n", "dim")
 

@@ -1,14 +1,16 @@
 """A chat's lines, typed or piped."""
 
-import sys
 from collections.abc import Iterator, Sequence
+
+from agent.cli.display.streams import stderr, stdin
 
 
 def piped_lines(limit: int) -> Iterator[str]:
-    while sys.stdin and (line := sys.stdin.readline(limit + 1)):
+    stream = stdin()
+    while stream and (line := stream.readline(limit + 1)):
         yield line
         while line and not line.endswith("\n"):  # the rest of a line that was too long is no new turn
-            line = sys.stdin.readline(limit)
+            line = stream.readline(limit)
 
 
 def typed_lines(history: Sequence[str], commands: Sequence[str]) -> Iterator[str]:
@@ -26,7 +28,7 @@ def typed_lines(history: Sequence[str], commands: Sequence[str]) -> Iterator[str
         completer=WordCompleter(list(commands), sentence=True),
         complete_while_typing=False,
         key_bindings=keys,
-        output=create_output(sys.stderr),
+        output=create_output(stderr()),
     )
     while True:
         try:

@@ -5,17 +5,19 @@ import gc
 import os
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 
 import click
 
 from agent.cli.commands import ask, batch, chat, doctor, evaluate, memory, runs, serve, sessions, tools
-from agent.cli.display.terminal import note, prepare_streams
-from agent.core.errors import AgentError
+from agent.cli.display.streams import stderr, take_streams
+from agent.cli.display.terminal import note
+from agent.core.errors import AgentError, LimitReached
 from agent.events import EXIT_CODES
 
+_THREADS_SECONDS, _EXIT_SECONDS = 0.5, 10
 _EXAMPLES = """\b
 Examples:
   agent ask "What is 738291 times 604817?"
@@ -58,13 +60,16 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return int(cli.main(arguments, "agent", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        error.show(stderr())
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return EXIT_CODES["interrupted"]
+    except LimitReached as limit:  # outside a run, as when memory calls the model
+        note(str(limit))
+        return EXIT_CODES["limit"]
     except Exception as error:
         if "--debug" in arguments:
-            traceback.print_exception(error)
+            note("".join(traceback.format_exception(error)))
         if isinstance(error, AgentError):
             note(f"Error: {error}")
             return error.exit_code
@@ -87,14 +92,23 @@ def main() -> None:
     _put_off_collecting()
     # A thread that holds the store's lock must get the GIL back quickly, or every other run waits too.
     sys.setswitchinterval(0.001)
-    prepare_streams()
+    take_streams()
     code = run(sys.argv[1:])
     gc.freeze()
-    if any(thread.name.startswith("agent ") for thread in threading.enumerate()):
-        # A hung tool or an interrupted model would block, or crash, the interpreter's own shutdown.
+    _leave(code)
+
+
+def _leave(code: int) -> None:
+    """A hung tool, its leftover thread or an interrupted model would block, or crash, the interpreter's shutdown."""
+    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [code])
+    last_resort.daemon = True
+    last_resort.start()
+    others = [thread for thread in threading.enumerate() if thread is not threading.current_thread()]
+    awaited, deadline = [thread for thread in others if not thread.daemon], time.monotonic() + _THREADS_SECONDS
+    for thread in awaited:
+        thread.join(max(0.0, deadline - time.monotonic()))
+    ours = [thread for thread in others if thread.name.startswith("agent ")]
+    if any(thread.is_alive() for thread in (*awaited, *ours)):
         atexit._run_exitfuncs()
-        with suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
         os._exit(code)
     sys.exit(code)

@@ -3,15 +3,14 @@
 Commands import LangChain only once they run, so that `--help` and completion are instant.
 """
 
-import sys
+import os
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import click
 
-from agent.config.choices import MemoryKind
+from agent.config.choices import PROVIDERS, MemoryKind
 from agent.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -47,8 +46,11 @@ _OUTPUT: list[Any] = [
     _flag("--debug", "Show tracebacks."),
 ]
 _EFFORTS = ("none", "low", "medium", "high")
+_MODEL_NAMES = " or ".join(map(":".join, PROVIDERS.items()))
+_MODEL: Any = _option("-m --model", "MODEL", f"{_MODEL_NAMES}. Default: OpenAI with a key, else local.")
+_TIMEOUT: Any = _option("--timeout", "S", "Seconds for a run.", type=float)
 _RUN: list[Any] = [
-    _option("-m --model", "MODEL", "openai:NAME or hf:REPO_OR_FOLDER. Default: OpenAI with a key, else local."),
+    _MODEL,
     _option("--base-url", "URL", "An OpenAI-compatible server, such as http://localhost:11434/v1."),
     _option("--protocol", None, "How tools are called.", type=_choice("auto", "react", "native")),
     _option("-t --tool", "NAME_OR_FILE", "Use these tools in place of the default set. Repeats.", multiple=True),
@@ -65,7 +67,7 @@ _RUN: list[Any] = [
     _option("--embeddings", "MODEL", "Also recall by meaning, with openai:NAME or hf:REPO."),
     _option("--max-steps", "N", "Tool-calling turns. Default: 15.", type=int),
     _option("--tool-timeout", "S", "Seconds for a tool call. Default: 60.", type=float),
-    _option("--timeout", "S", "Seconds for a run.", type=float),
+    _TIMEOUT,
     _option("--max-cost", "USD", "Dollars for a run, or for a whole batch.", type=float),
     _option("--system", "TEXT", "Instructions for the model."),
     _option("--prompts", "DIR", "Override prompt files, one by one.", type=_FOLDER),
@@ -111,8 +113,8 @@ def file_options(command: F) -> F:
     return _applying(_QUESTION_FILE, command)
 
 
-def output_options(command: F) -> F:
-    return _applying(_OUTPUT, command)
+def resume_options(command: F) -> F:
+    return _applying([_MODEL, _TIMEOUT, *_OUTPUT], command)
 
 
 def given_settings(flags: Flags) -> dict[str, Any]:
@@ -126,6 +128,7 @@ def open_store() -> "Store":
 
     store = Store(default_home())
     click.get_current_context().call_on_close(store.close)
+    _tell_of_damage(store)
     return store
 
 
@@ -140,16 +143,28 @@ def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
     return load_settings(given_settings(flags), stored), session
 
 
-def new_runner(settings: "Settings") -> "Runner":
+def new_runner(settings: "Settings", as_json: bool = False, may_exit: bool = True) -> "Runner":
+    """`may_exit`: whether --timeout may end the process, when nothing less can stop a tool."""
+    from agent.cli.display.streams import divert_others_output, is_own_process
+    from agent.cli.hard_timeout import HardTimeout
     from agent.loop.runner import Runner
 
-    with redirect_stdout(sys.stderr):  # a tool module may print as it is imported
-        return Runner(settings)
+    divert_others_output()  # a tool module may print as it is imported
+    is_watched = settings.timeout and may_exit and is_own_process() and os.name == "posix"
+    return Runner(settings, middleware=[HardTimeout(as_json)] if is_watched else [])
 
 
-def open_runner(settings: "Settings") -> "Runner":
+def open_runner(settings: "Settings", as_json: bool = False, may_exit: bool = True) -> "Runner":
     """Closed when the command ends."""
-    return click.get_current_context().with_resource(new_runner(settings))
+    runner = click.get_current_context().with_resource(new_runner(settings, as_json, may_exit))
+    _tell_of_damage(runner.store)
+    return runner
+
+
+def _tell_of_damage(store: "Store") -> None:
+    from agent.cli.display.terminal import note
+
+    click.get_current_context().call_on_close(lambda: list(map(note, store.database.take_warnings())))
 
 
 def jobs_for(settings: "Settings", jobs: int | None) -> int:

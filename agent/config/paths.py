@@ -1,5 +1,6 @@
 """Where the bundled files and the user's own files are."""
 
+import io
 import json
 import os
 import secrets
@@ -11,6 +12,7 @@ from typing import Any
 from agent.core.errors import AgentError, UsageError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_LARGEST_TEXT_BYTES = 2**24
 
 
 def bundled(folder: str) -> Path:
@@ -35,27 +37,41 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, largest_bytes: int = _LARGEST_TEXT_BYTES) -> str:
     """A UTF-8 text file, with or without a BOM, in any line ending."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, largest_bytes)), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_bytes(path: Path, largest_bytes: int) -> bytes:
+    """A pipe has no size to ask for, so it is read as far as the limit."""
+    try:
+        with path.open("rb") as file:
+            content = bytearray()
+            size = os.fstat(file.fileno()).st_size
+            while max(size, len(content)) <= largest_bytes:
+                if not (piece := file.read(2**20)):
+                    return bytes(content)
+                content += piece
     except OSError as error:
         raise UsageError(f"Can't read {path}: {error.strerror}.") from None
+    raise UsageError(f"{path} is over the limit of {largest_bytes // 2**20} MB. Split it.")
 
 
-def check_size(path: Path, largest_bytes: int) -> None:
-    if path.is_file() and path.stat().st_size > largest_bytes:
-        raise UsageError(f"{path} is over the limit of {largest_bytes // 2**20} MB. Split it.")
+def read_json(path: Path, largest_bytes: int = _LARGEST_TEXT_BYTES) -> Any:
+    return parse_json(read_text(path, largest_bytes), str(path))
 
 
-def read_json(path: Path, largest_bytes: int = 2**24) -> Any:
-    check_size(path, largest_bytes)
+def parse_json(text: str, source: str) -> Any:
     try:
-        return json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} isn't valid JSON: {error}.") from None
+        return json.loads(text)
+    except RecursionError:
+        raise UsageError(f"{source} is nested too deeply to be read.") from None
+    except ValueError as error:
+        remedy = " Write each backslash of a Windows path twice." if "escape" in str(error) else ""
+        raise UsageError(f"{source} isn't valid JSON: {error}.{remedy}") from None
 
 
 def check_writable(path: Path) -> None:

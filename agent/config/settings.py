@@ -17,18 +17,25 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 
-from agent.config.choices import PROVIDERS, MemoryKind
+from agent.config.choices import EMBEDDING_PROVIDERS, PROVIDERS, MemoryKind
 from agent.config.paths import default_home, read_text
+from agent.config.secrets import keep_secret, redact
 from agent.core.errors import UsageError
 from agent.messages.schemas import read_schema
 
 HOSTED_MODEL = "openai:gpt-6-luna"
 LOCAL_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
 
-_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value
+
+
+_one_or_many = BeforeValidator(_as_list)
 _any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 # The working folder isn't trusted, so its .env may set these and nothing else.
@@ -40,10 +47,14 @@ DOTENV_NAMES = {
     "AGENT_MODEL": "model",
 }
 _KEY_OF_URL = {"base_url": "openai_api_key", "serpapi_base_url": "serpapi_api_key"}
+# Hidden even when another source has won, since a tool may still come upon them.
+_SECRET_VARIABLES = ("OPENAI_API_KEY", "SERPAPI_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN")
+OWN_MODEL = "a program's own"  # as the origin of `model`, which is then only a label
 _PATH_SETTINGS = ("tools_dir", "prompts", "docs", "mcp")
 _ADDING = ("add_tool", "tools_dir", "docs", "mcp")
 # Secrets, and choices that must be made afresh each time.
 _NOT_STORED = {"openai_api_key", "serpapi_api_key", "secrets", "home", "yes", "show_prompt", "debug"}
+_BACKSLASHES = "Between double quotes a backslash starts an escape, so put a Windows path in single quotes."
 _BOOKKEEPING = {"origins", "warnings"}
 
 
@@ -101,12 +112,13 @@ class Settings(BaseModel):
 
     @field_validator("model", "embeddings")
     @classmethod
-    def _names_a_provider(cls, value: str | None) -> str | None:
+    def _names_a_provider(cls, value: str | None, info: ValidationInfo) -> str | None:
         if value is None:
             return None
+        known = PROVIDERS if info.field_name == "model" else EMBEDDING_PROVIDERS
         provider, _, name = value.strip().partition(":")
-        if provider.lower() not in PROVIDERS or not name:
-            raise ValueError(f"write openai:NAME or hf:REPO_OR_FOLDER, not {value!r}")
+        if provider.lower() not in known or not name:
+            raise ValueError(f"write {' or '.join(map(':'.join, known.items()))}, not {value!r}")
         return f"{provider.lower()}:{name}"
 
     @field_validator("base_url", "serpapi_base_url", "wikipedia_base_url")
@@ -145,14 +157,18 @@ class Settings(BaseModel):
     def stored(self) -> dict[str, Any]:
         """What a later `resume` or `--continue` needs, with no secrets."""
         values = self.model_dump(mode="json", exclude=_NOT_STORED | _BOOKKEEPING)
-        return {"values": values, "dotenv_urls": [u for u in _KEY_OF_URL if self.origins.get(u) == ".env"]}
+        values["system"] = self.system and redact(self.system)
+        dotenv_urls = [url for url in _KEY_OF_URL if self.origins.get(url) == ".env"]
+        return {"values": values, "dotenv_urls": dotenv_urls, "own_model": self.origins.get("model") == OWN_MODEL}
 
     def redact(self, text: str) -> str:
+        return redact(text)
+
+    def model_post_init(self, context: Any) -> None:
         for secret in (self.openai_api_key, self.serpapi_api_key, *self.secrets.values()):
-            # Placeholders such as "none" or "ollama" are ordinary words, not secrets.
-            if secret and len(secret) >= 8:
-                text = text.replace(secret.get_secret_value(), "[hidden]")
-        return text
+            keep_secret(secret.get_secret_value() if secret else None)
+        for variable in (*_SECRET_VARIABLES, *self.secrets):
+            keep_secret(os.environ.get(variable))
 
 
 SETTING_NAMES = [name for name in Settings.model_fields if name not in {"home", *_BOOKKEEPING}]
@@ -170,6 +186,9 @@ def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, A
     warnings: list[str] = []
     dotenv = _read_dotenv(Path(".env"), warnings)
     earlier = dict(stored["values"]) if stored else {}
+    if stored and stored.get("own_model") and "model" not in given:
+        label = earlier["model"].partition(":")[2]
+        raise UsageError(f"The earlier run had a program's own model ({label}), which isn't here. Name one with -m.")
     if given.keys() & {"tool", "no_tools"}:
         earlier |= {"tool": None, "no_tools": False, **{name: [] for name in _ADDING}}
     if (schema := given.pop("schema", None)) is not None:
@@ -185,7 +204,7 @@ def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, A
     }
     values = {name: value for layer in layers.values() for name, value in layer.items()}
     for name in given.keys() & earlier.keys() & set(_ADDING):
-        values[name] = list(dict.fromkeys([*earlier[name], *values[name]]))
+        values[name] = list(dict.fromkeys([*earlier[name], *_as_list(values[name])]))
     origins = {name: origin for origin, layer in layers.items() for name in layer}
     for url in stored["dotenv_urls"] if stored else []:
         if origins[url] != "flag":
@@ -242,13 +261,19 @@ def _read_dotenv(path: Path, warnings: list[str]) -> dict[str, Any]:
 def _read_config(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
+    text = read_text(path)
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} isn't valid TOML: {error}.") from None
+        remedy = f" {_BACKSLASHES}" if "\\" in text else ""
+        raise UsageError(f"{path} isn't valid TOML: {error}.{remedy}") from None
     values = {DOTENV_NAMES.get(k.upper(), k.lower().replace("-", "_")): v for k, v in table.items()}
     for name in values.keys() - SETTING_NAMES:
         raise UsageError(f"{path}: {_no_such_setting(name)}")
+    for name in values.keys() & {*_PATH_SETTINGS, "tool", "add_tool", "model", "embeddings"}:
+        paths = values[name] if isinstance(values[name], list) else [values[name]]
+        if any(letter < " " for each in paths for letter in str(each)):  # "C:\temp" holds a tab
+            raise UsageError(f"{path}: {name} holds a tab or another control character. {_BACKSLASHES}")
     return values
 
 

@@ -36,8 +36,8 @@ class ToolError(Exception):
     """Raise this in a tool to tell the model what went wrong. The run goes on."""
 
 
-class LimitReached(Exception):
-    """Steps, time, cost or length ran out."""
+class LimitReached(BaseException):
+    """Steps, time, cost or length ran out. Not an Exception, so that no tool or middleware retries past it."""
 
     def __init__(self, reason: str, answer: str = "") -> None:
         super().__init__(reason)

@@ -44,7 +44,7 @@ class RunContext(Monitor):
 
     def __post_init__(self, new_executor: Callable[..., Executor], listener: Callable[[Event], None]) -> None:
         super().__init__(listener)
-        self.executor = new_executor(self.tools.by_name, self.settings, self.prompts, self, lambda: self.model)
+        self.executor = new_executor(self.tools, self.settings, self.prompts, self, lambda: self.model)
         self._meter = Meter(self.store.runs.usage(self.record))
         self._transcript = self.store.runs.messages(self.record)
         self._writing = threading.Lock()

@@ -16,6 +16,7 @@ from agent.loop.middleware.guide import Guide
 from agent.loop.middleware.refuse_calls import RefuseCalls
 from agent.loop.middleware.report_calls import ReportCalls
 from agent.loop.middleware.resume_calls import ResumeCalls
+from agent.loop.middleware.retry_direct import RetryDirect
 from agent.loop.middleware.run_tools import RunTools
 from agent.loop.middleware.save_steps import SaveSteps
 from agent.loop.middleware.step_limit import StepLimit
@@ -37,5 +38,6 @@ def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequ
         Guide(),  # model: lead a small one through its decisions
         ToolProtocol(),  # model: write the prompt, for native calls or ReAct text
         CallModel(),  # model: retry, count and record the call
+        RetryDirect(),  # at the end: a `return_direct` tool's error is no answer
     ]
     return create_agent(model, tools, middleware=middleware, context_schema=RunContext)

@@ -11,6 +11,7 @@ from agent.messages.arguments import read_arguments
 from agent.messages.signature import Signature
 from agent.messages.transcript import sources_in, step_of
 from agent.toolbox.execute import Executor
+from agent.toolbox.toolset import Toolset
 
 
 def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tuple[Step, list[Source]]:
@@ -27,6 +28,6 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
     else:
         raise UsageError(f"Give the arguments as a JSON object. The tool is {signature}.")
     call = ToolCall(name=tool.name, args=arguments, id="lone", type="tool_call")
-    executor = Executor({tool.name: tool}, runner.settings, runner.prompts, inner, lambda: runner.model(inner))
-    result, message = executor.execute(call, lambda: tool.invoke(call)), AIMessage("", tool_calls=[call])
+    executor = Executor(Toolset([tool]), runner.settings, runner.prompts, inner, lambda: runner.model(inner))
+    result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])
     return step_of(message, call, result), sources_in([message, result])

@@ -48,7 +48,7 @@ class _RecordedTools(Executor):
         super().__init__(*arguments)
         self._calls = calls
 
-    def execute(self, call: ToolCall, invoke: Callable[[], Any]) -> ToolMessage:
+    def execute(self, call: ToolCall, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         same = [c for c in self._calls if (c.call["name"], c.call["args"]) == (call["name"], call["args"])]
         for recorded in sorted(same, key=lambda c: c.call["id"] != call["id"]):
             if recorded.result:

@@ -20,8 +20,8 @@ from agent.core.errors import AgentError, Cancelled, LimitReached, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
 from agent.memory import recall
-from agent.messages.transcript import as_recalled, sources_in, steps_in
-from agent.store.records import RunRecord
+from agent.messages.transcript import as_recalled, last_results, sources_in, steps_in
+from agent.store.records import OUT_OF_TIME, RunRecord
 from agent.text.figures import unsupported
 from agent.text.strings import one_line, strip_controls
 
@@ -93,15 +93,21 @@ class Run:
         backend = self._runner.models.backend(run)
         run.start(backend)
         self._history = self._recall()
+        for warning in run.store.database.take_warnings():
+            run.warn_once(warning)
         last = run.transcript[-1]
         if isinstance(last, AIMessage) and not last.tool_calls:  # it was killed just after its answer
             return str(last.text)
         messages = [*map(as_recalled, self._history), *run.transcript]
-        last = self._runner.graph(backend.chat).invoke({"messages": messages}, _NO_LIMIT, context=run)["messages"][-1]
+        state = self._runner.graph(backend.chat).invoke({"messages": messages}, _NO_LIMIT, context=run)
+        if "__interrupt__" in state:
+            raise AgentError("A middleware interrupted the graph, which can't pause. For approval, use confirm=True.")
+        messages = state["messages"]
+        answer = "\n\n".join(message.text for message in last_results(messages) or messages[-1:])
         saved = run.transcript[-1]
-        if not isinstance(saved, AIMessage) or saved.text != last.text:  # from a `return_direct` tool, or a middleware
-            run.add(AIMessage(last.text))
-        return str(last.text)
+        if not isinstance(saved, AIMessage) or saved.text != answer:  # from `return_direct` tools, or a middleware
+            run.add(AIMessage(answer))
+        return answer
 
     def _recall(self) -> Sequence[BaseMessage]:
         given, run = self._history, self._context
@@ -117,7 +123,8 @@ class Run:
         must_wake = run.settings.timeout or threading.current_thread() is threading.main_thread()
         while True:
             if run.seconds_left() < 0:
-                self._end_at_limit(LimitReached(f"Reached --timeout {run.settings.timeout:g} s.", run.draft))
+                reason = f"{OUT_OF_TIME} {run.settings.timeout:g} s. `agent resume {self.record.id}` goes on."
+                self._end_at_limit(LimitReached(reason, run.draft))
             try:
                 return self._events.get(timeout=POLL_SECONDS if must_wake else None)
             except Empty:

@@ -111,6 +111,9 @@ class Runner:
         if not record.can_resume:
             self.store.release(record.id)
             raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
+        if not any(isinstance(message, HumanMessage) for message in self.store.runs.messages(record)):
+            self.store.release(record.id)
+            raise UsageError(f"The question of run {record.id} is damaged in the store. Ask it again.")
         self.store.runs.reopen(record)
         return Run(self, record)
 

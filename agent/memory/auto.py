@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from langchain_core.messages import BaseMessage
 
-from agent.memory.history import History, flatten
+from agent.memory.history import Exchange, History, flatten
 from agent.memory.relevant import last_exchanges, with_best
 from agent.memory.vector import similarities
 
@@ -19,6 +19,10 @@ def auto(history: History, question: str) -> list[BaseMessage]:
     fitting = history.recent(history.budget)
     if len(fitting) == history.last:
         return flatten(fitting)
+    return history.partly(lambda smaller: _recent_and_relevant(smaller, question))
+
+
+def _recent_and_relevant(history: History, question: str) -> list[Exchange]:
     scores = _scaled(history.sessions.matching(history.session, question, history.last, _CANDIDATES))
     if history.settings.embeddings:
         for position, score in _scaled(similarities(history, question, _CANDIDATES), from_least=True).items():
@@ -33,7 +37,7 @@ def auto(history: History, question: str) -> list[BaseMessage]:
             if (room := room - exchange.tokens) < 0:
                 break
             chosen.append(exchange)
-    return flatten(chosen)
+    return chosen
 
 
 def _scaled(scores: Mapping[int, float], from_least: bool = False) -> dict[int, float]:

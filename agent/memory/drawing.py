@@ -17,6 +17,7 @@ from agent.config.paths import writing
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.memory.extraction import Fact
+from agent.text.strings import strip_controls
 
 MOST_FACTS = 150
 _LATIN_FONT = "DejaVu Sans"
@@ -28,6 +29,7 @@ def draw(facts: Sequence[Fact], file: Path, monitor: Monitor) -> None:
         raise AgentError("The model found no facts in this session, so there is nothing to draw.")
     if len(facts) > MOST_FACTS:
         monitor.warn_once(f"Drawing the latest {MOST_FACTS} of {len(facts):,} facts.")
+    facts = [tuple(map(_printable, fact)) for fact in facts]
     graph: Any = networkx.DiGraph()
     for start, relation, end in facts[-MOST_FACTS:]:
         earlier = graph.get_edge_data(start, end, {}).get("label")
@@ -41,6 +43,11 @@ def draw(facts: Sequence[Fact], file: Path, monitor: Monitor) -> None:
     style: Any = {"svg.fonttype": "none", "text.parse_math": False}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"), writing(file) as partial:
         _figure(graph, families).savefig(partial, format=file.suffix[1:].lower(), dpi=130, bbox_inches="tight")
+
+
+def _printable(text: str) -> str:
+    """Others would make an SVG invalid."""
+    return "".join(filter(str.isprintable, " ".join(strip_controls(text).split())))
 
 
 def _figure(graph: Any, fonts: Any) -> Figure:

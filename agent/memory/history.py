@@ -1,7 +1,7 @@
 """A session as memory sees it: exchanges that are each safe to send, and a budget."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -9,7 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
-from agent.messages.transcript import THOUGHT, calls_in, readable
+from agent.messages.attachments import with_attachments_noted
+from agent.messages.transcript import THOUGHT, Call, calls_in, readable
 from agent.models.abilities import Abilities
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
@@ -50,6 +51,18 @@ class History:
     def tokens(self, messages: Iterable[BaseMessage]) -> int:
         return sum(self.abilities.count_tokens(readable(message)) + MESSAGE_TOKENS for message in messages)
 
+    def partly(self, choose: Callable[["History"], list[Exchange]]) -> list[BaseMessage]:
+        """For a session that is over the budget: what `choose` takes of it, under a note that says so."""
+        self.monitor.warn_once(
+            f"The conversation is over memory's {self.budget:,} tokens, so the model is given only a part. "
+            "--memory-tokens raises that."
+        )
+        note: list[BaseMessage] = [SystemMessage(self.prompts.render("memory.left_out"))]
+        if (room := self.budget - self.tokens(note)) < 0:
+            return []
+        smaller = replace(self, settings=self.settings.model_copy(update={"memory_tokens": room}))
+        return [*note, *flatten(choose(smaller))]
+
     def backwards(self) -> Iterator[Exchange]:
         return (self._exchange(*stored) for stored in self.sessions.backwards(self.session, self.last))
 
@@ -86,7 +99,7 @@ class History:
         return shorten(text, characters, lambda count: self.prompts.render("tool.cut", count=count))
 
     def _exchange(self, position: int, stored: Sequence[BaseMessage]) -> Exchange:
-        messages = list(sendable(stored))
+        messages = list(sendable([with_attachments_noted(message, self.prompts) for message in stored]))
         if not messages or not isinstance(messages[-1], AIMessage | SystemMessage):
             messages.append(AIMessage(self.prompts.render("memory.unanswered")))
         return Exchange(position, messages, self.tokens(messages))
@@ -98,11 +111,13 @@ def flatten(exchanges: Iterable[Exchange]) -> list[BaseMessage]:
 
 def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
     """Plain text that any server takes, with each call beside its result and no call without one."""
-    answered = [call for call in calls_in(stored) if call.result]
+    answered: dict[int, list[Call]] = {}
+    for call in calls_in(stored):
+        if call.result:
+            answered.setdefault(id(call.message), []).append(call)
     for message in stored:
         if isinstance(message, AIMessage):
-            calls = [call for call in answered if call.message is message]
-            if calls:
+            if calls := answered.get(id(message)):
                 yield AIMessage(str(message.text), tool_calls=[call.call for call in calls])
                 for call in calls:
                     assert call.result

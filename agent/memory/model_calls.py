@@ -9,7 +9,7 @@ from langchain_core.messages import HumanMessage
 from agent.core.errors import AgentError
 from agent.memory.history import Exchange, History, flatten
 from agent.messages.transcript import role_of
-from agent.text.strings import strip_thinking
+from agent.text.thinking import strip_thinking
 
 _KANA = re.compile("[\u3041-\u30fa]")
 

@@ -18,4 +18,6 @@ def window(history: History, question: str) -> list[BaseMessage]:
 
 
 def tokens(history: History, question: str) -> list[BaseMessage]:
-    return flatten(history.recent(history.budget))
+    if len(fitting := history.recent(history.budget)) == history.last:
+        return flatten(fitting)
+    return history.partly(lambda smaller: smaller.recent(smaller.budget))

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import cast
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
@@ -14,6 +16,7 @@ THOUGHT = "thought"  # the reasoning before an answer
 RECALLED = "recalled"  # the message came from memory, not from this run
 FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
+REFUSED = "refused"  # the tool wasn't run
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 # Each step goes over every call so far, and `json.dumps` would build an encoder for each.
@@ -26,6 +29,10 @@ class Call:
     message: AIMessage
     call: ToolCall
     result: ToolMessage | None
+
+    @property
+    def ran_and_failed(self) -> bool:
+        return bool(self.result and self.result.status == "error" and not self.result.additional_kwargs.get(REFUSED))
 
     @property
     def signature(self) -> str:
@@ -52,6 +59,12 @@ def new_call_id() -> str:
 def last_calling(messages: Sequence[BaseMessage]) -> AIMessage:
     """The reply whose tool calls are being made."""
     return next(message for message in reversed(messages) if isinstance(message, AIMessage))
+
+
+def last_results(messages: Sequence[BaseMessage]) -> list[ToolMessage]:
+    """The tool results that the messages end with."""
+    results = takewhile(lambda message: isinstance(message, ToolMessage), reversed(messages))
+    return cast(list[ToolMessage], list(results)[::-1])
 
 
 def step_of(message: AIMessage, call: ToolCall, result: ToolMessage) -> Step:

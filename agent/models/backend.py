@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
 
 from agent.config.settings import Settings
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
+
+STREAM = "stream"  # among the options that a server can refuse
 
 
 @dataclass
@@ -25,7 +27,10 @@ class Backend:
 def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
     """For any LangChain chat model that a program brings."""
     name = getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__
-    return Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings))
+    backend = Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings))
+    if isinstance(chat, GenericFakeChatModel):  # its stream leaves out tool calls
+        backend.refused.add(STREAM)
+    return backend
 
 
 def abilities_in_profile(chat: BaseChatModel, settings: Settings) -> Abilities:

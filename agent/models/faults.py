@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
 
-from agent.models.backend import Backend
+from agent.config.secrets import redact
+from agent.models.backend import STREAM, Backend
 from agent.text.strings import one_line
 
 Kind = Literal["transient", "overflow", "tools", "parameter", "access", "fatal"]
-STREAM = "stream"
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
@@ -49,7 +49,7 @@ class Fault:
 def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_tools: bool) -> Fault:
     status: int | None = getattr(error, "status_code", None)
     body = getattr(error, "body", None)
-    said = one_line(_message_in(body) or str(error), 200).rstrip(".")
+    said = one_line(redact(_message_in(body) or str(error)), 200).rstrip(".")
     evidence = f"{error} {body}".lower()
     server = backend.url or backend.name
     if status == 402 or _NO_CREDIT.search(evidence):

@@ -17,13 +17,14 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SkipValidation
 
+from agent.config.secrets import redact
 from agent.config.settings import Settings
 from agent.core.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, ToolsRefused
 from agent.core.monitor import Monitor
 from agent.events import ModelCalled, Notice
 from agent.messages.transcript import readable, role_of
-from agent.models.backend import Backend, own_backend
-from agent.models.faults import STREAM, Fault, diagnose
+from agent.models.backend import STREAM, Backend, own_backend
+from agent.models.faults import Fault, diagnose
 from agent.models.meter import Meter, price
 from agent.models.replies import assemble
 from agent.text.strings import defuse_special_tokens, estimate_tokens
@@ -32,6 +33,7 @@ RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 _AFTER_THE_RUN_SECONDS = 0.2
+_WATCHED_IN_FULL, _UNWATCHED_SHARE = 2000, 0.01
 STEP = "step"
 LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
 _OWN_OPTIONS = {"purpose", "watch", "grammar", "favour", "longest", "think", "tools", "tool_choice"}
@@ -138,7 +140,7 @@ class RunModel(BaseChatModel):
             sent = {name: value for name, value in wanted.items() if name not in self.backend.refused}
             try:
                 reply = self._receive(call, sent)
-            except (AgentError, LimitReached):
+            except AgentError:
                 raise
             except Exception as error:
                 self.monitor.check()
@@ -177,21 +179,30 @@ class RunModel(BaseChatModel):
     def _receive(self, call: _Call, sent: dict[str, Any]) -> AIMessage:
         watch: Watch = call.options.get("watch") or (lambda text: False)
         chunks: list[AIMessage] = []
-        text = ""
+        text, watched = "", 0
+        longest_stop = max(map(len, call.stop), default=0)
         with closing(cast(Generator[AIMessage], self._stream_from_backend(call, sent))) as stream:
             for chunk in stream:
                 self.monitor.check()
                 chunks.append(chunk)
-                text += chunk.text
+                if not (more := str(chunk.text)):
+                    continue
+                text += more
                 # Several models refuse the `stop` parameter, so stopping is done here.
-                if chunk.text and (any(stop in text for stop in call.stop) or watch(text)):
+                if any(stop in text[-len(more) - longest_stop :] for stop in call.stop):
                     break
+                # A watcher reads all of the text, so a long one is shown to it less often.
+                if len(text) - watched > (len(text) - _WATCHED_IN_FULL) * _UNWATCHED_SHARE:
+                    watched = len(text)
+                    if watch(text):
+                        break
         reply = assemble(chunks)
         if ends := [text.index(stop) for stop in call.stop if stop in text]:
             reply.content = text[: min(ends)]
         return reply
 
     def _as_sent(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        messages = [_without_secrets(message) for message in messages]
         return messages if self.backend.in_process else _for_a_server(messages)
 
     def _stream_from_backend(self, call: _Call, sent: dict[str, Any]) -> Iterator[AIMessage]:
@@ -235,6 +246,12 @@ class RunModel(BaseChatModel):
             self.monitor.warn_once(f"{self.backend.name} has no known price, so --max-cost can't be enforced.")
         elif (self.meter.usage.cost_usd or 0.0) >= limit:
             raise LimitReached(f"Reached --max-cost ${limit:g}.")
+
+
+def _without_secrets(message: BaseMessage) -> BaseMessage:
+    if isinstance(message.content, str) and (clean := redact(message.content)) != message.content:
+        return message.model_copy(update={"content": clean})
+    return message
 
 
 def _in_process_options(options: dict[str, Any]) -> dict[str, Any]:

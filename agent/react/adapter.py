@@ -42,6 +42,8 @@ class ReactAdapter:
         prompt = [opening, context, *as_text(messages, self._tools, self._prompts)]
         for _ in range(REPAIRS + 1):
             reply = ask(prompt, watch=watch, grammar=self._grammar(must_answer, must_call))
+            if reply.tool_calls and reply.response_metadata["finish_reason"] != "length":
+                return reply  # a model with no `bind_tools` can still make calls, as LangChain's fake ones do
             reading = parse(reply.text, self._tools)
             if reply.response_metadata["finish_reason"] == "length":
                 raise LimitReached.by_length(reading.text if isinstance(reading, Answer) else "")

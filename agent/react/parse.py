@@ -13,7 +13,7 @@ from agent.react.steps import (
     read_action,
     read_bare_call,
 )
-from agent.text.strings import strip_thinking
+from agent.text.thinking import strip_thinking
 
 _END_OF_TURN = re.compile(
     r"(?:<\|(?:im_end|eot_id|endoftext|end|eom_id)\|>|</s>|<end_of_turn>)\s*(?:\Z|<(?:\||s>|start_).*)", re.DOTALL
@@ -49,7 +49,8 @@ def parse(reply: str, tools: Tools) -> Reading:
 
 def is_over(reply: str, tools: Tools) -> bool:
     """Whether the step is whole, and the model has gone on to invent what follows."""
-    if not re.search(r"(?:Observation|観察|Question|Thought)[ \d*]*[:：]", reply[-40:]):
+    latest = reply[-40 - len(reply) // 50 :]  # a long reply comes here in larger pieces
+    if not re.search(r"(?:Observation|観察|Question|Thought)[ \d*]*[:：]", latest):
         return False
     sections = sections_of(strip_thinking(reply))
     if not sections or sections[-1].kind not in ("observation", "thought"):

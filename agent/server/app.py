@@ -1,5 +1,6 @@
 """The routes."""
 
+import asyncio
 import math
 from collections.abc import AsyncIterator, Callable
 
@@ -11,7 +12,7 @@ from starlette.exceptions import HTTPException
 from agent.core.errors import AgentError, QuestionTooLong, UsageError
 from agent.loop.runner import Runner, check_question
 from agent.server.gate import Access, Gate
-from agent.server.runs import Ended, Events, Runs
+from agent.server.runs import Ended, Events, RunPool
 from agent.server.stream import HELD_CHARACTERS, chunks
 from agent.server.wire import MODEL_NAME, ChatRequest, Json, Reply, error_response
 
@@ -20,7 +21,7 @@ _MODEL = {"id": MODEL_NAME, "object": "model", "created": 0, "owned_by": "mrkl-a
 
 
 def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> FastAPI:
-    app, runs = FastAPI(openapi_url=None), Runs(runner, log)
+    app, runs = FastAPI(openapi_url=None), RunPool(runner, log)
     app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Gate, access)
     for kind in (AgentError, HTTPException, Exception):
@@ -40,10 +41,10 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
 
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
-        asked = ChatRequest.read(await _body(request))
+        asked = await asyncio.to_thread(ChatRequest.read, await _body(request))
         if (asked.response_format or {}).get("type", "text") != "text" and not has_schema:
             raise UsageError("response_format isn't taken. For JSON answers, start the server with --schema.")
-        question, history = asked.question_and_history()
+        question, history = await asyncio.to_thread(asked.question_and_history, runner.prompts)
         check_question(question)
         events, reply = runs.start(question, history, request.receive), Reply(asked.model)
         if not asked.stream:

@@ -34,7 +34,7 @@ class Ended:
 Events = asyncio.Queue[Event | Ended]
 
 
-class Runs:
+class RunPool:
     def __init__(self, runner: Runner, log: Callable[[str], None]) -> None:
         self._runner, self._log = runner, log
         # Whole runs wait their turn. Taking turns by the step, each would evict the other's KV cache.

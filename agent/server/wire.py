@@ -10,9 +10,11 @@ from fastapi.responses import JSONResponse
 from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import BaseModel, Field, ValidationError
 
+from agent.config.prompts import Prompts
 from agent.core.errors import UsageError
 from agent.events import Result
 from agent.memory.history import sendable
+from agent.messages.attachments import attachments_in, with_attachments_noted
 from agent.store.transfer import read_message
 from agent.text.strings import json_text, one_line
 
@@ -38,24 +40,28 @@ class ChatRequest(BaseModel):
             first = error.errors()[0]
             raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}.") from None
 
-    def question_and_history(self) -> tuple[str, list[BaseMessage]]:
-        *history, last = (_text_message(number, item) for number, item in enumerate(self.messages))
+    def question_and_history(self, prompts: Prompts) -> tuple[str, list[BaseMessage]]:
+        """Front ends send the whole history, so refusing an old attachment would end the conversation for good."""
+        *history, last = (_message(number, item) for number, item in enumerate(self.messages))
+        if attachments_in(last):
+            raise UsageError(f"messages.{len(history)}: the agent takes text, and no images, audio or files.")
         if not isinstance(last, HumanMessage):
             raise UsageError("The last message must have the role user.")
-        return str(last.text), list(sendable(history))
+        return str(last.text), list(sendable([with_attachments_noted(message, prompts) for message in history]))
 
 
-def _text_message(number: int, item: Json) -> BaseMessage:
+def _message(number: int, item: Json) -> BaseMessage:
     try:
         message = read_message(item)
     except (KeyError, ValueError, TypeError, AttributeError, NotImplementedError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("For ")[0]
         raise UsageError(f"messages.{number} can't be read: {one_line(cause, 200).rstrip('.')}.") from None
-    parts = [] if isinstance(message.content, str) else message.content
-    if any(isinstance(part, dict) and part.get("type") != "text" for part in parts):
-        raise UsageError(f"messages.{number}: the agent takes text, and no images, audio or files.")
-    texts = [part if isinstance(part, str) else str(part.get("text", "")) for part in parts]
-    return message.model_copy(update={"content": "\n".join(texts)}) if parts else message
+    if isinstance(message.content, str):
+        return message
+    parts = [{"type": "text", "text": part} if isinstance(part, str) else part for part in message.content]
+    text = "\n".join(str(part.get("text", "")) for part in parts if part.get("type") == "text")
+    others = [part for part in parts if part.get("type") != "text"]
+    return message.model_copy(update={"content": [text, *others]})
 
 
 @dataclass(frozen=True)

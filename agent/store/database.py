@@ -2,19 +2,28 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from langchain_core.messages import BaseMessage
 
 from agent.config.paths import private_folder
 from agent.core.errors import AgentError
+from agent.store.records import DAMAGE, decode, storable
 from agent.store.schema import APPLICATION_ID, MIGRATIONS, VERSION
 from agent.text.ranking import fold
 
 _BUSY_SECONDS = 60
+_LARGEST_INTEGER = 2**63 - 1
+
+
+def _bindable(value: Any) -> Any:
+    if isinstance(value, int):
+        return max(-_LARGEST_INTEGER, min(value, _LARGEST_INTEGER))
+    return storable(value) if isinstance(value, str) else value
 
 
 class Database:
@@ -22,6 +31,7 @@ class Database:
         """With no path, it is kept in memory."""
         self.path = path
         self._lock = threading.RLock()
+        self._warnings: dict[str, bool] = {}
         with self._explained():
             if path and not path.exists():
                 private_folder(path.parent)
@@ -41,7 +51,27 @@ class Database:
 
     def rows(self, query: str, *values: Any) -> Sequence[Any]:
         with self._lock, self._explained():
-            return self._connection.execute(query, values).fetchall()
+            return self._connection.execute(query, list(map(_bindable, values))).fetchall()
+
+    def messages(self, bodies: Iterable[bytes], session: str) -> list[BaseMessage]:
+        """A damaged one is left out, with a warning."""
+        messages = []
+        for body in bodies:
+            try:
+                messages.append(decode(body))
+            except DAMAGE:
+                self._warnings.setdefault(
+                    f"A damaged message of the session {session!r} was left out. "
+                    f"The rest is whole; restore {self.path} from a backup to get it back.",
+                    True,
+                )
+        return messages
+
+    def take_warnings(self) -> list[str]:
+        """Each is given once."""
+        new = [warning for warning, is_new in list(self._warnings.items()) if is_new]
+        self._warnings |= dict.fromkeys(new, False)
+        return new
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -57,7 +87,9 @@ class Database:
     def _prepare(self) -> None:
         connection = self._connection
         connection.row_factory = sqlite3.Row
-        connection.create_function("fold", 1, lambda text: fold(str(text or "")), deterministic=True)
+        connection.create_function(
+            "fold", 1, lambda text: fold((text or b"").decode(errors="replace")), deterministic=True
+        )
         if self._version() < VERSION:
             # Changing the journal mode doesn't wait for other processes, so they queue here.
             with FileLock(f"{self.path}.lock", mode=0o600) if self.path else self._lock:

@@ -9,6 +9,10 @@ from langchain_core.messages import BaseMessage, messages_from_dict
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent.events import Status
+from agent.text.strings import valid_json
+
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # what `decode` raises on it
+OUT_OF_TIME = "Reached --timeout"  # how the error of such a run begins
 
 
 @dataclass(frozen=True)
@@ -37,14 +41,18 @@ class RunRecord:
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "RunRecord":
-        decoded = {name: json.loads(row[name] or "null") for name in ("settings", "unverified")}
+        decoded = {"settings": _json_or_none(row["settings"]), "unverified": _json_or_none(row["unverified"]) or []}
         values: dict[str, Any] = dict(row) | decoded | {"session": row["name"]}
         del values["name"], values["setup"]
         return cls(**values)
 
     @property
+    def ran_out_of_time(self) -> bool:
+        return self.status == "limit" and (self.error or "").startswith(OUT_OF_TIME)
+
+    @property
     def can_resume(self) -> bool:
-        return self.settings is not None and self.status in (None, "interrupted", "failed")
+        return self.settings is not None and (self.status in (None, "interrupted", "failed") or self.ran_out_of_time)
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,14 @@ class Setup(BaseModel):
     native_tools: bool | None = None  # None in runs from before models had call formats
 
 
+def _json_or_none(text: str | None) -> Any:
+    """A run whose settings are damaged reads like an imported one."""
+    try:
+        return json.loads(text or "null")
+    except ValueError:
+        return None
+
+
 def storable(text: str) -> str:
     """SQLite refuses lone surrogates, which broken input can hold."""
     return text.encode(errors="replace").decode()
@@ -81,8 +97,8 @@ def storable(text: str) -> str:
 
 def encode(message: BaseMessage) -> str:
     data = message.model_dump(exclude_defaults=True, exclude={"id", "type"})
-    return storable(json.dumps({"type": message.type, "data": data}, ensure_ascii=False, default=str))
+    return storable(valid_json({"type": message.type, "data": data}))
 
 
-def decode(body: str) -> BaseMessage:
+def decode(body: str | bytes) -> BaseMessage:
     return messages_from_dict([json.loads(body)])[0]

@@ -14,12 +14,13 @@ from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
 from agent.messages.transcript import sources_in, steps_in
 from agent.store.database import Database
-from agent.store.records import RunRecord, Setup, StoredCall, decode, encode, storable
+from agent.store.records import DAMAGE, OUT_OF_TIME, RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.text.ranking import fold, terms
 
 _RUNS = "SELECT runs.*, sessions.name FROM runs JOIN sessions ON sessions.number = runs.session"
 # Sessions that no person holds. `--continue` and `resume` pass over them.
-ATTENDED = "name NOT GLOB 'batch:*' AND name NOT GLOB 'eval:*' AND name NOT GLOB 'serve:*'"
+ATTENDED = """NOT ((name GLOB 'batch:*' OR name GLOB 'eval:*' OR name GLOB 'serve:*')
+                   AND length(name) > 16 AND name NOT GLOB '*:*[^0-9a-f-]*')"""
 _INDEXED_CHARACTERS = 20_000
 
 
@@ -58,8 +59,8 @@ def extend_run(connection: sqlite3.Connection, session: int, messages: Sequence[
     connection.executemany("INSERT INTO messages (run, body) VALUES (?, ?)", [(run, encode(m)) for m in messages])
     if messages[-1].type == "ai":
         connection.execute("UPDATE runs SET answer = ? WHERE number = ?", (storable(messages[-1].text), run))
-    rows = connection.execute("SELECT body FROM messages WHERE run = ? ORDER BY number", (run,))
-    _index(connection, session, run, [decode(body) for (body,) in rows])
+    indexed = connection.execute("SELECT terms FROM search WHERE rowid = ?", (run,)).fetchone()
+    _index(connection, session, run, messages, indexed[0] if indexed else "")
     _forget_derived(connection, session, last["position"])
     return True
 
@@ -73,8 +74,11 @@ def new_run_id() -> str:
     return secrets.token_hex(6)
 
 
-def _index(connection: sqlite3.Connection, session: int, run: int, messages: Sequence[BaseMessage]) -> None:
-    words = " ".join(term for message in messages for term in terms(message.text[:_INDEXED_CHARACTERS]))
+def _index(
+    connection: sqlite3.Connection, session: int, run: int, messages: Sequence[BaseMessage], earlier: str = ""
+) -> None:
+    new = [term for message in messages for term in terms(message.text[:_INDEXED_CHARACTERS])]
+    words = " ".join([*earlier.split(), *new])
     connection.execute("INSERT OR REPLACE INTO search (rowid, session, terms) VALUES (?, ?, ?)", (run, session, words))
 
 
@@ -126,7 +130,12 @@ class Runs:
     def reopen(self, run: RunRecord) -> None:
         with self._database.transaction() as connection:
             open_session(connection, run.session)
-            connection.execute("UPDATE runs SET status = NULL, error = NULL WHERE number = ?", (run.number,))
+            if run.ran_out_of_time:  # its best effort only stood in for the answer that is now to come
+                last = "SELECT max(number) FROM messages WHERE run = ?"
+                connection.execute(f"DELETE FROM messages WHERE number = ({last})", (run.number,))
+            connection.execute(
+                "UPDATE runs SET status = NULL, answer = NULL, error = NULL WHERE number = ?", (run.number,)
+            )
 
     def finish(self, run: RunRecord, result: Result, messages: Sequence[BaseMessage]) -> None:
         answer, error = (text and storable(text) for text in (result.answer, result.error))
@@ -159,31 +168,36 @@ class Runs:
         return self._newest(f"settings IS NOT NULL {where}", limit, *values)
 
     def unfinished(self, limit: int) -> list[RunRecord]:
-        unfinished = "coalesce(status, 'failed') IN ('failed', 'interrupted')"
+        unfinished = f"(coalesce(status, 'failed') IN ('failed', 'interrupted') OR error GLOB '{OUT_OF_TIME}*')"
         return self._newest(f"settings IS NOT NULL AND {unfinished} AND {ATTENDED}", limit)
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""
-        words = fold(text).split()
-        holds = """EXISTS (SELECT 1 FROM messages WHERE run = runs.number
-                   AND instr(fold(json_extract(body, '$.data.content')), ?))"""
-        return self._newest(" AND ".join([holds] * len(words)) or "0", limit, *words)
+        if storable(text) != text:
+            raise UsageError("The words hold a byte that isn't UTF-8. Type them again, in a UTF-8 terminal.")
+        if not (words := list(dict.fromkeys(fold(text).split()))):
+            return []
+        lacks_none = """NOT EXISTS (SELECT 1 FROM json_each(?) AS word WHERE NOT EXISTS (
+                        SELECT 1 FROM messages WHERE run = runs.number AND instr(fold(CAST(
+                        CASE WHEN json_valid(body) THEN json_extract(body, '$.data.content') ELSE body END
+                        AS BLOB)), word.value)))"""
+        return self._newest(lacks_none, limit, json.dumps(words, ensure_ascii=False))
 
     def messages(self, run: RunRecord) -> list[BaseMessage]:
-        rows = self._database.rows("SELECT body FROM messages WHERE run = ? ORDER BY number", run.number)
-        return [decode(body) for (body,) in rows]
+        rows = self._database.rows("SELECT CAST(body AS BLOB) FROM messages WHERE run = ? ORDER BY number", run.number)
+        return self._database.messages((body for (body,) in rows), run.session)
 
     def calls(self, run: RunRecord) -> list[StoredCall]:
         query = "SELECT text FROM texts WHERE session = (SELECT session FROM runs WHERE number = ?) AND digest = ?"
         rows = self._database.rows("SELECT purpose, prompt, reply FROM calls WHERE run = ? ORDER BY number", run.number)
-        return [
-            StoredCall(
-                purpose,
-                [self._database.rows(query, run.number, d)[0][0] for d in prompt.split()],
-                decode(reply),
-            )
-            for purpose, prompt, reply in rows
-        ]
+
+        def texts(digests: str) -> list[str]:
+            return [self._database.rows(query, run.number, digest)[0][0] for digest in digests.split()]
+
+        try:
+            return [StoredCall(purpose, texts(prompt), decode(reply)) for purpose, prompt, reply in rows]
+        except DAMAGE:
+            raise AgentError(f"A model call of run {run.id} is damaged in the store. Ask its question again.") from None
 
     def usage(self, run: RunRecord) -> Usage:
         query = """SELECT count(*), total(input_tokens), total(output_tokens), count(cost), sum(cost)

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 
 from agent.core.errors import UsageError
 from agent.store.database import Database
-from agent.store.records import SessionRecord, decode, storable
+from agent.store.records import SessionRecord, storable
 from agent.store.runs import ATTENDED, add_run, extend_run, open_session
 from agent.text.ranking import terms
 
@@ -85,10 +85,11 @@ class Sessions:
 
     def between(self, name: str, first: int, last: int) -> list[tuple[int, list[BaseMessage]]]:
         """The exchanges at these positions, which count from 1."""
-        query = f"""SELECT position, body FROM runs JOIN messages ON run = runs.number
+        query = f"""SELECT position, CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
                     WHERE session = {_NUMBER} AND position BETWEEN ? AND ? ORDER BY position, messages.number"""
         rows = self._database.rows(query, name, first, last)
-        return [(position, [decode(row[1]) for row in group]) for position, group in groupby(rows, lambda row: row[0])]
+        groups = groupby(rows, lambda row: row[0])
+        return [(position, self._database.messages((row[1] for row in group), name)) for position, group in groups]
 
     def backwards(self, name: str, last: int) -> Iterator[tuple[int, list[BaseMessage]]]:
         """Read only as far as the caller goes."""

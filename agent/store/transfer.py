@@ -19,12 +19,13 @@ from langchain_core.messages import (
     messages_to_dict,
 )
 
-from agent.config.paths import read_json
+from agent.config.paths import parse_json, read_text
 from agent.core.errors import UsageError
 from agent.messages.transcript import ROLES
 from agent.text.strings import json_text, one_line
 
 LARGEST_FILE_BYTES = 256 * 2**20
+_DEEPEST = 100
 _ROLE_NAMES = {
     "human": "user",
     "ai": "assistant",
@@ -39,10 +40,12 @@ def exported(messages: Sequence[BaseMessage]) -> str:
 
 
 def read_messages(file: Path) -> list[BaseMessage]:
-    content = read_json(file, LARGEST_FILE_BYTES)
-    items = content.get("messages") if isinstance(content, dict) else content
+    items = _json_or_lines(read_text(file, LARGEST_FILE_BYTES), file)
+    if isinstance(items, dict):
+        fields = {key.lower(): value for key, value in items.items()}
+        items = fields.get("messages") or [items] * bool(fields.keys() & {"role", "data"})
     if not isinstance(items, list) or not items:
-        raise UsageError(f"{file} holds no messages. It must be a JSON list of them.")
+        raise UsageError(f"{file} holds no messages. It must be a JSON list of them, or have one on each line.")
     messages: list[BaseMessage] = []
     for number, item in enumerate(items, 1):
         try:
@@ -60,7 +63,34 @@ def read_messages(file: Path) -> list[BaseMessage]:
     return messages
 
 
+def _json_or_lines(text: str, file: Path) -> Any:
+    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if len(lines) > 1 and lines[0][1].startswith("{") and lines[0][1].endswith("}"):
+        return [parse_json(line, f"{file}, line {number}") for number, line in lines]
+    return parse_json(text, str(file))
+
+
 def read_message(item: Any) -> BaseMessage:
+    """Raises ValueError and the like."""
+    try:
+        message = _read_message(item)
+        is_too_deep = _is_too_deep([item, getattr(message, "tool_calls", [])])
+    except RecursionError:
+        is_too_deep = True
+    if is_too_deep:
+        raise ValueError(f"it is nested over {_DEEPEST} deep")
+    return message
+
+
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(_DEEPEST):
+        lists = [part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list)]
+        if not (level := [part for parts in lists for part in parts]):
+            return False
+    return True
+
+
+def _read_message(item: Any) -> BaseMessage:
     if not isinstance(item, dict):
         raise ValueError("it isn't a JSON object")
     fields = {key.lower(): value for key, value in item.items()}

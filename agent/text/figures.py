@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,100}(?!\d)|\d{1,300})(?:\.\d{1,300})?"
@@ -18,6 +19,10 @@ _FIGURE = re.compile(
     r"(?P<percent> ?%| percent)?",
     re.ASCII,
 )
+_DECIMAL_COMMA = re.compile(
+    r"(?<![\d.,])(?:\d{1,3}(?:[. \u00a0\u202f]\d{3})+,\d+|0,\d+|\d+,(?:\d{1,2}|\d{4,})"
+    r"|\d{1,3}(?:\.\d{3}){2,})(?![.,]?\d)"
+)
 # Digits that claim nothing: code, links, citation marks and list numbers.
 _NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|\[\d+\]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
 
@@ -29,27 +34,46 @@ class Figure:
     precision: Fraction  # the place value of the last digit that counts
     percent: bool = False
 
-    def rounds(self, exact: Fraction) -> bool:
-        candidates = (exact, exact * 100) if self.percent else (exact,)
-        return any(abs(self.value - candidate) * 2 <= self.precision for candidate in candidates)
+    def rounds_one_of(self, values: Sequence[Fraction]) -> bool:
+        """They are sorted."""
+        for scale in (1, 100) if self.percent else (1,):
+            nearest = bisect_left(values, (self.value - self.precision / 2) / scale)
+            if nearest < len(values) and values[nearest] * scale <= self.value + self.precision / 2:
+                return True
+        return False
 
 
 def figures_in(text: str) -> list[Figure]:
     return [_read(match) for match in _FIGURE.finditer(unicodedata.normalize("NFKC", text))]
 
 
+def with_decimal_points(text: str) -> str:
+    """1.234,5 becomes 1234.5. What reads as well the other way, such as 1,234, stays."""
+    return _DECIMAL_COMMA.sub(lambda number: "".join(number[0].replace(".", "").split()).replace(",", "."), text)
+
+
 def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
     """The answer's figures that are neither in the evidence nor a rounding of one that is."""
-    claimed = {figure.text: figure for figure in figures_in(_NOT_A_CLAIM.sub(" ", answer))}
-    if not claimed:
+    claims = _NOT_A_CLAIM.sub(" ", answer)
+    if not figures_in(claims):
         return []
     known: set[Fraction] = set()
-    for text in evidence:
-        for figure in figures_in(text):
+    for reading in {reading for text in evidence for reading in (text, with_decimal_points(text))}:
+        for figure in figures_in(reading):
             known.add(figure.value)
             if figure.percent:
                 known.add(figure.value / 100)
-    return [f for f in claimed.values() if f.value not in known and not any(map(f.rounds, known))]
+    values = sorted(known)
+
+    def lacking(text: str) -> list[Figure]:
+        return [f for f in {f.text: f for f in figures_in(text)}.values() if not f.rounds_one_of(values)]
+
+    # 3,5 may be one figure or two. The answer is read in the way that does it most credit.
+    written = {with_decimal_points(number): number for number in _DECIMAL_COMMA.findall(claims)}
+    if not written:
+        return lacking(claims)
+    with_commas = [replace(f, text=written.get(f.text, f.text)) for f in lacking(with_decimal_points(claims))]
+    return min(with_commas, lacking(claims), key=len)
 
 
 def _read(match: re.Match[str]) -> Figure:

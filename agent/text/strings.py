@@ -11,10 +11,6 @@ QUESTION_CHARACTERS = 4_000_000  # about a million tokens, the longest context o
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]")
 # Also the bidirectional overrides, which can make a line read as another, and lone surrogates.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-# Some chat templates write the opening tag themselves, so the reply holds only the closing one.
-_UNOPENED_THINKING = re.compile(r"\A(?:(?!<think>|```).)*?(?:^</think>|</think>[ \t]*\n)", re.DOTALL | re.MULTILINE)
-_ANALYSIS_CHANNEL = re.compile(r"\A\s*<\|channel\|>analysis.*?(?:<\|channel\|>final<\|message\|>|\Z)", re.DOTALL)
 _SPECIAL_TOKEN = re.compile(
     r"<(?=[|｜][^\s<>]{1,40}>|/?(?:s|think|tool_call|tool_response|(?:start|end)_of_turn|[be]os)>|<?/?SYS>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
@@ -27,16 +23,18 @@ def strip_controls(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
+def valid_json(value: Any, indent: int | None = None) -> str:
+    """NaN and the infinities, which Python alone reads, become null."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+    if "NaN" in text or "Infinity" in text:
+        return json.dumps(json.loads(text, parse_constant=lambda name: None), ensure_ascii=False, indent=indent)
+    return text
+
+
 def json_text(value: Any, indent: int | None = None) -> str:
     """Readable in any language. Only what a terminal acts on, or a reader ends a line at, is escaped."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+    text = valid_json(value, indent)
     return re.sub(rf"{_CONTROL.pattern}|[\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def strip_thinking(text: str) -> str:
-    while thinking := _THINKING.match(text) or _ANALYSIS_CHANNEL.match(text):
-        text = text[thinking.end() :]
-    return _UNOPENED_THINKING.sub("", text) if "</think>" in text else text
 
 
 def defuse_special_tokens(text: str) -> str:

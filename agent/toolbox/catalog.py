@@ -1,5 +1,6 @@
 """Finding the tools that the settings ask for."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -17,9 +18,9 @@ from agent.core.errors import AgentError, UsageError
 from agent.messages.signature import loose_name
 from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
-from agent.toolbox.define import VALID_NAME, option_of, tool
-from agent.toolbox.event_loop import callable_synchronously
+from agent.toolbox.define import VALID_NAME, option_of, takes_self, tool
 from agent.toolbox.modules import module_files, tools_in, tools_in_file
+from agent.toolbox.results import with_plain_results
 
 ENTRY_POINT_GROUP = "mrkl_agent.tools"
 BUNDLED = "bundled"
@@ -51,7 +52,7 @@ class Catalog:
         self._servers.close()
 
     def tools(self) -> list[BaseTool]:
-        return [callable_synchronously(entry.tool) for entry in self.chosen]
+        return [with_plain_results(entry.tool) for entry in self.chosen]
 
     def others(self) -> list[Entry]:
         """Tools that -t could name, and that aren't in use."""
@@ -65,14 +66,15 @@ class Catalog:
 
     def find(self, name: str) -> BaseTool:
         """One tool, whether or not it is in use."""
-        in_use = [entry for entry in self.chosen if loose_name(entry.tool.name) == loose_name(name)]
+        wanted = loose_name(name), loose_name(_name_for_servers(name))
+        in_use = [entry for entry in self.chosen if loose_name(entry.tool.name) in wanted]
         entry, *others = in_use or self.named(name)
         if others:
             names = ", ".join(each.tool.name for each in (entry, *others))
             raise UsageError(f"{name} has several tools ({names}). Name one, and add: -t {name}")
         if reason := self.why_unavailable(entry):
             raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
-        return callable_synchronously(entry.tool)
+        return with_plain_results(entry.tool)
 
     def named(self, name: str) -> list[Entry]:
         if name.lower().startswith("community:"):
@@ -193,16 +195,29 @@ def _bundled(wanted: str) -> list[Entry]:
     return [entry for file in files for entry in _from_file(file, BUNDLED)]
 
 
+def _name_for_servers(name: str) -> str:
+    """They refuse names such as "Current Search" or 天気. A hash stands for the letters that are lost."""
+    if VALID_NAME.fullmatch(name):
+        return name
+    kept = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    if name.isascii() and len(kept) <= 64 and kept.strip("_"):
+        return kept
+    return f"{kept.strip('_')[:55] or 'tool'}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+
+
 def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
     by_name: dict[str, Entry] = {}
     for entry in entries:
-        name = entry.tool.name
-        if not VALID_NAME.fullmatch(name):
-            # Tools from LangChain's tutorials have names such as "Current Search", which servers refuse.
-            name = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:64]
-            if not name.strip("_"):
-                raise UsageError(f"{entry.origin}: give the tool {entry.tool.name!r} a name in ASCII letters.")
-            entry = Entry(entry.tool.model_copy(update={"name": name}), entry.origin)
+        if not isinstance(entry.tool, BaseTool) or takes_self(getattr(entry.tool, "func", None)):
+            raise UsageError(
+                f"{entry.origin}: a tool takes `self`, and has no instance. Give the method of an instance, "
+                "as in Shop().stock, with no decorator or with the @tool of agent."
+            )
+        if (name := _name_for_servers(entry.tool.name)) != entry.tool.name:
+            changes = {"name": name}
+            if not entry.tool.name.isascii():  # the new name says less
+                changes["description"] = f"{entry.tool.name}: {entry.tool.description}"
+            entry = Entry(entry.tool.model_copy(update=changes), entry.origin)
         first = by_name.setdefault(name, entry)
         if first.tool is not entry.tool and first != entry:
             raise UsageError(

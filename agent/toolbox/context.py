@@ -9,8 +9,10 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from agent.config.prompts import Prompts
+from agent.config.secrets import keep_secret
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
+from agent.core.monitor import Monitor
 from agent.events import Source
 from agent.text import ranking
 
@@ -20,8 +22,10 @@ class Context:
     settings: Settings
     _prompts: Prompts
     _model: Callable[[], BaseChatModel]
+    _monitor: Monitor
     sources: list[Source] = field(default_factory=list)
     secrets_used: set[str] = field(default_factory=set)
+    abandoned: bool = False  # nobody is waiting for the call any more
 
     @property
     def model(self) -> BaseChatModel:
@@ -31,6 +35,10 @@ class Context:
     def cite(self, title: str, url: str) -> None:
         """List a source under the answer."""
         self.sources.append(Source(str(title), str(url)))
+
+    def warn(self, text: str) -> None:
+        """Tell the person, once in a run. The model isn't told."""
+        self._monitor.warn_once(self.settings.redact(str(text)))
 
     def rank(self, query: str, texts: Sequence[str]) -> list[str]:
         """The texts, most relevant first."""
@@ -45,16 +53,21 @@ class Context:
         return self._prompts.render(name, **values)
 
     def secret(self, name: str) -> str:
-        """From the environment, or `[secrets]` in config.toml. It is hidden in what the tool returns."""
+        """From the environment, or `[secrets]` in config.toml. It is hidden from then on."""
         stored = self.settings.secrets.get(name)
         value = os.environ.get(name) or (stored.get_secret_value() if stored else None)
         if not value:
             raise ToolError(self.prompt("tool.no_secret", secret=name))
+        keep_secret(value)
         self.secrets_used.add(value)
         return value
 
 
 current: ContextVar[Context] = ContextVar("tool_context")
+
+
+def is_abandoned() -> bool:
+    return bool((call := current.get(None)) and call.abandoned)
 
 
 def context() -> Context:

@@ -3,12 +3,14 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, overload
+from types import MethodType
+from typing import Any, cast, overload
 
 from langchain_core.tools import BaseTool, StructuredTool
 
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
+from agent.toolbox.variadic import with_named_arguments
 
 Function = Callable[..., Any]
 VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -47,7 +49,26 @@ def option_of(tool: BaseTool, name: str) -> Any:
     return (tool.metadata or {}).get(name)
 
 
+class _Method:
+    """A tool on a method is made for each instance."""
+
+    def __init__(self, function: Function, options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return self
+        return _build(MethodType(self._function, instance), self._options)
+
+
+def takes_self(function: object) -> bool:
+    return inspect.isfunction(function) and list(inspect.signature(function).parameters)[:1] == ["self"]
+
+
 def _build(function: Function, options: dict[str, Any]) -> BaseTool:
+    if takes_self(function):
+        return cast(BaseTool, _Method(function, options))
+    options, is_async, function = dict(options), inspect.iscoroutinefunction(function), with_named_arguments(function)
     ours = {name: options.pop(name) for name in ("timeout", "confirm", "repeatable", "unavailable") if name in options}
     name = options["name"] = options.get("name") or getattr(function, "__name__", "")
     if not VALID_NAME.fullmatch(name):
@@ -56,15 +77,13 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
         raise UsageError(f"The tool {name} needs a docstring: it tells the model when to use the tool.")
     if unknown := options.keys() - StructuredTool.model_fields.keys() - {"parse_docstring", "infer_schema"}:
         raise UsageError(f"tool() has no option {min(unknown)!r}.")
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise UsageError(f"The tool {name} must return its result, not yield it.")
     for argument in inspect.signature(function).parameters.values():
         is_injected = any(kind in str(argument.annotation) for kind in ("RunnableConfig", "Runtime", "Callback"))
-        if argument.name in _RESERVED and not is_injected and argument.kind != argument.VAR_POSITIONAL:
+        if argument.name in _RESERVED and not is_injected:
             raise UsageError(f"LangChain keeps the name {argument.name!r} for itself. Rename that argument of {name}.")
     if ours.get("timeout") is not None and not ours["timeout"] > 0:
         raise UsageError(f"The timeout of the tool {name} must be above 0.")
     options["metadata"] = options.get("metadata", {}) | ours
-    if inspect.iscoroutinefunction(function):
+    if is_async:
         return StructuredTool.from_function(coroutine=function, **options)
     return StructuredTool.from_function(function, **options)

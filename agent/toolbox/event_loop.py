@@ -1,41 +1,60 @@
-"""One event loop, on a thread of its own, for every async tool.
+"""Event loops on threads of their own, for async tools.
 
-It outlives each call, so a tool can keep a client open, and it doesn't clash with Jupyter's.
+A loop outlives each call, so a tool can keep a client open, and it doesn't clash with Jupyter's.
 """
 
 import asyncio
-import functools
 import threading
+import time
 from collections.abc import Coroutine
+from concurrent.futures import wait
 from typing import Any, TypeVar
 
-from langchain_core.tools import BaseTool, StructuredTool, Tool
+from agent.core.errors import Cancelled
+from agent.core.monitor import POLL_SECONDS
+from agent.toolbox.context import is_abandoned
 
 T = TypeVar("T")
-_loops: list[asyncio.AbstractEventLoop] = []
-_lock = threading.Lock()
+_BLOCKED_SECONDS = 0.5
+
+
+class EventLoop:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._answered, self._asked_at = threading.Event(), 0.0
+        self._answered.set()
+        threading.Thread(target=self._loop.run_forever, daemon=True, name="async tools").start()
+
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """It is cancelled when the tool call that it serves times out, or its run ends."""
+
+        async def guarded() -> T:
+            try:
+                return await coroutine
+            except SystemExit as error:  # it would stop the loop for every tool
+                raise RuntimeError(f"sys.exit({error.code!r})") from error
+
+        future = asyncio.run_coroutine_threadsafe(guarded(), self._loop)
+        while not wait([future], POLL_SECONDS).done and not future.cancelled():
+            if is_abandoned():
+                future.cancel()
+                raise Cancelled
+        return future.result()
+
+    def is_free(self) -> bool:
+        if self._answered.is_set():
+            self._answered, self._asked_at = threading.Event(), time.monotonic()
+            self._loop.call_soon_threadsafe(self._answered.set)
+        return self._answered.wait(self._asked_at + _BLOCKED_SECONDS - time.monotonic())
+
+
+_loops: list[EventLoop] = []
+_choosing = threading.Lock()
 
 
 def run_async(coroutine: Coroutine[Any, Any, T]) -> T:
-    async def guarded() -> T:
-        try:
-            return await coroutine
-        except SystemExit as error:  # it would stop the loop for every tool
-            raise RuntimeError(f"sys.exit({error.code!r})") from error
-
-    with _lock:
-        if not _loops:
-            _loops.append(asyncio.new_event_loop())
-            threading.Thread(target=_loops[0].run_forever, daemon=True, name="async tools").start()
-    return asyncio.run_coroutine_threadsafe(guarded(), _loops[0]).result()
-
-
-def callable_synchronously(tool: BaseTool) -> BaseTool:
-    if not isinstance(tool, StructuredTool | Tool) or tool.func or not (coroutine := tool.coroutine):
-        return tool
-
-    @functools.wraps(coroutine)
-    def wait(*args: Any, **options: Any) -> Any:
-        return run_async(coroutine(*args, **options))  # type: ignore[arg-type]
-
-    return tool.model_copy(update={"func": wait})
+    """On the same loop each time, unless a tool is blocking it."""
+    with _choosing:
+        if not (loop := next(filter(EventLoop.is_free, _loops), None)):
+            _loops.append(loop := EventLoop())
+    return loop.run(coroutine)

@@ -3,7 +3,7 @@
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from dataclasses import asdict
@@ -12,6 +12,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
+from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
 
 from agent.config.prompts import Prompts
@@ -19,11 +20,12 @@ from agent.config.settings import Settings
 from agent.core.errors import Cancelled, LimitReached, ToolError
 from agent.core.monitor import POLL_SECONDS, Monitor
 from agent.events import ApprovalRequested, Notice
-from agent.messages.schemas import violation
-from agent.messages.signature import Signature
+from agent.messages.schemas import violation, with_json_strings_read
+from agent.messages.transcript import REFUSED
 from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox.context import Context, current
 from agent.toolbox.define import option_of
+from agent.toolbox.toolset import Toolset
 
 OUTPUT_CHARACTERS = 16_000
 TOOL_THREAD = "agent tool"
@@ -32,7 +34,7 @@ TOOL_THREAD = "agent tool"
 class Executor:
     def __init__(
         self,
-        tools: Mapping[str, BaseTool],
+        tools: Toolset,
         settings: Settings,
         prompts: Prompts,
         monitor: Monitor,
@@ -41,30 +43,40 @@ class Executor:
         self._tools = tools
         self._settings, self._prompts, self._monitor, self._model = settings, prompts, monitor, model
 
-    def execute(self, call: ToolCall, invoke: Callable[[], Any]) -> ToolMessage:
+    def execute(self, call: ToolCall, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         """`invoke` makes the call, once it has been found fit to make."""
-        if not (tool := self._tools.get(call["name"])):
-            return self.refuse(call, "unknown", tools=list(self._tools))
+        if not (tool := self._tools.by_name.get(call["name"])):
+            return self.refuse(call, "unknown", tools=list(self._tools.by_name))
+        signature = self._tools.signatures[tool.name]
+        call = {**call, "args": with_json_strings_read(call["args"], signature.schema)}
         if problem := _bad_arguments(tool, call["args"]):
-            return self.refuse(call, "bad_arguments", problem=problem, signature=Signature.of(tool))
+            return self.refuse(call, "bad_arguments", problem=problem, signature=signature)
         if option_of(tool, "confirm") and not self._approved(call):
             return self.refuse(call, "not_approved")
-        context = Context(self._settings, self._prompts, self._model)
+        context = Context(self._settings, self._prompts, self._model, self._monitor)
         seconds = option_of(tool, "timeout") or self._settings.tool_timeout
-        outcome = self._run(invoke, context, seconds)
-        if not outcome.done():
-            return self.refuse(call, "timeout", seconds=f"{seconds:g}")
+        outcome = self._run(lambda: invoke(call), context, seconds)
+        if outcome is None:
+            text = self._prompts.render("tool.timeout", tool=tool.name, seconds=f"{seconds:g}")
+            return self._message(call, text, True)
         if error := outcome.exception():
             return self._message(call, self._explain(call, error), True, context)
         output = outcome.result()
+        if isinstance(output, Command):
+            self._monitor.warn_once(f"{tool.name} returned a Command. Only its message is used, and not its state.")
+            messages = output.update.get("messages") if isinstance(output.update, dict) else None
+            output = messages[-1] if messages else ""
         text = _text_of(output.content) if isinstance(output, ToolMessage) else str(output)
         failed = isinstance(output, ToolMessage) and output.status == "error"
         return self._message(call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context)
 
     def refuse(self, call: ToolCall, why: str, **values: Any) -> ToolMessage:
-        return self._message(call, self._prompts.render(f"tool.{why}", tool=call["name"], **values), True)
+        message = self._message(call, self._prompts.render(f"tool.{why}", tool=call["name"], **values), True)
+        message.additional_kwargs[REFUSED] = True
+        return message
 
-    def _run(self, invoke: Callable[[], Any], context: Context, seconds: float) -> "Future[Any]":
+    def _run(self, invoke: Callable[[], Any], context: Context, seconds: float) -> "Future[Any] | None":
+        """None if its time ran out."""
         outcome: Future[Any] = Future()
 
         def work() -> None:
@@ -78,9 +90,14 @@ class Executor:
         # A thread can't be stopped. A daemon can at least be left behind.
         threading.Thread(target=copy_context().run, args=[work], daemon=True, name=TOOL_THREAD).start()
         deadline = time.monotonic() + seconds
-        while not wait([outcome], POLL_SECONDS).done and time.monotonic() < deadline:
-            self._monitor.check()
-        return outcome
+        try:
+            while not wait([outcome], POLL_SECONDS).done:
+                self._monitor.check()
+                if time.monotonic() > deadline:
+                    return None
+            return outcome
+        finally:
+            context.abandoned = not outcome.done()
 
     def _approved(self, call: ToolCall) -> bool:
         if self._settings.yes:
@@ -102,14 +119,15 @@ class Executor:
 
     def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
         def clean(value: str) -> str:
-            for secret in context.secrets_used if context else ():
+            value = self._settings.redact(strip_controls(value))
+            for secret in context.secrets_used if context else ():  # even a short one
                 value = value.replace(secret, "[hidden]")
-            return self._settings.redact(value)
+            return value
 
         text = shorten(clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
         cited = [asdict(source) for source in context.sources] if context else []
         return ToolMessage(
-            strip_controls(text),
+            text,
             tool_call_id=call["id"],
             name=call["name"],
             status="error" if failed else "success",

@@ -4,21 +4,20 @@ import logging
 import os
 import re
 import tempfile
-import warnings
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TextIO, cast
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ValidationError
 
 from agent.config.paths import read_json
+from agent.config.secrets import keep_secret
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, UsageError, require_extra
 from agent.text.strings import one_line
-from agent.toolbox.event_loop import run_async
 
-_START_SECONDS = 60  # npx and uvx download the server on first use
+_NOT_SECRET = {"USER", "USERNAME", "LOGNAME", "LANG", "PATH", "TZ"}
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
 
 
@@ -32,12 +31,6 @@ class Server(BaseModel):
     type: str | None = None
     transport: str | None = None
     disabled: bool = False
-
-
-class _ServerTool(StructuredTool):
-    def _run(self, /, **arguments: Any) -> Any:  # type: ignore[override]
-        """LangChain's own would keep an argument called `config` for itself."""
-        return run_async(cast(Any, self.coroutine)(**arguments))
 
 
 def read_servers(file: Path) -> dict[str, Server]:
@@ -62,21 +55,14 @@ def read_servers(file: Path) -> dict[str, Server]:
 def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack) -> list[BaseTool]:
     """Starts the server, which runs until `stack` is closed."""
     require_extra("mcp", f"The MCP server {name}")
-    with warnings.catch_warnings(action="ignore"):
-        from fastmcp import Client
-        from langchain.mcp import as_langchain_tool
+    from agent.toolbox.mcp_connection import Connection
+
     for logger in ("fastmcp", "mcp", "client"):
         logging.getLogger(logger).setLevel(logging.WARNING if settings.debug else logging.CRITICAL)
     log = cast(TextIO, stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")))  # noqa: SIM115
-
-    async def start() -> list[BaseTool]:
-        client = Client(_transport(server, settings, log), init_timeout=_START_SECONDS)
-        stack.callback(_stop, client)
-        await client.__aenter__()  # type: ignore[no-untyped-call]
-        return [_ServerTool(**dict(await as_langchain_tool(tool, client))) for tool in await client.list_tools()]
-
+    connection = stack.enter_context(closing(Connection(name, lambda: _transport(server, settings, log))))
     try:
-        return run_async(start())
+        return connection.tools()
     except Exception as error:
         log.seek(0)
         said = log.read().strip().rpartition("\n")[2] or str(error) or type(error).__name__
@@ -89,6 +75,8 @@ def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
 
     def value_of(variable: re.Match[str]) -> str:
         if value := os.environ.get(variable[1]):
+            if not (variable[1] in _NOT_SECRET or os.path.exists(value)):  # noqa: PTH110
+                keep_secret(value)
             return value
         if secret := settings.secrets.get(variable[1]):
             return secret.get_secret_value()
@@ -104,8 +92,3 @@ def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
     is_sse = "sse" in (server.type, server.transport) or str(server.url).rstrip("/").endswith("/sse")
     headers = {name: filled(value) for name, value in server.headers.items()}
     return (SSETransport if is_sse else StreamableHttpTransport)(filled(server.url), headers=headers)
-
-
-def _stop(client: Any) -> None:
-    with suppress(Exception):  # a server that has died is as stopped as can be
-        run_async(client.close())

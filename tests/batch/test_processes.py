@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ class Watcher:
         with self.lock:
             self.now += 1
             self.most = max(self.most, self.now)
-        time.sleep(0.05 if len(self.workers) == 2 else 1)
+        time.sleep(0.05 if len(self.workers) >= 2 else 1)
         with self.lock:
             self.now -= 1
             if last["role"] != "tool":
@@ -90,18 +91,25 @@ def test_workers_end_with_their_batch_which_pays_only_for_the_rows_in_flight(how
     assert cli(*command).code == 0 and len(model.requests) == 2 * (80 + 4)
 
 
-def test_when_every_worker_dies_the_batch_answers_their_rows(model, cli, command):
+def test_killed_workers_are_replaced_and_cost_only_the_rows_in_flight(model, cli, command):
     def kill_workers(question, place):
-        if len(watcher.workers) == 2:
-            for worker in filter(is_running, watcher.workers):
+        for worker in watcher.workers if len(watcher.workers) == 2 else []:
+            with suppress(ProcessLookupError):
                 os.kill(worker, signal.SIGKILL)
-        return f"{question} {place}"
+        return question
 
     model.says(watcher := Watcher(kill_workers))
     done = cli(*command)
-    questions, places = zip(*(row["answer"].split() for row in rows_of("out.csv")), strict=True)
-    assert done.code == 0 and "ended early" in done.err and list(questions) == QUESTIONS and places[-1] == "batch"
-    assert watcher.most <= 8 and len(model.requests) <= 2 * (80 + 6)  # the server hasn't seen the killed calls end
+    assert done.code == 0 and "is gone" in done.err and [row["answer"] for row in rows_of("out.csv")] == QUESTIONS
+    assert len(watcher.workers) > 2 and len(model.requests) <= 2 * (80 + 6)
+
+
+def test_a_row_that_kills_its_workers_fails_alone(model, cli):
+    file = tool_module('@tool\ndef crash():\n    "Crash."\n    os._exit(9)')
+    model.says(lambda request: call("crash") if request["messages"][-1]["content"] == "bad" else "Ok")
+    done = cli("batch", write("q.txt", "a\nbad\nc"), "-o", "out.csv", "-t", file, "-j", "2", "--processes", "2")
+    assert done.code == 1 and [row["status"] for row in rows_of("out.csv")] == ["answered", "failed", "answered"]
+    assert "workers died" in done.err
 
 
 def test_a_bad_key_stops_the_batch_and_is_reported_once(model, command):

@@ -2,8 +2,11 @@ import asyncio
 
 import pytest
 from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
     ModelCallLimitMiddleware,
     ModelFallbackMiddleware,
+    ModelRetryMiddleware,
+    SummarizationMiddleware,
     ToolRetryMiddleware,
     dynamic_prompt,
     wrap_model_call,
@@ -98,6 +101,39 @@ def test_an_answer_that_a_middleware_gives_is_remembered(model):
     model.says("Ok")
     Agent(session="s").ask("And?")
     assert "limit" in answer and answer in model.sent()
+
+
+@pytest.mark.parametrize(
+    ("middleware", "limit"),
+    [
+        (ModelRetryMiddleware(initial_delay=0), {"max_cost": 1e-5}),
+        (
+            SummarizationMiddleware(
+                FakeListChatModel(responses=["So far."]), trigger=("messages", 4), keep=("messages", 2)
+            ),
+            {"max_steps": 3},
+        ),
+    ],
+)
+def test_limits_hold_whatever_a_middleware_does(middleware, limit, model):
+    model.says(*(call("twice", number=n) for n in range(12)), "Done.")
+    result = Agent(tools=[twice], middleware=[middleware], **limit).ask("Go")
+    assert result.status == "limit" and len(result.steps) <= 3
+
+
+def test_a_middleware_that_interrupts_is_a_failure(model):
+    model.says(call("twice", number=1))
+    result = Agent(tools=[twice], middleware=[HumanInTheLoopMiddleware({"twice": True})]).ask("Go")
+    assert result.status == "failed" and "confirm=True" in result.error
+
+
+def test_a_tool_that_a_middleware_leaves_out_is_not_offered_in_react_text(model):
+    @wrap_model_call(name="Guide")
+    def only_first(request, handler):
+        return handler(request.override(tools=request.tools[:1]))
+
+    Agent(tools=["calculator", twice], middleware=[only_first], protocol="react").ask("Go")
+    assert "calculator" in model.sent() and "twice" not in model.sent()
 
 
 def test_what_is_not_middleware_is_refused():

@@ -164,3 +164,18 @@ def test_a_locked_store_stalls_no_other_request(server, model, home):
         assert client.with_options(timeout=20, max_retries=0).models.list().data and not waiting.done()
         other.execute("ROLLBACK")
         assert waiting.result().choices[0].message.content == "Hello."
+
+
+def test_an_earlier_attachment_becomes_a_note(server, model):
+    picture = [{"type": "text", "text": "Locker 41."}, {"type": "image_url", "image_url": {"url": "data:,"}}]
+    earlier = [{"role": "user", "content": picture}, {"role": "assistant", "content": "Ok"}]
+    reply = server().chat.completions.create(model="agent", messages=[*earlier, *HI["messages"]])
+    assert reply.choices[0].message.content == "Hello." and "41.\\n(Attached" in model.sent()
+
+
+@pytest.mark.parametrize("depth", [500, 5000])
+def test_arguments_nested_too_deeply_are_the_callers_error(depth, server, model):
+    function = {"name": "f", "arguments": f'{{"a": {"[" * depth}{"]" * depth}}}'}
+    asked = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
+    with pytest.raises(openai.BadRequestError, match="nested"):
+        server().chat.completions.create(model="agent", messages=[asked, *HI["messages"]])

@@ -4,6 +4,7 @@ import os
 import sys
 
 from mcp.server.mcpserver import MCPServer
+from mcp.types import AudioContent, CallToolResult
 
 server = MCPServer("shop")
 
@@ -18,6 +19,19 @@ def identify(config: str) -> str:
 def fail() -> str:
     """Always fail."""
     raise ValueError("closed")
+
+
+@server.tool()
+def crash() -> str:
+    """Die."""
+    os._exit(1)
+
+
+@server.tool(name="在庫")
+def stock() -> CallToolResult:
+    """Give data and a sound, and no text."""
+    sound = AudioContent(type="audio", data="UklGRg==", mime_type="audio/wav")
+    return CallToolResult(content=[sound], structured_content={"fruit": "梅"})
 
 
 if sys.argv[1:]:

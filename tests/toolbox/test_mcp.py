@@ -1,7 +1,9 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -42,3 +44,34 @@ def test_a_server_that_dies_is_skipped_unless_it_is_named(model, cli, home):
     file = servers(home / "mcp.json", bad={"command": sys.executable, "args": ["-c", "exit('no licence')"]})
     unnamed, named = cli("ask", "Hi"), cli("ask", "Hi", "--mcp", file)
     assert (unnamed.code, named.code) == (0, 1) and "no licence" in unnamed.err and "no licence" in named.err
+
+
+def test_a_dead_server_is_started_again_once(model, cli, home):
+    def kill(request):
+        os.kill(int(request["messages"][-1]["content"].split()[-1]), signal.SIGKILL)
+        time.sleep(1)
+        return call("identify", config="b")
+
+    servers(home / "mcp.json", shop={"command": sys.executable, "args": [SERVER]})
+    model.says(call("identify", config="a"), kill, call("crash"), call("crash"), call("identify", config="c"), "Done.")
+    done = cli("ask", "--json", "Go")
+    first, second, died, _, gone = (step["observation"] for step in done.json["steps"])
+    assert second.startswith("b ") and first.split()[-1] != second.split()[-1] and "started again" in done.err
+    assert "during the call" in died and "keeps dying" in gone
+
+
+def test_a_japanese_name_structured_data_audio_and_a_token(model, cli, home, monkeypatch):
+    def by_description(request):
+        (name,) = (t["function"]["name"] for t in request["tools"] if "在庫" in t["function"]["description"])
+        assert name.isascii()
+        return call(name)
+
+    monkeypatch.setenv("SHOP_PAT", token := 'shop-"0123456789')
+    entry = {"command": sys.executable, "args": [SERVER], "env": {"SHOP_NAME": "${SHOP_PAT}"}}
+    servers(home / "mcp.json", shop=entry)
+    model.says(by_description, call("identify", config="a"), "Done.")
+    done = cli("ask", "--json", f"Is {token} right?")
+    stock, identified = (step["observation"] for step in done.json["steps"])
+    assert '{"fruit": "梅"}' in stock and "audio/wav" in stock and "UklGRg" not in stock and "[hidden]" in identified
+    stored = b"".join(file.read_bytes() for file in home.glob("agent.db*")).decode(errors="ignore")
+    assert "0123456789" not in done.out + done.err + model.sent() + stored

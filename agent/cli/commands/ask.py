@@ -9,7 +9,7 @@ from agent.cli.options import (
     given_settings,
     open_runner,
     open_store,
-    output_options,
+    resume_options,
     run_options,
     settings_and_session,
 )
@@ -38,15 +38,15 @@ def ask(words: tuple[str, ...], **flags: Any) -> int:
     if not question:
         raise UsageError('Give a question: agent ask "What is 6 times 7?"')
     settings, session = settings_and_session(flags)
-    run = open_runner(settings).start(question, session)
+    run = open_runner(settings, flags["as_json"]).start(question, session)
     return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
 
 
 @click.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
-@output_options
+@resume_options
 def resume(run_id: str | None, **flags: Any) -> int:
-    """Continue an unfinished run.
+    """Continue a run that failed, was interrupted or ran out of time.
 
     By default the latest, with the tools and settings that it had. No finished call is made again.
     """
@@ -55,5 +55,5 @@ def resume(run_id: str | None, **flags: Any) -> int:
 
     store = open_store()
     record = store.runs.get(run_id) if run_id else store.to_resume()
-    run = open_runner(load_settings(given_settings(flags), record.settings)).resume(record)
+    run = open_runner(load_settings(given_settings(flags), record.settings), flags["as_json"]).resume(record)
     return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]

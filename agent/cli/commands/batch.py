@@ -80,8 +80,8 @@ def batch(
     if workers_only and not url:
         raise UsageError("--workers-only needs --queue.")
     _check_queue(url)
-    check_output(output, file)
-    questions = QuestionFile(file, column, encoding, sheet)
+    questions, target = QuestionFile(file, column, encoding, sheet), output.absolute()  # a tool may change folder
+    check_output(output, questions)
     runner = open_runner(settings_and_session(flags)[0])
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
     if processes > 1 and runner.models.abilities().calls_at_once == 1:
@@ -92,7 +92,7 @@ def batch(
         with BatchProgress(questions.count, budget, flags["quiet"]) as progress:
             work = Batch(runner, questions, budget, progress.monitor, progress.advance, jobs)
             with work.answers(fresh, url, workers_only, processes) as answers:
-                write_answers(output, questions, answers)
+                write_answers(target, questions, answers)
     except KeyboardInterrupt:
         note(f"Interrupted. The answers so far are kept, and {again} goes on.")
         return EXIT_CODES["interrupted"]
@@ -135,7 +135,7 @@ def worker(url: str, jobs: int | None, of_batch: bool, **flags: Any) -> int:
 
     with Display(flags["quiet"]).monitor() as monitor:
         if of_batch:
-            return work_for_batch(url, jobs or 1, monitor, open_runner)
+            return work_for_batch(jobs or 1, monitor, open_runner)
         _check_queue(url)
         refuse_session(flags, "Each row is a session of its own")
         runner = open_runner(settings_and_session(flags)[0])

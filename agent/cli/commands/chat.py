@@ -4,15 +4,16 @@ from typing import Any
 
 import click
 
+from agent.cli.display.streams import hide_piped_input
 from agent.cli.options import open_runner, run_options, settings_and_session
 
 
 @click.command()
 @run_options
-def chat(**flags: Any) -> None:
+def chat(**flags: Any) -> int:
     """Hold a conversation.
 
-    Type /help for the commands. When input is piped, each line is a turn.
+    Type /help for the commands. When input is piped, each line is a turn, and the exit code is 1 if any failed.
 
     \b
     Examples:
@@ -22,4 +23,5 @@ def chat(**flags: Any) -> None:
     from agent.cli.conversation import Conversation
 
     settings, session = settings_and_session(flags)
-    Conversation(open_runner(settings), session, flags["quiet"], flags["as_json"]).hold()
+    hide_piped_input()
+    return Conversation(open_runner(settings, flags["as_json"]), session, flags["quiet"], flags["as_json"]).hold()

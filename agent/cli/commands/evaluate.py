@@ -65,6 +65,7 @@ def evaluate(
     from agent.batch.report import write_report
     from agent.cli.display.progress import BatchProgress
 
+    target = report and report.absolute()  # a tool may change folder
     if report:
         if report.resolve() == file.resolve():
             raise UsageError("--report is the file of questions itself. Choose another name.")
@@ -81,8 +82,8 @@ def evaluate(
                 marks = evaluation.evaluate(runner, cases, how, progress.monitor, budget, progress.advance)
             done.append(evaluation.Evaluation(name or settings.model, marks))
     _show(done, flags["as_json"])
-    if report:
-        write_report(report, file.name, scorer, done)
+    if target:
+        write_report(target, file.name, scorer, done)
         note(f"Wrote {report}")
     if budget.is_spent and any(mark.result.status == "limit" for each in done for mark in each.marks):
         note("--max-cost was reached. Questions that weren't asked count as wrong.")

@@ -64,8 +64,9 @@ def graph(name: str, output: Path, **flags: Any) -> None:
     from agent.memory.drawing import draw
     from agent.memory.graph import triples, with_owners
 
+    target = output.absolute()  # a tool module may change folder
     runner = open_runner(settings_and_session(flags | {"session": name, "continued": not flags["model"]})[0])
     with Display(flags["quiet"]).monitor() as monitor:
         facts = with_owners(triples(runner.history(runner.store.sessions.require(name), monitor)))
-        draw(facts, output, monitor)
+        draw(facts, target, monitor)
     say(str(output))

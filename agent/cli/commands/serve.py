@@ -6,6 +6,7 @@ import click
 
 from agent.cli.display.terminal import note
 from agent.cli.options import open_runner, refuse_session, run_options, settings_and_session
+from agent.config.secrets import keep_secret
 from agent.core.errors import UsageError, require_extra
 
 
@@ -37,7 +38,9 @@ def serve(
     if any(flags[name] is not None for name in ("memory", "memory_tokens", "window", "embeddings")):
         note("Each caller sends its own history, so the memory options have no effect.")
     access = Access(host, token, hosts, origins)
-    runner, display = open_runner(settings_and_session(flags | {"yes": "false"})[0]), Display(flags["quiet"])
+    keep_secret(token)
+    runner = open_runner(settings_and_session(flags | {"yes": "false"})[0], may_exit=False)
+    display = Display(flags["quiet"])
     with listen(host, port) as listener:
         for notice in runner.take_notices():
             display.line(notice, "yellow")

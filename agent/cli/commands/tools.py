@@ -1,9 +1,6 @@
 """`agent tools`."""
 
-import json
 import keyword
-import sys
-from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -12,7 +9,7 @@ from agent.cli.display.terminal import note, say
 from agent.cli.options import open_runner, run_options, settings_and_session
 from agent.config.paths import bundled, default_home, private_folder, read_text
 from agent.core.errors import AgentError, UsageError
-from agent.text.strings import one_line
+from agent.text.strings import json_text, one_line
 
 
 @click.group()
@@ -28,8 +25,7 @@ def list_tools(**flags: Any) -> None:
 
     runner = open_runner(settings_and_session(flags)[0])
     catalog = runner.catalog
-    with redirect_stdout(sys.stderr):
-        others = catalog.others()
+    others = catalog.others()
     for entry in (*catalog.chosen, *others):
         signature, reason, in_use = (
             Signature.of(entry.tool),
@@ -43,7 +39,7 @@ def list_tools(**flags: Any) -> None:
                 "description": signature.description,
             }
             state = {"origin": entry.origin, "in_use": in_use, "unavailable": reason}
-            say(json.dumps(about | state, ensure_ascii=False))
+            say(json_text(about | state))
             continue
         why_off = reason or f"--add-tool {signature.name} turns it on"
         use = "in use" if in_use else f"off: {why_off}"
@@ -101,12 +97,11 @@ def run(name: str, text: str, **flags: Any) -> int:
     from agent.loop.lone_tool_call import try_tool
 
     runner = open_runner(settings_and_session(flags)[0])
-    with redirect_stdout(sys.stderr):
-        tool = runner.catalog.find(name)
+    tool = runner.catalog.find(name)
     with Display(flags["quiet"]).monitor() as monitor:
         step, sources = try_tool(runner, tool, text, monitor)
     if flags["as_json"]:
-        say(json.dumps(asdict(step) | {"sources": [asdict(source) for source in sources]}, ensure_ascii=False))
+        say(json_text(asdict(step) | {"sources": [asdict(source) for source in sources]}))
     elif step.error:
         note(f"Error: {step.observation}")
     else:

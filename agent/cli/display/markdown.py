@@ -12,6 +12,8 @@ from rich.segment import SegmentLines
 from rich.table import Table
 from rich.text import Text
 
+_SCREENFULS = 20_000  # characters
+
 
 class _FoldingTable(TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -50,5 +52,5 @@ class Tail:
     answer: str
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = console.render_lines(rendered(self.answer), options, pad=False)
+        lines = console.render_lines(rendered(self.answer[-_SCREENFULS:]), options, pad=False)
         yield SegmentLines(lines[-max(1, console.height - 2) :], new_lines=True)

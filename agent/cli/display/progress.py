@@ -11,9 +11,9 @@ from rich.text import Text
 
 from agent.batch.budget import Budget
 from agent.cli.display.run import Display, dollars
+from agent.cli.display.streams import plain, stderr
 from agent.core.monitor import Monitor
 from agent.events import Event, Notice
-from agent.text.strings import strip_controls
 
 _LINE_SECONDS = 10
 
@@ -24,7 +24,7 @@ class BatchProgress:
     def __init__(self, total: int, budget: Budget, quiet: bool) -> None:
         self._total, self._budget, self._quiet = total, budget, quiet
         self._done, self._said_at, self._lock = 0, time.monotonic(), threading.Lock()
-        self._console = Console(stderr=True, highlight=False)
+        self._console = Console(file=stderr(), highlight=False)
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
@@ -68,7 +68,7 @@ class BatchProgress:
         with self._lock:
             if isinstance(event, Notice):
                 self._loading.clear()
-                self._console.print(Text(strip_controls(event.text), "yellow"), soft_wrap=True)
+                self._console.print(Text(plain(event.text), "yellow"), soft_wrap=True)
                 return
             if self._bar.live.is_started:  # a model is loading, and shows progress of its own
                 self._bar.stop()

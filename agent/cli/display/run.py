@@ -12,10 +12,11 @@ from rich.live import Live
 from rich.text import Text
 
 from agent import events
+from agent.cli.display.streams import plain, show_others_output, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
 from agent.events import Event, Progress, Result, Step, Usage
-from agent.text.strings import one_line, strip_controls
+from agent.text.strings import one_line
 
 if TYPE_CHECKING:
     from agent.loop.run import Run
@@ -27,8 +28,8 @@ _PROGRESS_LINE_SECONDS = 10
 class Display:
     def __init__(self, quiet: bool = False, as_json: bool = False) -> None:
         self._quiet, self._as_json = quiet, as_json
-        self._out, self._err = Console(highlight=False), Console(stderr=True, highlight=False)
-        self._streams = sys.stdout.isatty() and not as_json
+        self._out, self._err = Console(file=stdout(), highlight=False), Console(file=stderr(), highlight=False)
+        self._streams = stdout().isatty() and not as_json
         self._live: Live | None = None
         self._draft = self._thought = ""
         self._pending: list[events.ToolCalled] = []
@@ -102,7 +103,7 @@ class Display:
 
     def line(self, text: str, style: str = "") -> None:
         self.clear()
-        self._err.print(Text(strip_controls(text), style), soft_wrap=True)
+        self._err.print(Text(plain(text), style), soft_wrap=True)
 
     def _show_call(self, thought: str, tool: str, arguments: dict[str, Any]) -> None:
         if self._quiet:
@@ -121,7 +122,7 @@ class Display:
             self.line(f"{'✗' if step.error else '←'} {whose}{text}", "red" if step.error else "green")
 
     def _ask_approval(self, request: events.ApprovalRequested) -> None:
-        if not (is_interactive() and sys.stderr.isatty()):
+        if not (is_interactive() and stderr().isatty()):
             self.line(f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow")
             return
         # In full, with invisible characters spelt out: this is what the person agrees to.
@@ -150,7 +151,7 @@ class Display:
         if self._err.is_terminal and not self._quiet:
             from rich.spinner import Spinner
 
-            self._update(self._err, Spinner("dots", Text(strip_controls(text), "dim")))
+            self._update(self._err, Spinner("dots", Text(plain(text), "dim")))
 
     def _show_draft(self) -> None:
         if self._streams:
@@ -178,6 +179,7 @@ class Display:
             self._live = None
             live.update("")
             live.stop()
+        show_others_output()
 
 
 def usage_line(usage: Usage) -> str:

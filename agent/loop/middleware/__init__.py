@@ -8,16 +8,28 @@ from langchain.tools.tool_node import ToolCallRequest
 from langchain_core.messages import AIMessage
 
 from agent.loop.context import RunContext
+from agent.messages.signature import Signature
 
-Middleware = AgentMiddleware[Any, RunContext]
 Request = ModelRequest[RunContext]
 Response = ModelResponse[Any]
 Handler = Callable[[Request], Response]
 ToolHandler = Callable[[ToolCallRequest], Any]
 
 
+class Middleware(AgentMiddleware[Any, RunContext]):
+    @property
+    def name(self) -> str:
+        return f"agent.{type(self).__name__}"  # LangChain refuses two of a name, and a user's may be the same
+
+
 def run_of(request: Request | ToolCallRequest) -> RunContext:
     return cast(RunContext, request.runtime.context)
+
+
+def offered(request: Request) -> dict[str, Signature]:
+    """The request's tools. A user's middleware may have left some out."""
+    names = {getattr(tool, "name", None) for tool in request.tools}
+    return {name: signature for name, signature in run_of(request).tools.signatures.items() if name in names}
 
 
 def reply_of(response: Response) -> AIMessage:

@@ -3,14 +3,16 @@
 The limit that a server states isn't used: servers count differently, and some state the wrong one.
 """
 
+from collections import deque
 from collections.abc import Sequence
+from itertools import accumulate
 
-from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
 
 from agent.config.prompts import Prompts
 from agent.core.errors import ContextOverflow, QuestionTooLong
 from agent.loop.middleware import Handler, Middleware, Request, Response, run_of
-from agent.messages.transcript import is_recalled, readable
+from agent.messages.transcript import RECALLED, is_recalled, readable
 from agent.text.strings import shorten
 
 _SHORTEST_OBSERVATION = 60
@@ -39,21 +41,22 @@ class FitContext(Middleware):
 def _fitted(messages: Sequence[AnyMessage], allowance: int | None, prompts: Prompts) -> list[AnyMessage]:
     if allowance is None:
         return list(messages)
-    recalled = [message for message in messages if is_recalled(message)]
     own = [message for message in messages if not is_recalled(message)]
     # Each side gets half, and whatever the other doesn't need.
     room = max(allowance // 2, allowance - _flexible_size(own))
-    recalled = _cut_observations(recalled, room // 2, prompts)
-    while _flexible_size(recalled) > room:
-        later = (n for n, message in enumerate(recalled) if n and isinstance(message, HumanMessage))
-        recalled = recalled[next(later, len(recalled)) :]
+    recalled = deque(_cut_observations(list(filter(is_recalled, messages)), room // 2, prompts))
+    if (excess := _flexible_size(recalled) - room) > 0:
+        while recalled and (excess > 0 or not isinstance(recalled[0], HumanMessage)):
+            excess -= _flexible_size([recalled.popleft()])
+        recalled.appendleft(SystemMessage(prompts.render("memory.left_out"), additional_kwargs={RECALLED: True}))
     return [*recalled, *_cut_observations(own, allowance - _flexible_size(recalled), prompts)]
 
 
 def _cut_observations(messages: list[AnyMessage], room: int, prompts: Prompts) -> list[AnyMessage]:
     """Short ones stay whole, and the long ones share what is left."""
     sizes = sorted(len(message.text) for message in messages if isinstance(message, ToolMessage))
-    shares = ((room - sum(sizes[:n])) // (len(sizes) - n) for n in range(len(sizes)))
+    taken = accumulate(sizes, initial=0)
+    shares = ((room - next(taken)) // (len(sizes) - n) for n in range(len(sizes)))
     limit = next((share for share, size in zip(shares, sizes, strict=True) if share < size), room)
     limit = max(limit, _SHORTEST_OBSERVATION)
 

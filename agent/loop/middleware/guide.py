@@ -17,7 +17,7 @@ from agent.guide.notes import NOTHING, query_of, take_note
 from agent.guide.route import route
 from agent.guide.working import hard_figures, work_out, write_sum
 from agent.loop.context import RunContext
-from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of, with_settings
+from agent.loop.middleware import Handler, Middleware, Request, Response, offered, reply_of, run_of, with_settings
 from agent.loop.system_prompt import context_message, system_messages
 from agent.messages.signature import ARITHMETIC, QUERY, Signature
 from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, new_call_id, question_in, this_run
@@ -44,7 +44,7 @@ class Guide(Middleware):
             return run.model.invoke(list(messages), **{"purpose": STEP, **options})
 
         aside = Aside(ask, run.prompts, run.settings.system)
-        return Response(result=[_Step(request, handler, aside, run.tools.signatures, run).take()])
+        return Response(result=[_Step(request, handler, aside, offered(request), run).take()])
 
 
 @dataclass(frozen=True)

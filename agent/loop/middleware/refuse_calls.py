@@ -17,5 +17,9 @@ class RefuseCalls(Middleware):
         if call["id"] in malformed:
             return run.executor.refuse(call, "malformed", arguments=one_line(malformed[call["id"]], 200))
         if call["id"] in repeats(run.transcript, run.tools.repeatable)[-1]:
+            run.warn_once(
+                f"The model repeated a call of {call['name']}, and it wasn't run again. "
+                "If that tool may be repeated, write @tool(repeatable=True)."
+            )
             return run.executor.refuse(call, "repeated")
         return handler(request)

@@ -8,4 +8,5 @@ from agent.loop.middleware import Middleware, ToolHandler, run_of
 
 class RunTools(Middleware):
     def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolMessage:
-        return run_of(request).executor.execute(request.tool_call, lambda: handler(request))
+        executor = run_of(request).executor
+        return executor.execute(request.tool_call, lambda call: handler(request.override(tool_call=call)))

@@ -16,7 +16,7 @@ class StepLimit(Middleware):
         run, response = run_of(request), handler(request)
         if not reply_of(response).tool_calls:
             return response
-        turns = repeats([*request.messages, reply_of(response)], run.tools.repeatable)
+        turns = repeats([*run.transcript, reply_of(response)], run.tools.repeatable)
         if len(turns) > run.settings.max_steps:
             reason = f"Reached --max-steps {run.settings.max_steps}."
         elif sum(map(bool, turns)) > _REPEATS_ALLOWED:

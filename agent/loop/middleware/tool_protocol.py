@@ -14,14 +14,14 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from agent.core.errors import AgentError, LimitReached, ToolsRefused
 from agent.loop.context import RunContext
-from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of
+from agent.loop.middleware import Handler, Middleware, Request, Response, offered, reply_of, run_of
 from agent.loop.system_prompt import context_message, system_messages
 from agent.models.grammar import json_grammar
 from agent.models.run_model import STEP
 from agent.react.adapter import Ask, ReactAdapter
 from agent.react.parse import CALL_MARKUP
 from agent.react.render import as_text
-from agent.text.strings import strip_thinking
+from agent.text.thinking import strip_thinking
 
 
 class ToolProtocol(Middleware):
@@ -40,7 +40,7 @@ class ToolProtocol(Middleware):
             prompt = [*system_messages(run, has_tools=False), *as_text(request.messages, {}, run.prompts)]
             reply = _native_step(run, ask, prompt, [], grammar)
         elif protocol == "react" or (protocol == "auto" and not backend.abilities.native_tools):
-            adapter = ReactAdapter(run.tools.signatures, backend.abilities, run.settings, run.prompts)
+            adapter = ReactAdapter(offered(request), backend.abilities, run.settings, run.prompts)
             # A model that was trained on calls knows when not to make one. One that wasn't is held to the tool.
             reply = adapter.step(context_message(run), request.messages, ask, run.show_draft, must_answer, suggested)
         elif must_answer:  # servers differ on `tool_choice="none"`, but all of them take plain text

@@ -1,0 +1,110 @@
+"""Keeping the command's standard streams out of reach of the tools that share its process.
+
+A tool can replace `sys.stdout`, and C code and child processes use the descriptors themselves. So the command
+writes to copies. What others write goes to a file, and from there to stderr as plain text. A pipe in its place
+would block C code that holds the GIL, for good.
+"""
+
+import atexit
+import codecs
+import io
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import TextIO, cast
+
+from agent.config.secrets import redact
+from agent.text.strings import strip_controls
+
+_RELAY_SECONDS = 0.1
+_PIECE_BYTES = 2**20
+_own: dict[str, TextIO] = {}  # empty unless this process is the command
+_relays: list["_Relay"] = []
+
+
+def stdin() -> TextIO | None:
+    return _own.get("in", sys.stdin)
+
+
+def stdout() -> TextIO:
+    return _own.get("out", sys.stdout)
+
+
+def stderr() -> TextIO:
+    return _own.get("err", sys.stderr)
+
+
+def is_own_process() -> bool:
+    return bool(_own)
+
+
+def plain(text: str) -> str:
+    """Fit to be shown."""
+    return redact(strip_controls(text))
+
+
+def take_streams() -> None:
+    if sys.stdin:
+        cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding="utf-8-sig", errors="surrogateescape")
+    for name, stream in (("out", sys.stdout), ("err", sys.stderr)):
+        cast(io.TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
+        _own[name] = os.fdopen(os.dup(stream.fileno()), "w", buffering=1, encoding="utf-8", errors="replace")
+
+
+def hide_piped_input() -> None:
+    """From now on, anyone else finds it empty."""
+    if _own and sys.stdin and not sys.stdin.isatty():
+        _own["in"] = os.fdopen(os.dup(0), encoding="utf-8-sig", errors="surrogateescape")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+
+def divert_others_output() -> None:
+    if _own and not _relays:
+        _relays.append(_Relay())
+
+
+def show_others_output() -> None:
+    """Called before each line of ours, it keeps the order."""
+    for relay in _relays:
+        relay.pass_on()
+
+
+class _Relay:
+    def __init__(self) -> None:
+        import tempfile
+
+        self._file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        self._read, self._reading = 0, threading.Lock()
+        self._buffered = sys.stdout, sys.stderr
+        for descriptor in (1, 2):
+            os.dup2(self._file.fileno(), descriptor)
+        atexit.register(self.pass_on)
+        threading.Thread(target=self._keep_passing_on, daemon=True).start()
+
+    def pass_on(self) -> None:
+        with self._reading, suppress(OSError, ValueError):  # a stream has been closed
+            for stream in self._buffered:
+                if not stream.closed:
+                    stream.flush()
+            size = os.fstat(self._file.fileno()).st_size
+            self._read = min(self._read, size)  # `> /dev/stderr` empties it
+            while self._read < size and (piece := self._piece()):
+                self._read += len(piece)
+                stderr().write(plain(self._decode(piece)))
+                stderr().flush()
+            if _PIECE_BYTES < self._read == os.fstat(self._file.fileno()).st_size:
+                self._read = self._file.truncate(0)
+
+    def _piece(self) -> bytes:
+        if hasattr(os, "pread"):  # a writer moves the position that it shares with us
+            return os.pread(self._file.fileno(), _PIECE_BYTES, self._read)
+        self._file.seek(self._read)
+        return self._file.read(_PIECE_BYTES)
+
+    def _keep_passing_on(self) -> None:
+        while True:
+            time.sleep(_RELAY_SECONDS)
+            self.pass_on()

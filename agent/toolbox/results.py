@@ -1,0 +1,75 @@
+"""Making what a tool returns into text or JSON data, before LangChain would take its repr."""
+
+import functools
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence, Set, ValuesView
+from typing import Any
+
+from langchain_core.messages.tool import ToolOutputMixin
+from langchain_core.tools import BaseTool, StructuredTool, Tool
+from pydantic_core import to_jsonable_python
+
+from agent.core.errors import Cancelled
+from agent.toolbox.context import context, is_abandoned
+from agent.toolbox.event_loop import run_async
+
+_MOST_ITEMS = 10_000  # a generator may never end
+
+
+def with_plain_results(tool: BaseTool) -> BaseTool:
+    """It can then also be called from a thread, if it is async."""
+    if not isinstance(tool, StructuredTool | Tool) or not (function := tool.func or tool.coroutine):
+        return tool
+
+    @functools.wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        result: Any = function(*args, **options)
+        if function is tool.coroutine:
+            result = run_async(result)
+        if tool.response_format == "content_and_artifact" and isinstance(result, tuple):
+            return _plain(result[0]), *result[1:]
+        return _plain(result)
+
+    return tool.model_copy(update={"func": call})
+
+
+def _plain(result: Any) -> Any:
+    if isinstance(result, AsyncIterator):
+        result = iter(run_async(_gathered(result)))
+    if isinstance(result, Iterator):
+        result = _items(result)
+    if isinstance(result, str | ToolOutputMixin):
+        return result
+    try:
+        return to_jsonable_python(result, fallback=_as_data)
+    except ValueError:  # it holds itself, or bytes that aren't text
+        return str(result)
+
+
+def _items(iterator: Iterator[Any]) -> list[Any]:
+    items: list[Any] = []
+    for item in iterator:
+        if is_abandoned():
+            raise Cancelled
+        if len(items) == _MOST_ITEMS:
+            return [*items, context().prompt("tool.more_items", count=_MOST_ITEMS)]
+        items.append(item)
+    return items
+
+
+async def _gathered(iterator: AsyncIterator[Any]) -> list[Any]:
+    items = []
+    async for item in iterator:
+        items.append(item)
+        if len(items) > _MOST_ITEMS:
+            break
+    return items
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence | Set | ValuesView):
+        return _items(iter(value))
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+        return value.tolist()
+    return str(value)
