@@ -78,11 +78,18 @@ def to_python(text: str) -> str:
 def _without_separators(text: str) -> str:
     """In max(1,234) the comma may part two arguments. Anywhere else it can only part thousands."""
 
+    calls: list[str] = []  # those whose bracket is open
+    read = 0
+
     def join(number: re.Match[str]) -> str:
-        calls: list[str] = []
-        for name, bracket in re.findall(r"(?:\b(\w++) ?)?([()])", text[: number.start()]):
-            calls = [*calls, name.lower()] if bracket == "(" else calls[:-1]
-        is_price = text[: number.start()].endswith(tuple("$¥€£"))
+        nonlocal read
+        for name, bracket in re.findall(r"(?:\b(\w++) ?)?([()])", text[read : number.start()]):
+            if bracket == "(":
+                calls.append(name.lower())
+            elif calls:
+                calls.pop()
+        read = number.start()
+        is_price = text.endswith(tuple("$¥€£"), 0, read)
         if is_price or not _VARIADIC.fullmatch(next(filter(None, reversed(calls)), "")):
             return number[0].replace(",", "")
         # Other commas show the writer's habit: with a space between arguments, this one parts thousands.

@@ -25,19 +25,19 @@ from agent.loop.middleware.tool_protocol import ToolProtocol
 
 def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequence[AgentMiddleware[Any, Any]]) -> Any:
     """Compiled once for a runner. All that differs from run to run comes as the `RunContext`."""
-    middleware = [  # each goes around those below it
+    middleware = [  # a model call, or a tool call, passes down the list
         ResumeCalls(),  # at the start: finish the calls of an interrupted run
         ReportCalls(),  # tool: send its events
         SaveSteps(),  # model and tool: store each message
         RefuseCalls(),  # tool: turn back a malformed or repeated call
-        RunTools(),  # tool: check its arguments, ask approval, limit its time and output
+        RunTools(),  # tool: have `Executor` check it, ask approval, and limit its time and output
         StepLimit(),  # model: end a run that goes on too long
         CheckSchema(),  # model: send back an answer that breaks --schema
         *users_own,
         FitContext(),  # model: send less when the context overflows
         Guide(),  # model: lead a small one through its decisions
         ToolProtocol(),  # model: write the prompt, for native calls or ReAct text
-        CallModel(),  # model: retry, count and record the call
+        CallModel(),  # model: have `RunModel` retry, count and record the call
         RetryDirect(),  # at the end: a `return_direct` tool's error is no answer
     ]
     return create_agent(model, tools, middleware=middleware, context_schema=RunContext)

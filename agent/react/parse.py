@@ -20,21 +20,24 @@ _END_OF_TURN = re.compile(
 )
 # What is left when a server cuts the reply inside the stop word.
 _RESIDUE = re.compile(r"\n\s*[*#]*\s*(?:O|Ob|Obs|Obse|Obser|Observ[a-z]{0,5}|観察?|\*\*|#+)[*:\s]*\Z")
-_INLINE_OBSERVATION = re.compile(r"[ \t]+Observation\s?[:：].*", re.DOTALL)
+_CLOSING = re.compile(r"\n\s*(?:-{3,}|\*{3,})\Z|</(?:final_)?answer>\Z")
+_END_CHARACTERS = 200
+_INLINE_OBSERVATION = re.compile(r"(?<![ \t])[ \t]+Observation\s?[:：].*", re.DOTALL)
 _BLOCK = re.compile(
     r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE
 )
 # A call in some model's own syntax, which a server has passed on as text.
 CALL_MARKUP = re.compile(
-    r"(?:[^\n`]*\n+)?\s*(?:<tool_call>|<function[=_ ]|<\|(?:python_tag|tool_call|channel)\|>|\[TOOL_CALLS\]|```tool_c)"
+    r"(?:[^\n`]*\n)?\s*(?:<tool_call>|<function[=_ ]|<\|(?:python_tag|tool_call|channel)\|>|\[TOOL_CALLS\]|```tool_c)"
 )
 _QUOTING = re.compile(r"(?i)example|e\.g\.|format|like this|looks? like|template|sample|例|形式|書式|のよう")
 
 
 def parse(reply: str, tools: Tools) -> Reading:
     text = _END_OF_TURN.sub("", strip_thinking(reply.replace("\r\n", "\n"))).strip()
-    if not re.search(r"(?is)final answer.*\n\W*Ob?\W*\Z", text):  # an answer may end in a line "O"
-        text = _RESIDUE.sub("", text)
+    # An answer may end in a line "O".
+    if not ("final answer" in text.lower() and re.search(r"(?i)\n\W*Ob?\W*\Z", text[-_END_CHARACTERS:])):
+        text = _without_end(_RESIDUE, text)
     text = _unfenced(text, tools)
     if not text.strip():
         return Unreadable("empty")
@@ -67,6 +70,11 @@ def answer_so_far(reply: str, tools: Tools) -> str:
         return ""
     shown, _, last_line = reading.text.rpartition("\n")
     return shown if shown and len(last_line) < len("**Final Answer:") else reading.text
+
+
+def _without_end(ending: re.Pattern[str], text: str) -> str:
+    """Tried from every line of a long text, the pattern would take quadratic time."""
+    return text[:-_END_CHARACTERS] + ending.sub("", text[-_END_CHARACTERS:])
 
 
 def _unfenced(text: str, tools: Tools) -> str:
@@ -146,7 +154,7 @@ def _answer_text(answer: Section, later: list[Section], tools: Tools) -> str:
         if _starts_another_step(section, later[position + 1 :], text, tools):
             break
         text += f"\n{section.source}"
-    text = re.sub(r"\n\s*(?:-{3,}|\*{3,})\s*\Z|</(?:final_)?answer>\s*\Z", "", text).strip()
+    text = _without_end(_CLOSING, text.rstrip()).strip()
     return text.removesuffix("```").strip() if text.count("```") == 1 else text
 
 

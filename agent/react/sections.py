@@ -39,7 +39,7 @@ _LABEL = re.compile(
 )
 _FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})(?![^`]*`)")
 _INLINE = re.compile(
-    r"(?:(?<=[.!?。！？」])[ \t]*|[ \t]+(?=[*_]*Action Input))"
+    r"(?:(?<=[.!?。！？」])[ \t]*|(?<![ \t])[ \t]++(?=[*_]*Action Input))"
     r"(?=[*_]{0,2}(?:Action(?: Input)?|Final Answer|アクション(?:入力)?|最終回答)[*_]{0,2}[:：])"
 )
 _OTHER_SEPARATOR = re.compile(r"^(Thought|Action|Action Input|Final Answer) ?(?:[-–—] |=>?|->|→)", re.MULTILINE)

@@ -225,3 +225,31 @@ def test_a_row_can_be_resumed_only_once_its_batch_is_dead(model, cli, home):
     finish(process)
     release.set()
     assert "still going on" in refused.err and cli("resume", run.id).out == "Re: a\n"
+
+
+def test_a_worker_with_other_options_takes_no_row_and_says_why(model, postgres):
+    shared = "--queue", postgres
+    with start("batch", write("q.txt", "a"), "-o", "out.csv", "--workers-only", *shared) as asker:
+        try:
+            with start("worker", *shared, "--system", "Other.") as other:
+                said = next(line for line in other.stderr if "differ" in line)
+                other.kill()
+            assert "options differ" in said and not model.requests
+            again = finish(start("batch", "q.txt", "-o", "out.csv", *shared))
+            assert again.code == 2 and "already running" in again.err
+        finally:
+            asker.kill()
+
+
+def test_processes_work_on_a_postgres_queue_too(model, postgres, batch):
+    model.says(echo)
+    assert batch(QUESTIONS, "--processes", "2", "--queue", postgres).code == 0
+    assert asked(model) == dict.fromkeys(QUESTIONS, 1)
+
+
+def test_a_changed_document_asks_again(model, batch):
+    for text in ("One.", "One and two."):
+        write("notes/a.md", text)
+        model.says(text)
+        batch("a", "--docs", "notes")
+        assert rows_of("out.csv")[0]["answer"] == text

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support import call, failure, tool_module, write
@@ -40,3 +42,28 @@ def test_a_failed_run_is_exported_without_its_server(model, cli):
     cli("ask", "Hi")
     exported = cli("runs", "export").out
     assert "refused the request" in exported and "127.0.0.1" not in exported
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda run: run["calls"][0]["reply"]["data"]["tool_calls"][0]["args"].update(expression="2"), "no result"),
+        (lambda run: run["calls"].pop(), "recording ends here"),
+        (lambda run: run["calls"].append(run["calls"][-1]), "has 3 model calls"),
+        (lambda run: run.update(answer="Other."), "-answered: Other."),
+    ],
+)
+def test_each_way_of_diverging_is_named(change, said, model, cli):
+    model.says(call("calculator", expression="1"), "One.")
+    cli("ask", "Go")
+    change(run := cli("runs", "export").json)
+    done = cli("runs", "replay", write("run.json", json.dumps(run)))
+    assert done.code == 1 and said in done.err
+
+
+@pytest.mark.parametrize("limit", [["--max-cost", "0.00001"], ["--max-steps", "1"]])
+def test_a_run_that_reached_a_limit_replays(limit, model, cli):
+    model.says(call("calculator", expression="1"), call("calculator", expression="2"), failure(400, "No."))
+    asked = cli("ask", "Go", *limit)
+    done = cli("runs", "replay")
+    assert (asked.code, done.code, done.out) == (3, 0, asked.out) and "1 = 1" in done.out

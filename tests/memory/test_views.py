@@ -1,5 +1,6 @@
 import json
 from itertools import count
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -93,6 +94,27 @@ def test_the_graph_is_drawn_with_its_owners(remember, model, cli):
     picture = write("graph.svg", "")
     assert cli("memory", "graph", "s", "-o", picture).code == 0
     assert all(f">{label}<" in picture.read_text(encoding="utf-8") for label in ("Ken", "India", "健", "大阪"))
+
+
+def test_a_drawing_is_xml_whatever_a_fact_holds(remember, model, cli):
+    remember("Dana is a vet.")
+    model.says(json.dumps([["Dana\uffff", "is\x00", "a \x1b[31mvet"]]))
+    assert cli("memory", "graph", "s", "-o", "g.svg").code == 0
+    assert "a vet" in "".join(ElementTree.parse("g.svg").getroot().itertext())
+
+
+def test_an_old_fact_is_found_among_thousands(remember, view, model):
+    remember("Much was said.")
+    own = [["user", "owns", "a beagle"], ["Happy Ponies", "is in", "Nara"]]
+    model.says(json.dumps([*KEN, *own, *([f"Person {n}", "lives in", f"Town {n}"] for n in range(3000))]))
+    asked = {
+        "Where does Ken's brother live?": "India",
+        "健の父はどこ？": "大阪",
+        "My pet?": "beagle",
+        "A pony?": "Nara",
+    }
+    for question, answer in (asked | {"Where does person 17 live?": "Town 17\n"}).items():
+        assert answer in view(question, "--memory", "graph", "--memory-tokens", "300")[0] + "\n"
 
 
 def test_vector_goes_by_meaning_and_embeds_each_message_once(remember, view, model):
