@@ -82,7 +82,7 @@ class Agent(Runnable[Any, str]):
         self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
     ) -> str:
         """As a Runnable: the answer. It raises `AgentError` unless the run's status is `answered`."""
-        return self._invoke(input, config, session, Future())
+        return self._invoke(input, config, session, options, Future())
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
@@ -90,7 +90,7 @@ class Agent(Runnable[Any, str]):
         """Cancelling it stops the run."""
         started: Future[Run] = Future()
         try:
-            return await run_in_executor(config, self._invoke, input, config, session, started)
+            return await run_in_executor(config, self._invoke, input, config, session, options, started)
         except asyncio.CancelledError:
             started.add_done_callback(lambda run: run.result().stop())
             raise
@@ -112,9 +112,18 @@ class Agent(Runnable[Any, str]):
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.close()
 
-    def _invoke(self, input: Any, config: RunnableConfig | None, session: str | None, started: "Future[Run]") -> str:
+    def _invoke(
+        self,
+        input: Any,
+        config: RunnableConfig | None,
+        session: str | None,
+        options: dict[str, Any],
+        started: "Future[Run]",
+    ) -> str:
         def answer(given: Any, run_manager: Any, config: RunnableConfig) -> str:
-            started.set_result(self._start(given, config, session))
+            started.set_result(
+                self._start(given, config, session or options.get("session_id"), options.get("chat_history"))
+            )
             result = started.result().result()
             if result.status != "answered":
                 raise AgentError(result.error)
@@ -122,8 +131,8 @@ class Agent(Runnable[Any, str]):
 
         return self._call_with_config(answer, input, config)
 
-    def _start(self, given: Any, config: RunnableConfig | None, session: str | None) -> Run:
-        question, history = question_and_history(given)
+    def _start(self, given: Any, config: RunnableConfig | None, session: str | None, chat_history: Any = None) -> Run:
+        question, history = question_and_history(given, chat_history)
         return self._open().start(question, session or self._session_in(config), history, config)
 
     def _open(self) -> Runner:

@@ -123,12 +123,15 @@ def test_session_is_taken_by_every_way_of_asking(model):
     [
         {"chat_history": [("user", "I am Ken.")]},
         {"history": "Human: I am Ken."},
+        {"chat_history": [("I am Ken.", "Hi.")]},
+        {"messages": [{"role": "user", "content": "I am Ken."}]},
         {"turns": [HumanMessage("I am Ken.")]},
     ],
 )
 def test_a_history_beside_the_input_is_used(earlier, model):
     Agent().invoke({"input": "Who am I?", **earlier})
-    assert "I am Ken." in model.sent()
+    Agent().invoke("Who am I?", chat_history=next(iter(earlier.values())))
+    assert "I am Ken." in model.sent(0) and "I am Ken." in model.sent(1)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,8 @@ def test_a_history_beside_the_input_is_used(earlier, model):
     [
         (HumanMessage([{"type": "image_url", "image_url": {"url": "data:,"}}]), "image"),
         ([HumanMessage([{"type": "file", "url": "a.pdf"}]), ("ai", "Ok"), ("user", "And?")], "file"),
-        ({"input": "Hi", "chat_history": [("Who?", "Me.")]}, "chat_history"),
+        ({"input": "Hi", "chat_history": [1]}, "chat_history"),
+        ({"input": "Hi", "image": "a.png"}, "image"),
     ],
 )
 def test_what_cannot_be_used_is_refused_by_name(given, named, model):

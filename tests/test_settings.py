@@ -1,5 +1,6 @@
 import pytest
 
+from agent.config.secrets import keep_if_secret, redact
 from agent.config.settings import HOSTED_MODEL, LOCAL_MODEL, load_settings
 from agent.core.errors import UsageError
 from tests.support import as_saved_on_windows, write
@@ -40,3 +41,18 @@ def test_a_wrong_setting_is_named(home, text, cause):
     write(home / "config.toml", text)
     with pytest.raises(UsageError, match=cause):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "hidden"),
+    [
+        ("SHOP_PAT", "correcthorse", "correcthorse"),
+        ("SHOP", "shop-a1b2c3d4e5f6g7", "shop-a1b2c3d4e5f6g7"),
+        ("DATABASE", "postgres://bob:hunter2secret@db/x", "hunter2secret"),
+        ("REGION", "ap-northeast-1", None),
+        ("KEY_FILE", __file__, None),
+    ],
+)
+def test_only_what_may_be_a_secret_is_hidden(name, value, hidden):
+    keep_if_secret(name, value)
+    assert redact(hidden or value) == ("[hidden]" if hidden else value)

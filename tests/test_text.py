@@ -16,6 +16,7 @@ from tools.calculator import calculate
         "Split on `a.</think>b`.",
         'Split on "</think>".',
         "Split on '</think>'.",
+        f'Say "{"x" * 400}</think>" to it.',
         "終了タグは「</think>」です。",
         "Like so:\n```xml\n</think>\n```\nDone.",
         "Wrap it as <think>this</think>.",
@@ -27,7 +28,17 @@ def test_a_mention_of_the_closing_tag_stays(answer):
 
 
 @pytest.mark.parametrize(
-    "thought", ["", "Hm.\n", "Hm.\n  ", "考え中。", 'It says "plums"', "It's ```a``` or `b`.", "Is </think> a tag?\n"]
+    "thought",
+    [
+        "",
+        "Hm.\n",
+        "Hm.\n  ",
+        "考え中。",
+        'It says "plums"',
+        'He is 6" tall.',
+        "It's ```a``` or `b`.",
+        "Is </think> a tag?\n",
+    ],
 )
 def test_any_other_ends_thinking(thought):
     assert strip_thinking(f"{thought}</think>It's plums.") == "It's plums."
@@ -66,6 +77,12 @@ def test_figures(answer, evidence, lacking):
         (-8, "マイナス8度です。", "It was 8 degrees."),
         ("1.234,5", "It is 1,234.5.", "It is 12345."),
         (3.5, "Es sind 3,5.", "It is 35."),
+        (2021, "The years 2020,2021", "2021,2020"),
+        ("02:30:00", "At 2:30 a.m.", "At 2:30 pm."),
+        ("15%", "0.15", "0.16"),
+        ("(1,234)", "-1234", "1234"),
+        ("3/15/24", "March 15, 2024", "March 15, 2025"),
+        ("2024-03-15T00:00:00", "15.03.2024", "16.03.2024"),
         ("Python 3.10", "Python 3.10", "Python 3.1"),
     ],
 )

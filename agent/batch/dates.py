@@ -1,5 +1,6 @@
 """The ways in which an answer may write an expected date or time."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 
@@ -9,7 +10,8 @@ _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 
 
 def spellings(expected: str) -> list[list[str]]:
-    """A list for its day, and one for its time. None for what isn't there."""
+    """A list for its day, and one for its time. Each only if it has one."""
+    expected = re.sub(r"(?<=\d)t(?=\d)", " ", with_24_hours(expected)).removesuffix(" 00:00:00")
     if day := _read(expected, _DAYS) or _slashed_day(expected):
         return [_of_day(day)]
     if time := _read(expected, _TIMES):
@@ -17,6 +19,13 @@ def spellings(expected: str) -> list[list[str]]:
     if both := _read(expected, tuple(f"{day} {time}" for day in _DAYS for time in _TIMES)):
         return [_of_day(both), _of_time(both)]
     return []
+
+
+def with_24_hours(text: str) -> str:
+    def converted(time: re.Match[str]) -> str:
+        return f"{int(time[1]) % 12 + 12 * (time[3].lower() == 'p')}{time[2] or ':00'}"
+
+    return re.sub(r"(?i)\b(\d\d?)((?::\d\d){0,2}) ?([ap])\.?m\b", converted, text)
 
 
 def _read(text: str, formats: tuple[str, ...]) -> datetime | None:
@@ -28,7 +37,7 @@ def _read(text: str, formats: tuple[str, ...]) -> datetime | None:
 
 def _slashed_day(text: str) -> datetime | None:
     """Only if it reads one way: 01/02/2024 doesn't."""
-    days = {_read(text, (form,)) for form in ("%m/%d/%Y", "%d/%m/%Y")} - {None}
+    days = {_read(text, (form,)) for form in ("%m/%d/%Y", "%d/%m/%Y", "%m/%d/%y", "%d/%m/%y")} - {None}
     return days.pop() if len(days) == 1 else None
 
 
@@ -46,8 +55,7 @@ def _of_day(when: datetime) -> list[str]:
 
 def _of_time(when: datetime) -> list[str]:
     rest = f"{when:%M:%S}" if when.second else f"{when:%M}"
-    hour, half = when.hour % 12 or 12, "pm" if when.hour >= 12 else "am"
-    written = [f"{when.hour}:{rest}", f"{when:%H}:{rest}", f"{hour}:{rest} {half}", f"{hour}:{rest} {half[0]}.m."]
+    written = [f"{when.hour}:{rest}", f"{when:%H}:{rest}"]
     if not when.second:
         written.append(f"{when.hour}時{when.minute}分")
     return written

@@ -20,7 +20,7 @@ from agent.text.strings import json_text, shorten
 ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?%?")
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LONGEST_CELL, _MOST_ROWS, _MOST_COLUMNS, _MOST_DIGITS = 32_767, 2**20, 2**14, 15  # Excel's limits
 
 
@@ -110,7 +110,7 @@ def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]], separ
         if not isinstance(value, str) and _fits_a_workbook(value):
             written, kind = str(value), "n"  # openpyxl would round it
         else:
-            # This is how a workbook writes the characters that XML can't.
+            # This is how a workbook writes the characters that XML can't, and what would look like one.
             written, kind = _NOT_XML.sub(lambda odd: f"_x{ord(odd[0]):04X}_", str(value)), "s"
         if len(written) > _LONGEST_CELL:
             written = shorten(written, _LONGEST_CELL - 100, lambda count: f"[… {count} characters cut …]")

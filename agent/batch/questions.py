@@ -141,7 +141,7 @@ class QuestionFile:
             name = cell_text(cell) or f"column {number}"
             names.append(next(n for n in (name, *(f"{name} ({k})" for k in range(2, number + 2))) if n not in names))
         for line, cells in self._cells(header.source, strict=True):
-            if line <= header.line or cells == header.cells:
+            if line <= header.line or cells == header.cells or cells == ["```"]:  # the last, if copied from a chat
                 continue
             if any(map(cell_text, cells[len(names) :])):
                 raise UsageError(

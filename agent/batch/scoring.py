@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from agent.batch.dates import spellings
+from agent.batch.dates import spellings, with_24_hours
 from agent.text.figures import figures_in, with_decimal_points
 from agent.text.ranking import fold
 
@@ -24,14 +24,18 @@ _Z = 1.96
 
 def by_number(answer: str, expected: str) -> float:
     """The answer's last figure, rounded as far as the expected one is."""
-    answer, expected = (with_decimal_points(unicodedata.normalize("NFKC", text)) for text in (answer, expected))
-    wanted, given = _last_number(expected), _last_number(_ASIDE.sub("", answer)) or _last_number(answer)
+    answer, wanted = unicodedata.normalize("NFKC", answer), _last_number(_plain_number(expected))
+    if wanted and (wanted[1] < 1 or wanted[0] >= 10**6):  # otherwise 3,4 is more likely a list
+        answer = with_decimal_points(answer)
+    given = _last_number(_ASIDE.sub("", answer)) or _last_number(answer)
     if wanted is None or given is None:
         return 0.0
     value, precision = wanted
     readings = [given]
     if "%" in answer and "%" not in expected and abs(value) < 1:  # a spreadsheet stores 15% as 0.15
         readings.append((given[0] / 100, given[1] / 100))
+    if "%" in expected and "%" not in answer and abs(given[0]) < 1:
+        readings.append((given[0] * 100, given[1] * 100))
     is_computed = precision < 1 and abs(value) / precision >= _FULL_FLOAT
     for one, places in readings:
         # Nobody gives all the digits of =10/3. Three will do.
@@ -63,6 +67,7 @@ def auto(answer: str, expected: str) -> float:
     if contains(answer, expected):
         return 1.0
     if parts := spellings(fold(expected)):
+        answer = with_24_hours(answer)
         return float(all(any(contains(answer, one) for one in part) for part in parts))
     return _by_quantity(with_decimal_points(answer), with_decimal_points(fold(expected)))
 
@@ -88,7 +93,7 @@ SCORERS: dict[str, Callable[[str, str], float]] = {
 
 
 def is_number(text: str) -> bool:
-    text = re.sub(r"^[-−+▲△]?[$€£¥]?", "", with_decimal_points(unicodedata.normalize("NFKC", text)).strip())
+    text = re.sub(r"^[-−+▲△]?[$€£¥]?", "", _plain_number(text))
     return [figure.text for figure in figures_in(text)] == [text]
 
 
@@ -99,6 +104,13 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
     spread = _Z * math.sqrt(max(0.0, mean * (1 - mean)) / count + (_Z / (2 * count)) ** 2)
     low, high = ((centre + sign * spread) / (1 + _Z**2 / count) for sign in (-1, 1))
     return max(0.0, low), min(1.0, high)
+
+
+def _plain_number(cell: str) -> str:
+    text = with_decimal_points(unicodedata.normalize("NFKC", cell)).strip()
+    if text.startswith("(") and text.endswith(")") and "," in text:  # as accounts write a loss; (3) is an item
+        return f"-{text[1:-1]}"
+    return text
 
 
 def _last_number(text: str) -> tuple[Fraction, Fraction] | None:

@@ -10,16 +10,18 @@ from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
 from agent.config.settings import load_settings
 from agent.core.errors import AgentError, UsageError
+from agent.events import EXIT_CODES, Status
 from agent.loop.runner import Runner
 from agent.memory import recall
 from agent.messages.transcript import readable, role_of
+from agent.store.records import OUT_OF_TIME
 from agent.store.sessions import checked_name, new_session_name
 from agent.text.ranking import fold
 from agent.text.strings import QUESTION_CHARACTERS, one_line
 
 _LEAVE = {"exit", "quit", "/exit", "/quit"}
 _HISTORY = 200
-_COMMAND = re.compile(r"/(?:[\w-]+|\??)")  # /etc/hosts is a path
+_COMMAND = re.compile(r"/[^/]*")  # /etc/hosts is a path
 
 
 def _first_word_and_rest(line: str) -> tuple[str, str]:
@@ -32,7 +34,7 @@ class Conversation:
         self._runner, self._quiet = runner, quiet
         self._session = new_session_name() if session is None else checked_name(session)
         self._display = Display(quiet, as_json)
-        self._has_failed = False
+        self._endings: set[Status] = set()
 
     def hold(self) -> int:
         """The exit code."""
@@ -51,7 +53,9 @@ class Conversation:
                 self._take(line)
         finally:
             self._say_how_to_continue()
-        return int(self._has_failed and not is_interactive())
+        if is_interactive():
+            return 0
+        return min((EXIT_CODES[status] for status in self._endings), default=0)
 
     def _take(self, line: str) -> None:
         name, argument = _first_word_and_rest(line)
@@ -63,7 +67,7 @@ class Conversation:
                 raise UsageError(f"There is no command {name}. /help lists them. To ask about it, put it in quotes.")
             question = line.strip() if is_interactive() else checked_input(line, QUESTION_CHARACTERS)
         except AgentError as error:
-            self._has_failed = True
+            self._endings.add("failed")
             self._display.line(f"Error: {error}", "red")
         except KeyboardInterrupt:
             self._display.line("Interrupted.", "yellow")
@@ -79,7 +83,8 @@ class Conversation:
                 raise  # wrong settings or a broken store: every later line would fail too
             self._display.line(f"Error: {error}", "red")
             return
-        self._has_failed |= result.status == "failed"
+        if result.status == "failed" or (result.error or "").startswith(OUT_OF_TIME):
+            self._endings.add(result.status)
         if is_interactive() and not self._quiet:
             self._display.line(f"{usage_line(result.usage)}\n", "dim")
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -16,36 +17,42 @@ from agent.cli import watchdog
 from agent.cli.display.streams import stderr, stdout
 from agent.events import EXIT_CODES, Result
 from agent.loop.context import RunContext
-from agent.loop.middleware import Middleware, ToolHandler, run_of
+from agent.loop.middleware import Handler, Middleware, Request, Response, ToolHandler, run_of
 from agent.messages.transcript import steps_in
+from agent.store.records import OUT_OF_TIME
 
 
 class HardTimeout(Middleware):
-    """Tells the watchdog of each tool that is running. The run stays unfinished in the store, and can be resumed."""
+    """Tells the watchdog of each run, from the first tool call on. A run that it ends can be resumed."""
 
     def __init__(self, as_json: bool) -> None:
         self._as_json, self._telling = as_json, threading.Lock()
-        self._running: dict[object, tuple[RunContext, str]] = {}
+        self._calls: Counter[RunContext] = Counter()  # those of each run that haven't returned
         self._watchdog: subprocess.Popen[bytes] | None = None
 
+    def wrap_model_call(self, request: Request, handler: Handler) -> Response:
+        if self._watchdog:  # a thread that an earlier run's tool left may yet take the GIL
+            self._count(run_of(request), 0)
+        return handler(request)
+
     def wrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> Any:
-        key = object()
-        with self._telling:
-            self._running[key] = run_of(request), request.tool_call["name"]
-            self._send(self._orders())
+        self._count(run_of(request), 1)
         try:
             return handler(request)
         finally:
-            with self._telling:
-                del self._running[key]
-                self._send(self._orders())
+            self._count(run_of(request), -1)
+
+    def _count(self, run: RunContext, change: int) -> None:
+        with self._telling:
+            self._calls[run] += change
+            self._send(self._orders())
 
     def _orders(self) -> str:
-        if not self._running:
+        if not self._calls:
             return "null"
-        run, tool = min(self._running.values(), key=lambda running: running[0].seconds_left())
-        record, limit = run.record, f"Reached --timeout {run.settings.timeout:g} s"
-        error = f"{limit} while {tool} held up the whole process. `agent resume {record.id}` goes on."
+        run = min(self._calls, key=RunContext.seconds_left)
+        record, limit = run.record, f"{OUT_OF_TIME} {run.settings.timeout:g} s"
+        error = f"{limit} while a tool held up the whole process. `agent resume {record.id}` goes on."
         result = Result(record.id, record.session, "limit", None, error, steps_in(run.transcript), usage=run.usage)
         out = f"{result.to_json()}\n" if self._as_json else ""
         return json.dumps({"seconds": run.seconds_left(), "out": out, "err": f"{error}\n"})
@@ -70,4 +77,7 @@ class HardTimeout(Middleware):
         while True:
             time.sleep(watchdog.BEAT_SECONDS)
             with self._telling:
-                self._send("")
+                ended = [run for run, calls in self._calls.items() if run.is_cancelled and not calls]
+                for run in ended:
+                    del self._calls[run]
+                self._send(self._orders() if ended else "")

@@ -149,7 +149,7 @@ def new_runner(settings: "Settings", as_json: bool = False, may_exit: bool = Tru
     from agent.cli.hard_timeout import HardTimeout
     from agent.loop.runner import Runner
 
-    divert_others_output()  # a tool module may print as it is imported
+    divert_others_output(settings.debug)  # already, since a tool module may print as it is imported
     is_watched = settings.timeout and may_exit and is_own_process() and os.name == "posix"
     return Runner(settings, middleware=[HardTimeout(as_json)] if is_watched else [])
 

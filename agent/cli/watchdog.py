@@ -1,7 +1,7 @@
 """A process that ends the command when --timeout has passed and the command is frozen.
 
 It is run as a script, with the standard library alone. Each line of its input is a heartbeat. One that isn't empty
-says how long the running tools have left, and what to print if they overstay.
+says how long the runs have left, and what to print if they overstay.
 """
 
 import json

@@ -162,6 +162,7 @@ class Settings(BaseModel):
         return {"values": values, "dotenv_urls": dotenv_urls, "own_model": self.origins.get("model") == OWN_MODEL}
 
     def redact(self, text: str) -> str:
+        """For users' tools."""
         return redact(text)
 
     def model_post_init(self, context: Any) -> None:

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import InitVar, dataclass, field, replace
-from typing import TypeVar, cast
 
 from langchain_core.messages import BaseMessage
 
@@ -19,12 +18,10 @@ from agent.models.backend import Backend
 from agent.models.meter import Meter
 from agent.models.run_model import CallRecord, RunModel
 from agent.store import Store
-from agent.store.records import RunRecord, Setup, decode, encode
+from agent.store.records import RunRecord, Setup
 from agent.text.strings import strip_controls
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
-
-M = TypeVar("M", bound=BaseMessage)
 
 
 @dataclass(eq=False, repr=False)
@@ -79,7 +76,7 @@ class RunContext(Monitor):
     def add(self, message: BaseMessage) -> None:
         with self._writing:
             self.check()  # a thread that outlives its run must not add to it
-            self.store.runs.append(self.record, self._without_secrets(message))
+            self.store.runs.append(self.record, message)
             self._transcript.append(message)
 
     def show_draft(self, text: str) -> None:
@@ -109,11 +106,4 @@ class RunContext(Monitor):
         texts = [f"{role_of(message)}: {readable(message)}" for message in call.messages if not is_recalled(message)]
         if call.tools:
             texts.insert(0, f"tools: {json.dumps(call.tools, ensure_ascii=False)}")
-        prompt = [self.settings.redact(text) for text in texts]
-        self.store.runs.record_call(self.record, call.purpose, prompt, self._without_secrets(call.reply), call.cost)
-
-    def _without_secrets(self, message: M) -> M:
-        body = encode(message)
-        if (clean := self.settings.redact(body)) == body:
-            return message
-        return cast(M, decode(clean))
+        self.store.runs.record_call(self.record, call.purpose, texts, call.reply, call.cost)

@@ -12,17 +12,20 @@ from agent.messages.attachments import attachments_in
 from agent.text.strings import one_line
 
 _QUESTION_KEYS = ("input", "question", "messages")
-_HISTORY_KEYS = ("chat_history", "history")
+_HISTORY_KEYS = ("chat_history", "history", "messages")
+_ATTACHMENT_KEYS = ("image", "images", "image_url", "file", "files", "attachments")
+_ROLES = ("user", "human", "assistant", "ai", "system", "developer")
 
 
-def question_and_history(given: Any) -> tuple[str, list[BaseMessage] | None]:
-    messages: list[BaseMessage] = []
+def question_and_history(given: Any, chat_history: Any = None) -> tuple[str, list[BaseMessage] | None]:
+    messages = _history(chat_history, "chat_history")
     if isinstance(given, Mapping):
         asked = next((key for key in _QUESTION_KEYS if key in given), None)
         for key, value in given.items():
-            if key != asked and value and (key in _HISTORY_KEYS or _are_messages(value)):
-                # LangChain's old memories give the turns as one text.
-                messages += [SystemMessage(value)] if isinstance(value, str) else _converted(value, key)
+            if key in _ATTACHMENT_KEYS and value is not None:
+                raise UsageError(f"The agent takes only text, so leave out {key!r}.")
+            if key not in (asked, "agent_scratchpad") and (key in _HISTORY_KEYS or _are_messages(value)):
+                messages += _history(value, key)
         given = given.get(asked)
     if isinstance(given, str | BaseMessage):
         messages.append(HumanMessage(given if isinstance(given, str) else given.content))
@@ -35,6 +38,17 @@ def question_and_history(given: Any) -> tuple[str, list[BaseMessage] | None]:
     if kinds := sorted({kind for message in messages for kind in attachments_in(message)}):
         raise UsageError(f"The agent takes only text, and a message holds: {', '.join(kinds)}. Leave that out.")
     return str(messages[-1].text), list(sendable(messages[:-1])) or None
+
+
+def _history(turns: Any, name: str) -> list[BaseMessage]:
+    """LangChain's old memories give one text, and its old chains pairs of a question and its answer."""
+    if not turns:
+        return []
+    if isinstance(turns, str):
+        return [SystemMessage(turns)]
+    if isinstance(turns, list) and all(isinstance(t, tuple) and len(t) == 2 and t[0] not in _ROLES for t in turns):
+        turns = [said for pair in turns for said in zip(("user", "assistant"), pair, strict=True)]
+    return _converted(turns, name)
 
 
 def _are_messages(value: Any) -> bool:

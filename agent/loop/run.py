@@ -16,6 +16,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import set_config_context
 
+from agent.config.secrets import redact
 from agent.core.errors import AgentError, Cancelled, LimitReached, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
@@ -133,7 +134,7 @@ class Run:
     def _end_in_failure(self, error: BaseException) -> None:
         run, self.failure = self._context, error
         if run.settings.debug:
-            run.emit(Notice(run.settings.redact("".join(traceback.format_exception(error)))))
+            run.emit(Notice(redact("".join(traceback.format_exception(error)))))
         if isinstance(error, AgentError):
             self._end("failed", error=str(error))
         else:
@@ -164,7 +165,7 @@ class Run:
             run, store = self._context, self._runner.store
             run.cancel()
             messages = run.transcript
-            answer, error = (text and run.settings.redact(strip_controls(text)).strip() for text in (answer, error))
+            answer, error = (text and redact(strip_controls(text)).strip() for text in (answer, error))
             steps, sources = steps_in(messages), sources_in(messages)
             result = Result(self.record.id, self.record.session, status, answer, error, steps, sources, [], run.usage)
             if checked:

@@ -14,6 +14,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
 from agent.config.prompts import Prompts
+from agent.config.secrets import redact
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
@@ -97,7 +98,7 @@ class Runner:
         run_id = new_run_id()
         self.store.claim_new(run_id, name)
         try:
-            asked = HumanMessage(self.settings.redact(storable(question)))
+            asked = HumanMessage(storable(question))
             record = self.store.runs.start(run_id, name, asked, today(), self.settings.stored())
         except BaseException:
             self.store.release(run_id)
@@ -147,4 +148,4 @@ class Runner:
 
     def _describe(self, warning: Exception) -> str:
         debug = self.settings.debug and warning.__cause__
-        return self.settings.redact("".join(traceback.format_exception(warning)) if debug else str(warning))
+        return redact("".join(traceback.format_exception(warning)) if debug else str(warning))

@@ -58,8 +58,8 @@ class History:
             "--memory-tokens raises that."
         )
         note: list[BaseMessage] = [SystemMessage(self.prompts.render("memory.left_out"))]
-        if (room := self.budget - self.tokens(note)) < 0:
-            return []
+        if (room := self.budget - self.tokens(note)) < self.budget // 2:  # the note would take the turns' place
+            return flatten(choose(self))
         smaller = replace(self, settings=self.settings.model_copy(update={"memory_tokens": room}))
         return [*note, *flatten(choose(smaller))]
 

@@ -2,6 +2,7 @@
 
 from langchain_core.messages import BaseMessage
 
+from agent.config.secrets import redact
 from agent.core.errors import AgentError, UsageError
 from agent.events import Progress
 from agent.memory.history import History, flatten
@@ -34,9 +35,7 @@ def similarities(history: History, question: str, limit: int) -> dict[int, float
     except UsageError:
         raise
     except AgentError as error:
-        history.monitor.warn_once(
-            f"Memory is matching words in place of meaning. {history.settings.redact(str(error))}"
-        )
+        history.monitor.warn_once(f"Memory is matching words in place of meaning. {redact(str(error))}")
         return {}
     scores = {
         position: float((np.frombuffer(rows, np.float32).reshape(-1, len(query)) @ query).max())

@@ -10,7 +10,7 @@ def attachments_in(message: BaseMessage) -> list[str]:
     if isinstance(message.content, str) or isinstance(message, AIMessage):
         return []
     kinds = [str(part.get("type", "attachment")) for part in message.content if isinstance(part, dict)]
-    return [kind.removeprefix("input_").removesuffix("_url") for kind in kinds if kind != "text"]
+    return [kind.removesuffix("_url") for kind in kinds if kind != "text"]
 
 
 def with_attachments_noted(message: BaseMessage, prompts: Prompts) -> BaseMessage:

@@ -9,7 +9,7 @@ from agent.config.paths import read_json
 from agent.core.errors import UsageError
 from agent.text.strings import one_line
 
-_ENDLESS = "The schema refers to itself without end. A $ref that leads back must be inside a property or an item."
+_ENDLESS = "The schema refers to itself without end. Each round of a $ref must go a property or an item deeper."
 
 
 def read_schema(source: Any) -> dict[str, Any]:

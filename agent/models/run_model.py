@@ -117,7 +117,7 @@ class RunModel(BaseChatModel):
         self._check_cost()
         shown = None
         if self.settings.show_prompt:
-            shown = self.settings.redact(_shown(self._as_sent(call.messages), options.get("tools")))
+            shown = redact(_shown(self._as_sent(call.messages), options.get("tools")))
         self.monitor.emit(ModelCalled(shown))
         reply = self._with_retries(call)
         if cause := _REFUSALS.get(reply.response_metadata["finish_reason"]):
@@ -158,7 +158,7 @@ class RunModel(BaseChatModel):
             self._check_cost()
 
     def _recover(self, fault: Fault, error: Exception | None, retries: "count[int]") -> None:
-        message = self.settings.redact(fault.message)
+        message = redact(fault.message)
         if fault.kind == "parameter":
             self.backend.refused.add(str(fault.option))
             if fault.option == STREAM:

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 
 from agent.config.paths import private_folder
 from agent.core.errors import AgentError
-from agent.store.records import DAMAGE, decode, storable
+from agent.store.records import DAMAGE, decode
 from agent.store.schema import APPLICATION_ID, MIGRATIONS, VERSION
 from agent.text.ranking import fold
 
@@ -23,7 +23,7 @@ _LARGEST_INTEGER = 2**63 - 1
 def _bindable(value: Any) -> Any:
     if isinstance(value, int):
         return max(-_LARGEST_INTEGER, min(value, _LARGEST_INTEGER))
-    return storable(value) if isinstance(value, str) else value
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 class Database:

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, messages_from_dict
 from pydantic import BaseModel, ConfigDict, Field
 
+from agent.config.secrets import redact
 from agent.events import Status
 from agent.text.strings import valid_json
 
@@ -91,8 +92,8 @@ def _json_or_none(text: str | None) -> Any:
 
 
 def storable(text: str) -> str:
-    """SQLite refuses lone surrogates, which broken input can hold."""
-    return text.encode(errors="replace").decode()
+    """With no secret, and no lone surrogate: broken input can hold those, and SQLite refuses them."""
+    return redact(text.encode(errors="replace").decode())
 
 
 def encode(message: BaseMessage) -> str:

@@ -77,7 +77,7 @@ def new_run_id() -> str:
 def _index(
     connection: sqlite3.Connection, session: int, run: int, messages: Sequence[BaseMessage], earlier: str = ""
 ) -> None:
-    new = [term for message in messages for term in terms(message.text[:_INDEXED_CHARACTERS])]
+    new = [term for message in messages for term in terms(storable(message.text)[:_INDEXED_CHARACTERS])]
     words = " ".join([*earlier.split(), *new])
     connection.execute("INSERT OR REPLACE INTO search (rowid, session, terms) VALUES (?, ?, ?)", (run, session, words))
 
@@ -173,7 +173,7 @@ class Runs:
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""
-        if storable(text) != text:
+        if text.encode(errors="replace").decode() != text:
             raise UsageError("The words hold a byte that isn't UTF-8. Type them again, in a UTF-8 terminal.")
         if not (words := list(dict.fromkeys(fold(text).split()))):
             return []

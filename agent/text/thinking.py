@@ -7,7 +7,8 @@ _ANALYSIS_CHANNEL = re.compile(r"\s*<\|channel\|>analysis.*?(?:<\|channel\|>fina
 # Every choice but the last is a place where the closing tag is only mentioned.
 _CLOSING_TAG = re.compile(
     r"""(?s:```.*?(?:```|\Z)) | (?ms:^~~~.*?(?:^~~~|\Z))
-    | `[^`\n]{1,300}` | "[^"\n]{1,300}" | (?<!\w)'[^'\n]{1,300}'(?!\w) | [“‘「『«][^”’」』»\n]{1,300}[”’」』»]
+    | `[^`\n]++` | (?<!\d)"[^"\n]++" | (?<!\w)'[^'\n]++'(?!\w)
+    | “[^“”\n]++” | ‘[^‘’\n]++’ | 「[^「」\n]++」 | 『[^『』\n]++』 | «[^«»\n]++»
     | (?<=\S)[^\S\n]+</think>
     | (?P<opening><think>) | (?P<closing></think>)""",
     re.VERBOSE,
@@ -15,8 +16,10 @@ _CLOSING_TAG = re.compile(
 
 
 def strip_thinking(text: str) -> str:
-    while thinking := _THINKING.match(text) or _ANALYSIS_CHANNEL.match(text):
-        text = text[thinking.end() :]
+    start = 0
+    while thinking := _THINKING.match(text, start) or _ANALYSIS_CHANNEL.match(text, start):
+        start = thinking.end()
+    text = text[start:]
     if "</think>" not in text:
         return text
     # Some chat templates write the opening tag themselves, so the reply holds only the closing one.

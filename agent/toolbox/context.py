@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from agent.config.prompts import Prompts
-from agent.config.secrets import keep_secret
+from agent.config.secrets import keep_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
 from agent.core.monitor import Monitor
@@ -38,7 +38,7 @@ class Context:
 
     def warn(self, text: str) -> None:
         """Tell the person, once in a run. The model isn't told."""
-        self._monitor.warn_once(self.settings.redact(str(text)))
+        self._monitor.warn_once(redact(str(text)))
 
     def rank(self, query: str, texts: Sequence[str]) -> list[str]:
         """The texts, most relevant first."""

@@ -55,14 +55,17 @@ class _Method:
     def __init__(self, function: Function, options: dict[str, Any]) -> None:
         self._function, self._options = function, options
 
-    def __get__(self, instance: object, owner: type) -> Any:
+    def __repr__(self) -> str:
+        return f"the method {self._function.__qualname__} with no instance"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self
         return _build(MethodType(self._function, instance), self._options)
 
 
 def takes_self(function: object) -> bool:
-    return inspect.isfunction(function) and list(inspect.signature(function).parameters)[:1] == ["self"]
+    return inspect.isfunction(function) and list(inspect.signature(function).parameters)[:1] in (["self"], ["cls"])
 
 
 def _build(function: Function, options: dict[str, Any]) -> BaseTool:

@@ -31,8 +31,8 @@ class EventLoop:
         async def guarded() -> T:
             try:
                 return await coroutine
-            except SystemExit as error:  # it would stop the loop for every tool
-                raise RuntimeError(f"sys.exit({error.code!r})") from error
+            except (SystemExit, KeyboardInterrupt) as error:  # it would stop the loop for every tool
+                raise RuntimeError(repr(error)) from error
 
         future = asyncio.run_coroutine_threadsafe(guarded(), self._loop)
         while not wait([future], POLL_SECONDS).done and not future.cancelled():

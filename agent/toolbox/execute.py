@@ -16,6 +16,7 @@ from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
 
 from agent.config.prompts import Prompts
+from agent.config.secrets import redact
 from agent.config.settings import Settings
 from agent.core.errors import Cancelled, LimitReached, ToolError
 from agent.core.monitor import POLL_SECONDS, Monitor
@@ -114,12 +115,12 @@ class Executor:
         if isinstance(error, ToolError | ToolException):
             return str(error) or self._prompts.render("tool.raised", tool=call["name"], kind="ToolError", message="")
         if self._settings.debug:
-            self._monitor.emit(Notice(self._settings.redact("".join(traceback.format_exception(error)))))
+            self._monitor.emit(Notice(redact("".join(traceback.format_exception(error)))))
         return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
 
     def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
         def clean(value: str) -> str:
-            value = self._settings.redact(strip_controls(value))
+            value = redact(strip_controls(value))
             for secret in context.secrets_used if context else ():  # even a short one
                 value = value.replace(secret, "[hidden]")
             return value

@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from contextlib import ExitStack, closing
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO, cast
 
@@ -12,12 +13,11 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ValidationError
 
 from agent.config.paths import read_json
-from agent.config.secrets import keep_secret
+from agent.config.secrets import keep_if_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, UsageError, require_extra
 from agent.text.strings import one_line
 
-_NOT_SECRET = {"USER", "USERNAME", "LOGNAME", "LANG", "PATH", "TZ"}
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
 
 
@@ -66,29 +66,27 @@ def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack
     except Exception as error:
         log.seek(0)
         said = log.read().strip().rpartition("\n")[2] or str(error) or type(error).__name__
-        cause = one_line(settings.redact(said), 240).rstrip(".")
+        cause = one_line(redact(said), 240).rstrip(".")
         raise AgentError(f"MCP server {name}: it didn't start ({cause}). Check its entry.") from error
 
 
 def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
     from fastmcp.client.transports import SSETransport, StdioTransport, StreamableHttpTransport
 
-    def value_of(variable: re.Match[str]) -> str:
-        if value := os.environ.get(variable[1]):
-            if not (variable[1] in _NOT_SECRET or os.path.exists(value)):  # noqa: PTH110
-                keep_secret(value)
-            return value
-        if secret := settings.secrets.get(variable[1]):
-            return secret.get_secret_value()
-        raise UsageError(f"{variable[1]} is neither in the environment nor under [secrets]")
+    def filled(text: object, place: str = "") -> str:
+        def value_of(variable: re.Match[str]) -> str:
+            stored = settings.secrets.get(variable[1])
+            if not (value := os.environ.get(variable[1]) or (stored and stored.get_secret_value())):
+                raise UsageError(f"{variable[1]} is neither in the environment nor under [secrets]")
+            keep_if_secret(f"{place} {variable[1]}", str(value))
+            return str(value)
 
-    def filled(text: object) -> str:
         return _VARIABLE.sub(value_of, str(text))
 
     if server.command:
-        environment = {name: filled(value) for name, value in server.env.items()}
-        arguments = [filled(argument) for argument in server.args]
+        environment = {name: filled(value, name) for name, value in server.env.items()}
+        arguments = [filled(argument, str(option)) for option, argument in pairwise(["", *server.args])]
         return StdioTransport(filled(server.command), arguments, environment, server.cwd, False, log)
     is_sse = "sse" in (server.type, server.transport) or str(server.url).rstrip("/").endswith("/sse")
-    headers = {name: filled(value) for name, value in server.headers.items()}
+    headers = {name: filled(value, name) for name, value in server.headers.items()}
     return (SSETransport if is_sse else StreamableHttpTransport)(filled(server.url), headers=headers)

@@ -1,12 +1,15 @@
 """Making what a tool returns into text or JSON data, before LangChain would take its repr."""
 
 import functools
+import inspect
+import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence, Set, ValuesView
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.tools import BaseTool, StructuredTool, Tool
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 
 from agent.core.errors import Cancelled
 from agent.toolbox.context import context, is_abandoned
@@ -17,19 +20,21 @@ _MOST_ITEMS = 10_000  # a generator may never end
 
 def with_plain_results(tool: BaseTool) -> BaseTool:
     """It can then also be called from a thread, if it is async."""
-    if not isinstance(tool, StructuredTool | Tool) or not (function := tool.func or tool.coroutine):
+    has_function = isinstance(tool, StructuredTool | Tool)
+    function: Any = (getattr(tool, "func", None) or getattr(tool, "coroutine", None)) if has_function else tool._run
+    if function is None:
         return tool
 
     @functools.wraps(function)
     def call(*args: Any, **options: Any) -> Any:
         result: Any = function(*args, **options)
-        if function is tool.coroutine:
+        if inspect.iscoroutine(result):
             result = run_async(result)
         if tool.response_format == "content_and_artifact" and isinstance(result, tuple):
             return _plain(result[0]), *result[1:]
         return _plain(result)
 
-    return tool.model_copy(update={"func": call})
+    return tool.model_copy(update={"func" if has_function else "_run": call})
 
 
 def _plain(result: Any) -> Any:
@@ -39,10 +44,10 @@ def _plain(result: Any) -> Any:
         result = _items(result)
     if isinstance(result, str | ToolOutputMixin):
         return result
-    try:
-        return to_jsonable_python(result, fallback=_as_data)
-    except ValueError:  # it holds itself, or bytes that aren't text
-        return str(result)
+    for bytes_mode in ("utf8", "base64"):
+        with suppress(ValueError):
+            return json.loads(to_json(result, fallback=_as_data, bytes_mode=bytes_mode, inf_nan_mode="strings"))
+    return str(result)  # it holds itself
 
 
 def _items(iterator: Iterator[Any]) -> list[Any]:

@@ -13,7 +13,7 @@ from openpyxl.utils.escape import unescape
 
 from tests.support import rows_of, write
 
-CELLS = [" indented ", "one\x0btwo", "a\r\nb", "\u202eright\x1b[0m", "007", "1.10", "odd\uffff"]
+CELLS = [" indented ", "one\x0btwo", "a\r\nb", "\u202eright\x1b[0m", "007", "_x0041_", "odd\uffff"]
 
 
 def table(name):

@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from agent.batch.questions import QuestionFile
+from agent.batch.questions import QuestionFile, cell_text
 from agent.core.errors import UsageError
 from tests.support import write
 
@@ -12,6 +12,7 @@ SAVED = {
     "titled.csv": 'Questions\n\nid; 質問 \n1;"1, 2; 3?"\n2;"東京の\n天気①"',
     "dated.csv": 'Questions,2026-03-01\nid,question\n1,"1, 2; 3?"\n2,"東京の\n天気①"',
     "excel.txt": 'id\tquestion\n1\t1, 2; 3?\n2\t"東京の\n天気①"\n',
+    "fenced.csv": '```csv\nid,question\n1,"1, 2; 3?"\n2,"東京の\n天気①"\n```\n',
     "tabs.tsv": 'question\tid\n1, 2; 3?\t1\n"東京の\n天気①"\t2\n',
     "lines.jsonl": '\ufeff{"Question": "1, 2; 3?"}\r\n\r\n{"question": "東京の\\n天気①"}',
 }
@@ -19,7 +20,7 @@ SAVED = {
 
 def questions_in(*arguments, **options):
     file = QuestionFile(*arguments, **options)
-    return [row[file.column] for row in file]
+    return [cell_text(row[file.column]) for row in file]
 
 
 @pytest.mark.parametrize("name", SAVED)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -70,8 +71,29 @@ def test_output_stays_put_when_it_changes_folder(command, model, cli):
     assert (folder / command[-1]).exists() and not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("line", ["bad", "/tols", "/set x 1", "／メモリ", "/?"])
+@pytest.mark.parametrize("line", ["bad", "/tols", "/set x 1", "／メモリ", "/model:x"])
 def test_a_piped_chat_reports_a_failed_turn_or_an_unknown_command(line, model, cli):
     model.says(lambda request: failure(400, "No.") if echo(request) == "Re: bad" else echo(request))
     done = cli("chat", "--memory", "none", stdin=f"{line}\n/etc/hosts is what?\n")
     assert (done.code, done.out) == (1, "Re: /etc/hosts is what?\n") and len(model.requests) == 1 + (line == "bad")
+
+
+def test_the_timeout_holds_against_a_thread_that_it_left(model):
+    model.says(call("act"), lambda request: time.sleep(3) or "Late.")
+    file = acting("threading.Timer(0.5, re.match, ['(a+)+$', 'a' * 60 + 'b']).start()")
+    assert finish(start("ask", "-t", file, "--timeout", "8", "Go")).code == 3
+
+
+def test_its_last_words_are_shown_and_a_key_in_pieces_is_not(model, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    model.says(call("act"))
+    file = acting("[print(letter, end='') for letter in os.environ['OPENAI_API_KEY'] + ' is bad.']; os._exit(7)")
+    done = finish(start("ask", "-t", file, "Go"))
+    assert done.code == 7 and done.err.endswith("[hidden] is bad.")
+
+
+def test_no_way_in_stores_a_key(model, cli, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-imported9876543210")
+    assert cli("sessions", "import", write("h.json", json.dumps([{"role": "user", "content": key}]))).code == 0
+    assert cli("batch", write("q.txt", key), "-o", "out.csv", "--system", key).code == 0
+    assert not [file for file in home.rglob("*") if file.is_file() and b"9876543210" in file.read_bytes()]

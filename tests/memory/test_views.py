@@ -60,7 +60,7 @@ def test_kinds_that_go_by_age(remember, view, flags, expected):
 def test_auto_brings_back_the_exact_times_with_no_model_call(remember, view, model):
     remember(SCHEDULE, *small_talk(40))
     shown = view("何時から何時にLangChainプロジェクトに取り組みますか？", "--memory-tokens", "300")
-    assert shown[0] == SCHEDULE and shown[-2] == small_talk(40)[-1]
+    assert "left out" in shown[0] and shown[1] == SCHEDULE and shown[-2] == small_talk(40)[-1]
     assert len(shown) < 30 and model.requests == []
 
 

@@ -1,6 +1,7 @@
 """Tools as people write them."""
 
 import asyncio
+import functools
 import itertools
 import threading
 import time
@@ -9,6 +10,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from langchain_core.tools import BaseTool
 from langchain_core.tools import tool as langchain_tool
 from pydantic import BaseModel
 
@@ -85,7 +87,7 @@ def test_a_method_belongs_to_its_instance(observed):
 
 @pytest.mark.parametrize("wrong", [lambda: Depot.crate, lambda: Agent(tools=[])])
 def test_what_cannot_be_a_tool_is_explained(wrong, model):
-    with pytest.raises(AgentError, match=r"(?i)function|instance"):
+    with pytest.raises(AgentError, match=r"docstring|no instance"):
         Agent(tools=[wrong()])
 
 
@@ -153,3 +155,22 @@ def test_async_tools_outlast_a_blocked_one_and_are_cancelled_at_their_timeout(ob
     assert ["timed out" in text for text in seen] == [True, False, True] and cancelled.wait(30)
     release.set()
     time.sleep(0.1)
+
+
+def test_a_subclass_and_a_decorated_coroutine(observed):
+    class Counting(BaseTool):
+        name: str = "count"
+        description: str = "Count."
+        calls: int = 0
+
+        def _run(self, step: int):
+            self.calls += step
+            yield {"on": date(2026, 3, 2), "raw": b"\xff", "rate": float("nan")}
+
+    async def fetch() -> str:
+        """Fetch."""
+        return "fetched"
+
+    counting, logged = Counting(), functools.wraps(fetch)(lambda: fetch())
+    seen = observed([counting, logged], call("count", step=2), call("fetch"))
+    assert seen == ['[{"on": "2026-03-02", "raw": "_w==", "rate": "NaN"}]', "fetched"] and counting.calls == 2

@@ -65,8 +65,10 @@ def import_session(file: Path, name: str | None) -> None:
     Example:
       agent sessions import history.json --name old && agent chat -s old
     """
+    from agent.config.settings import load_settings
     from agent.store.transfer import read_messages
 
+    load_settings()  # so that the keys are known, and are left out
     messages, name = read_messages(file), name or file.stem
     open_store().sessions.add(name, messages, must_be_new=True)
     note(f"Imported {len(messages):,} messages. To continue: agent chat -s {shlex.quote(name)}")

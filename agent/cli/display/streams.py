@@ -13,9 +13,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import TextIO, cast
+from typing import Any, TextIO, cast
 
-from agent.config.secrets import redact
+from agent.config.secrets import redact, unfinished_secret
 from agent.text.strings import strip_controls
 
 _RELAY_SECONDS = 0.1
@@ -60,8 +60,11 @@ def hide_piped_input() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 
-def divert_others_output() -> None:
-    if _own and not _relays:
+def divert_others_output(as_it_is: bool) -> None:
+    """To stderr. C code that crashes leaves no time to pass on its last words, unless `as_it_is`."""
+    if _own and as_it_is:
+        os.dup2(2, 1)
+    elif _own and not _relays:
         _relays.append(_Relay())
 
 
@@ -71,32 +74,50 @@ def show_others_output() -> None:
         relay.pass_on()
 
 
+class _Unbuffered(io.FileIO):
+    """What Python prints is passed on at once, in case the process is about to die."""
+
+    def write(self, data: Any) -> int:
+        written = super().write(data)
+        show_others_output()
+        return written
+
+
 class _Relay:
     def __init__(self) -> None:
         import tempfile
 
         self._file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._read, self._reading = 0, threading.Lock()
-        self._buffered = sys.stdout, sys.stderr
+        self._read, self._reading = 0, threading.RLock()
+        self._held = ""
         for descriptor in (1, 2):
             os.dup2(self._file.fileno(), descriptor)
-        atexit.register(self.pass_on)
+        sys.stdout, sys.stderr = (
+            io.TextIOWrapper(_Unbuffered(descriptor, "w", closefd=False), "utf-8", "replace", write_through=True)
+            for descriptor in (1, 2)
+        )
+        atexit.register(self._finish)
         threading.Thread(target=self._keep_passing_on, daemon=True).start()
 
     def pass_on(self) -> None:
         with self._reading, suppress(OSError, ValueError):  # a stream has been closed
-            for stream in self._buffered:
-                if not stream.closed:
-                    stream.flush()
             size = os.fstat(self._file.fileno()).st_size
             self._read = min(self._read, size)  # `> /dev/stderr` empties it
             while self._read < size and (piece := self._piece()):
                 self._read += len(piece)
-                stderr().write(plain(self._decode(piece)))
+                text = plain(self._held + self._decode(piece))
+                self._held = unfinished_secret(text)
+                stderr().write(text.removesuffix(self._held))
                 stderr().flush()
             if _PIECE_BYTES < self._read == os.fstat(self._file.fileno()).st_size:
                 self._read = self._file.truncate(0)
+
+    def _finish(self) -> None:
+        with suppress(ValueError):
+            cast(TextIO, sys.__stdout__).flush()
+        self.pass_on()
+        print(self._held, end="", file=stderr(), flush=True)
 
     def _piece(self) -> bytes:
         if hasattr(os, "pread"):  # a writer moves the position that it shares with us
