@@ -35,6 +35,7 @@ def main() -> None:
             with Runner(load_settings(base)) as runner:
                 sessions = runner.store.sessions
                 sessions.add("s", [kind(sentence(20)) for kind in (HumanMessage, AIMessage) * (size // 2)])
+                runner.store.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
                 print(f"{size:,} messages, {(Path(home) / 'agent.db').stat().st_size / size:.0f} bytes each")
                 for memory, lengths in _FACT_WORDS.items():  # as if the model had drawn two facts from each exchange
                     facts = ([list(map(sentence, lengths)) for _ in range(2)] for _ in range(size // 2))

@@ -7,5 +7,5 @@ from agent.memory.history import History
 
 
 def entity(history: History, question: str) -> list[BaseMessage]:
-    notes = extracted(history, "entity", width=2)
+    notes = extracted(history, "entity", width=2, question=question)
     return recall_facts(history, question, notes, lambda note: note[:1], "memory.notes")

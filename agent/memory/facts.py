@@ -1,11 +1,9 @@
 """Facts that a model draws from the conversation, once, and finding those that a question is about."""
 
 import json
-import math
 import re
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
@@ -15,44 +13,57 @@ from agent.memory.extraction import Fact, extract
 from agent.memory.history import History, flatten
 from agent.memory.model_calls import batches, warn_of
 from agent.memory.relevant import last_exchanges
+from agent.memory.shortlist import ONESELF, shortlist
 from agent.text.ranking import bm25, fold, terms
 
 _READ_TOKENS = 1500
 _GUIDED_READ_TOKENS = 1  # a small model keeps to the facts only when given one exchange
 _RECENT_SHARE = 0.25
-_CANDIDATES, _MOST_SHOWN, _MOST_WORDS = 400, 100, 40
-_NAMES_OF_ONESELF = ["user", "ユーザー", "私", "わたし", "僕", "俺", "自分", "\ti\t", "\tme\t", "\tmy\t"]
-_ONESELF = re.compile(r"\b(?:i|me|my|mine|user)\b|私|わたし|僕|俺|自分|ユーザー")
+_MOST_EXCHANGES, _MOST_FACTS, _MOST_SHOWN = 150, 400, 100
 
 
-def extracted(history: History, kind: str, width: int) -> list[Fact]:
-    """Every fact so far, oldest first. A fact is `width` strings."""
-    stored = _readable(history.sessions.derived(history.session, kind, history.last))
-    missing = [exchange for p in range(1, history.last + 1) if p not in stored for exchange in history.between(p, p)]
+def extracted(history: History, kind: str, width: int, question: str | None = None) -> list[Fact]:
+    """The facts so far, oldest first: of very many, those that may bear on `question`. A fact is `width` strings."""
+    stored = history.sessions.derived(history.session, kind, history.last)
+    positions = sorted(position for position, value in stored.items() if value != b"[]")
+    lately = _lately(history)
+    if question is not None:
+        values = [stored[position] for position in positions]
+        positions = [positions[n] for n in shortlist(values, question, lately, _MOST_EXCHANGES)]
+    facts: dict[int, list[Fact]] = {}
+    for position in positions:
+        try:
+            facts[position] = list(map(tuple, json.loads(stored[position])))
+        except (ValueError, TypeError):  # what is damaged is drawn again
+            del stored[position]
+    facts |= _drawn(history, kind, width, [p for p in range(1, history.last + 1) if p not in stored])
+    found = list(dict.fromkeys(fact for position in sorted(facts) for fact in facts[position]))
+    if question is None or len(found) <= _MOST_FACTS:
+        return found
+    return [found[n] for n in shortlist([json.dumps(f).encode() for f in found], question, lately, _MOST_FACTS)]
+
+
+def _lately(history: History) -> str:
+    return " ".join(message.text for message in flatten(history.between(history.last - 1, history.last))[::-1])
+
+
+def _drawn(history: History, kind: str, width: int, positions: list[int]) -> dict[int, list[Fact]]:
+    missing = [exchange for position in positions for exchange in history.between(position, position)]
+    facts: dict[int, list[Fact]] = {}
+    done = history.last - len(missing)
     try:
         for batch in batches(history, missing, _GUIDED_READ_TOKENS if history.abilities.grammar else _READ_TOKENS):
             if len(missing) > 3:
-                history.monitor.emit(Progress("Reading the conversation (once)", len(stored), history.last))
-            found = json.dumps(extract(history, kind, width, batch)).encode()
-            new = dict.fromkeys((exchange.position for exchange in batch), b"[]") | {batch[-1].position: found}
-            history.sessions.keep_derived(history.session, kind, new)
-            stored |= _readable(new)
+                history.monitor.emit(Progress("Reading the conversation (once)", done, history.last))
+            found = facts[batch[-1].position] = list(map(tuple, extract(history, kind, width, batch)))
+            new = dict.fromkeys((exchange.position for exchange in batch), b"[]")
+            history.sessions.keep_derived(history.session, kind, new | {batch[-1].position: json.dumps(found).encode()})
+            done += len(batch)
     except UsageError:
         raise
     except AgentError as error:
         warn_of(history, f"{kind} facts", error)
-    return list(dict.fromkeys(tuple(fact) for position in sorted(stored) for fact in stored[position]))
-
-
-def _readable(stored: dict[int, bytes]) -> dict[int, list[list[str]]]:
-    """What is damaged counts as missing, and so is drawn again."""
-    with suppress(ValueError):  # all at once is much faster
-        return dict(zip(stored, json.loads(b"[%b]" % b",".join(stored.values())), strict=True))
-    readable = {}
-    for position, value in stored.items():
-        with suppress(ValueError):
-            readable[position] = json.loads(value)
-    return readable
+    return facts
 
 
 def recall_facts(
@@ -66,7 +77,6 @@ def recall_facts(
     recent = last_exchanges(history, history.budget, _RECENT_SHARE)[-2:]
     room = history.budget - sum(exchange.tokens for exchange in recent)
     words, lately = set(terms(question)), " ".join(message.text for message in flatten(recent))
-    facts = _candidates(facts, question, lately)
     question, lately = fold(question), fold(lately)
     about = [f for f in facts if any(_mentions(question, name) or words & set(terms(name)) for name in names(f))]
     scores = dict(zip(facts, bm25(question, [" ".join(fact) for fact in facts]), strict=True))
@@ -83,31 +93,8 @@ def recall_facts(
     return [*note(fitting), *flatten(recent)]
 
 
-def _candidates(facts: Sequence[Fact], question: str, lately: str) -> Sequence[Fact]:
-    """Those worth a closer look, in order. Looking for substrings is a hundred times faster than stemming."""
-    if len(facts) <= _CANDIDATES:
-        return facts
-    lines = [fold("\t".join(("", *fact, ""))) for fact in facts]
-    weights = dict.fromkeys(_word_starts(lately), 0.1) | dict.fromkeys(_word_starts(question), 1.0)
-    if _ONESELF.search(fold(question)):
-        weights |= dict.fromkeys(_NAMES_OF_ONESELF, 1.0)
-    scores = [0.0] * len(lines)
-    for start, weight in weights.items():
-        holders = [n for n, line in enumerate(lines) if start in line]
-        rarity = weight * math.log((1 + len(lines)) / (1 + len(holders)))
-        for n in holders:
-            scores[n] += rarity
-    return [facts[n] for n in sorted(sorted(range(len(lines)), key=scores.__getitem__)[-_CANDIDATES:])]
-
-
-def _word_starts(text: str) -> list[str]:
-    """A stem may end otherwise than its word, as "happi" does."""
-    words = list(dict.fromkeys(terms(text)))[:_MOST_WORDS]
-    return [word[:-1] if len(word) > 3 and word.isalpha() else word for word in words]
-
-
 def _mentions(folded: str, name: str) -> bool:
     name = fold(name)
-    if _ONESELF.fullmatch(name):
-        return bool(_ONESELF.search(folded))
+    if ONESELF.fullmatch(name):
+        return bool(ONESELF.search(folded))
     return name in folded and bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", folded))

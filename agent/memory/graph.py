@@ -13,10 +13,10 @@ _POSSESSIVE = re.compile(r"(.+?)(?:['’]s |(?<![\u3041-\u3096])の)(.+)")
 
 
 def graph(history: History, question: str) -> list[BaseMessage]:
-    return recall_facts(history, question, triples(history), lambda triple: triple[::2], "memory.triples")
+    return recall_facts(history, question, triples(history, question), lambda triple: triple[::2], "memory.triples")
 
 
-def triples(history: History) -> list[Fact]:
+def triples(history: History, question: str | None = None) -> list[Fact]:
     """With one spelling for each node."""
     spellings: dict[str, str] = {}
 
@@ -24,7 +24,7 @@ def triples(history: History) -> list[Fact]:
         name = name.rstrip(".。") or name
         return spellings.setdefault(fold(name), name)
 
-    found = extracted(history, "graph", width=3)
+    found = extracted(history, "graph", width=3, question=question)
     return list(dict.fromkeys((node(start), relation, node(end)) for start, relation, end in found))
 
 

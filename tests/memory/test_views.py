@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from itertools import count
 from xml.etree import ElementTree
 
@@ -11,6 +12,7 @@ from agent.config.settings import load_settings
 from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
 from agent.memory import recall
+from agent.store import Store
 from benchmarks.standins import Response
 from tests.support import failure, write
 
@@ -115,6 +117,17 @@ def test_an_old_fact_is_found_among_thousands(remember, view, model):
     }
     for question, answer in (asked | {"Where does person 17 live?": "Town 17\n"}).items():
         assert answer in view(question, "--memory", "graph", "--memory-tokens", "300")[0] + "\n"
+
+
+def test_an_old_note_is_found_among_many_exchanges_and_a_damaged_one_is_drawn_again(remember, view, model, home):
+    remember(*small_talk(400))
+    notes = {n: json.dumps([[f"Person {n}", "is dull"]]).encode() for n in range(3, 401)}
+    with closing(Store(home)) as store:
+        old = {1: json.dumps([["健", "大阪の獣医"]]).encode(), 2: b'[["Dana", "cut'}
+        store.sessions.keep_derived("s", "entity", notes | old)
+    model.says('[["Dana", "is a vet"]]')
+    assert "獣医" in view("健の仕事は？", "--memory", "entity")[0] and not model.requests
+    assert "is a vet" in view("Who is Dana?", "--memory", "entity")[0]
 
 
 def test_vector_goes_by_meaning_and_embeds_each_message_once(remember, view, model):
