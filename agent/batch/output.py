@@ -6,7 +6,7 @@ import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,10 @@ def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[
     while {name.lower() for name in questions.columns} & set(added):
         taken = {name.lower() for name in questions.columns}
         added = [f"agent_{name}" if name in taken else name for name in added]
-    columns, suffix = [*questions.columns, *added], path.suffix.lower()
+    columns, suffix = (
+        [*(_cell(questions.titles.get(name, name)) for name in questions.columns), *added],
+        path.suffix.lower(),
+    )
     # Rows wait in a file with no name, so that a batch that is killed leaves nothing behind.
     with writing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as waiting:
         count = 0
@@ -85,6 +88,9 @@ def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separa
     def text(cell: Any) -> str:
         if isinstance(cell, float) and 0 < cell < 1e-4:
             return f"{Decimal(repr(cell)):f}"
+        if isinstance(cell, timedelta) and cell.days > 0:  # a spreadsheet reads 26:00:00, and not "1 day, 2:00:00"
+            hours, rest = divmod(cell, timedelta(hours=1))
+            return f"{hours}{str(rest).removeprefix('0')}"
         cell = "" if cell is None else str(cell)
         return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 

@@ -62,6 +62,7 @@ class QuestionFile:
         self._kind = path.suffix.lower()
         self._header: _Header | None = None
         self._spellings: dict[str, str] = {}
+        self.titles: dict[str, Any] = {}  # each column's header, as it was written
         if self._kind in (".csv", ".tsv", ".tab", ".xlsx", ".xlsm"):
             self._header = self._find_header()
         elif self._kind == ".txt" and "\t" in next(self._lines(), ""):  # Excel's "Unicode text"
@@ -140,6 +141,7 @@ class QuestionFile:
         for number, cell in enumerate(header.cells, 1):
             name = cell_text(cell) or f"column {number}"
             names.append(next(n for n in (name, *(f"{name} ({k})" for k in range(2, number + 2))) if n not in names))
+        self.titles = dict(zip(names, header.cells, strict=True))
         for line, cells in self._cells(header.source, strict=True):
             if line <= header.line or cells == header.cells or cells == ["```"]:  # the last, if copied from a chat
                 continue

@@ -168,7 +168,7 @@ class Settings(BaseModel):
     def model_post_init(self, context: Any) -> None:
         for secret in (self.openai_api_key, self.serpapi_api_key, *self.secrets.values()):
             keep_secret(secret.get_secret_value() if secret else None)
-        for variable in (*_SECRET_VARIABLES, *self.secrets):
+        for variable in self.secrets:
             keep_secret(os.environ.get(variable))
 
 
@@ -185,6 +185,8 @@ def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, A
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     home = Path(given.pop("home")).expanduser().absolute() if "home" in given else default_home()
     warnings: list[str] = []
+    for variable in _SECRET_VARIABLES:
+        keep_secret(os.environ.get(variable))
     dotenv = _read_dotenv(Path(".env"), warnings)
     earlier = dict(stored["values"]) if stored else {}
     if stored and stored.get("own_model") and "model" not in given:

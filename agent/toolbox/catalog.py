@@ -18,7 +18,7 @@ from agent.core.errors import AgentError, UsageError
 from agent.messages.signature import loose_name
 from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
-from agent.toolbox.define import VALID_NAME, option_of, takes_self, tool
+from agent.toolbox.define import VALID_NAME, callable_by_name, option_of, takes_self, tool
 from agent.toolbox.modules import module_files, tools_in, tools_in_file
 from agent.toolbox.results import with_plain_results
 
@@ -224,4 +224,4 @@ def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
                 f"Two tools are called {name}: from {first.origin} and from {entry.origin}. "
                 "Rename one, or choose the tools with -t."
             )
-    return list(by_name.values())
+    return [Entry(callable_by_name(entry.tool), entry.origin) for entry in by_name.values()]

@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
-from agent.toolbox.variadic import with_named_arguments
+from agent.toolbox.variadic import has_inferred_variadics, with_named_arguments
 
 Function = Callable[..., Any]
 VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -43,6 +43,14 @@ def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | 
     if callable(target):
         return _build(target, options)
     return lambda function: _build(function, {"name": target, **options})
+
+
+def callable_by_name(made: BaseTool) -> BaseTool:
+    if not has_inferred_variadics(made):
+        return made
+    kept = ("name", "description", "return_direct", "response_format", "handle_tool_error", "metadata", "tags")
+    function: Any = getattr(made, "func", None) or getattr(made, "coroutine", None)
+    return _build(function, {name: value for name in kept if (value := getattr(made, name))})
 
 
 def option_of(tool: BaseTool, name: str) -> Any:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Any, get_type_hints
 
+from langchain_core.tools import BaseTool
+
 # LangChain gives the usual two names a meaning of its own.
 _RENAMED = {"args": "extra_values", "kwargs": "extra_options"}
 _UNNAMED = (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -36,6 +38,14 @@ def with_named_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
     wrapper.__signature__ = inspect.Signature(offered)
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in offered}
     return call
+
+
+def has_inferred_variadics(tool: BaseTool) -> bool:
+    """LangChain's own decorator offers them by name, and then can't pass them."""
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    if not (inspect.isroutine(function) and getattr(tool.args_schema, "__module__", "").startswith("langchain_core.")):
+        return False
+    return any(p.kind in _UNNAMED and p.name in tool.args for p in inspect.signature(function).parameters.values())
 
 
 def _offered(parameter: Parameter, hint: Any) -> Parameter:

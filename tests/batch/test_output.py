@@ -4,7 +4,7 @@ import csv
 import json
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import openpyxl
@@ -82,3 +82,15 @@ def test_damaged_answers_are_named(damage, model, cli, home):
         file.write_bytes(file.read_bytes()[: 0 if damage == "header" else 5000].ljust(20_000, b"x"))
     done = cli(*command)
     assert done.code == 1 and f"{file} are damaged" in done.err.splitlines()[-1]
+
+
+def test_headers_and_durations_come_out_as_they_went_in(model, cli):
+    book = openpyxl.Workbook()
+    book.active.append([" Question ", "note", "note", 2026, "took"])
+    book.active.append(["Go", "a", "b", "c", timedelta(hours=26, minutes=5)])
+    book.save("q.xlsx")
+    assert cli("batch", "q.xlsx", "-o", "out.csv").code == 0
+    assert [row[:5] for row in table("out.csv")] == [
+        [" Question ", "note", "note", "2026", "took"],
+        ["Go", "a", "b", "c", "26:05:00"],
+    ]

@@ -133,3 +133,11 @@ def test_a_run_is_shown_in_full(model, cli):
     cli("ask", "Go")
     shown = cli("runs", "show").out
     assert all(part in shown for part in ("Question: Go", "6*7 = 42", "Unverified: 43", "2 model calls"))
+
+
+def test_an_import_needs_no_valid_settings_and_still_hides_keys(cli, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-imported-0123456789")
+    write(home / "config.toml", "max_steps = ")
+    history = write("old.json", json.dumps([{"role": "user", "content": "It is sk-imported-0123456789"}]))
+    assert cli("sessions", "import", history).code == 0
+    assert cli("sessions", "show", "old").out == "user: It is [hidden]\n"

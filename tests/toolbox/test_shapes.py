@@ -174,3 +174,12 @@ def test_a_subclass_and_a_decorated_coroutine(observed):
     counting, logged = Counting(), functools.wraps(fetch)(lambda: fetch())
     seen = observed([counting, logged], call("count", step=2), call("fetch"))
     assert seen == ['[{"on": "2026-03-02", "raw": "_w==", "rate": "NaN"}]', "fetched"] and counting.calls == 2
+
+
+def test_star_arguments_under_langchains_decorator(observed):
+    @langchain_tool("add_up")
+    def total(*args: int, **options: str) -> str:
+        """Add."""
+        return f"{sum(args)} {options}"
+
+    assert observed([total], call("add_up", extra_values=[1, 2], options={"unit": "kg"})) == ["3 {'unit': 'kg'}"]

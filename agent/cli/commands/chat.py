@@ -13,7 +13,8 @@ from agent.cli.options import open_runner, run_options, settings_and_session
 def chat(**flags: Any) -> int:
     """Hold a conversation.
 
-    Type /help for the commands. When input is piped, each line is a turn, and the exit code is 1 if any failed.
+    Type /help for the commands. When input is piped, each line is a turn, and the exit code is 1 if any failed,
+    or 3 if one reached --timeout.
 
     \b
     Examples:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import click
 
 from agent.cli.display.terminal import note, say, show_table
 from agent.cli.options import json_option, open_store
+from agent.core.errors import UsageError
 
 
 @click.group()
@@ -68,7 +70,8 @@ def import_session(file: Path, name: str | None) -> None:
     from agent.config.settings import load_settings
     from agent.store.transfer import read_messages
 
-    load_settings()  # so that the keys are known, and are left out
+    with suppress(UsageError):  # an import needs no setting
+        load_settings()  # so that the keys are known, and are left out
     messages, name = read_messages(file), name or file.stem
     open_store().sessions.add(name, messages, must_be_new=True)
     note(f"Imported {len(messages):,} messages. To continue: agent chat -s {shlex.quote(name)}")
