@@ -28,7 +28,7 @@ lint: development
 
 # See cassettes/README.md for the server that this needs.
 record: development
-	$(BIN)/pytest tests/test_recorded.py --record-mode=rewrite
+	$(BIN)/pytest tests/test_recorded.py tests/models/test_recorded_providers.py --record-mode=rewrite
 
 docs: development
 	$(BIN)/python scripts/command_reference.py > docs/commands.md

@@ -14,7 +14,8 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
 from langchain_core.tools import BaseTool
 
-from agent.config.settings import OWN_MODEL, Settings, load_settings
+from agent.config.loading import load_settings
+from agent.config.settings import OWN_MODEL, Settings
 from agent.core.errors import AgentError, UsageError
 from agent.events import Event, Result
 from agent.loop.inputs import question_and_history

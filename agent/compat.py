@@ -7,7 +7,7 @@ from contextlib import closing
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
 
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.memory.history import sendable
 from agent.store import Store
 from agent.store.sessions import checked_name

@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from agent.cli.main import run
-from agent.config.settings import LOCAL_MODEL
+from agent.config.providers import LOCAL_MODEL
 from benchmarks import own_tools
 from benchmarks.standins import search_engine, serve
 from benchmarks.tasks import Task, World, write_tasks

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from agent import Agent
-from agent.config.settings import LOCAL_MODEL
+from agent.config.providers import LOCAL_MODEL
 from benchmarks import own_tools
 from benchmarks.accuracy import HOME
 from benchmarks.standins import search_engine, serve

@@ -13,7 +13,7 @@ from statistics import median
 
 from langchain_core.messages import AIMessage, HumanMessage
 
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
 from agent.memory import recall

@@ -23,7 +23,7 @@ import transformers
 
 from agent import Agent
 from agent.batch.scoring import auto
-from agent.config.settings import LOCAL_MODEL
+from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
 from agent.models.local.download import model_folder

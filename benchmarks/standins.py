@@ -42,7 +42,10 @@ def serve(respond: Callable[[str, Json], Response], port: int = 0) -> Iterator[s
 
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self._reply({**body, "authorization": self.headers["Authorization"]})
+            self._reply({**body, "authorization": self.headers["Authorization"], "sent_as": self._envelope()})
+
+        def _envelope(self) -> Json:
+            return {"path": self.path, **{name.lower(): value for name, value in self.headers.items()}}
 
         def _reply(self, request: Json) -> None:
             response = respond(urlsplit(self.path).path, request)

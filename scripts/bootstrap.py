@@ -12,7 +12,12 @@ VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
 TORCH = "torch==2.13.0"
 CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
-_NEEDS_TORCH = "from agent.config.settings import load_settings; raise SystemExit(load_settings().provider != 'hf')"
+_NEEDED_EXTRAS = """
+from agent.config.loading import load_settings
+settings = load_settings()
+for model in filter(None, [settings.model, settings.fallback]):
+    print(settings.provider_rows[model.partition(":")[0]].extra or "")
+"""
 _HAS_TORCH = "from importlib.util import find_spec; raise SystemExit(not find_spec('torch'))"
 
 
@@ -46,7 +51,7 @@ def install_torch() -> None:
             if pip(f"{TORCH}+cpu", *source, quietly=True):
                 return
     if not (pip(TORCH) or pip("torch")):
-        sys.exit("Can't install torch. Set OPENAI_API_KEY to go without it.")
+        sys.exit("Can't install torch. Set a provider's key to go without it.")
 
 
 def install(extra: str = "") -> None:
@@ -54,7 +59,7 @@ def install(extra: str = "") -> None:
     stamp = VENV / f"installed-{extra or 'base'}-{hashlib.sha256(wanted).hexdigest()[:12]}"
     if stamp.exists():
         return
-    if extra:
+    if extra in ("local", "dev"):
         install_torch()
     print(f"Installing {f'the {extra} extra' if extra else 'agent'} into .venv", file=sys.stderr)
     if not pip("--editable", f"{ROOT}[{extra}]" if extra else str(ROOT)):
@@ -70,8 +75,10 @@ def main() -> None:
         install("dev")
         return
     install()
-    if succeeds(PYTHON, "-c", _NEEDS_TORCH, quietly=True):
-        install("local")
+    # Wrong settings name no extra here, and the command itself then says what is wrong.
+    needed = subprocess.run([PYTHON, "-c", _NEEDED_EXTRAS], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    for extra in needed.stdout.split():
+        install(extra)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from agent.cli.main import run
+from agent.config.providers import PROVIDERS
+from agent.config.sources import service_variables
 from benchmarks.standins import serve
 from tests.support import TODAY, Done, ScriptedModel
 
@@ -15,12 +17,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+OURS = ("AGENT_", "OPENAI_", "SERPAPI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", *service_variables(PROVIDERS))
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in os.environ:
-        if name.startswith(("AGENT_", "OPENAI_", "SERPAPI_", "LANGSMITH_", "LANGCHAIN_")) or name.endswith("_COLOR"):
+        if name.startswith(OURS) or name.endswith("_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_HOME", str(tmp_path / "home"))
     monkeypatch.setattr("agent.loop.runner.today", lambda: TODAY)
@@ -63,3 +66,21 @@ def small_model():
     code = "from agent.models.local.download import *; import sys; model_folder(sys.argv[1], Monitor())"
     subprocess.run([sys.executable, "-c", code, name], check=True)
     return f"hf:{name}"
+
+
+@pytest.fixture(scope="module")
+def vcr_config():
+    def scrub(response):
+        response["headers"] = {k: v for k, v in response["headers"].items() if k.lower() == "content-type"}
+        return response
+
+    def without_headers(request):
+        request.headers = {"Content-Type": "application/json"}
+        return request
+
+    return {
+        "match_on": ["method", "uri", "body"],
+        "filter_query_parameters": ["api_key"],
+        "before_record_request": without_headers,
+        "before_record_response": scrub,
+    }

@@ -37,11 +37,14 @@ class ScriptedModel:
 
     def __init__(self):
         self.requests, self.replies, self.url = [], ["Hello."], None
+        self.listing = []
 
     def says(self, *replies):
         self.requests, self.replies = [], list(replies)
 
     def respond(self, path, request):
+        if path.endswith("/models"):
+            return Response({"data": self.listing})
         self.requests.append(request)
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         reply = reply(request) if callable(reply) else reply

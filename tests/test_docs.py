@@ -6,7 +6,8 @@ import click
 import pytest
 
 from agent.cli.main import cli as commands
-from agent.config.settings import SETTING_NAMES, load_settings
+from agent.config.loading import load_settings
+from agent.config.settings import SETTING_NAMES
 from scripts.command_reference import reference
 from tests.support import ROOT, write
 

@@ -15,24 +15,6 @@ def vcr_cassette_dir():
     return str(ROOT / "cassettes")
 
 
-@pytest.fixture(scope="module")
-def vcr_config():
-    def scrub(response):
-        response["headers"] = {k: v for k, v in response["headers"].items() if k.lower() == "content-type"}
-        return response
-
-    def without_headers(request):
-        request.headers = {"Content-Type": "application/json"}
-        return request
-
-    return {
-        "match_on": ["method", "uri", "body"],
-        "filter_query_parameters": ["api_key"],
-        "before_record_request": without_headers,
-        "before_record_response": scrub,
-    }
-
-
 @pytest.fixture(autouse=True)
 def recorded_server(monkeypatch):
     settings = {"AGENT_MODEL": "openai:smollm2-1.7b", "AGENT_TEMPERATURE": "0", "AGENT_MAX_TOKENS": "200"}

@@ -1,7 +1,8 @@
 import pytest
 
+from agent.config.loading import load_settings
+from agent.config.providers import LOCAL_MODEL
 from agent.config.secrets import keep_if_secret, redact
-from agent.config.settings import HOSTED_MODEL, LOCAL_MODEL, load_settings
 from agent.core.errors import UsageError
 from tests.support import as_saved_on_windows, write
 
@@ -9,7 +10,7 @@ from tests.support import as_saved_on_windows, write
 def test_the_order_of_sources(home, monkeypatch):
     assert load_settings().model == LOCAL_MODEL
     write(home / "config.toml", as_saved_on_windows('OPENAI_API_KEY = "k"\nmax-steps = 3'))
-    assert (load_settings().model, load_settings().max_steps) == (HOSTED_MODEL, 3)
+    assert (load_settings().model, load_settings().max_steps) == ("openai:gpt-6-luna", 3)
     write(home / "config.toml", 'model = "openai:config"')
     write(".env", as_saved_on_windows("AGENT_MODEL = 'openai:dotenv'"))
     assert load_settings().model == "openai:dotenv"

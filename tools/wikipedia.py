@@ -44,6 +44,8 @@ def _pages(query: str, settings: Settings) -> list[dict[str, Any]]:
         cause = type(error).__name__
         raise ToolError(context().prompt("search.unreachable", service="Wikipedia", cause=cause)) from None
     if response.status_code in (403, 429):
+        if not contact:
+            context().warn("Wikipedia wants a contact. Set AGENT_WIKIPEDIA_CONTACT to your email address or a URL.")
         raise ToolError(context().prompt("search.wikipedia_limit", has_contact=bool(contact)))
     is_json = response.is_success and "json" in response.headers.get("content-type", "")
     body = response.json() if is_json else {"error": {}}

@@ -25,8 +25,11 @@ def fingerprint_of(runner: Runner) -> str:
     settings = runner.settings
     folder = Path(settings.model_name)
     model: list[Any] = [settings.model, settings.base_url]
+    if settings.provider != "openai":
+        model = [settings.model, settings.provider_rows[settings.provider].url]
     if folder.is_absolute() and folder.is_dir():
         model = _listing(folder)
+    model += filter(None, [settings.fallback])
     tools = [[str(s), s.description, s.schema] for s in runner.tools.signatures.values()]
     parts = [
         version("mrkl-agent"),

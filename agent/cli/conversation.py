@@ -8,7 +8,7 @@ from typing import ClassVar
 from agent.cli.display.run import Display, usage_line
 from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.core.errors import AgentError, UsageError
 from agent.events import EXIT_CODES, Status
 from agent.loop.runner import Runner

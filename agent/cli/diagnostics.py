@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from agent.cli.options import Flags, open_runner, open_store, settings_and_session
+from agent.config.loading import BY_ITS_KEY
 from agent.config.paths import default_home
 from agent.config.settings import SETTING_NAMES, Settings
 from agent.core.errors import EXTRAS, AgentError, has_extra, install_command
@@ -60,13 +61,15 @@ def _settings(settings: Settings) -> Lines:
         value = getattr(settings, name)
         if name in settings.origins or name in _ALWAYS_SHOWN:
             yield f"{name} = {_shown(name, value)} ({settings.origins.get(name, 'default')})"
+    for name, value in (settings.provider_addresses | settings.provider_keys).items():
+        yield f"{name} = {_shown(name, value)} ({settings.origins[name]})"
     yield from map(AgentError, settings.warnings)
 
 
 def _shown(name: str, value: Any) -> str:
     if value is None:
         return "not set"
-    if name == "secrets":
+    if name in ("secrets", "providers"):
         return ", ".join(value)
     if isinstance(value, SecretStr):
         return f"…{value.get_secret_value()[-4:]}" if len(value) >= 24 else "set"
@@ -90,7 +93,7 @@ def _tools(settings: Settings) -> Lines:
     runner = open_runner(settings)
     yield from (f"{entry.tool.name} ({entry.origin})" for entry in runner.catalog.chosen)
     for notice in runner.take_notices():
-        if notice not in settings.warnings:
+        if notice not in settings.warnings and BY_ITS_KEY not in notice:
             yield notice if " is off: " in notice else AgentError(notice)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import click
 
-from agent.cli.commands import ask, batch, chat, doctor, evaluate, memory, runs, serve, sessions, tools
+from agent.cli.commands import ask, batch, chat, doctor, evaluate, memory, models, runs, serve, sessions, tools
 from agent.cli.display.streams import stderr, take_streams
 from agent.cli.display.terminal import note
 from agent.core.errors import AgentError, LimitReached
@@ -23,7 +23,7 @@ Examples:
   agent ask "What is 738291 times 604817?"
   agent chat -s trip
   agent tools new weather
-  agent ask -m openai:llama3.2 --base-url http://localhost:11434/v1 "Hello"
+  agent ask -m ollama:llama3.2 "Hello"
 
 \b
 Shell completion (for zsh or fish, write zsh_source or fish_source):
@@ -37,6 +37,7 @@ Shell completion (for zsh or fish, write zsh_source or fish_source):
         ask.ask,
         ask.resume,
         chat.chat,
+        models.models,
         tools.tools,
         sessions.sessions,
         memory.memory,

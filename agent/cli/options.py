@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import click
 
-from agent.config.choices import PROVIDERS, MemoryKind
+from agent.config.choices import MemoryKind
+from agent.config.providers import PROVIDERS
 from agent.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -46,12 +47,16 @@ _OUTPUT: list[Any] = [
     _flag("--debug", "Show tracebacks."),
 ]
 _EFFORTS = ("none", "low", "medium", "high")
-_MODEL_NAMES = " or ".join(map(":".join, PROVIDERS.items()))
-_MODEL: Any = _option("-m --model", "MODEL", f"{_MODEL_NAMES}. Default: OpenAI with a key, else local.")
+_MODEL_NAMES = ", ".join(PROVIDERS)
+_MODEL: Any = _option(
+    "-m --model", "MODEL", f"PROVIDER:NAME ({_MODEL_NAMES}), or an alias. Default: by your key, else local."
+)
 _TIMEOUT: Any = _option("--timeout", "S", "Seconds for a run.", type=float)
 _RUN: list[Any] = [
     _MODEL,
-    _option("--base-url", "URL", "An OpenAI-compatible server, such as http://localhost:11434/v1."),
+    _option("--fallback", "MODEL", "Takes over a run when the retries are spent."),
+    _option("--context-window", "N", "The model's context, in tokens. Default: as its provider says.", type=int),
+    _option("--base-url", "URL", "For openai:, a compatible server such as http://localhost:8080/v1."),
     _option("--protocol", None, "How tools are called.", type=_choice("auto", "react", "native")),
     _option("-t --tool", "NAME_OR_FILE", "Use these tools in place of the default set. Repeats.", multiple=True),
     _option("--add-tool", "NAME_OR_FILE", "Add a tool to the set. Repeats.", multiple=True),
@@ -133,7 +138,7 @@ def open_store() -> "Store":
 
 
 def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
-    from agent.config.settings import load_settings
+    from agent.config.loading import load_settings
 
     session, stored = flags.get("session"), None
     if flags.get("continued"):
@@ -168,9 +173,10 @@ def _tell_of_damage(store: "Store") -> None:
 
 
 def jobs_for(settings: "Settings", jobs: int | None) -> int:
-    from agent.models.provider import provider_of
+    from agent.config.prompts import Prompts
+    from agent.models.provider import Models
 
-    return jobs or provider_of(settings).abilities(settings).calls_at_once or 4
+    return jobs or Models(settings, Prompts(settings)).abilities().calls_at_once or 4
 
 
 def refuse_session(flags: Flags, why: str) -> None:

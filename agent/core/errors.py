@@ -32,6 +32,18 @@ class ToolsRefused(AgentError):
     """The server doesn't take native tool calls."""
 
 
+class CallPrinted(ToolsRefused):
+    """A reply holds what may be a tool call, as text."""
+
+
+class RetriesSpent(AgentError):
+    """The server kept failing in a way that usually passes."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. Check the server, then run `agent resume`.")
+        self.cause = cause
+
+
 class ToolError(Exception):
     """Raise this in a tool to tell the model what went wrong. The run goes on."""
 
@@ -53,6 +65,9 @@ class Cancelled(BaseException):
 
 
 EXTRAS = {
+    "anthropic": ["langchain_anthropic"],
+    "gemini": ["langchain_google_genai"],
+    "ollama": ["langchain_ollama"],
     "local": ["torch", "transformers", "llguidance"],
     "mcp": ["fastmcp"],
     "serve": ["fastapi", "uvicorn"],

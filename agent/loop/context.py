@@ -16,6 +16,7 @@ from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
 from agent.messages.transcript import is_recalled, readable, role_of
 from agent.models.backend import Backend
 from agent.models.meter import Meter
+from agent.models.provider import Models
 from agent.models.run_model import CallRecord, RunModel
 from agent.store import Store
 from agent.store.records import RunRecord, Setup
@@ -33,11 +34,14 @@ class RunContext(Monitor):
     settings: Settings
     prompts: Prompts
     tools: Toolset
+    models: Models
     new_executor: InitVar[Callable[..., Executor]]
     listener: InitVar[Callable[[Event], None]]
     model: RunModel = field(init=False)  # from `start` on
     draft: str = ""  # the answer so far
     context_allowance: int | None = None  # characters of memory and observations, after an overflow
+    prints_calls: bool = False  # the server has passed on a call as text that can't be read
+    has_fallen_back: bool = False
 
     def __post_init__(self, new_executor: Callable[..., Executor], listener: Callable[[Event], None]) -> None:
         super().__init__(listener)
@@ -49,7 +53,7 @@ class RunContext(Monitor):
 
     def start(self, backend: Backend) -> None:
         """The clock starts once the model is there, so that a first download doesn't use up --timeout."""
-        self._started = time.monotonic()
+        self._started = self._started or time.monotonic()
         self.model = RunModel(
             backend=backend, settings=self.settings, monitor=self, meter=self._meter, record=self._record_call
         )

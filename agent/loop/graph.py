@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool
 from agent.loop.context import RunContext
 from agent.loop.middleware.call_model import CallModel
 from agent.loop.middleware.check_schema import CheckSchema
+from agent.loop.middleware.fall_back import FallBack
 from agent.loop.middleware.fit_context import FitContext
 from agent.loop.middleware.guide import Guide
 from agent.loop.middleware.refuse_calls import RefuseCalls
@@ -34,6 +35,7 @@ def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequ
         StepLimit(),  # model: end a run that goes on too long
         CheckSchema(),  # model: send back an answer that breaks --schema
         *users_own,
+        FallBack(),  # model: change to --fallback when the retries are spent
         FitContext(),  # model: send less when the context overflows
         Guide(),  # model: lead a small one through its decisions
         ToolProtocol(),  # model: write the prompt, for native calls or ReAct text

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool
 
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
 from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
@@ -72,6 +72,7 @@ class Replay:
             "model": "openai:recording",
             "no_tools": True,
             "timeout": None,
+            "fallback": None,
             "max_cost": None,
             "prompts": recording.prompts,
         }

@@ -13,6 +13,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
+from agent.config.loading import BY_ITS_KEY
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
 from agent.config.settings import Settings
@@ -69,8 +70,10 @@ class Runner:
         self.models = Models(settings, prompts, model)
         self._graph: Any = None
         self._compiling = threading.Lock()
+        why = settings.origins.get("model", "")
         self._notices = [
             *settings.warnings,
+            *[f"Using {settings.model}, {why}. -m names another."] * why.startswith(BY_ITS_KEY),
             *(self._describe(warning) for warning in self.catalog.warnings),
             *(f"{file} overrides no prompt. Check its name." for file in prompts.unused_files()),
             *(f"{file} is no longer used, and can be deleted." for file in prompts.retired_files()),
@@ -119,7 +122,8 @@ class Runner:
         return Run(self, record)
 
     def context(self, record: RunRecord, listener: Callable[[Event], None]) -> RunContext:
-        return RunContext(record, self.store, self.settings, self.prompts, self.tools, self._executor, listener)
+        parts = self.store, self.settings, self.prompts, self.tools, self.models
+        return RunContext(record, *parts, self._executor, listener)
 
     def graph(self, model: BaseChatModel) -> Any:
         with self._compiling:
@@ -138,6 +142,7 @@ class Runner:
 
     def close(self) -> None:
         self.catalog.close()
+        self.models.close()
         self.store.close()
 
     def __enter__(self) -> Self:

@@ -10,7 +10,7 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.messages.attachments import with_attachments_noted
-from agent.messages.transcript import THOUGHT, Call, calls_in, readable
+from agent.messages.transcript import MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable
 from agent.models.abilities import Abilities
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
@@ -49,7 +49,8 @@ class History:
         return min(self.abilities.context_window // 4, self.abilities.most_memory_tokens)
 
     def tokens(self, messages: Iterable[BaseMessage]) -> int:
-        return sum(self.abilities.count_tokens(readable(message)) + MESSAGE_TOKENS for message in messages)
+        texts = (f"{readable(message)}{message.additional_kwargs.get(SEND_BACK, '')}" for message in messages)
+        return sum(self.abilities.count_tokens(text) + MESSAGE_TOKENS for text in texts)
 
     def partly(self, choose: Callable[["History"], list[Exchange]]) -> list[BaseMessage]:
         """For a session that is over the budget: what `choose` takes of it, under a note that says so."""
@@ -109,6 +110,19 @@ def flatten(exchanges: Iterable[Exchange]) -> list[BaseMessage]:
     return [message for exchange in sorted(exchanges, key=lambda e: e.position) for message in exchange.messages]
 
 
+def _with_calls(message: AIMessage, calls: list[Call]) -> AIMessage:
+    """Some servers want their reasoning back with every earlier call."""
+    is_whole = len(calls) == len(message.tool_calls)
+    return AIMessage(
+        str(message.text),
+        tool_calls=[call.call for call in calls],
+        additional_kwargs={
+            key: value for key, value in message.additional_kwargs.items() if key == SEND_BACK and is_whole
+        },
+        response_metadata={key: value for key, value in message.response_metadata.items() if key == MAKER},
+    )
+
+
 def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
     """Plain text that any server takes, with each call beside its result and no call without one."""
     answered: dict[int, list[Call]] = {}
@@ -118,7 +132,7 @@ def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
     for message in stored:
         if isinstance(message, AIMessage):
             if calls := answered.get(id(message)):
-                yield AIMessage(str(message.text), tool_calls=[call.call for call in calls])
+                yield _with_calls(message, calls)
                 for call in calls:
                     assert call.result
                     yield ToolMessage(str(call.result.text), tool_call_id=call.call["id"], status=call.result.status)

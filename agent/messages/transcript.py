@@ -11,12 +11,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 
 from agent.events import Source, Step
 
-# Keys in a message's `additional_kwargs`. None of them is sent to a server.
+# Keys in a message's `additional_kwargs`. None of them is sent under its own name.
 THOUGHT = "thought"  # the reasoning before an answer
 RECALLED = "recalled"  # the message came from memory, not from this run
 FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 REFUSED = "refused"  # the tool wasn't run
+SEND_BACK = "send_back"  # a server's own fields, which it wants back with the call
+MAKER = "maker"  # in `response_metadata`: the model that wrote the reply
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 # Each step goes over every call so far, and `json.dumps` would build an encoder for each.

@@ -8,6 +8,8 @@ from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
 
 from agent.config.settings import Settings
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
+from agent.models.endpoint import Endpoint
+from agent.models.prices import Rates
 
 STREAM = "stream"  # among the options that a server can refuse
 
@@ -18,16 +20,33 @@ class Backend:
     name: str
     abilities: Abilities = field(default_factory=Abilities)
     options: dict[str, Any] = field(default_factory=dict)  # sent with every call
-    url: str | None = None
-    in_process: bool = False  # costs nothing, and has no server to allow for
+    endpoint: Endpoint | None = None
+    rates: Rates | None = None  # in place of the price list's
+    in_process: bool = False  # has no server to allow for
+    may_cut_prompts: bool = False  # without saying so
+    how_to_get_it: str = "Choose another with -m."  # when the server has no such model
     spell: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a call's options, as this server wants them
+    learn: Callable[[str], bool] = lambda refusal: False  # whether it will now ask differently
+    release: Callable[[], None] = lambda: None  # lets go of memory at once
     refused: set[str] = field(default_factory=set)  # options that the server has turned down
+    usual_endings: set[str] = field(default_factory=set)  # finish reasons of its own that mean no harm
+
+    @property
+    def identity(self) -> str:
+        """Replies are marked with it, since only their maker takes them back whole."""
+        return f"{type(self.chat).__name__} {self.name}"
+
+
+def hosted_backend(chat: BaseChatModel, settings: Settings, endpoint: Endpoint, **more: Any) -> Backend:
+    return Backend(
+        chat, settings.model_name, abilities_in_profile(chat, settings), sampling(settings), endpoint, **more
+    )
 
 
 def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
     """For any LangChain chat model that a program brings."""
     name = getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__
-    backend = Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings))
+    backend = Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings), may_cut_prompts=True)
     if isinstance(chat, GenericFakeChatModel):  # its stream leaves out tool calls
         backend.refused.add(STREAM)
     return backend

@@ -42,9 +42,10 @@ class HostedEmbedder:
     def __init__(self, model: str, settings: Settings) -> None:
         from openai import OpenAI
 
-        from agent.models.providers.openai import connection
+        from agent.models.providers.compatible import connection
+        from agent.models.providers.openai import openai_endpoint
 
-        self._model, self._client = model, OpenAI(**connection(settings))
+        self._model, self._client = model, OpenAI(**connection(openai_endpoint(settings), settings))
 
     def embed(self, texts: Sequence[str], is_query: bool) -> Vectors:
         import numpy as np

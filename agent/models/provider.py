@@ -14,20 +14,22 @@ from agent.models.backend import Backend, own_backend
 from agent.models.embeddings import Embedder, load_embedder
 
 
-class Provider(Protocol):
-    """A module in `providers/` with these functions."""
+class ProviderModule(Protocol):
+    """A module in `providers/`. It imports its extra's packages only in `load`."""
 
     def load(self, settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend: ...
 
-    def abilities(self, settings: Settings) -> Abilities:
-        """As far as they are known with no download and no weights."""
-
     def describe(self, settings: Settings) -> str:
-        """For `agent doctor`."""
+        """Where the model is, with no request. Raises `UsageError` if a key or an extra is missing."""
 
 
-def provider_of(settings: Settings) -> Provider:
-    return cast(Provider, import_module(f"agent.models.providers.{settings.provider}"))
+def provider_of(settings: Settings) -> ProviderModule:
+    module = settings.provider_rows[settings.provider].module
+    return cast(ProviderModule, import_module(f"agent.models.providers.{module}"))
+
+
+def for_the_fallback(settings: Settings) -> Settings:
+    return settings.model_copy(update={"model": settings.fallback, "fallback": None, "context_window": None})
 
 
 class Models:
@@ -36,10 +38,18 @@ class Models:
         self._backend = own_backend(given, settings) if isinstance(given, BaseChatModel) else given
         self._embedders: dict[str, Embedder] = {}
         self._loading = threading.Lock()
+        self.fallback: Models | None = None
+        if settings.fallback:
+            spare = for_the_fallback(settings)
+            provider_of(spare).describe(spare)  # a missing key shows now, and not when the fallback is needed
+            self.fallback = Models(spare, prompts)
 
     def under(self, settings: Settings) -> "Models":
         """For other settings. The model stays loaded if they name the same one."""
-        return Models(settings, self._prompts, self._backend if settings.model == self._settings.model else None)
+        if settings.model == self._settings.model:
+            return Models(settings, self._prompts, self._backend)
+        provider_of(settings).describe(settings)
+        return Models(settings, self._prompts)
 
     def backend(self, monitor: Monitor) -> Backend:
         with self._loading:
@@ -52,8 +62,15 @@ class Models:
                 self._embedders[name] = load_embedder(name, self._settings, monitor)
             return self._embedders[name]
 
-    def abilities(self) -> Abilities:
-        """This loads no weights, and downloads nothing."""
+    def close(self) -> None:
+        """A KV cache can be gigabytes, and the collector may not come round to it for a long time."""
         if self._backend:
-            return self._backend.abilities
-        return provider_of(self._settings).abilities(self._settings)
+            self._backend.release()
+        if self.fallback:
+            self.fallback.close()
+
+    def abilities(self) -> Abilities:
+        """This loads no weights, and downloads nothing: a provider that would has an `abilities` function."""
+        if not self._backend and (without_loading := getattr(provider_of(self._settings), "abilities", None)):
+            return cast(Abilities, without_loading(self._settings))
+        return self.backend(Monitor()).abilities

@@ -2,15 +2,14 @@
 
 import json
 import random
-import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import count, takewhile
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -19,15 +18,17 @@ from pydantic import Field, SkipValidation
 
 from agent.config.secrets import redact
 from agent.config.settings import Settings
-from agent.core.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, ToolsRefused
+from agent.core.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, RetriesSpent, ToolsRefused
 from agent.core.monitor import Monitor
 from agent.events import ModelCalled, Notice
-from agent.messages.transcript import readable, role_of
+from agent.messages.transcript import MAKER, readable, role_of
 from agent.models.backend import STREAM, Backend, own_backend
-from agent.models.faults import Fault, diagnose
-from agent.models.meter import Meter, price
-from agent.models.replies import assemble
-from agent.text.strings import defuse_special_tokens, estimate_tokens
+from agent.models.boundary.faults import Fault, diagnose
+from agent.models.boundary.replies import KNOWN_ENDINGS, SpokenText, assemble
+from agent.models.boundary.requests import for_a_server, with_whole_schema
+from agent.models.meter import Meter
+from agent.models.prices import FREE, price
+from agent.text.strings import estimate_tokens, fewest_tokens, one_line
 
 RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
@@ -58,6 +59,8 @@ class _Call:
     options: dict[str, Any]
     stop: list[str]
     config: RunnableConfig | None
+    left_out: set[str] = field(default_factory=set)  # options that the server has refused for this call alone
+    odd_endings: set[str] = field(default_factory=set)
 
 
 class RunModel(BaseChatModel):
@@ -137,33 +140,42 @@ class RunModel(BaseChatModel):
         while True:
             self.monitor.check()
             wanted = self.backend.options | given
-            sent = {name: value for name, value in wanted.items() if name not in self.backend.refused}
+            sent = {name: value for name, value in wanted.items() if name not in self.backend.refused | call.left_out}
             try:
                 reply = self._receive(call, sent)
             except AgentError:
                 raise
             except Exception as error:
                 self.monitor.check()
-                self._recover(diagnose(error, self.backend, sent, bool(call.options.get("tools"))), error, retries)
+                fault = diagnose(error, self.backend, sent, bool(call.options.get("tools")))
+                self._recover(fault, call, error, retries)
                 continue
+            self._judge_ending(reply, call)
             self._account(call.messages, call.options, reply)
-            reason = reply.response_metadata["finish_reason"]
-            if reason == "error":
-                cause = "The reply broke off"
-            elif reason == "stop" and not (reply.text.strip() or reply.tool_calls):
-                cause = "The model's reply was empty"
-            else:
+            if not (cause := _why_unfit(reply)):
                 return reply
-            self._recover(Fault("transient", cause), None, retries)
+            self._recover(Fault("transient", cause), call, None, retries)
             self._check_cost()
 
-    def _recover(self, fault: Fault, error: Exception | None, retries: "count[int]") -> None:
+    def _judge_ending(self, reply: AIMessage, call: _Call) -> None:
+        """A finish reason that we don't know may mean that the reply broke off. Twice running, it is a habit."""
+        if (reason := reply.response_metadata["finish_reason"]) in KNOWN_ENDINGS:
+            return
+        if reason in call.odd_endings:
+            self.backend.usual_endings.add(reason)
+            self.monitor.warn_once(f"The server ends its replies with {one_line(reason, 60)!r}. They may not be whole.")
+        call.odd_endings.add(reason)
+        reply.response_metadata["finish_reason"] = "stop" if reason in self.backend.usual_endings else "error"
+
+    def _recover(self, fault: Fault, call: _Call, error: Exception | None, retries: "count[int]") -> None:
         message = redact(fault.message)
+        if fault.kind == "learnt":
+            return
         if fault.kind == "parameter":
-            self.backend.refused.add(str(fault.option))
-            if fault.option == STREAM:
-                self.backend.refused.add("stream_options")
-            self.monitor.emit(Notice(f"The server refused a parameter ({message}). Going on without it."))
+            # A cap that is too large for one prompt may suit the next.
+            refused = call.left_out if fault.option == "max_tokens" else self.backend.refused
+            refused.update({STREAM, "stream_options"} if fault.option == STREAM else {str(fault.option)})
+            self.monitor.warn_once(f"The server refused a parameter ({message}). Going on without it.")
             return
         if fault.kind != "transient":
             raise _ERRORS.get(fault.kind, AgentError)(message) from error
@@ -172,20 +184,20 @@ class RunModel(BaseChatModel):
         wait = backoff if fault.wait is None else fault.wait
         if retry > RETRIES or wait > LONGEST_WAIT_SECONDS:
             why = f"Gave up after {retry} tries" if retry > RETRIES else f"It asks to wait {wait:.0f} s"
-            raise AgentError(f"{message}. {why}. Check the server, then run `agent resume`.") from error
+            raise RetriesSpent(f"{message}. {why}") from error
         self.monitor.emit(Notice(f"{message}. Retrying in {wait:.1f} s ({retry} of {RETRIES})."))
         self.monitor.sleep(wait)
 
     def _receive(self, call: _Call, sent: dict[str, Any]) -> AIMessage:
         watch: Watch = call.options.get("watch") or (lambda text: False)
         chunks: list[AIMessage] = []
-        text, watched = "", 0
+        text, watched, spoken = "", 0, SpokenText()
         longest_stop = max(map(len, call.stop), default=0)
         with closing(cast(Generator[AIMessage], self._stream_from_backend(call, sent))) as stream:
             for chunk in stream:
                 self.monitor.check()
                 chunks.append(chunk)
-                if not (more := str(chunk.text)):
+                if not (more := spoken(chunk)):
                     continue
                 text += more
                 # Several models refuse the `stop` parameter, so stopping is done here.
@@ -197,13 +209,14 @@ class RunModel(BaseChatModel):
                     if watch(text):
                         break
         reply = assemble(chunks)
+        reply.response_metadata[MAKER] = self.backend.identity
         if ends := [text.index(stop) for stop in call.stop if stop in text]:
             reply.content = text[: min(ends)]
         return reply
 
     def _as_sent(self, messages: list[BaseMessage]) -> list[BaseMessage]:
         messages = [_without_secrets(message) for message in messages]
-        return messages if self.backend.in_process else _for_a_server(messages)
+        return messages if self.backend.in_process else for_a_server(messages, self.backend.identity)
 
     def _stream_from_backend(self, call: _Call, sent: dict[str, Any]) -> Iterator[AIMessage]:
         chat: Any = self.backend.chat
@@ -211,11 +224,11 @@ class RunModel(BaseChatModel):
         if self.backend.in_process:
             options = options | _in_process_options(call.options) | {"monitor": self.monitor}
         elif tools := call.options.get("tools"):
-            choice = call.options.get("tool_choice")
+            tools, choice = list(map(with_whole_schema, tools)), call.options.get("tool_choice")
             chat = chat.bind_tools(tools, tool_choice=choice) if choice else chat.bind_tools(tools)
         # Nothing else ends a silent request when its run times out, and a batch's would pile up.
         patience = max(self.monitor.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
-        if self.backend.url and patience < self.settings.request_timeout:
+        if self.backend.endpoint and patience < self.settings.request_timeout:
             options = options | {"timeout": patience}
         if STREAM in self.backend.refused:
             yield chat.invoke(self._as_sent(call.messages), call.config, **options)
@@ -229,23 +242,34 @@ class RunModel(BaseChatModel):
             read, written = (sum(estimate_tokens(readable(m)) for m in part) for part in (messages, [reply]))
             usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
             reply.usage_metadata = usage
-        elif not self.backend.in_process and characters > 4000 and _looks_cut(messages, usage["input_tokens"]):
+        elif self.backend.may_cut_prompts and characters > 4000 and _looks_cut(messages, usage["input_tokens"]):
             self.monitor.warn_once(
                 f"The server read only {usage['input_tokens']:,} tokens of about {characters:,} characters, so it "
-                "probably cut the prompt. Raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
+                "probably cut the prompt. Raise its context length. For Ollama, use -m ollama:NAME."
             )
-        cached = usage.get("input_token_details", {}).get("cache_read") or 0
-        cost = price(self.backend, usage["input_tokens"], usage["output_tokens"], cached)
+        cost = self._price(usage)
         self.meter.add(usage["input_tokens"], usage["output_tokens"], cost)
         self.record(CallRecord(options.get("purpose", "tool"), messages, options.get("tools") or [], reply, cost))
 
+    def _price(self, usage: UsageMetadata) -> float | None:
+        return price(self.backend.name, self.backend.endpoint, self.backend.rates, usage)
+
     def _check_cost(self) -> None:
-        if (limit := self.settings.max_cost) is None or self.backend.in_process:
+        if (limit := self.settings.max_cost) is None or self.backend.rates == FREE:
             return
-        if price(self.backend, 1, 1) is None:
+        if self._price(UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)) is None:
             self.monitor.warn_once(f"{self.backend.name} has no known price, so --max-cost can't be enforced.")
         elif (self.meter.usage.cost_usd or 0.0) >= limit:
             raise LimitReached(f"Reached --max-cost ${limit:g}.")
+
+
+def _why_unfit(reply: AIMessage) -> str | None:
+    reason = reply.response_metadata["finish_reason"]
+    if reason == "error":
+        return "The reply broke off"
+    if reason == "stop" and not (reply.text.strip() or reply.tool_calls):
+        return "The model's reply was empty"
+    return None
 
 
 def _without_secrets(message: BaseMessage) -> BaseMessage:
@@ -267,22 +291,7 @@ def _in_process_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _looks_cut(messages: list[BaseMessage], counted: int) -> bool:
-    # No tokenizer packs much more than a word, a mark or two Japanese characters into a token.
-    fewest = sum(len(re.findall(r"[A-Za-z]+|\d{1,3}|[^\x00-\x7f]{1,2}", message.text)) for message in messages)
-    return 0 < counted < fewest * 0.8
-
-
-def _for_a_server(messages: list[BaseMessage]) -> list[BaseMessage]:
-    """Many chat templates take a single system message."""
-    leading = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
-    sent: list[BaseMessage] = []
-    if leading:
-        sent.append(SystemMessage("\n\n".join(message.text for message in leading)))
-    for message in messages[len(leading) :]:
-        if isinstance(message, ToolMessage):
-            message = message.model_copy(update={"content": defuse_special_tokens(message.text)})
-        sent.append(message)
-    return sent
+    return 0 < counted < sum(fewest_tokens(message.text) for message in messages)
 
 
 def _shown(messages: list[BaseMessage], tools: list[dict[str, Any]] | None) -> str:

@@ -27,7 +27,7 @@ _BLOCK = re.compile(
     r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE
 )
 # A call in some model's own syntax, which a server has passed on as text.
-CALL_MARKUP = re.compile(
+_CALL_MARKUP = re.compile(
     r"(?:[^\n`]*\n)?\s*(?:<tool_call>|<function[=_ ]|<\|(?:python_tag|tool_call|channel)\|>|\[TOOL_CALLS\]|```tool_c)"
 )
 _QUOTING = re.compile(r"(?i)example|e\.g\.|format|like this|looks? like|template|sample|例|形式|書式|のよう")
@@ -190,6 +190,6 @@ def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Readin
         first = re.split(r"\n\W*Observation", rest)[0].strip()
         if reading := read_bare_call(thought, first, tools):
             return reading
-    if is_step or CALL_MARKUP.match(text):
+    if is_step or _CALL_MARKUP.match(text):
         return Unreadable("no_step")
     return Answer("", text.strip())

@@ -55,6 +55,11 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
+def fewest_tokens(text: str) -> int:
+    """No tokenizer packs much more than a word, a mark or two Japanese characters into a token."""
+    return int(len(re.findall(r"[A-Za-z]+|\d{1,3}|[^\x00-\x7f]{1,2}", text)) * 0.8)
+
+
 def estimate_tokens(text: str) -> int:
     """Needs no vocabulary. Hosted tokenizers spend 0.7 to 1.4 tokens on a Japanese character."""
     narrow = len(text.encode("ascii", "ignore"))

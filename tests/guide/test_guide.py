@@ -9,7 +9,7 @@ from langchain_core.outputs import ChatGenerationChunk
 from llguidance import LLMatcher, LLTokenizer
 
 from agent import ToolError
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.loop.runner import Runner
 from agent.messages.transcript import readable
 from agent.models.abilities import Abilities

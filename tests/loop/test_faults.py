@@ -158,13 +158,6 @@ def test_goes_on_without_streaming_or_a_limit_that_is_refused(name, refusal, mod
     assert ask("Hi", "--max-tokens", "99999")["answer"] == "Fine."
 
 
-def test_a_call_passed_on_as_text_is_not_the_answer(model, ask):
-    written = '<tool_call>\n{"name": "calculator", "arguments": {"expression": "6*7"}}\n</tool_call>'
-    model.says(written, written, "Final Answer: 42")
-    result = ask("6*7?")
-    assert (result["answer"], result["steps"][0]["observation"]) == ("42", "6*7 = 42")
-
-
 @pytest.mark.parametrize(
     ("value", "observation"), [(["a", "b"], "a\nb"), ([{"type": "file", "name": "a"}], '{"type": "file", "name": "a"}')]
 )

@@ -14,10 +14,10 @@ from langchain.agents.middleware import (
 )
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
-from langchain_openai import ChatOpenAI
 
 from agent import Agent, AgentError, context
 from agent.loop import runner
+from agent.models.boundary.completions import CompatibleChat
 from tests.support import call, failure
 
 REACT_CALL = "Action: twice\nAction Input: 21"
@@ -49,7 +49,7 @@ def test_callbacks_see_each_call_once_inside_the_run(way, model):
     agent, trace = Agent(tools=[ask_model]), Trace()
     started = getattr(agent, way)("Go", {"callbacks": [trace]})
     {"invoke": str, "stream": list, "ainvoke": asyncio.run}[way](started)
-    assert trace.seen == [("ChatOpenAI", True), ("ask_model", True), *[("ChatOpenAI", True)] * 3]
+    assert trace.seen == [("CompatibleChat", True), ("ask_model", True), *[("CompatibleChat", True)] * 3]
 
 
 @pytest.mark.parametrize(("protocol", "step"), [("native", call("twice", number=21)), ("react", REACT_CALL)])
@@ -72,7 +72,7 @@ def test_a_users_middleware_sees_the_real_model_and_ordinary_calls(protocol, ste
 
     model.says(step, "Final Answer: 2")
     result = Agent(tools=[twice], middleware=[look, halve, manner], protocol=protocol).ask("Twice 21?")
-    assert seen == [(ChatOpenAI, ["twice"]), (ChatOpenAI, [])] and result.steps[0].observation == "2"
+    assert seen == [(CompatibleChat, ["twice"]), (CompatibleChat, [])] and result.steps[0].observation == "2"
     assert model.requests[0]["seed"] == 7 and "pirate" in model.requests[0]["messages"][0]["content"]
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
 from agent.memory import recall

@@ -2,8 +2,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
-from agent.config.settings import load_settings
 from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
 

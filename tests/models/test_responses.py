@@ -19,7 +19,7 @@ USAGE = {
 def stream(item, deltas, status="completed", **more):
     head = {"id": "resp_1", "object": "response", "created_at": 0, "model": "gpt-6-luna", "output": []}
     head |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
-    empty = {"arguments": ""} if "arguments" in item else {"content": []}
+    empty = {"arguments": ""} if "arguments" in item else {"content": []} if "content" in item else {}
     events = [
         {"type": "response.created", "response": head},
         {"type": "response.output_item.added", "item": item | empty},
@@ -51,7 +51,7 @@ def run(ask, monkeypatch):
     def with_replies(*replies):
         sent, left = [], list(replies)
         with serve(lambda path, request: sent.append((path, request)) or left.pop(0)) as url:
-            monkeypatch.setattr("agent.models.providers.openai.OPENAI_URL", f"{url}/v1")
+            monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")
             monkeypatch.setattr("agent.models.providers.openai.is_openai", lambda url: True)
             monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
             return ask("What is 6 times 7?"), sent
@@ -76,3 +76,25 @@ def test_an_incomplete_response_is_no_answer(run, reason, status):
 def test_a_refusal_fails(run):
     deltas = [{"type": "response.refusal.delta", "delta": "No."}, {"type": "response.refusal.done", "refusal": "No."}]
     assert "refused" in run(stream(message({"type": "refusal", "refusal": "No."}), deltas))[0]["error"]
+
+
+def test_nothing_is_stored_and_reasoning_travels_with_its_call(run):
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
+    thinking = stream(thought, []).body.rpartition("event: response.completed")[0]
+    calling = function_call("calculator", '{"expression": "6*7"}').body.replace('"output_index":0', '"output_index":1')
+    _, sent = run(Response(thinking + calling.partition("\n\n")[2]), text("42"))
+    request = sent[1][1]
+    assert (request["store"], request["include"]) == (False, ["reasoning.encrypted_content"])
+    assert [item["encrypted_content"] for item in request["input"] if item["type"] == "reasoning"] == ["sealed"]
+
+
+@pytest.mark.parametrize("phases", [("commentary", "final_answer"), (None, None)])
+def test_commentary_is_not_joined_to_the_answer(run, phases):
+    parts = []
+    for n, phase in enumerate(phases):
+        said = "Let me see." if phase == "commentary" else "42"
+        item = message({"type": "output_text", "text": said, "annotations": []}) | {"id": f"msg_{n}", "phase": phase}
+        delta = {"type": "response.output_text.delta", "delta": said, "logprobs": []}
+        parts.append(stream(item, [delta]).body.replace('"output_index":0', f'"output_index":{n}'))
+    both = parts[0].rpartition("event: response.completed")[0] + parts[1].partition("\n\n")[2]
+    assert run(Response(both))[0]["answer"] == "42"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
-from agent.config.settings import load_settings
 from agent.messages.signature import ARITHMETIC, QUERY, Signature
 from agent.react.parse import answer_so_far, is_over, parse
 from agent.react.render import write_observation, write_step

@@ -10,7 +10,7 @@ import openai
 import pytest
 import uvicorn
 
-from agent.config.settings import load_settings
+from agent.config.loading import load_settings
 from agent.loop.runner import Runner
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend

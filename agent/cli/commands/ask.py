@@ -51,7 +51,7 @@ def resume(run_id: str | None, **flags: Any) -> int:
     By default the latest, with the tools and settings that it had. No finished call is made again.
     """
     from agent.cli.display.run import Display
-    from agent.config.settings import load_settings
+    from agent.config.loading import load_settings
 
     store = open_store()
     record = store.runs.get(run_id) if run_id else store.to_resume()

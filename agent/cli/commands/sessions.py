@@ -67,7 +67,7 @@ def import_session(file: Path, name: str | None) -> None:
     Example:
       agent sessions import history.json --name old && agent chat -s old
     """
-    from agent.config.settings import load_settings
+    from agent.config.loading import load_settings
     from agent.store.transfer import read_messages
 
     with suppress(UsageError):  # an import needs no setting

@@ -12,14 +12,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from agent.core.errors import AgentError, LimitReached, ToolsRefused
+from agent.core.errors import AgentError, CallPrinted, LimitReached, ToolsRefused
 from agent.loop.context import RunContext
 from agent.loop.middleware import Handler, Middleware, Request, Response, offered, reply_of, run_of
 from agent.loop.system_prompt import context_message, system_messages
+from agent.models.boundary.printed_calls import with_printed_calls_read
 from agent.models.grammar import json_grammar
 from agent.models.run_model import STEP
 from agent.react.adapter import Ask, ReactAdapter
-from agent.react.parse import CALL_MARKUP
 from agent.react.render import as_text
 from agent.text.thinking import strip_thinking
 
@@ -39,7 +39,7 @@ class ToolProtocol(Middleware):
         if not request.tools:
             prompt = [*system_messages(run, has_tools=False), *as_text(request.messages, {}, run.prompts)]
             reply = _native_step(run, ask, prompt, [], grammar)
-        elif protocol == "react" or (protocol == "auto" and not backend.abilities.native_tools):
+        elif protocol == "react" or (protocol == "auto" and (run.prints_calls or not backend.abilities.native_tools)):
             adapter = ReactAdapter(offered(request), backend.abilities, run.settings, run.prompts)
             # A model that was trained on calls knows when not to make one. One that wasn't is held to the tool.
             reply = adapter.step(context_message(run), request.messages, ask, run.show_draft, must_answer, suggested)
@@ -50,10 +50,15 @@ class ToolProtocol(Middleware):
             prompt = [*system_messages(run, has_tools=True), *request.messages]
             try:
                 reply = _native_step(run, ask, prompt, request.tools)
+                if not (reply.tool_calls or backend.abilities.grammar):
+                    reply = with_printed_calls_read(reply, {name: s.schema for name, s in offered(request).items()})
             except ToolsRefused as refusal:
                 if protocol == "native":
                     raise AgentError(f"The server refuses tools: {refusal}. Use --protocol react.") from refusal
-                backend.abilities = replace(backend.abilities, native_tools=False)
+                if isinstance(refusal, CallPrinted):  # it may only have been an example, so later runs try again
+                    run.prints_calls = True
+                else:
+                    backend.abilities = replace(backend.abilities, native_tools=False)
                 run.warn_once(f"The server refuses tools ({refusal}). Going on in ReAct text.")
                 return self.wrap_model_call(request, handler)
         run.show_draft("" if reply.tool_calls else reply.text)
@@ -75,8 +80,6 @@ def _native_step(
         raise LimitReached.by_length("" if reply.tool_calls else text)
     if not (text or reply.tool_calls):
         raise AgentError("The model thought, and gave no answer. Ask again, or raise --max-tokens.")
-    if tools and not reply.tool_calls and CALL_MARKUP.match(text):
-        raise ToolsRefused("it passes the model's calls on as text")
-    if isinstance(reply.content, str):
+    if isinstance(reply.content, str) or not reply.tool_calls:
         return reply.model_copy(update={"content": text})
-    return reply  # blocks stay as they are: the Responses API wants its reasoning items back
+    return reply  # blocks stay as they are: several APIs want their reasoning back

@@ -14,12 +14,13 @@ from agent.core.monitor import Monitor
 from agent.events import Progress
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.backend import Backend, sampling
+from agent.models.prices import FREE
 
 _ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memory_tokens=2048, calls_at_once=1)
 
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
-    require_extra("local", "With no OPENAI_API_KEY, or with hf:, a local model")
+    require_extra("local", "With no provider's key, or with hf:, a local model")
     monitor.emit(Progress("Starting torch"))
     from agent.models.local.chat_model import LocalChatModel
 
@@ -35,7 +36,8 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         context_window=chat.context_window,
         count_tokens=chat.count_tokens,
     )
-    return Backend(chat, settings.model, found, sampling(settings), in_process=True)
+    options = sampling(settings)
+    return Backend(chat, settings.model, found, options, rates=FREE, in_process=True, release=chat.readers.clear)
 
 
 def abilities(settings: Settings) -> Abilities:

@@ -1,18 +1,17 @@
 """Telling what a failed model call means. Servers word the same fault in many ways."""
 
 import re
-import time
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
 
 from agent.config.secrets import redact
 from agent.models.backend import STREAM, Backend
+from agent.models.boundary.error_bodies import Failure, read_failure
 from agent.text.strings import one_line
 
-Kind = Literal["transient", "overflow", "tools", "parameter", "access", "fatal"]
+Kind = Literal["transient", "overflow", "tools", "parameter", "learnt", "access", "fatal"]
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
@@ -24,18 +23,26 @@ _OVERFLOW = re.compile(
 )
 _NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credit|balance|funds)|credit[ _]balance|current quota|billing_")
 _NO_MODEL = re.compile(
-    r"model_not_found|model_decommissioned|(?:unknown|invalid) model|model\b.{0,80}not (?:found|exist)"
+    r"model_not_found|model_decommissioned|(?:unknown|invalid) model|models?\b.{0,80}not (?:found|exist)"
+    r"|deploymentnotfound|not_found_error.{0,40}model"
 )
 _FILTERED = re.compile(r"content[ _](?:filter|policy|management)")
 _ABOUT_TOOLS = re.compile(r"(?<![a-z])(?:tools|tool[ _]choice|(?:tool|function)[ _](?:call(?:s|ing)?|use))\b")
 _REFUSED = (
     "support", "not allowed", "not enabled", "not available", "not permitted",
-    "requires", "unrecognized", "unknown", "unexpected", "extra input",
+    "requires", "unrecognized", "unknown", "unexpected", "extra input", "extra_forbidden",
 )  # fmt: skip
 _NO_STREAM = re.compile(r"\bstream(?:ing)?\b.{0,60}(?:support|not allowed)|(?:support|verified to).{0,40}\bstream")
-_BAD_KEY = ("invalid_api_key", "api key not valid", "incorrect api key", "invalid api key")
+_BAD_KEY = ("invalid_api_key", "api key not valid", "incorrect api key", "invalid api key", "api_key_invalid")
 _NETWORK = ("Connect", "Protocol", "Transport", "Network", "ReadError", "Decod")
-_PASSING = ("server_error", "rate_limit", "No generation chunks")
+_PASSING = ("server_error", "rate_limit", "rate limit", "overloaded", "api_error", "no generation chunks")
+# How servers name our options, where that differs.
+_SPELLINGS = {
+    "max_tokens": r"max_?\w*tokens|num_predict",
+    "stream_options": "stream_options|include_usage",
+    "reasoning_effort": r"(?:reasoning[_.])?effort|think|thinking(?:[_ ]?(?:level|budget|config))?",
+    "include": "encrypted.content",
+}
 
 
 @dataclass(frozen=True)
@@ -47,42 +54,49 @@ class Fault:
 
 
 def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_tools: bool) -> Fault:
-    status: int | None = getattr(error, "status_code", None)
-    body = getattr(error, "body", None)
-    said = one_line(redact(_message_in(body) or str(error)), 200).rstrip(".")
-    evidence = f"{error} {body}".lower()
-    server = backend.url or backend.name
-    if status == 402 or _NO_CREDIT.search(evidence):
+    failure = read_failure(error)
+    status, evidence, said = failure.status, failure.evidence, one_line(redact(failure.message), 200).rstrip(".")
+    server = backend.endpoint.url if backend.endpoint else backend.name
+    key = (backend.endpoint and backend.endpoint.key_variable) or "its key"
+    if status == 402 or (_NO_CREDIT.search(evidence) and failure.wait is None):  # Gemini calls a rate limit a quota
         return Fault("access", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
     if status == 401 or _mentions(evidence, _BAD_KEY):
-        return Fault("access", f"{server} refused the key. Check OPENAI_API_KEY.")
+        return Fault("access", f"{server} refused the key: {said}. Check {key}.")
     if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
         return Fault("parameter", said, option=option)
     is_busy = status in (408, 502, 503, 504) or (status == 429 and "too large" not in evidence)
     if not is_busy and (status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)):
         return Fault("overflow", said)
+    if status in (400, 422) and backend.learn(evidence):
+        return Fault("learnt", said)
     if sent_tools and status in (400, 404, 422, 500, 501) and _refuses_tools(evidence):
         return Fault("tools", said)
-    if status in (400, 422) and (option := _refused_option(options, evidence)):
+    is_checked_here = status is None and isinstance(error, ValueError) and is_refusal(evidence)
+    if (status in (400, 422) or is_checked_here) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
     if status in (400, 422, 501) and STREAM not in backend.refused and _NO_STREAM.search(evidence):
         return Fault("parameter", said, option=STREAM)
     if status in (400, 404) and _NO_MODEL.search(evidence):
-        return Fault("access", f"{server} has no model {backend.name!r} for this key. Choose another with -m.")
+        return Fault("access", f"{server} has no model {backend.name!r} for you. {backend.how_to_get_it}")
     if _FILTERED.search(evidence):
         return Fault("fatal", f"A content filter stopped the request: {said}. Reword the question.")
     if status in (404, 405):
-        return Fault("access", f"{server} answered {status}: {said}. Check the model, and that the URL ends in /v1.")
+        remedy = "Check the model and the URL, which for most servers ends in /v1."
+        return Fault("access", f"{server} answered {status}: {said}. {remedy}")
     if status == 403:
-        return Fault("access", f"{server} denied access: {said}. Check what OPENAI_API_KEY is allowed to use.")
+        return Fault("access", f"{server} denied access: {said}. Check what {key} is allowed to use.")
     if status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence:
-        return Fault("transient", f"{server} answered {status}: {said}", _retry_after(error))
+        return Fault("transient", f"{server} answered {status}: {said}", failure.wait)
     if status:
         return Fault("fatal", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent.")
-    return _without_status(error, server, said)
+    return _without_status(error, failure, server, said)
 
 
-def _without_status(error: Exception, server: str, said: str) -> Fault:
+def is_refusal(evidence: str) -> bool:
+    return _mentions(evidence, _REFUSED)
+
+
+def _without_status(error: Exception, failure: Failure, server: str, said: str) -> Fault:
     kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
     if "Timeout" in kinds:
         return Fault("transient", f"{server} sent nothing within request_timeout")
@@ -91,8 +105,8 @@ def _without_status(error: Exception, server: str, said: str) -> Fault:
     if _mentions(kinds, _NETWORK):
         cause = one_line(str(error.__cause__ or error), 120).rstrip(".")
         return Fault("transient", f"The connection to {server} failed ({cause})")
-    if "APIError" in kinds or _mentions(str(error), _PASSING):
-        return Fault("transient", f"{server} failed during the reply: {said}")
+    if "APIError" in kinds or _mentions(failure.evidence, _PASSING):
+        return Fault("transient", f"{server} failed during the reply: {said}", failure.wait)
     return Fault("fatal", f"The model failed: {type(error).__name__}: {said}. --debug shows where.")
 
 
@@ -100,28 +114,9 @@ def _mentions(text: str, phrases: tuple[str, ...]) -> bool:
     return any(phrase in text for phrase in phrases)
 
 
-def _message_in(body: Any) -> str:
-    if isinstance(body, dict):
-        return _message_in(body.get("message") or body.get("error") or body.get("detail"))
-    return body if isinstance(body, str) else ""
-
-
 def _refuses_tools(evidence: str) -> bool:
-    return bool(_ABOUT_TOOLS.search(evidence) and _mentions(evidence, _REFUSED))
+    return bool(_ABOUT_TOOLS.search(evidence) and is_refusal(evidence))
 
 
 def _refused_option(options: dict[str, Any], evidence: str) -> str | None:
-    names = {"max_tokens": r"max_\w*tokens", "stream_options": "stream_options|include_usage"}
-    return next((option for option in options if re.search(rf"\b(?:{names.get(option, option)})\b", evidence)), None)
-
-
-def _retry_after(error: Exception) -> float | None:
-    headers = getattr(getattr(error, "response", None), "headers", {})
-    try:
-        if milliseconds := headers.get("retry-after-ms"):
-            return max(0.0, float(milliseconds) / 1000)
-        if re.fullmatch(r"[\d.]+", value := headers.get("retry-after", "")):
-            return float(value)
-        return max(0.0, float(parsedate_to_datetime(value).timestamp()) - time.time())
-    except ValueError:
-        return None
+    return next((name for name in options if re.search(rf"\b(?:{_SPELLINGS.get(name, name)})\b", evidence)), None)

@@ -1,0 +1,180 @@
+"""Merging flags, the environment, `.env` and `config.toml`, in that order."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from agent.config.paths import default_home
+from agent.config.providers import EMBEDDING_PROVIDERS, PROVIDERS, Provider
+from agent.config.secrets import keep_secret
+from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, OwnProvider, Settings, as_list
+from agent.config.sources import (
+    Values,
+    anchored,
+    check_names,
+    read_dotenv,
+    read_environment,
+    read_toml,
+    service_variables,
+    setting_of,
+)
+from agent.core.errors import UsageError
+from agent.messages.schemas import read_schema
+
+BY_ITS_KEY = "chosen because "  # how the origin of a model that nobody named begins
+_OTHER_SECRETS = ("SERPAPI_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN")
+_ADDING = ("add_tool", "tools_dir", "docs", "mcp")
+_OWN_PROVIDERS = TypeAdapter(dict[str, OwnProvider])
+Providers = Mapping[str, Provider]
+
+
+def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, Any] | None = None) -> Settings:
+    """`stored`, from an earlier run, ranks just below the flags."""
+    _hide_keys(PROVIDERS)
+    given = {name: value for name, value in (flags or {}).items() if value is not None}
+    home = Path(given.pop("home")).expanduser().absolute() if "home" in given else default_home()
+    if (schema := given.pop("schema", None)) is not None:
+        given["answer_schema"] = read_schema(schema)
+    config_file = home / "config.toml"
+    config = read_toml(config_file) if config_file.exists() else {}
+    own = _own_providers((config | given).get("providers", {}))
+    providers = PROVIDERS | {name: provider.row(name) for name, provider in own.items()}
+    _hide_keys(providers)
+    services = service_variables(PROVIDERS) | service_variables(providers)
+    check_names(given, services)
+    check_names(config, services, f"{config_file}: ")
+    warnings: list[str] = []
+    dotenv, earlier = read_dotenv(Path(".env"), services, warnings), _earlier(stored, given)
+    layers = {
+        "config.toml": _keys_among_secrets(config, providers) | anchored(config, home),
+        ".env": anchored(dotenv, Path.cwd()),
+        "environment": anchored(read_environment(services), Path.cwd()),
+        "earlier run": earlier,
+        "flag": anchored(given, Path.cwd()),
+    }
+    values: Values = {name: value for layer in layers.values() for name, value in layer.items()}
+    values["providers"] = own
+    for name in given.keys() & earlier.keys() & set(_ADDING):
+        values[name] = list(dict.fromkeys([*earlier[name], *as_list(values[name])]))
+    origins = {name: origin for origin, layer in layers.items() for name in layer}
+    for url in stored["dotenv_urls"] if stored else []:
+        if origins[url] != "flag":
+            origins[url] = ".env"
+    _keep_keys_from_dotenv_urls(values, origins, dotenv, providers, warnings)
+    _name_models(values, origins, providers)
+    keys = {setting_of(key) for provider in (*PROVIDERS.values(), *providers.values()) for key in provider.keys}
+    of_providers = {name: values.pop(name) for name in values.keys() & set(services.values()) - set(SETTING_NAMES)}
+    values["provider_keys"] = {name: value for name, value in of_providers.items() if name in keys}
+    values["provider_addresses"] = {name: value for name, value in of_providers.items() if name not in keys}
+    try:
+        settings = Settings(**values, home=home, origins=origins, warnings=warnings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{_place(str(first['loc'][0]), origins)}: {cause}.") from None
+    _check_base_url_has_a_use(settings)
+    return settings
+
+
+def _hide_keys(providers: Providers) -> None:
+    """Even those that another source outranks, since a tool may still come upon them."""
+    for variable in (*_OTHER_SECRETS, *(key for provider in providers.values() for key in provider.keys)):
+        keep_secret(os.environ.get(variable))
+
+
+def _own_providers(tables: Any) -> dict[str, OwnProvider]:
+    try:
+        own = {name.lower(): provider for name, provider in _OWN_PROVIDERS.validate_python(tables).items()}
+    except ValidationError as error:
+        first = error.errors()[0]
+        place, cause = ".".join(map(str, ["providers", *first["loc"]])), first["msg"].removeprefix("Value error, ")
+        raise UsageError(
+            f"{place}: {cause}. A provider has a base_url, and may name a variable in api_key_env."
+        ) from None
+    for name, provider in own.items():
+        if name in ("openai", "hf") or ":" in name:
+            raise UsageError(f"[providers.{name}]: that name can't be used. Choose another.")
+        if (key := provider.api_key_env) and key not in SPECIAL_VARIABLES and key.lower() in SETTING_NAMES:
+            raise UsageError(f"[providers.{name}]: {key} is also the name of a setting. Use another variable.")
+    return own
+
+
+def _keys_among_secrets(config: Values, providers: Providers) -> Values:
+    secrets = config["secrets"] if isinstance(config.get("secrets"), dict) else {}
+    ours = (provider for name, provider in providers.items() if name != "openai")  # its key is a setting
+    return {setting_of(key): secrets[key] for provider in ours for key in provider.keys if key in secrets}
+
+
+def _earlier(stored: Mapping[str, Any] | None, given: Values) -> Values:
+    if not stored:
+        return {}
+    earlier = dict(stored["values"])
+    if stored.get("own_model") and "model" not in given:
+        label = earlier["model"].partition(":")[2]
+        raise UsageError(f"The earlier run had a program's own model ({label}), which isn't here. Name one with -m.")
+    if given.keys() & {"tool", "no_tools"}:
+        earlier |= {"tool": None, "no_tools": False, **{name: [] for name in _ADDING}}
+    return earlier
+
+
+def _keep_keys_from_dotenv_urls(
+    values: Values, origins: dict[str, str], dotenv: Values, providers: Providers, warnings: list[str]
+) -> None:
+    pairs = [(each.url_variable, key) for each in providers.values() if each.url_variable for key in each.keys]
+    for url_variable, key_variable in [*pairs, ("SERPAPI_BASE_URL", "SERPAPI_API_KEY")]:
+        url, key = setting_of(url_variable), setting_of(key_variable)
+        if origins.get(url) != ".env" or origins.get(key, ".env") == ".env":
+            continue
+        if key in dotenv:
+            values[key], origins[key] = dotenv[key], ".env"
+        else:
+            del values[key]
+            warnings.append(
+                f"{url_variable} comes from .env, so the {key_variable} from the {origins.pop(key)} "
+                "isn't sent to it. Set both in one place."
+            )
+
+
+def _name_models(values: Values, origins: dict[str, str], providers: Providers) -> None:
+    for name, provider in providers.items():
+        if (
+            "model" not in values
+            and provider.default_model
+            and str(values.get(setting_of(provider.keys[0]), "")).strip()
+        ):
+            values["model"] = f"{name}:{provider.default_model}"
+            origins["model"] = f"{BY_ITS_KEY}{provider.keys[0]} is set"
+    table = values["aliases"] if isinstance(values.get("aliases"), dict) else {}
+    aliases = {alias.casefold(): model for alias, model in table.items()}
+    for setting, known in (("model", providers), ("fallback", providers), ("embeddings", EMBEDDING_PROVIDERS)):
+        if not isinstance(written := values.get(setting), str):
+            continue
+        written = str(aliases.get(written.strip().casefold(), written)).strip()
+        prefix, _, model = written.partition(":")
+        if prefix.lower() not in known or not model:
+            forms = [f"{name}:{provider.name_hint}" for name, provider in known.items()]
+            raise UsageError(
+                f"{_place(setting, origins)}: write one of {', '.join([*forms, *table])}, not {written!r}."
+            )
+        values[setting] = f"{prefix.lower()}:{model}"
+
+
+def _check_base_url_has_a_use(settings: Settings) -> None:
+    is_local = settings.provider == "hf"
+    is_unnamed = settings.provider != "openai" and settings.origins.get("model", "").startswith(BY_ITS_KEY)
+    is_needed = settings.embeddings or (settings.fallback or "").startswith("openai:")
+    if (is_local or is_unnamed) and settings.origins.get("base_url") == "flag" and not is_needed:
+        raise UsageError("--base-url needs the name of a model on that server: add -m openai:NAME.")
+
+
+def _place(setting: str, origins: Mapping[str, str]) -> str:
+    origin = origins.get(setting)
+    if origin == "flag":
+        return f"--{setting.replace('_', '-')}"
+    if origin in ("environment", ".env"):
+        special = {name: variable for variable, name in SPECIAL_VARIABLES.items()}
+        return f"{special.get(setting, f'AGENT_{setting.upper()}')} ({origin})"
+    return f"{setting} ({origin})"

@@ -1,0 +1,120 @@
+"""Chat Completions, as compatible servers speak it. LangChain reads only OpenAI's own fields."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_openai import ChatOpenAI
+from pydantic import Field
+
+from agent.messages.transcript import SEND_BACK
+from agent.models.boundary.faults import is_refusal
+
+Json = dict[str, Any]
+# The fields of a message or a call that hold its reasoning. Many servers refuse a call that comes back without them.
+_KEPT = re.compile(r"reason|think|thought|signature|extra_content|provider_specific")
+_MISSING = re.compile(r"missing|without|must be (?:passed|provided|included)|is required")
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's word for that
+_OLD_CAP, _NEW_CAP = "max_tokens", "max_completion_tokens"
+
+
+class CompatibleChat(ChatOpenAI):
+    has_responses: bool = False  # whether the server has that API too
+    cap_name: str = _OLD_CAP  # several servers ignore the new one
+    refused_fields: set[str] = Field(default_factory=set)
+    demanded_fields: set[str] = Field(default_factory=set)
+    sent_fields: set[str] = Field(default_factory=set)
+
+    def learn(self, refusal: str) -> bool:
+        """Whether the server's words say how to ask it differently from now on."""
+        before = self._habits()
+        if _MISSING.search(refusal):
+            self.demanded_fields |= {name for name in ("reasoning_content", "thought_signature") if name in refusal}
+        elif is_refusal(refusal):
+            self.refused_fields |= {name for name in self.sent_fields if re.search(rf"\b{name}\b", refusal)}
+            if _OLD_CAP in refusal and _NEW_CAP in refusal:
+                self.cap_name = _NEW_CAP
+            if self.has_responses and "/responses" in refusal:
+                self.use_responses_api, self.store, self.include = True, False, ["reasoning.encrypted_content"]
+        return self._habits() != before
+
+    def _habits(self) -> tuple[Any, ...]:
+        return len(self.demanded_fields), len(self.refused_fields), self.cap_name, self.use_responses_api
+
+    def _get_request_payload(self, input_: Any, *, stop: list[str] | None = None, **options: Any) -> Json:
+        payload = super()._get_request_payload(input_, stop=stop, **options)
+        if "messages" not in payload:
+            payload.pop("stream_options", None)
+            return payload
+        if _NEW_CAP in payload:
+            payload[self.cap_name] = payload.pop(_NEW_CAP)
+        for message, written in zip(self._convert_input(input_).to_messages(), payload["messages"], strict=True):
+            if written.get("tool_calls"):
+                self._send_back(message, written)
+        return payload
+
+    def _send_back(self, message: BaseMessage, written: Json) -> None:
+        kept = message.additional_kwargs.get(SEND_BACK, {})
+        calls = written["tool_calls"]
+        if "reasoning_content" in self.demanded_fields:  # another model made the call
+            written["reasoning_content"] = " "
+        if "thought_signature" in self.demanded_fields:
+            calls[0]["extra_content"] = _NO_SIGNATURE
+        targets = [(written, kept.get("message", {}))]
+        for call, fields in zip(calls, kept.get("calls", []), strict=False):
+            targets += [(call, fields.get("call", {})), (call["function"], fields.get("function", {}))]
+        for target, fields in targets:
+            self.sent_fields |= fields.keys()
+            target |= {name: value for name, value in fields.items() if name not in self.refused_fields}
+
+    def _convert_chunk_to_generation_chunk(
+        self, chunk: Json, default_chunk_class: type, base_generation_info: Json | None
+    ) -> ChatGenerationChunk | None:
+        choices = chunk.get("choices") or []
+        delta = (choices[0].get("delta") or {}) if choices else {}
+        chunk = chunk | {"choices": [choice | {"delta": _tidy(delta)} for choice in choices[:1]]}
+        made = super()._convert_chunk_to_generation_chunk(chunk, default_chunk_class, base_generation_info)
+        if made:
+            _keep(delta, made.message)
+        return made
+
+    def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
+        body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
+        if not (isinstance(body, dict) and body.get("choices")):
+            return super()._create_chat_result(response, generation_info)
+        message = body["choices"][0]["message"]
+        body = body | {"choices": [body["choices"][0] | {"message": _tidy(message)}]}
+        result = super()._create_chat_result(body, generation_info)
+        _keep(message, result.generations[0].message)
+        return result
+
+
+def _tidy(delta: Json) -> Json:
+    """Among the forms: arguments as an object, a piece with no function, and the `function_call` of old."""
+    old = [{"function": delta["function_call"]}] if delta.get("function_call") else []
+    calls = []
+    for call in delta.get("tool_calls") or old:
+        function = call.get("function") or {}
+        arguments = function.get("arguments")
+        written = arguments if isinstance(arguments, str | None) else json.dumps(arguments)
+        index = call.get("index") if isinstance(call.get("index"), int) else None
+        tidied = {"name": function.get("name"), "arguments": written}
+        calls.append({"index": index, "id": call.get("id") and str(call["id"]), "function": tidied})
+    return delta | {"role": "assistant", "tool_calls": calls, "function_call": None}
+
+
+def _keep(delta: Json, message: BaseMessage) -> None:
+    """As pieces, which `replies.assemble` joins."""
+
+    def fields(holder: Json | None) -> Json:
+        return {name: value for name, value in (holder or {}).items() if value is not None and _KEPT.search(name)}
+
+    def of_calls() -> Iterator[Json]:
+        for call in delta.get("tool_calls") or []:
+            yield {"call": fields(call), "function": fields(call.get("function"))}
+
+    if isinstance(message, AIMessage) and (fields(delta) or delta.get("tool_calls")):
+        message.response_metadata[SEND_BACK] = [{"message": fields(delta), "calls": list(of_calls())}]

@@ -1,0 +1,143 @@
+"""Making one trustworthy message out of a stream's chunks."""
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import chain, repeat
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall, ToolCallChunk
+from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.messages.tool import tool_call_chunk
+
+from agent.messages.transcript import MALFORMED, SEND_BACK, new_call_id
+from agent.models.boundary.call_pieces import Calls, RawCall
+
+# What the servers' words for the end of a reply mean, the gravest first. Any other is kept as it is.
+_ENDINGS = {
+    "refusal": "refus",
+    "content_filter": "filter|safety|sensitive|recitation|prohibited|blocklist|guardrail|moderat",
+    "length": "length|max_.*tokens|token_limit|context_window",
+    "error": "error|fail|abort|cancel|interrupt|time_?d?_?out|insufficient|overload|malformed|incomplete|unload",
+    "stop": "^(?:stop|end|eos|tool|function|complete|finish|done|success|normal|null|none|$)",
+}
+KNOWN_ENDINGS = _ENDINGS.keys()
+
+
+def assemble(chunks: Sequence[AIMessage]) -> AIMessage:
+    whole, raw = _joined(chunks), _raw_calls(chunks)
+    calls: list[ToolCall] = []
+    malformed: dict[str, str] = {}
+    for call in raw:
+        call_id = call.id if call.id and all(call.id != earlier["id"] for earlier in calls) else new_call_id()
+        if (arguments := call.arguments) is None:
+            malformed[call_id] = call.text
+        calls.append(ToolCall(name=call.name or "unnamed", args=arguments or {}, id=call_id))
+    ours = {MALFORMED: malformed, SEND_BACK: _to_send_back(chunks, raw) if calls else None}
+    return AIMessage(
+        whole.content if calls else _answer_alone(whole),
+        id=uuid4().hex,  # the loop merges messages that share an id, and some servers reuse theirs
+        tool_calls=calls,
+        usage_metadata=whole.usage_metadata,
+        additional_kwargs=whole.additional_kwargs | {key: value for key, value in ours.items() if value},
+        response_metadata={
+            **{k: v for k, v in whole.response_metadata.items() if k in ("model_provider", "output_version")},
+            "finish_reason": _finish_reason(chunks),
+        },
+    )
+
+
+class SpokenText:
+    """The text of each chunk in turn, less what the Responses API marks as commentary."""
+
+    def __init__(self) -> None:
+        self._commentary: set[Any] = set()
+
+    def __call__(self, chunk: AIMessage) -> str:
+        blocks = (
+            [block for block in chunk.content if isinstance(block, dict)] if isinstance(chunk.content, list) else []
+        )
+        self._commentary |= {block.get("index") for block in blocks if block.get("phase") == "commentary"}
+        return "" if any(block.get("index") in self._commentary for block in blocks) else str(chunk.text)
+
+
+def _joined(chunks: Sequence[AIMessage]) -> AIMessage:
+    if parts := [chunk for chunk in chunks if isinstance(chunk, AIMessageChunk)]:
+        return add_ai_message_chunks(*map(_without_pieces, parts))
+    return chunks[-1] if chunks else AIMessage("")  # a model that doesn't stream gives one whole message
+
+
+def _without_pieces(chunk: AIMessageChunk) -> AIMessageChunk:
+    if SEND_BACK not in chunk.response_metadata:
+        return chunk
+    others = {key: value for key, value in chunk.response_metadata.items() if key != SEND_BACK}
+    return chunk.model_copy(update={"response_metadata": others, "tool_call_chunks": []})
+
+
+def _answer_alone(reply: AIMessage) -> str | list[Any]:
+    """Over Responses a reply may be several messages: remarks on the way, and then the answer, at times twice."""
+    texts = [block for block in reply.content if isinstance(block, dict) and block.get("type") == "text"]
+    if len(texts) < 2 or reply.response_metadata.get("model_provider") != "openai":
+        return reply.content
+    final = [block for block in texts if block.get("phase") != "commentary"] or texts
+    return "\n\n".join(dict.fromkeys(block["text"] for block in final if block.get("text")))
+
+
+def _raw_calls(chunks: Sequence[AIMessage]) -> list[RawCall]:
+    calls = Calls()
+    for chunk in chunks:
+        kept = [fields for piece in chunk.response_metadata.get(SEND_BACK, []) for fields in piece["calls"]]
+        for piece, fields in zip(_pieces(chunk), chain(kept, repeat(dict[str, Any]())), strict=False):
+            call = calls.add(piece)
+            call.kept |= {place: call.kept.get(place, {}) | values for place, values in fields.items() if values}
+    return calls.found
+
+
+def _pieces(message: AIMessage) -> list[ToolCallChunk]:
+    if isinstance(message, AIMessageChunk):
+        return message.tool_call_chunks
+    valid = [(call["name"], json.dumps(call["args"]), call["id"]) for call in message.tool_calls]
+    broken = [(call["name"], call["args"] or "?", call["id"]) for call in message.invalid_tool_calls]
+    return [
+        tool_call_chunk(name=name or "unnamed", args=arguments, id=call_id, index=n)
+        for n, (name, arguments, call_id) in enumerate([*valid, *broken])
+    ]
+
+
+def _to_send_back(chunks: Sequence[AIMessage], calls: list[RawCall]) -> dict[str, Any] | None:
+    pieces = [piece["message"] for chunk in chunks for piece in chunk.response_metadata.get(SEND_BACK, [])]
+    message: dict[str, Any] = {}
+    for name in dict.fromkeys(name for piece in pieces for name in piece):
+        values = [piece[name] for piece in pieces if name in piece]
+        if all(isinstance(value, str) for value in values):
+            message[name] = "".join(values)
+        elif all(isinstance(value, list) for value in values):
+            message[name] = _joined_blocks([block for value in values for block in value])
+        else:
+            message[name] = values[-1]
+    if not (message or any(call.kept for call in calls)):
+        return None
+    return {"message": message, "calls": [call.kept for call in calls]}
+
+
+def _joined_blocks(pieces: list[Any]) -> list[Any]:
+    """OpenRouter streams each block of reasoning in pieces, which repeat its type and index."""
+    blocks: list[Any] = []
+    for piece in pieces:
+        last = blocks[-1] if blocks and isinstance(blocks[-1], dict) and isinstance(piece, dict) else None
+        if not last or "data" in piece or any(last.get(key) != piece.get(key) for key in ("type", "index")):
+            blocks.append(piece)
+            continue
+        texts = {key: (last.get(key) or "") + piece[key] for key in ("text", "summary", "thinking") if piece.get(key)}
+        blocks[-1] = last | {key: value for key, value in piece.items() if value} | texts
+    return blocks
+
+
+def _finish_reason(chunks: Sequence[AIMessage]) -> str:
+    """Read chunk by chunk: merging them would join a repeated reason into "lengthlength"."""
+    keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
+    said = {str(chunk.response_metadata.get(key) or "").lower() for chunk in chunks for key in keys} - {"other"}
+    meanings = {next((m for m, words in _ENDINGS.items() if re.search(words, word)), word) for word in said}
+    grave = (ending for ending in _ENDINGS if ending in meanings and ending != "stop")
+    return next(grave, min(meanings - {"stop"}, default="stop"))

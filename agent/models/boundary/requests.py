@@ -1,0 +1,61 @@
+"""Putting messages and tools in the form that every server takes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count, takewhile
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
+
+from agent.messages.transcript import MAKER
+from agent.text.strings import defuse_special_tokens
+
+_HOLD_SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
+_NAME_SCHEMAS = ("properties", "$defs", "definitions")
+
+
+def for_a_server(messages: Sequence[BaseMessage], model: str) -> list[BaseMessage]:
+    """Many chat templates take a single system message."""
+    leading = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
+    system = [SystemMessage("\n\n".join(message.text for message in leading))] if leading else []
+    return [*system, *_portable(messages[len(leading) :], model)]
+
+
+def _portable(messages: Sequence[BaseMessage], model: str) -> Iterator[BaseMessage]:
+    """Another model's blocks and signatures would be refused, and so might its ids."""
+    numbers = count()
+    ids: dict[str | None, str] = {}
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            call_id = ids.get(message.tool_call_id, message.tool_call_id)
+            message = message.model_copy(
+                update={"content": defuse_special_tokens(message.text), "tool_call_id": call_id}
+            )
+        elif isinstance(message, AIMessage):
+            ids = {}
+            if message.response_metadata.get(MAKER, model) != model:
+                ids = {call["id"]: f"call{next(numbers):05}" for call in message.tool_calls}  # Mistral wants nine
+                calls = [ToolCall(name=c["name"], args=c["args"], id=ids[c["id"]]) for c in message.tool_calls]
+                message = AIMessage(str(message.text), tool_calls=calls)
+        yield message
+
+
+def with_whole_schema(tool: dict[str, Any]) -> dict[str, Any]:
+    if "function" not in tool:
+        return tool
+    parameters = _whole({"type": "object", **tool["function"].get("parameters", {})})
+    return tool | {"function": tool["function"] | {"parameters": parameters}}
+
+
+def _whole(schema: Any) -> Any:
+    """Some providers refuse an array with no `items`, or an object with no `properties`."""
+    if isinstance(schema, list):
+        return list(map(_whole, schema))
+    if not isinstance(schema, dict):
+        return schema
+    whole = schema | {key: _whole(schema[key]) for key in _HOLD_SCHEMAS if key in schema}
+    for key in _NAME_SCHEMAS:
+        if isinstance(schema.get(key), dict):
+            whole[key] = {name: _whole(part) for name, part in schema[key].items()}
+    kinds = schema.get("type") if isinstance(schema.get("type"), list) else [schema.get("type")]
+    needed = {"array": "items", "object": "properties"}
+    return whole | {key: {} for kind, key in needed.items() if kind in (kinds or []) and key not in whole}

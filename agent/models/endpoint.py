@@ -1,0 +1,42 @@
+"""Where a provider's server is, and its key. Always explicit, so that no library takes either from elsewhere."""
+
+from dataclasses import dataclass
+
+from pydantic import SecretStr
+
+from agent.config.settings import Settings, checked_key, checked_url
+from agent.core.errors import UsageError, require_extra
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    key: SecretStr | None
+    key_variable: str | None
+    prices: str | None  # the provider's name in genai-prices
+
+    @property
+    def secret(self) -> str:
+        """Client libraries insist on a key, even for a server that takes none."""
+        return self.key.get_secret_value() if self.key else "none"
+
+
+def endpoint_of(settings: Settings, name: str = "", url: str | None = None, needs_key: bool = True) -> Endpoint:
+    name = name or settings.provider
+    provider = settings.provider_rows[name]
+    url = url or settings.variable(provider.url_variable or "") or provider.url
+    variable = next(filter(settings.variable, provider.keys), next(iter(provider.keys), None))
+    try:
+        key = checked_key(SecretStr(settings.variable(variable or "") or ""))
+    except ValueError as error:
+        raise UsageError(f"{variable}: {error}.") from None
+    missing = [variable] * (needs_key and provider.needs_key and not key) + [provider.url_variable] * (not url)
+    if missing:
+        withheld = "".join(f" {warning}" for warning in settings.warnings if f" {variable} " in warning)
+        raise UsageError(f"{name}: needs {' and '.join(map(str, missing))}, in the environment or in .env.{withheld}")
+    if provider.extra:
+        require_extra(provider.extra, f"{name}:{settings.model_name}")
+    try:
+        return Endpoint(checked_url(str(url)), key, variable, provider.prices)
+    except ValueError as error:
+        raise UsageError(f"{provider.url_variable}: {error}.") from None

@@ -1,0 +1,54 @@
+"""Anthropic, with prompt caching."""
+
+from functools import partial
+from typing import Any
+
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
+from agent.models.backend import Backend, hosted_backend
+from agent.models.boundary.http import http_client
+from agent.models.endpoint import endpoint_of
+from agent.models.profiles import with_profile
+
+_THINKING_TOKENS = {"low": 1024, "medium": 4096, "high": 16_384}
+
+
+def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+    endpoint = endpoint_of(settings)
+    from langchain_anthropic import ChatAnthropic
+
+    server: dict[str, Any] = {
+        "base_url": endpoint.url.removesuffix("/v1"),
+        "api_key": endpoint.secret,
+        "default_headers": {"X-Api-Key": endpoint.secret},  # gateways know this form, and the SDK sends only Bearer
+        "timeout": settings.request_timeout,
+        "http_client": http_client(endpoint.url, settings.request_timeout),
+        "anthropic_proxy": None,
+        "max_retries": 0,
+        "require_finish_signal": True,
+    }
+    chat = with_profile(lambda name: ChatAnthropic(model_name=name, **server), settings.model_name, endpoint)
+    profile: Any = chat.profile or {}
+    chat.max_tokens = profile.get("max_output_tokens", chat.max_tokens)
+    takes_effort = "reasoning_effort_levels" in profile or "reasoning_output" not in profile
+    backend = hosted_backend(chat, settings, endpoint, spell=partial(_spell, takes_effort, chat.max_tokens or 0))
+    backend.options["cache_control"] = {"type": "ephemeral"}  # the server moves the mark along as the prompt grows
+    return backend
+
+
+def describe(settings: Settings) -> str:
+    return f"{settings.model_name} at {endpoint_of(settings).url}"
+
+
+def _spell(takes_effort: bool, longest: int, options: dict[str, Any]) -> dict[str, Any]:
+    options = dict(options)
+    if not (effort := options.pop("reasoning_effort", None)):
+        return options
+    if effort == "none":
+        return options | {"thinking": {"type": "disabled"}}
+    if takes_effort:
+        return options | {"thinking": {"type": "adaptive"}, "reasoning_effort": effort}
+    budget = _THINKING_TOKENS[effort]  # an older model takes a budget, which counts against the cap
+    cap = min(options.get("max_tokens", longest) + budget, max(longest, 2 * budget))
+    return options | {"thinking": {"type": "enabled", "budget_tokens": budget}, "max_tokens": cap}

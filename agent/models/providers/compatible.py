@@ -1,0 +1,79 @@
+"""Any server of Chat Completions: a row with a URL and a key's variable, or `[providers.NAME]`."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
+from agent.models.backend import Backend, hosted_backend
+from agent.models.boundary.completions import CompatibleChat
+from agent.models.boundary.http import http_client, look_up, unused_async_client
+from agent.models.endpoint import Endpoint, endpoint_of
+from agent.models.prices import Rates
+from agent.models.profiles import with_profile
+
+# In a server's list of models: vLLM's word, llama.cpp's, OpenRouter's, Groq's and Mistral's.
+_WINDOW_KEYS = ("max_model_len", "n_ctx", "context_length", "context_window", "max_context_length")
+
+
+def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+    return compatible_backend(settings, endpoint_of(settings))
+
+
+def describe(settings: Settings) -> str:
+    return f"{settings.model_name} at {endpoint_of(settings).url}, over Chat Completions"
+
+
+def connection(endpoint: Endpoint, settings: Settings, proxy: str | None = None) -> dict[str, Any]:
+    """For OpenAI's client, which would put a route after the URL's query."""
+    url = urlsplit(endpoint.url)
+    return {
+        "base_url": url._replace(path=url.path.removesuffix("/chat/completions"), query="", fragment="").geturl(),
+        "default_query": dict(parse_qsl(url.query, keep_blank_values=True)),
+        "api_key": endpoint.secret,
+        "timeout": settings.request_timeout,
+        "http_client": http_client(endpoint.url, settings.request_timeout, proxy),
+    }
+
+
+def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None = None, **more: Any) -> Backend:
+    server = connection(endpoint, settings, proxy)
+
+    def make(name: str) -> CompatibleChat:
+        return CompatibleChat(
+            model=name,
+            use_responses_api=False,
+            require_finish_signal=True,
+            max_retries=0,
+            stream_usage=False,  # asked for in the options, where it can be dropped if refused
+            http_async_client=unused_async_client(),
+            openai_proxy=None,
+            **server | more,
+        )
+
+    chat = with_profile(make, settings.model_name, endpoint)
+    backend = hosted_backend(chat, settings, endpoint, learn=chat.learn, may_cut_prompts=True)
+    backend.options["stream_options"] = {"include_usage": True}
+    if not chat.profile:
+        _take_from_listing(backend, settings, server)
+    return backend
+
+
+def _take_from_listing(backend: Backend, settings: Settings, server: dict[str, Any]) -> None:
+    url, headers = f"{server['base_url'].rstrip('/')}/models", {"Authorization": f"Bearer {server['api_key']}"}
+    listing = look_up(server["http_client"], url, headers, params=server["default_query"]).get("data")
+    models = [model for model in listing if isinstance(model, dict)] if isinstance(listing, list) else []
+    named = [model for model in models if model.get("id") == backend.name]
+    if len(named := named or models) != 1:  # a server of one model answers to any name
+        return
+    about = named[0] | (named[0]["meta"] if isinstance(named[0].get("meta"), dict) else {})
+    windows = (about[key] for key in _WINDOW_KEYS if isinstance(about.get(key), int) and about[key] > 0)
+    if not settings.context_window and (window := next(windows, None)):
+        backend.abilities = replace(backend.abilities, context_window=window)
+    with suppress(KeyError, TypeError, ValueError):  # OpenRouter's
+        read, written = (float(about["pricing"][kind]) for kind in ("prompt", "completion"))
+        cached = (float(about["pricing"].get(f"input_cache_{kind}", read)) for kind in ("read", "write"))
+        backend.rates = Rates(read, written, *cached) if read >= 0 else None

@@ -1,0 +1,27 @@
+"""DeepSeek: Chat Completions, with a switch of its own for thinking."""
+
+from typing import Any
+
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
+from agent.models.backend import Backend
+from agent.models.providers import compatible
+
+describe = compatible.describe
+
+
+def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+    backend = compatible.load(settings, prompts, monitor)
+    backend.spell = _spell
+    return backend
+
+
+def _spell(options: dict[str, Any]) -> dict[str, Any]:
+    options = dict(options)
+    if options.get("reasoning_effort") == "none":
+        del options["reasoning_effort"]
+        options["extra_body"] = {"thinking": {"type": "disabled"}}
+    elif "reasoning_effort" in options:
+        options["extra_body"] = {"thinking": {"type": "enabled"}}
+    return options

@@ -1,0 +1,51 @@
+"""Google's Gemini API."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.monitor import Monitor
+from agent.models.backend import Backend, hosted_backend
+from agent.models.boundary.http import is_this_machine
+from agent.models.endpoint import endpoint_of
+from agent.models.profiles import with_profile
+
+_THINKING_TOKENS = {"none": 0, "low": 1024, "medium": 8192, "high": 24_576}
+
+
+def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+    endpoint = endpoint_of(settings)
+    from langchain_google_genai import ChatGoogleGenerativeAI
+
+    for library in ("google_genai", "langchain_google_genai"):  # they remark on every schema and every key
+        logging.getLogger(library).setLevel(logging.WARNING if settings.debug else logging.ERROR)
+    server: dict[str, Any] = {
+        "base_url": endpoint.url,
+        "api_key": endpoint.secret,
+        "timeout": settings.request_timeout,
+        "client_args": {"trust_env": False} if is_this_machine(endpoint.url) else None,
+        "vertexai": False,
+        "use_interactions_api": False,  # it stores conversations
+        "temperature": None,
+        "max_retries": 1,  # counts the first try
+        "require_finish_signal": True,
+    }
+    chat = with_profile(lambda name: ChatGoogleGenerativeAI(model=name, **server), settings.model_name, endpoint)
+    levels: Any = (chat.profile or {}).get("reasoning_effort_levels") or []
+    spell = partial(_spell, "gemini-2" in settings.model_name, "minimal" if "minimal" in levels else "low")
+    return hosted_backend(chat, settings, endpoint, spell=spell)
+
+
+def describe(settings: Settings) -> str:
+    return f"{settings.model_name} at {endpoint_of(settings).url}"
+
+
+def _spell(takes_a_budget: bool, least_effort: str, options: dict[str, Any]) -> dict[str, Any]:
+    options = {"max_output_tokens" if name == "max_tokens" else name: value for name, value in options.items()}
+    if not (effort := options.pop("reasoning_effort", None)):
+        return options
+    if takes_a_budget:
+        return options | {"thinking_budget": _THINKING_TOKENS[effort]}
+    return options | {"thinking_level": least_effort if effort == "none" else effort}
