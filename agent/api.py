@@ -15,14 +15,16 @@ from langchain_core.runnables.config import run_in_executor
 from langchain_core.tools import BaseTool
 
 from agent.config.loading import load_settings
-from agent.config.settings import OWN_MODEL, Settings
+from agent.config.settings import OWN_MODEL, Settings, as_list
 from agent.core.errors import AgentError, UsageError
+from agent.documents.reading import read_attachment
 from agent.events import Event, Result
-from agent.loop.inputs import question_and_history
+from agent.loop.inputs import read_input
 from agent.loop.run import Run
 from agent.loop.runner import Runner
 from agent.toolbox.catalog import ToolLike
 
+Files = str | Path | Sequence[str | Path]
 Tool = str | Path | ToolLike
 
 
@@ -69,15 +71,15 @@ class Agent(Runnable[Any, str]):
     def settings(self) -> Settings:
         return self._runner.settings
 
-    def ask(self, question: str, *, session: str | None = None) -> Result:
+    def ask(self, question: str, *, session: str | None = None, files: Files = ()) -> Result:
         """Run to the end. A failed run is a `Result` too, so look at its `status`."""
-        return self._start(question, None, session).result()
+        return self._start(question, None, session, files=files).result()
 
     def stream(  # type: ignore[override]
-        self, question: Any, config: RunnableConfig | None = None, *, session: str | None = None
+        self, question: Any, config: RunnableConfig | None = None, *, session: str | None = None, files: Files = ()
     ) -> Iterator[Event]:
         """The run's events, ending with `Finished`. Leaving early interrupts the run."""
-        yield from self._start(question, config, session)
+        yield from self._start(question, config, session, files=files)
 
     def invoke(
         self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
@@ -123,7 +125,13 @@ class Agent(Runnable[Any, str]):
     ) -> str:
         def answer(given: Any, run_manager: Any, config: RunnableConfig) -> str:
             started.set_result(
-                self._start(given, config, session or options.get("session_id"), options.get("chat_history"))
+                self._start(
+                    given,
+                    config,
+                    session or options.get("session_id"),
+                    options.get("chat_history"),
+                    options.get("files", ()),
+                )
             )
             result = started.result().result()
             if result.status != "answered":
@@ -132,9 +140,17 @@ class Agent(Runnable[Any, str]):
 
         return self._call_with_config(answer, input, config)
 
-    def _start(self, given: Any, config: RunnableConfig | None, session: str | None, chat_history: Any = None) -> Run:
-        question, history = question_and_history(given, chat_history)
-        return self._open().start(question, session or self._session_in(config), history, config)
+    def _start(
+        self,
+        given: Any,
+        config: RunnableConfig | None,
+        session: str | None,
+        chat_history: Any = None,
+        files: Files = (),
+    ) -> Run:
+        question, attached, history = read_input(given, chat_history)
+        attached += [read_attachment(source, self.settings) for source in as_list(files)]
+        return self._open().start(question, session or self._session_in(config), history, config, attached)
 
     def _open(self) -> Runner:
         if not self._close.alive:

@@ -25,6 +25,7 @@ class Step:
 class Source:
     title: str
     url: str
+    cited: bool = field(default=False, compare=False)  # the answer names it as [n], its place among the sources
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,14 @@ class ApprovalRequested:
     input: dict[str, Any]
     approved: bool = False
     settled: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
+    reason: str = ""
 
     def approve(self) -> None:
         self.approved = True
+
+    def refuse(self, reason: str = "") -> None:
+        """The model is told the reason."""
+        self.approved, self.reason = False, reason
 
 
 @dataclass(frozen=True)

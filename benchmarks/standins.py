@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Response:
-    body: Json | str
+    body: Json | str | bytes
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
 
@@ -50,7 +50,8 @@ def serve(respond: Callable[[str, Json], Response], port: int = 0) -> Iterator[s
         def _reply(self, request: Json) -> None:
             response = respond(urlsplit(self.path).path, request)
             is_stream = isinstance(response.body, str)
-            data = (str(response.body) if is_stream else json.dumps(response.body)).encode()
+            data = response.body if isinstance(response.body, bytes) else b""
+            data = data or (str(response.body) if is_stream else json.dumps(response.body)).encode()
             kind = "text/event-stream" if is_stream else "application/json"
             self.send_response(response.status)
             for name, value in {

@@ -47,7 +47,8 @@ def model(monkeypatch):
 @pytest.fixture
 def cli(capsys, monkeypatch):
     def command(*arguments, stdin=""):
-        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        data = stdin if isinstance(stdin, bytes) else stdin.encode(errors="surrogateescape")
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data), "utf-8", "surrogateescape", newline="\n"))
         capsys.readouterr()
         return Done(run([str(argument) for argument in arguments]), *capsys.readouterr())
 

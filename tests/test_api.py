@@ -196,12 +196,12 @@ def test_both_are_told_when_history_is_left_out(flags, model, cli):
 
 def test_docs_names_the_files_that_it_skips(model):
     write("notes/depot.md", "The crate holds plums.")
-    write("notes/stock.csv", "crate,figs")
+    write("notes/stock.xls", b"\0")
     write("notes/old.txt", "梅".encode("cp932"))
     model.says(call("docs", query="crate"), "Ok")
     events = list(Agent(tools=["calculator"], docs="notes").stream("What is in the crate?"))
     (notice,) = (event.text for event in events if isinstance(event, Notice))
-    assert all(name in notice and name in model.sent() for name in ("stock.csv", "old.txt")) and "plums" in model.sent()
+    assert all(name in notice and name in model.sent() for name in ("stock.xls", "old.txt")) and "plums" in model.sent()
 
 
 def test_a_long_answer_streams_whole_in_few_deltas():

@@ -22,7 +22,7 @@ def test_every_package_that_the_source_imports_is_declared():
     extras = [line for extra, lines in project["optional-dependencies"].items() if extra != "dev" for line in lines]
     declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"] + extras}
     modules = {name for top in ("agent", "tools") for file in (ROOT / top).rglob("*.py") for name in imported_by(file)}
-    homes = packages_distributions() | {"fastmcp": ["fastmcp"]}  # it installs its code through fastmcp-slim
+    homes = packages_distributions() | {name: [name] for name in ("fastmcp", "pydantic_monty")}  # they delegate
     outside = modules - sys.stdlib_module_names - {"agent"}
     assert {name for name in outside if not declared & set(map(canonicalize_name, homes[name]))} == set()
 

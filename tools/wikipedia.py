@@ -7,21 +7,20 @@ from agent import Settings, ToolError, context, tool
 
 _ARTICLES = 3
 _INTRO_CHARACTERS = 1200
-_LONGEST_WAIT_SECONDS = 30
 
 
 @tool(metadata={"input": "query"})
 def wikipedia(query: str) -> str:
-    """Look up a person, place or subject in Wikipedia."""
+    """Look up a person, place or subject in Wikipedia. Cite a result as [n]."""
     run = context()
     if not query.strip():
         raise ToolError(run.prompt("search.empty_query"))
     lines = []
     for page in sorted(_pages(query, run.settings), key=lambda page: page.get("index", 0)):
         if intro := " ".join(page.get("extract", "").split()):
-            lines.append(f"{page['title']}: {intro[:_INTRO_CHARACTERS]}{'…' * (len(intro) > _INTRO_CHARACTERS)}")
-            if "fullurl" in page:
-                run.cite(page["title"], page["fullurl"])
+            line = f"{page['title']}: {intro[:_INTRO_CHARACTERS]}{'…' * (len(intro) > _INTRO_CHARACTERS)}"
+            url = page.get("fullurl")
+            lines.append(f"[{run.cite(page['title'], url)}] {line} <{url}>" if url else line)
     return "\n".join(lines) or run.prompt("search.nothing")
 
 
@@ -33,13 +32,12 @@ def _pages(query: str, settings: Settings) -> list[dict[str, Any]]:
     fields = {"prop": "extracts|info", "inprop": "url", "exintro": "1", "explaintext": "1", "format": "json"}
     contact = f" ({settings.wikipedia_contact})" if settings.wikipedia_contact else ""
     try:
-        response = httpx2.get(
-            site if site.endswith("api.php") else f"{site}/w/api.php",
-            params=search | fields,
-            headers={b"User-Agent": f"mrkl-agent/{version('mrkl-agent')}{contact}".encode()},
-            timeout=min(_LONGEST_WAIT_SECONDS, settings.tool_timeout),
-            follow_redirects=True,
-        )
+        with context().http(site) as client:
+            response = client.get(
+                site if site.endswith("api.php") else f"{site}/w/api.php",
+                params=search | fields,
+                headers={b"User-Agent": f"mrkl-agent/{version('mrkl-agent')}{contact}".encode()},
+            )
     except httpx2.HTTPError as error:
         cause = type(error).__name__
         raise ToolError(context().prompt("search.unreachable", service="Wikipedia", cause=cause)) from None

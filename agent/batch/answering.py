@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 
@@ -30,7 +30,7 @@ class Outcome:
     answer: str | None = None
     error: str | None = None
     run: str | None = None
-    sources: list[dict[str, str]] = field(default_factory=list)
+    sources: list[dict[str, Any]] = field(default_factory=list)
     tokens: int = 0
     cost: float | None = None
     settled: bool = False  # otherwise the next run of the batch asks again

@@ -15,7 +15,8 @@ from agent.toolbox.modules import imported_beside
 _SHAPING = {
     "protocol", "system", "temperature", "max_tokens", "context_window", "answer_schema", "quantize",
     "max_steps", "timeout", "tool_timeout", "yes", "serpapi_base_url", "search_language", "search_country",
-    "wikipedia_language", "wikipedia_base_url", "guidance", "reasoning_effort",
+    "wikipedia_language", "wikipedia_base_url", "guidance", "reasoning_effort", "allow", "encoding",
+    "search_engine", "searxng_base_url", "fetch_host",
 }  # fmt: skip
 _PARTS = ("release", "model", "prompts", "tools", "options")
 
@@ -35,7 +36,11 @@ def fingerprint_of(runner: Runner) -> str:
         version("mrkl-agent"),
         model,
         [[file.name, hash_of(file.read_bytes().hex())] for file in runner.prompts.files()],
-        [tools, [_source(tool) for tool in runner.tools.by_name.values()], [_listing(path) for path in settings.docs]],
+        [
+            tools,
+            [_source(tool) for tool in runner.tools.by_name.values()],
+            [_listing(path) for path in (*settings.docs, *settings.data)],
+        ],
         settings.model_dump(mode="json", include=_SHAPING),
     ]
     return "-".join(hash_of(part)[:10] for part in parts)

@@ -78,7 +78,7 @@ class _Sources(list[dict[str, str]]):
 
 def _cell(value: Any) -> Any:
     if isinstance(value, _Sources):
-        return " ".join(source["url"] for source in value)
+        return " ".join(source["url"] for source in [source for source in value if source.get("cited")] or value)
     if isinstance(value, datetime) and value.time() == time():  # a workbook has no plain dates
         return value.date()
     return cell_text(value) if isinstance(value, dict | list) else value

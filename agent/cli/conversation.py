@@ -2,17 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from agent.cli.display.run import Display, usage_line
 from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
+from agent.cli.mentions import mentioned_files
 from agent.config.loading import load_settings
 from agent.core.errors import AgentError, UsageError
+from agent.documents.reading import read_attachment
 from agent.events import EXIT_CODES, Status
 from agent.loop.runner import Runner
 from agent.memory import recall
+from agent.messages.attachments import Attachment
 from agent.messages.transcript import readable, role_of
 from agent.store.records import OUT_OF_TIME
 from agent.store.sessions import checked_name, new_session_name
@@ -30,10 +33,13 @@ def _first_word_and_rest(line: str) -> tuple[str, str]:
 
 
 class Conversation:
-    def __init__(self, runner: Runner, session: str | None, quiet: bool, as_json: bool) -> None:
+    def __init__(
+        self, runner: Runner, session: str | None, quiet: bool, as_json: bool, attach: Sequence[str] = ()
+    ) -> None:
         self._runner, self._quiet = runner, quiet
         self._session = new_session_name() if session is None else checked_name(session)
         self._display = Display(quiet, as_json)
+        self._files = [read_attachment(source, runner.settings) for source in attach]  # for the next question
         self._endings: set[Status] = set()
 
     def hold(self) -> int:
@@ -66,6 +72,7 @@ class Conversation:
             if _COMMAND.fullmatch(fold(name)):
                 raise UsageError(f"There is no command {name}. /help lists them. To ask about it, put it in quotes.")
             question = line.strip() if is_interactive() else checked_input(line, QUESTION_CHARACTERS)
+            files = self._mentioned_in(question)
         except AgentError as error:
             self._endings.add("failed")
             self._display.line(f"Error: {error}", "red")
@@ -73,11 +80,21 @@ class Conversation:
             self._display.line("Interrupted.", "yellow")
         else:
             if question:
-                self._ask(question)
+                self._ask(question, files)
 
-    def _ask(self, question: str) -> None:
+    def _mentioned_in(self, question: str) -> list[Attachment]:
+        found, missing = mentioned_files(question)
+        for name in missing:
+            self._display.line(f"There is no file {name}, so @{name} is sent as text.", "yellow")
+        files = [*self._files, *(read_attachment(source, self._runner.settings) for source in found)]
+        if question:
+            self._files = []
+            self._runner.check_attachments(files)
+        return files
+
+    def _ask(self, question: str, files: Sequence[Attachment]) -> None:
         try:
-            result = self._display.show_run(self._runner.start(question, self._session))
+            result = self._display.show_run(self._runner.start(question, self._session, files=files))
         except AgentError as error:
             if not is_interactive():
                 raise  # wrong settings or a broken store: every later line would fail too
@@ -94,13 +111,13 @@ class Conversation:
 
     def _change(self, **changes: str) -> None:
         now = self._runner.settings
-        unstored = now.model_dump(include={"yes", "show_prompt", "debug", "home"})
+        unstored = now.model_dump(include={"yes", "allow", "show_prompt", "debug", "home"})
         self._runner.change_settings(load_settings(unstored | changes, now.stored()))
 
     def _help(self, argument: str) -> None:
         """Show this list."""
         lines = [f"{name:8} {command.__doc__}" for name, command in self._COMMANDS.items()]
-        keys = "Alt-Enter starts a new line. Ctrl-C stops a turn. Up and Ctrl-R find earlier questions."
+        keys = "@FILE attaches a file. Alt-Enter starts a new line. Ctrl-C stops a turn. Up and Ctrl-R find old lines."
         self._display.line("\n".join([*lines, "/exit    Leave.", keys]))
 
     def _tools(self, argument: str) -> None:

@@ -1,6 +1,8 @@
 """A chat's lines, typed or piped."""
 
+import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from agent.cli.display.streams import stderr, stdin
 
@@ -15,17 +17,25 @@ def piped_lines(limit: int) -> Iterator[str]:
 
 def typed_lines(history: Sequence[str], commands: Sequence[str]) -> Iterator[str]:
     from prompt_toolkit import PromptSession
-    from prompt_toolkit.completion import WordCompleter
+    from prompt_toolkit.completion import Completer, PathCompleter, WordCompleter, merge_completers
+    from prompt_toolkit.document import Document
     from prompt_toolkit.history import InMemoryHistory
     from prompt_toolkit.key_binding import KeyBindings
     from prompt_toolkit.output import create_output
+
+    class AfterAt(Completer):
+        def get_completions(self, document: Document, event: Any) -> Iterator[Any]:
+            if mention := re.search(r'(?:[@＠]"|^/attach +|^/save +)([^"]*)$|[@＠](\S*)$', document.text_before_cursor):
+                yield from PathCompleter(expanduser=True).get_completions(
+                    Document(mention[1] or mention[2] or ""), event
+                )
 
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
     session: PromptSession[str] = PromptSession(
         [("bold", "> ")],
         history=InMemoryHistory(history),
-        completer=WordCompleter(list(commands), sentence=True),
+        completer=merge_completers([WordCompleter(list(commands), sentence=True), AfterAt()]),
         complete_while_typing=False,
         key_bindings=keys,
         output=create_output(stderr()),

@@ -39,11 +39,15 @@ def _flag(names: str, text: str) -> Callable[[F], F]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line each.")
+attach_option = click.option(
+    "-a", "--attach", metavar="FILE_OR_URL", multiple=True, help="A document or an image. Repeats."
+)
 _OUTPUT: list[Any] = [
     json_option,
     _flag("-q --quiet", "Show no steps or progress."),
     _flag("--show-prompt", "Show each request to the model."),
     _flag("--yes", "Run tools that ask for confirmation."),
+    _option("--allow", "TOOL", "Run this tool without asking. Repeats.", multiple=True),
     _flag("--debug", "Show tracebacks."),
 ]
 _EFFORTS = ("none", "low", "medium", "high")
@@ -62,7 +66,11 @@ _RUN: list[Any] = [
     _option("--add-tool", "NAME_OR_FILE", "Add a tool to the set. Repeats.", multiple=True),
     _option("--tools-dir", "DIR", "Add every tool module in a folder.", multiple=True, type=_FOLDER),
     _flag("--no-tools", "Use no tools."),
-    _option("--docs", "PATH", "Add a tool that searches these files.", multiple=True, type=click.Path()),
+    _option("--docs", "PATH", "Add tools that search, list and read these files.", multiple=True, type=click.Path()),
+    _option("--data", "FILE", "Add a tool that runs SQL over this table. Repeats.", multiple=True, type=_FILE),
+    _option("--encoding", "NAME", "Of text files, such as shift_jis. In batch and eval, of FILE alone."),
+    _option("--search-engine", None, "Default: serpapi.", type=_choice("serpapi", "searxng", "ddgs")),
+    _option("--fetch-host", "HOST", "Let fetch open this private host. Repeats.", multiple=True),
     _option("--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE),
     _option("-s --session", "NAME", "Remember under this name. Default: a new session."),
     _flag("-c --continue continued", "Continue the latest session, or -s NAME, with its tools and settings."),
@@ -88,7 +96,6 @@ _RUN: list[Any] = [
 _QUESTION_FILE: list[Any] = [
     click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
     _option("--column", "NAME", "The questions' column. Default: question or 質問."),
-    _option("--encoding", "NAME", "Such as shift_jis. Default: UTF-8.", default="utf-8"),
     _option("--sheet", "NAME", "The workbook's sheet, if several hold questions."),
     _option("-j --jobs", "N", "Questions at once. Default: 4, or 1 for hf: models.", type=click.IntRange(1, 256)),
 ]

@@ -26,7 +26,7 @@ from agent.messages.schemas import read_schema
 
 BY_ITS_KEY = "chosen because "  # how the origin of a model that nobody named begins
 _OTHER_SECRETS = ("SERPAPI_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN")
-_ADDING = ("add_tool", "tools_dir", "docs", "mcp")
+_ADDING = ("add_tool", "tools_dir", "docs", "data", "mcp")
 _OWN_PROVIDERS = TypeAdapter(dict[str, OwnProvider])
 Providers = Mapping[str, Provider]
 

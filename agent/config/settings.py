@@ -1,5 +1,6 @@
 """Every setting, as one typed object. `loading.py` fills it in."""
 
+import codecs
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +21,20 @@ SPECIAL_VARIABLES = {
     "OPENAI_BASE_URL": "base_url",
     "SERPAPI_API_KEY": "serpapi_api_key",
     "SERPAPI_BASE_URL": "serpapi_base_url",
+    "SEARXNG_BASE_URL": "searxng_base_url",
 }
 # Secrets, and choices that must be made afresh each time.
-_NOT_STORED = {"openai_api_key", "serpapi_api_key", "secrets", "yes", "show_prompt", "debug", "providers", "aliases"}
+_NOT_STORED = {
+    "openai_api_key",
+    "serpapi_api_key",
+    "secrets",
+    "yes",
+    "allow",
+    "show_prompt",
+    "debug",
+    "providers",
+    "aliases",
+}
 _BOOKKEEPING = {"home", "origins", "warnings", "provider_keys", "provider_addresses"}
 
 
@@ -44,6 +56,14 @@ def checked_key(value: SecretStr | None) -> SecretStr | None:
     if not (key.isascii() and key.isprintable()):
         raise ValueError("the key holds a full-width or invisible character; copy it again")
     return SecretStr(key) if key else None
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"there is no encoding {name!r}. Try shift_jis or utf-16") from None
+    return codecs.lookup(name).name
 
 
 _one_or_many = BeforeValidator(as_list)
@@ -97,12 +117,17 @@ class Settings(BaseModel):
     secrets: dict[str, SecretStr] = {}
     serpapi_api_key: Key = None
     serpapi_base_url: Url = "https://serpapi.com"
+    search_engine: Annotated[Literal["serpapi", "searxng", "ddgs"], _any_case] = "serpapi"
+    searxng_base_url: Url | None = None
+    fetch_host: Annotated[list[str], _one_or_many] = []
     search_language: str | None = None
     search_country: str | None = None
     wikipedia_language: str = Field("en", pattern=r"^[a-z][a-z-]{1,15}$")
     wikipedia_base_url: Url | None = None
     wikipedia_contact: str | None = None
     docs: Annotated[list[Path], _one_or_many] = []
+    data: Annotated[list[Path], _one_or_many] = []
+    encoding: Annotated[str, AfterValidator(_checked_encoding)] = "utf-8"
     mcp: Annotated[list[Path], _one_or_many] = []
 
     memory: Annotated[MemoryKind, _any_case] = "auto"
@@ -116,6 +141,7 @@ class Settings(BaseModel):
     max_cost: float | None = Field(None, ge=0)
 
     yes: bool = False
+    allow: Annotated[list[str], _one_or_many] = []
     show_prompt: bool = False
     debug: bool = False
 
@@ -133,6 +159,11 @@ class Settings(BaseModel):
     @property
     def provider_rows(self) -> dict[str, Provider]:
         return PROVIDERS | {name: own.row(name) for name, own in self.providers.items()}
+
+    @property
+    def codec(self) -> str:
+        """For `encoding`. What Windows calls Shift_JIS also has ① and ㈱."""
+        return {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(self.encoding, self.encoding)
 
     @property
     def is_local(self) -> bool:

@@ -16,10 +16,10 @@ from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, is_file_name
 from agent.core.errors import UsageError
 
 Values = dict[str, Any]
-_PATH_SETTINGS = ("tools_dir", "prompts", "docs", "mcp")
+_PATH_SETTINGS = ("tools_dir", "prompts", "docs", "data", "mcp")
 _MODEL_SETTINGS = ("model", "fallback", "embeddings")
 _TABLES = ("secrets", "answer_schema", "providers", "aliases")  # no variable can hold one
-_OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url"}
+_OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url", "SEARXNG_URL": "searxng_base_url"}
 _BACKSLASHES = "Between double quotes a backslash starts an escape, so put a Windows path in single quotes."
 
 

@@ -32,6 +32,10 @@ class ToolsRefused(AgentError):
     """The server doesn't take native tool calls."""
 
 
+class RequestRefused(AgentError):
+    """The server won't take this request, for a reason that we don't know."""
+
+
 class CallPrinted(ToolsRefused):
     """A reply holds what may be a tool call, as text."""
 
@@ -46,6 +50,10 @@ class RetriesSpent(AgentError):
 
 class ToolError(Exception):
     """Raise this in a tool to tell the model what went wrong. The run goes on."""
+
+
+class Unreadable(ToolError):
+    """A file or a page has no text for us. The message follows "it is"."""
 
 
 class LimitReached(BaseException):
@@ -69,6 +77,10 @@ EXTRAS = {
     "gemini": ["langchain_google_genai"],
     "ollama": ["langchain_ollama"],
     "local": ["torch", "transformers", "llguidance"],
+    "files": ["markitdown", "mammoth", "pptx", "openpyxl"],
+    "web": ["trafilatura"],
+    "data": ["duckdb", "openpyxl"],
+    "sandbox": ["pydantic_monty"],
     "mcp": ["fastmcp"],
     "serve": ["fastapi", "uvicorn"],
     "batch": ["dbos", "openpyxl"],

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from agent.core.errors import Cancelled
 from agent.events import Event, Notice
@@ -38,6 +39,10 @@ class Monitor:
     def sleep(self, seconds: float) -> None:
         self._cancelled.wait(seconds)
         self.check()
+
+    @contextmanager
+    def waiting_for_a_person(self) -> Iterator[None]:
+        yield
 
     def seconds_left(self) -> float:
         return math.inf

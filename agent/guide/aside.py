@@ -1,6 +1,6 @@
 """Short model calls beside the conversation, each led by the worked examples of its own prompt file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from agent.config.prompts import Prompts
 from agent.core.errors import UsageError
-from agent.messages.transcript import FIXED, RECALLED, role_of
+from agent.messages.transcript import FIXED, RECALLED, own_words, role_of
 from agent.text.strings import shorten
 
 Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
@@ -22,6 +22,7 @@ class Aside:
     ask: Ask
     prompts: Prompts
     system: str | None
+    occasions: Collection[str] = ()  # an example with a `when` is shown only if that is among these
 
     def reply(
         self, name: str, write: Callable[[Example], list[BaseMessage]], case: list[BaseMessage], **options: Any
@@ -30,6 +31,8 @@ class Aside:
         fixed: list[BaseMessage] = [SystemMessage(self.prompts.render(f"{name}.system"))]
         for example in self.prompts.table(name, "example"):
             try:
+                if "when" in example and example["when"] not in self.occasions:
+                    continue
                 fixed += [*write(example), AIMessage(example["reply"])]
             except (KeyError, TypeError) as error:
                 raise UsageError(f"Prompt {name}.toml: an example lacks {error}.") from None
@@ -46,7 +49,9 @@ class Aside:
 
 
 def turns_of(messages: Sequence[BaseMessage]) -> list[dict[str, str]]:
-    return [{"role": role_of(message), "content": clipped(message.text, _TURN_CHARACTERS)} for message in messages]
+    return [
+        {"role": role_of(message), "content": clipped(own_words(message), _TURN_CHARACTERS)} for message in messages
+    ]
 
 
 def clipped(text: str, limit: int) -> str:

@@ -9,8 +9,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from agent.config.prompts import Prompts
 from agent.guide.notes import query_of
+from agent.guide.pages import is_skimmed, results_of
 from agent.messages.signature import ARITHMETIC, QUERY
-from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
+from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, own_words
 from agent.react.steps import Tools
 from agent.text.ranking import rank
 
@@ -27,9 +28,10 @@ def as_findings(messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts,
             following = _thought(messages[end]) if end < len(messages) else note
             for call in calls_in(messages[position:end]):
                 if not marks and _is_working(call, messages[position - 1], tools):
-                    work = prompts.render("guide.work", question=str(messages[position - 1].text))
+                    work = prompts.render("guide.work", question=own_words(messages[position - 1]))
                     written += [HumanMessage(work), AIMessage(message.text)]
-                written.append(HumanMessage(_finding(call, following, tools, prompts), additional_kwargs=marks))
+                if finding := _finding(call, following, tools, prompts):
+                    written.append(HumanMessage(finding, additional_kwargs=marks))
         elif not isinstance(message, ToolMessage):
             written.append(message)
     return written
@@ -53,10 +55,14 @@ def _thought(message: BaseMessage) -> str:
 def _finding(call: Call, note: str, tools: Tools, prompts: Prompts) -> str:
     result = str(call.result.text) if call.result else ""
     failed = bool(call.result and call.result.status == "error")
-    is_search = kind_of(call, tools) == QUERY and not failed
+    is_search = (kind_of(call, tools) == QUERY and not failed) or is_skimmed(call)
     if is_search:
-        result = "\n".join(rank(note or query_of(call), result.splitlines())[:_BEST_RESULTS])
-    finding = prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)
+        result = "\n".join(rank(note or query_of(call), results_of(call))[:_BEST_RESULTS])
+    finding = (
+        prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)
+        if result or not is_search
+        else ""
+    )
     if is_search and note:
-        return f"{finding}\n{prompts.render('guide.note', note=note)}"
+        return f"{finding}\n{prompts.render('guide.note', note=note)}".lstrip()
     return finding

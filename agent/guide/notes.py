@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from agent.guide.aside import Aside, Example, clipped
+from agent.guide.pages import FIND, is_skimmed, results_of
 from agent.guide.working import EXPRESSION
 from agent.messages.transcript import Call
 
@@ -28,17 +29,21 @@ class Note:
 def take_note(
     aside: Aside, context: str, question: str, calls: Sequence[Call], may_search: bool, may_calculate: bool
 ) -> Note:
-    """The last of the calls is the search."""
+    """The calls end with a search, and any of its pages that were opened."""
 
     def write(case: Example) -> list[BaseMessage]:
         return [HumanMessage(aside.prompts.render("notes.request", **{"known": [], "query": ""} | case))]
 
-    last = calls[-1]
-    results = last.result.text.splitlines() if last.result else []
+    last = next(call for call in reversed(calls) if not is_skimmed(call))
+    results = results_of(last)[: _FIRST_RESULTS if last is calls[0] else _LATER_RESULTS]
+    if is_skimmed(calls[-1]):
+        title = results[0].partition(": ")[0] if results and calls[-2] is last else ""
+        passages = [text for text in results_of(calls[-1]) if not any(text in result for result in results)]
+        results += [f"{title}: {text}".removeprefix(": ") for text in passages]
     case = {
         "question": clipped(question, _LONGEST_QUESTION),
         "known": [call.message.text for call in calls if call.message.text],
-        "results": results[: _FIRST_RESULTS if len(calls) == 1 else _LATER_RESULTS],
+        "results": results,
         "query": query_of(last),
     }
     choices = ['"Answer"']
@@ -54,4 +59,5 @@ def take_note(
 
 
 def query_of(call: Call) -> str:
-    return " ".join(map(str, call.call["args"].values()))
+    arguments = call.call["args"]
+    return str(arguments[FIND]) if is_skimmed(call) else " ".join(map(str, arguments.values()))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.aside import Aside, Example, clipped, turns_of
-from agent.messages.signature import QUERY, Signature
-from agent.messages.transcript import is_recalled, question_in
+from agent.messages.attachments import attached_to
+from agent.messages.signature import QUERY, READS, Signature
+from agent.messages.transcript import is_recalled, question_in, this_run
 from agent.models.grammar import literal
 from agent.react.steps import Tools
 from agent.text.strings import one_line
@@ -34,19 +35,23 @@ def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
         return [
             HumanMessage(aside.prompts.render("route.tools", tools=case["tools"])),
             *aside.earlier(case.get("earlier", [])),
-            HumanMessage(aside.prompts.render("route.request", request=case["request"])),
+            HumanMessage(aside.prompts.render("route.request", request=case["request"], attached=case.get("attached"))),
         ]
 
-    listed = [
-        f"{name}({', '.join(tool.parameters)}): {one_line(tool.description, _LONGEST_DESCRIPTION)}"
-        for name, tool in tools.items()
-    ]
-    case = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
+    listed = [_listed(name, tool) for name, tool in tools.items()]
+    case: Example = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
+    case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
     reply = aside.reply("route", write, write(case), grammar=_grammar(tools, reworded), favour=_HEAD_START)
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return Route(tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY))
+
+
+def _listed(name: str, tool: Signature) -> str:
+    arguments = tool.main_parameter if tool.input_kind else ", ".join(tool.parameters)
+    longest = _LONGEST_REQUEST if tool.role == READS else _LONGEST_DESCRIPTION  # it may list what there is to read
+    return f"{name}({arguments}): {one_line(tool.description, longest)}"
 
 
 def _is_spoken(message: BaseMessage) -> bool:

@@ -4,7 +4,8 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import InitVar, dataclass, field, replace
 
 from langchain_core.messages import BaseMessage
@@ -13,6 +14,7 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
+from agent.messages.citations import numbered_sources
 from agent.messages.transcript import is_recalled, readable, role_of
 from agent.models.backend import Backend
 from agent.models.meter import Meter
@@ -21,6 +23,7 @@ from agent.models.run_model import CallRecord, RunModel
 from agent.store import Store
 from agent.store.records import RunRecord, Setup
 from agent.text.strings import strip_controls
+from agent.toolbox.context import Scope
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
 
@@ -38,6 +41,8 @@ class RunContext(Monitor):
     new_executor: InitVar[Callable[..., Executor]]
     listener: InitVar[Callable[[Event], None]]
     model: RunModel = field(init=False)  # from `start` on
+    attachments: Mapping[str, str] = field(default_factory=dict)
+    recalled: Sequence[BaseMessage] = ()
     draft: str = ""  # the answer so far
     context_allowance: int | None = None  # characters of memory and observations, after an overflow
     prints_calls: bool = False  # the server has passed on a call as text that can't be read
@@ -45,11 +50,19 @@ class RunContext(Monitor):
 
     def __post_init__(self, new_executor: Callable[..., Executor], listener: Callable[[Event], None]) -> None:
         super().__init__(listener)
-        self.executor = new_executor(self.tools, self.settings, self.prompts, self, lambda: self.model)
         self._meter = Meter(self.store.runs.usage(self.record))
         self._transcript = self.store.runs.messages(self.record)
         self._writing = threading.Lock()
         self._started: float | None = None
+        self._stopped_at, self._waits = 0.0, 0
+        scope = Scope(
+            model=lambda: self.model,
+            abilities=lambda: self.model.backend.abilities,
+            messages=lambda: [*self.recalled, *self.transcript],
+            attachments=self.attachments,
+            source_numbers={source.url: number for number, source in numbered_sources(self._transcript).items()},
+        )
+        self.executor = new_executor(self.tools, self.settings, self.prompts, self, scope)
 
     def start(self, backend: Backend) -> None:
         """The clock starts once the model is there, so that a first download doesn't use up --timeout."""
@@ -97,13 +110,27 @@ class RunContext(Monitor):
     def usage(self) -> Usage:
         return replace(self._meter.usage, seconds=round(self.record.seconds + self._seconds(), 3))
 
+    @contextmanager
+    def waiting_for_a_person(self) -> Iterator[None]:
+        """The clock stands still meanwhile."""
+        with self._writing:
+            self._stopped_at = self._stopped_at if self._waits else time.monotonic()
+            self._waits += 1
+        try:
+            yield
+        finally:
+            with self._writing:
+                if self._waits == 1 and self._started:
+                    self._started += time.monotonic() - self._stopped_at
+                self._waits -= 1
+
     def seconds_left(self) -> float:
         return (self.settings.timeout or math.inf) - self._seconds()
 
     def _seconds(self) -> float:
         if self._started is None:
             return 0.0
-        return time.monotonic() - self._started
+        return (self._stopped_at if self._waits else time.monotonic()) - self._started
 
     def _record_call(self, call: CallRecord) -> None:
         """The prompt is stored without memory, which the session already holds."""

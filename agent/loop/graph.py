@@ -20,6 +20,7 @@ from agent.loop.middleware.resume_calls import ResumeCalls
 from agent.loop.middleware.retry_direct import RetryDirect
 from agent.loop.middleware.run_tools import RunTools
 from agent.loop.middleware.save_steps import SaveSteps
+from agent.loop.middleware.send_images import SendImages
 from agent.loop.middleware.step_limit import StepLimit
 from agent.loop.middleware.tool_protocol import ToolProtocol
 
@@ -39,6 +40,7 @@ def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequ
         FitContext(),  # model: send less when the context overflows
         Guide(),  # model: lead a small one through its decisions
         ToolProtocol(),  # model: write the prompt, for native calls or ReAct text
+        SendImages(),  # model: add the images, if it may take them
         CallModel(),  # model: have `RunModel` retry, count and record the call
         RetryDirect(),  # at the end: a `return_direct` tool's error is no answer
     ]

@@ -8,7 +8,7 @@ from langchain_core.prompt_values import PromptValue
 
 from agent.core.errors import UsageError
 from agent.memory.history import sendable
-from agent.messages.attachments import attachments_in
+from agent.messages.attachments import Attachment, attached_to, other_parts, with_images_attached
 from agent.text.strings import one_line
 
 _QUESTION_KEYS = ("input", "question", "messages")
@@ -17,13 +17,13 @@ _ATTACHMENT_KEYS = ("image", "images", "image_url", "file", "files", "attachment
 _ROLES = ("user", "human", "assistant", "ai", "system", "developer")
 
 
-def question_and_history(given: Any, chat_history: Any = None) -> tuple[str, list[BaseMessage] | None]:
+def read_input(given: Any, chat_history: Any = None) -> tuple[str, list[Attachment], list[BaseMessage] | None]:
     messages = _history(chat_history, "chat_history")
     if isinstance(given, Mapping):
         asked = next((key for key in _QUESTION_KEYS if key in given), None)
         for key, value in given.items():
             if key in _ATTACHMENT_KEYS and value is not None:
-                raise UsageError(f"The agent takes only text, so leave out {key!r}.")
+                raise UsageError(f"In place of {key!r}, put an image in a message, or use ask(files=…).")
             if key not in (asked, "agent_scratchpad") and (key in _HISTORY_KEYS or _are_messages(value)):
                 messages += _history(value, key)
         given = given.get(asked)
@@ -35,9 +35,12 @@ def question_and_history(given: Any, chat_history: Any = None) -> tuple[str, lis
         messages = []
     if not (messages and isinstance(messages[-1], HumanMessage)):
         raise UsageError('Give text, {"input": text}, a prompt, or messages that end with the user\'s.')
-    if kinds := sorted({kind for message in messages for kind in attachments_in(message)}):
-        raise UsageError(f"The agent takes only text, and a message holds: {', '.join(kinds)}. Leave that out.")
-    return str(messages[-1].text), list(sendable(messages[:-1])) or None
+    messages = list(map(with_images_attached, messages))
+    if kinds := sorted({kind for message in messages for kind in other_parts(message)}):
+        raise UsageError(
+            f"A message may hold text, and images as data, and one holds: {', '.join(kinds)}. Use ask(files=…)."
+        )
+    return str(messages[-1].text), attached_to(messages[-1]), list(sendable(messages[:-1])) or None
 
 
 def _history(turns: Any, name: str) -> list[BaseMessage]:

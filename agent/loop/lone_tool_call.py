@@ -8,8 +8,10 @@ from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Event, Source, Step
 from agent.loop.runner import Runner
 from agent.messages.arguments import read_arguments
+from agent.messages.citations import sources_in
 from agent.messages.signature import Signature
-from agent.messages.transcript import sources_in, step_of
+from agent.messages.transcript import step_of
+from agent.toolbox.context import Scope
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
 
@@ -21,13 +23,14 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
             event.settled.set()
 
     signature, inner = Signature.of(tool), Monitor(listen)
-    if signature.takes_plain_text and not text.lstrip().startswith("{"):
-        arguments = dict.fromkeys(signature.parameters, text)  # as typed: quotes and new lines are kept
+    name = signature.main_parameter
+    if name and signature.type_of(name) == "str" and not text.lstrip().startswith("{"):
+        arguments = {name: text}  # as typed: quotes and new lines are kept
     elif (read := read_arguments(text, signature)) is not None:
         arguments = read
     else:
         raise UsageError(f"Give the arguments as a JSON object. The tool is {signature}.")
     call = ToolCall(name=tool.name, args=arguments, id="lone", type="tool_call")
-    executor = Executor(Toolset([tool]), runner.settings, runner.prompts, inner, lambda: runner.model(inner))
+    executor = Executor(Toolset([tool]), runner.settings, runner.prompts, inner, Scope(lambda: runner.model(inner)))
     result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])
     return step_of(message, call, result), sources_in([message, result])

@@ -95,7 +95,8 @@ class Replay:
         executor = partial(_RecordedTools, list(calls_in(self._messages)))
         runner = Runner(settings, tools, backend, store=self._store, executor=executor)
         runner.take_notices()  # they are about this machine's set-up, and not the recording's
-        record = self._store.runs.start(new_run_id(), "replay", HumanMessage(recording.question), recording.today, {})
+        asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
+        record = self._store.runs.start(new_run_id(), "replay", asked, recording.today, {})
         self.run = Run(runner, record, history=[])
 
     def differences(self, result: Result) -> list[str]:

@@ -21,7 +21,9 @@ from agent.core.errors import AgentError, Cancelled, LimitReached, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
 from agent.memory import recall
-from agent.messages.transcript import as_recalled, last_results, sources_in, steps_in
+from agent.messages.attachments import attached_to, is_partly_shown, written_out
+from agent.messages.citations import sources_in, unfounded_marks
+from agent.messages.transcript import as_recalled, last_results, steps_in
 from agent.store.records import OUT_OF_TIME, RunRecord
 from agent.text.figures import unsupported
 from agent.text.strings import one_line, strip_controls
@@ -93,14 +95,22 @@ class Run:
         run = self._context
         backend = self._runner.models.backend(run)
         run.start(backend)
-        self._history = self._recall()
+        run.recalled = self._recall()
         for warning in run.store.database.take_warnings():
             run.warn_once(warning)
         last = run.transcript[-1]
         if isinstance(last, AIMessage) and not last.tool_calls:  # it was killed just after its answer
             return str(last.text)
-        messages = [*map(as_recalled, self._history), *run.transcript]
-        state = self._runner.graph(backend.chat).invoke({"messages": messages}, _NO_LIMIT, context=run)
+        for file in filter(is_partly_shown, attached_to(run.transcript[0])):
+            share, rest = (
+                file["shown"] / len(file["text"]),
+                "can" if "read_file" in run.tools.by_name else "has no tool to",
+            )
+            run.warn_once(
+                f"{file['name']} is long, so the model is given its first {share:.0%}. It {rest} read the rest."
+            )
+        messages = [*map(as_recalled, run.recalled), *(written_out(message, run.prompts) for message in run.transcript)]
+        state = self._runner.graph(backend.chat, run.tools).invoke({"messages": messages}, _NO_LIMIT, context=run)
         if "__interrupt__" in state:
             raise AgentError("A middleware interrupted the graph, which can't pause. For approval, use confirm=True.")
         messages = state["messages"]
@@ -166,7 +176,7 @@ class Run:
             run.cancel()
             messages = run.transcript
             answer, error = (text and redact(strip_controls(text)).strip() for text in (answer, error))
-            steps, sources = steps_in(messages), sources_in(messages)
+            steps, sources = steps_in(messages), sources_in(messages, answer)
             result = Result(self.record.id, self.record.session, status, answer, error, steps, sources, [], run.usage)
             if checked:
                 result = replace(result, unverified=self._unverified(result))
@@ -183,6 +193,8 @@ class Run:
     def _unverified(self, result: Result) -> list[str]:
         if not (result.answer and result.steps):
             return []
-        given = [self.record.question, self.record.today, self._context.settings.system or ""]
-        evidence = [*given, *(step.observation for step in result.steps), *(m.text for m in self._history or [])]
-        return [figure.text for figure in unsupported(result.answer, evidence)]
+        run = self._context
+        given = [self.record.question, self.record.today, run.settings.system or "", *run.attachments.values()]
+        evidence = [*given, *(step.observation for step in result.steps), *(m.text for m in run.recalled)]
+        figures = [figure.text for figure in unsupported(result.answer, evidence)]
+        return [*figures, *unfounded_marks(result.answer, run.transcript, evidence)]

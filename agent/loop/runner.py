@@ -4,7 +4,7 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from types import TracebackType
 from typing import Any, Self
 
@@ -24,6 +24,9 @@ from agent.loop.context import RunContext
 from agent.loop.graph import build_graph
 from agent.loop.run import Run
 from agent.memory.history import History
+from agent.messages.attachments import Attachment, attached_to, is_partly_shown, named_apart, texts_in, with_room_shared
+from agent.messages.signature import loose_name
+from agent.messages.transcript import ATTACHED
 from agent.models.backend import Backend
 from agent.models.meter import Meter
 from agent.models.provider import Models
@@ -42,8 +45,8 @@ def today() -> str:
     return f"{date.today():%A, %Y-%m-%d}"
 
 
-def check_question(question: str) -> None:
-    if not question.strip():
+def check_question(question: str, files: Sequence[Attachment] = ()) -> None:
+    if not (question.strip() or files):
         raise UsageError("The question is empty.")
     if len(question) > QUESTION_CHARACTERS:
         raise UsageError(f"The question is over {QUESTION_CHARACTERS:,} characters. Search a long file with --docs.")
@@ -65,16 +68,18 @@ class Runner:
         self.settings, self._middleware, self._executor = settings, middleware, executor
         self.prompts = prompts = Prompts(settings)
         self.store = store or Store(settings.home)
-        self.catalog = Catalog(settings, tools)
-        self.tools = Toolset([*self.catalog.tools(), *(t for each in middleware for t in getattr(each, "tools", []))])
+        self.catalog = Catalog(settings, prompts, tools)
+        self._middlewares_tools = [tool for each in middleware for tool in getattr(each, "tools", [])]
+        self.tools = Toolset([*self.catalog.tools(), *self._middlewares_tools])
         self.models = Models(settings, prompts, model)
-        self._graph: Any = None
+        self._graphs: dict[Toolset, Any] = {}
         self._compiling = threading.Lock()
-        why = settings.origins.get("model", "")
+        why, names = settings.origins.get("model", ""), set(map(loose_name, self.tools.by_name))
         self._notices = [
             *settings.warnings,
             *[f"Using {settings.model}, {why}. -m names another."] * why.startswith(BY_ITS_KEY),
             *(self._describe(warning) for warning in self.catalog.warnings),
+            *(f"--allow {name} names no tool in use." for name in settings.allow if loose_name(name) not in names),
             *(f"{file} overrides no prompt. Check its name." for file in prompts.unused_files()),
             *(f"{file} is no longer used, and can be deleted." for file in prompts.retired_files()),
         ]
@@ -86,7 +91,7 @@ class Runner:
 
     def change_settings(self, settings: Settings) -> None:
         """Another model or memory, with the same tools."""
-        self.settings, self.models, self._graph = settings, self.models.under(settings), None
+        self.settings, self.models, self._graphs = settings, self.models.under(settings), {}
 
     def start(
         self,
@@ -94,19 +99,36 @@ class Runner:
         session: str | None = None,
         history: Sequence[BaseMessage] | None = None,
         config: RunnableConfig | None = None,
+        files: Sequence[Attachment] = (),
     ) -> Run:
         """`history`, from a caller who keeps the conversation, takes the place of memory. `config` brings callbacks."""
-        check_question(question)
+        check_question(question, files)
+        self.check_attachments(files)
         name = new_session_name() if session is None else checked_name(session)
-        run_id = new_run_id()
+        asked, run_id = self._with_files(HumanMessage(storable(question)), files, name), new_run_id()
         self.store.claim_new(run_id, name)
         try:
-            asked = HumanMessage(storable(question))
             record = self.store.runs.start(run_id, name, asked, today(), self.settings.stored())
         except BaseException:
             self.store.release(run_id)
             raise
         return Run(self, record, history, config)
+
+    def check_attachments(self, files: Sequence[Attachment]) -> None:
+        images = [file["name"] for file in files if "image" in file]
+        if images and self.models.abilities().images is False:
+            raise UsageError(
+                f"{self.settings.model} doesn't take images ({images[0]}). Name a model that does with -m."
+            )
+
+    def _with_files(self, asked: HumanMessage, files: Sequence[Attachment], session: str) -> HumanMessage:
+        if files:
+            abilities = self.models.abilities()
+            named = named_apart(files, texts_in(self.store.sessions.with_attachments(session)))
+            asked.additional_kwargs[ATTACHED] = with_room_shared(
+                named, 2 * abilities.memory_tokens, abilities.count_tokens
+            )
+        return asked
 
     def resume(self, record: RunRecord) -> Run:
         if not self.store.claim_again(record):
@@ -122,13 +144,29 @@ class Runner:
         return Run(self, record)
 
     def context(self, record: RunRecord, listener: Callable[[Event], None]) -> RunContext:
-        parts = self.store, self.settings, self.prompts, self.tools, self.models
-        return RunContext(record, *parts, self._executor, listener)
+        messages = self.store.sessions.with_attachments(record.session)
+        attachments = texts_in(messages)
+        own = (
+            [file for message in self.store.runs.messages(record)[:1] for file in attached_to(message)]
+            if messages
+            else []
+        )
+        # Memory may leave out an earlier turn's attachment.
+        is_all_shown = attachments.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
+        tools = self.tools if is_all_shown else self._with_file_tools
+        parts = self.store, self.settings, self.prompts, tools, self.models
+        return RunContext(record, *parts, self._executor, listener, attachments)
 
-    def graph(self, model: BaseChatModel) -> Any:
+    @cached_property
+    def _with_file_tools(self) -> Toolset:
+        return Toolset([*self.catalog.file_tools(), *self.tools.by_name.values()])
+
+    def graph(self, model: BaseChatModel, tools: Toolset) -> Any:
         with self._compiling:
-            self._graph = self._graph or build_graph(model, self.catalog.tools(), self._middleware)
-            return self._graph
+            if tools not in self._graphs:
+                ours = [tool for tool in tools.by_name.values() if not any(tool is t for t in self._middlewares_tools)]
+                self._graphs[tools] = build_graph(model, ours, self._middleware)
+            return self._graphs[tools]
 
     def model(self, monitor: Monitor) -> RunModel:
         """For work outside a run."""

@@ -9,8 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
-from agent.messages.attachments import with_attachments_noted
-from agent.messages.transcript import MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable
+from agent.messages.attachments import attached_to, images_of, with_other_parts_noted, with_room_shared, written_out
+from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable
 from agent.models.abilities import Abilities
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
@@ -18,6 +18,7 @@ from agent.store.sessions import Sessions
 from agent.text.strings import shorten
 
 MESSAGE_TOKENS = 4  # what a chat template adds around each message
+_IMAGE_TOKENS = 800  # providers count from 250 to 1,600
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,15 @@ class History:
     def budget(self) -> int:
         if self.settings.memory_tokens is not None:
             return self.settings.memory_tokens
-        return min(self.abilities.context_window // 4, self.abilities.most_memory_tokens)
+        return self.abilities.memory_tokens
 
     def tokens(self, messages: Iterable[BaseMessage]) -> int:
-        texts = (f"{readable(message)}{message.additional_kwargs.get(SEND_BACK, '')}" for message in messages)
-        return sum(self.abilities.count_tokens(text) + MESSAGE_TOKENS for text in texts)
+        return sum(map(self._tokens_of, messages))
+
+    def _tokens_of(self, message: BaseMessage) -> int:
+        text = f"{readable(message)}{message.additional_kwargs.get(SEND_BACK, '')}"
+        images = 0 if self.abilities.images is False else len(images_of(message))
+        return self.abilities.count_tokens(text) + MESSAGE_TOKENS + images * _IMAGE_TOKENS
 
     def partly(self, choose: Callable[["History"], list[Exchange]]) -> list[BaseMessage]:
         """For a session that is over the budget: what `choose` takes of it, under a note that says so."""
@@ -99,8 +104,15 @@ class History:
     def cut(self, text: str, characters: int) -> str:
         return shorten(text, characters, lambda count: self.prompts.render("tool.cut", count=count))
 
+    def _with_files(self, message: BaseMessage) -> BaseMessage:
+        if not (files := attached_to(message)):
+            return message
+        return written_out(
+            message, self.prompts, with_room_shared(files, self.budget // 2, self.abilities.count_tokens)
+        )
+
     def _exchange(self, position: int, stored: Sequence[BaseMessage]) -> Exchange:
-        messages = list(sendable([with_attachments_noted(message, self.prompts) for message in stored]))
+        messages = [self._with_files(m) for m in sendable([with_other_parts_noted(m, self.prompts) for m in stored])]
         if not messages or not isinstance(messages[-1], AIMessage | SystemMessage):
             messages.append(AIMessage(self.prompts.render("memory.unanswered")))
         return Exchange(position, messages, self.tokens(messages))
@@ -142,4 +154,5 @@ def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
         elif isinstance(message, SystemMessage):
             yield SystemMessage(str(message.text))
         elif not isinstance(message, ToolMessage):
-            yield HumanMessage(str(message.text))
+            files = attached_to(message)
+            yield HumanMessage(str(message.text), additional_kwargs={ATTACHED: files} if files else {})

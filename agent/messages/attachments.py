@@ -1,20 +1,127 @@
-"""The parts of a message that aren't text, and so can't be sent."""
+"""What comes with a question. It is kept whole beside the question's text, and written out when that is sent."""
+
+from bisect import bisect
+from collections.abc import Callable, Sequence
+from itertools import chain, count
+from typing import Any, NotRequired, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage
 
 from agent.config.prompts import Prompts
+from agent.messages.transcript import ATTACHED, QUESTION
+
+_PAGE_BREAK = "\f"
+_MOST_CHARACTERS_A_TOKEN = 8
 
 
-def attachments_in(message: BaseMessage) -> list[str]:
-    """The kind of each, such as "image". A model's own blocks are its reasoning and calls."""
+class Attachment(TypedDict):
+    name: str
+    text: NotRequired[str]
+    shown: NotRequired[int]  # how many characters of the text go into the prompt
+    image: NotRequired[str]  # a data URL
+
+
+def attached_to(message: BaseMessage) -> list[Attachment]:
+    files = message.additional_kwargs.get(ATTACHED)
+    return [file for file in files if isinstance(file, dict) and "name" in file] if isinstance(files, list) else []  # type: ignore[misc]
+
+
+def images_of(message: BaseMessage) -> list[Attachment]:
+    return [file for file in attached_to(message) if "image" in file]
+
+
+def texts_in(messages: Sequence[BaseMessage]) -> dict[str, str]:
+    return {file["name"]: file["text"] for message in messages for file in attached_to(message) if "text" in file}
+
+
+def named_apart(files: Sequence[Attachment], earlier: dict[str, str]) -> list[Attachment]:
+    """Tools find an attachment by its name, so another text under the same name is numbered."""
+    known, named = dict(earlier), []
+    for file in (each.copy() for each in files):
+        if "text" in file:
+            names = chain([file["name"]], (f"({number}) {file['name']}" for number in count(2)))
+            file["name"] = next(name for name in names if known.setdefault(name, file["text"]) == file["text"])
+        named.append(file)
+    return named
+
+
+def is_partly_shown(file: Attachment) -> bool:
+    return file.get("shown", 0) < len(file.get("text", ""))
+
+
+def fitting_length(text: str, tokens: int, count_tokens: Callable[[str], int]) -> int:
+    """How much of the text's start fits, ending with a whole line if one ends near."""
+    longest = min(len(text), tokens * _MOST_CHARACTERS_A_TOKEN)
+    if longest == len(text) and count_tokens(text) <= tokens:
+        return longest
+    lengths = range(0, longest, longest // 64 + 1) or [0]
+    length = lengths[bisect(lengths, tokens, lo=1, key=lambda n: count_tokens(text[:n])) - 1]
+    return text.rfind("\n", length // 2, length) + 1 or length
+
+
+def with_room_shared(files: Sequence[Attachment], tokens: int, count_tokens: Callable[[str], int]) -> list[Attachment]:
+    """Short ones stay whole, and the long ones share what is left."""
+    fitted = [file.copy() for file in files]
+    texts = sorted((file for file in fitted if "text" in file), key=lambda file: len(file["text"]))
+    for done, file in enumerate(texts):
+        file["shown"] = fitting_length(file["text"], tokens // (len(texts) - done), count_tokens)
+        tokens -= count_tokens(file["text"][: file["shown"]])
+    return fitted
+
+
+def written_out(message: BaseMessage, prompts: Prompts, files: Sequence[Attachment] | None = None) -> BaseMessage:
+    """Images stay beside the text until `SendImages` adds them."""
+    if not (files := attached_to(message) if files is None else files):
+        return message
+    texts = [_written(file, prompts) for file in files if "text" in file]
+    kept = {QUESTION: str(message.text), ATTACHED: [{k: v for k, v in f.items() if k != "text"} for f in files]}
+    content = "\n\n".join([*texts, str(message.text)])
+    return message.model_copy(update={"content": content, "additional_kwargs": message.additional_kwargs | kept})
+
+
+def _written(file: Attachment, prompts: Prompts) -> str:
+    text = file["text"]
+    part, pages = text[: file.get("shown")], text.split(_PAGE_BREAK)
+    return prompts.render(
+        "files.attached",
+        name=file["name"],
+        text=part.replace(_PAGE_BREAK, "\n").rstrip(),
+        left=len(text) - len(part),
+        line=part.count("\n") + 1,
+        scans=[number for number, page in enumerate(pages, 1) if not page.strip()],
+    )
+
+
+def other_parts(message: BaseMessage) -> list[str]:
+    """The kind of each part that isn't text, such as "audio". A model's own blocks are its reasoning and calls."""
     if isinstance(message.content, str) or isinstance(message, AIMessage):
         return []
     kinds = [str(part.get("type", "attachment")) for part in message.content if isinstance(part, dict)]
     return [kind.removesuffix("_url") for kind in kinds if kind != "text"]
 
 
-def with_attachments_noted(message: BaseMessage, prompts: Prompts) -> BaseMessage:
-    if not (kinds := attachments_in(message)):
+def with_other_parts_noted(message: BaseMessage, prompts: Prompts) -> BaseMessage:
+    if not (kinds := other_parts(message)):
         return message
     note = prompts.render("memory.attachments", kinds=kinds)
     return message.model_copy(update={"content": f"{message.text}\n{note}".strip()})
+
+
+def with_images_attached(message: BaseMessage) -> BaseMessage:
+    """For a program's message. An image that is only a link stays a part: some client libraries would download it."""
+    if isinstance(message.content, str) or message.type != "human":
+        return message
+    urls = [_data_url(part) for part in message.content]
+    images = [Attachment(name="image", image=url) for url in urls if url]
+    rest = [part for part, url in zip(message.content, urls, strict=True) if not url]
+    return message.model_copy(update={"content": rest, "additional_kwargs": {ATTACHED: images}}) if images else message
+
+
+def _data_url(part: Any) -> str | None:
+    if not (isinstance(part, dict) and part.get("type") in ("image", "image_url", "input_image")):
+        return None
+    url = part.get("image_url") or part.get("url")
+    url = url.get("url") if isinstance(url, dict) else url
+    if data := part.get("base64") or part.get("data"):
+        url = f"data:{part.get('mime_type')};base64,{data}"
+    return url if isinstance(url, str) and url.startswith("data:image/") else None

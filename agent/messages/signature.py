@@ -11,6 +11,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 ARITHMETIC = "arithmetic"  # an expression for a calculator
 QUERY = "query"  # each line of the output is one result, the best first
 
+# Values of a tool's `metadata["role"]`.
+COMPUTES = "computes"  # it runs what the model composes, so its output may be the model's own words
+READS = "reads"  # it only shows the person's files
+OPENS = "opens"  # it takes a `url`, and a `find` for the best passages
+
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
@@ -20,11 +25,13 @@ class Signature:
     description: str
     schema: dict[str, Any]
     input_kind: str | None = None
+    role: str | None = None
 
     @classmethod
     def of(cls, tool: BaseTool) -> "Signature":
         function = convert_to_openai_tool(tool)["function"]
         signature = cls(tool.name, " ".join(tool.description.split()), function.get("parameters", {}))
+        signature = replace(signature, role=(tool.metadata or {}).get("role"))
         kind = (tool.metadata or {}).get("input")
         if kind in (ARITHMETIC, QUERY) and signature.main_parameter:
             return replace(signature, input_kind=kind)

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from agent.events import Source, Step
+from agent.events import Step
 
 # Keys in a message's `additional_kwargs`. None of them is sent under its own name.
 THOUGHT = "thought"  # the reasoning before an answer
@@ -17,6 +17,8 @@ RECALLED = "recalled"  # the message came from memory, not from this run
 FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 REFUSED = "refused"  # the tool wasn't run
+ATTACHED = "attached"  # files and images, as in attachments.py
+QUESTION = "question"  # the person's own words, where attachments have been written into the text
 SEND_BACK = "send_back"  # a server's own fields, which it wants back with the call
 MAKER = "maker"  # in `response_metadata`: the model that wrote the reply
 
@@ -77,13 +79,6 @@ def steps_in(messages: Sequence[BaseMessage]) -> list[Step]:
     return [step_of(c.message, c.call, c.result) for c in calls_in(messages) if c.result]
 
 
-def sources_in(messages: Sequence[BaseMessage]) -> list[Source]:
-    # An imported message's artifact can be anything.
-    lists = [c.result.artifact for c in calls_in(messages) if c.result and isinstance(c.result.artifact, list)]
-    cited = [Source(**s) for part in lists for s in part if isinstance(s, dict) and s.keys() == {"title", "url"}]
-    return list({source.url: source for source in cited}.values())
-
-
 def as_recalled(message: BaseMessage) -> BaseMessage:
     return message.model_copy(update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}})
 
@@ -97,7 +92,11 @@ def this_run(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
 
 
 def question_in(messages: Sequence[BaseMessage]) -> str:
-    return next((str(m.text) for m in this_run(messages) if isinstance(m, HumanMessage)), "")
+    return next((own_words(m) for m in this_run(messages) if isinstance(m, HumanMessage)), "")
+
+
+def own_words(message: BaseMessage) -> str:
+    return str(message.additional_kwargs.get(QUESTION, message.text))
 
 
 def role_of(message: BaseMessage) -> str:

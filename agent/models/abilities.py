@@ -21,5 +21,10 @@ class Abilities:
     calls_at_once: int | None = None  # None when only a server's limits decide
 
     @property
+    def memory_tokens(self) -> int:
+        """The default budget of memory, and of one part of a long text. An attachment gets twice that."""
+        return min(self.context_window // 4, self.most_memory_tokens)
+
+    @property
     def can_be_guided(self) -> bool:
         return self.grammar and self.chat and self.context_window >= _ROOM_FOR_EXAMPLES

@@ -18,7 +18,15 @@ from pydantic import Field, SkipValidation
 
 from agent.config.secrets import redact
 from agent.config.settings import Settings
-from agent.core.errors import AccessDenied, AgentError, ContextOverflow, LimitReached, RetriesSpent, ToolsRefused
+from agent.core.errors import (
+    AccessDenied,
+    AgentError,
+    ContextOverflow,
+    LimitReached,
+    RequestRefused,
+    RetriesSpent,
+    ToolsRefused,
+)
 from agent.core.monitor import Monitor
 from agent.events import ModelCalled, Notice
 from agent.messages.transcript import MAKER, readable, role_of
@@ -38,7 +46,7 @@ _WATCHED_IN_FULL, _UNWATCHED_SHARE = 2000, 0.01
 STEP = "step"
 LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
 _OWN_OPTIONS = {"purpose", "watch", "grammar", "favour", "longest", "think", "tools", "tool_choice"}
-_ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied}
+_ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied, "refused": RequestRefused}
 _REFUSALS = {"refusal": "The model refused to answer", "content_filter": "A content filter stopped the answer"}
 
 Watch = Callable[[str], bool]

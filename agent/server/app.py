@@ -2,7 +2,9 @@
 
 import asyncio
 import math
+import secrets
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
@@ -44,9 +46,11 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
         asked = await asyncio.to_thread(ChatRequest.read, await _body(request))
         if (asked.response_format or {}).get("type", "text") != "text" and not has_schema:
             raise UsageError("response_format isn't taken. For JSON answers, start the server with --schema.")
-        question, history = await asyncio.to_thread(asked.question_and_history, runner.prompts)
-        check_question(question)
-        events, reply = runs.start(question, history, request.receive), Reply(asked.model)
+        question, files, history = await asyncio.to_thread(asked.question_and_history, runner.prompts)
+        check_question(question, files)
+        runner.check_attachments(files)
+        start = partial(runner.start, question, f"serve:{secrets.token_hex(8)}", history, files=files)
+        events, reply = runs.start(start, request.receive), Reply(asked.model)
         if not asked.stream:
             return await _whole(events, reply)
         with_usage = bool((asked.stream_options or {}).get("include_usage"))

@@ -1,15 +1,13 @@
 """One request's run: it waits its turn, hands its events to asyncio, and ends if the caller leaves."""
 
 import asyncio
-import secrets
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import BaseMessage
 from starlette.types import Receive
 
 from agent.core.errors import AgentError, QuestionTooLong
@@ -41,16 +39,16 @@ class RunPool:
         self._places = asyncio.Semaphore(runner.models.abilities().calls_at_once or _RUNS_AT_ONCE)
         self._tasks: set[asyncio.Task[None]] = set()  # asyncio itself keeps only weak references
 
-    def start(self, question: str, history: Sequence[BaseMessage], receive: Receive) -> Events:
+    def start(self, start: Callable[[], Run], receive: Receive) -> Events:
         """The last event is always `Ended`."""
         events = Events()
-        work = asyncio.create_task(self._work(question, history, events))
+        work = asyncio.create_task(self._work(start, events))
         for task in (work, asyncio.create_task(_cancel_on_disconnect(work, receive, events))):
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         return events
 
-    async def _work(self, question: str, history: Sequence[BaseMessage], events: Events) -> None:
+    async def _work(self, start: Callable[[], Run], events: Events) -> None:
         loop, started = asyncio.get_running_loop(), Future[Run]()
         async with self._places:
             ended = asyncio.Event()
@@ -61,19 +59,17 @@ class RunPool:
                     if isinstance(event, Ended):
                         loop.call_soon_threadsafe(ended.set)
 
-            threading.Thread(target=self._follow, args=[question, history, started, send], daemon=True).start()
+            threading.Thread(target=self._follow, args=[start, started, send], daemon=True).start()
             try:
                 await ended.wait()
             except asyncio.CancelledError:
                 await asyncio.to_thread(_stop, started)
                 raise
 
-    def _follow(
-        self, question: str, history: Sequence[BaseMessage], started: "Future[Run]", send: Callable[[Any], None]
-    ) -> None:
+    def _follow(self, start: Callable[[], Run], started: "Future[Run]", send: Callable[[Any], None]) -> None:
         """On a thread, since starting and ending a run write to the store."""
         try:
-            run = self._runner.start(question, f"serve:{secrets.token_hex(8)}", history)
+            run = start()
         except Exception as error:
             started.set_exception(error)
             send(Ended(Result("", "", "failed", error=str(error))))
@@ -86,7 +82,7 @@ class RunPool:
                 elif not isinstance(event, Finished):
                     send(event)
         result = run.stop()
-        self._log(f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(question, 60)}")
+        self._log(f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(run.record.question, 60)}")
         send(Ended(result, run.failure))
 
 

@@ -14,7 +14,13 @@ from agent.config.prompts import Prompts
 from agent.core.errors import UsageError
 from agent.events import Result
 from agent.memory.history import sendable
-from agent.messages.attachments import attachments_in, with_attachments_noted
+from agent.messages.attachments import (
+    Attachment,
+    attached_to,
+    other_parts,
+    with_images_attached,
+    with_other_parts_noted,
+)
 from agent.store.transfer import read_message
 from agent.text.strings import json_text, one_line
 
@@ -40,14 +46,20 @@ class ChatRequest(BaseModel):
             first = error.errors()[0]
             raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}.") from None
 
-    def question_and_history(self, prompts: Prompts) -> tuple[str, list[BaseMessage]]:
+    def question_and_history(self, prompts: Prompts) -> tuple[str, list[Attachment], list[BaseMessage]]:
         """Front ends send the whole history, so refusing an old attachment would end the conversation for good."""
-        *history, last = (_message(number, item) for number, item in enumerate(self.messages))
-        if attachments_in(last):
-            raise UsageError(f"messages.{len(history)}: the agent takes text, and no images, audio or files.")
+        *history, last = (with_images_attached(_message(number, item)) for number, item in enumerate(self.messages))
+        if other_parts(last):
+            raise UsageError(
+                f"messages.{len(history)}: the agent takes text, and images as data URLs, and no audio or files."
+            )
         if not isinstance(last, HumanMessage):
             raise UsageError("The last message must have the role user.")
-        return str(last.text), list(sendable([with_attachments_noted(message, prompts) for message in history]))
+        return (
+            str(last.text),
+            attached_to(last),
+            list(sendable([with_other_parts_noted(message, prompts) for message in history])),
+        )
 
 
 def _message(number: int, item: Json) -> BaseMessage:

@@ -12,7 +12,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
-from agent.messages.transcript import sources_in, steps_in
+from agent.messages.citations import sources_in
+from agent.messages.transcript import steps_in
 from agent.store.database import Database
 from agent.store.records import DAMAGE, OUT_OF_TIME, RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.text.ranking import fold, terms
@@ -213,7 +214,7 @@ class Runs:
 
     def result(self, run: RunRecord) -> Result:
         messages = self.messages(run)
-        steps, sources = steps_in(messages), sources_in(messages)
+        steps, sources = steps_in(messages), sources_in(messages, run.answer)
         status = run.status or "interrupted"
         return Result(
             run.id,

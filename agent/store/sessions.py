@@ -15,6 +15,7 @@ from agent.text.ranking import terms
 
 LONGEST_NAME = 200
 NO_END = 2**62
+HAS_ATTACHMENTS = """instr(body, '"attached": [')"""
 _PAGE = 16
 _MOST_TERMS = 48
 _NUMBER = "(SELECT number FROM sessions WHERE name = ?)"
@@ -79,6 +80,11 @@ class Sessions:
 
     def messages(self, name: str) -> list[BaseMessage]:
         return [message for _, messages in self.between(name, 0, NO_END) for message in messages]
+
+    def with_attachments(self, name: str) -> list[BaseMessage]:
+        query = f"""SELECT CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
+                    WHERE session = {_NUMBER} AND {HAS_ATTACHMENTS} ORDER BY position"""
+        return self._database.messages((body for (body,) in self._database.rows(query, name)), name)
 
     def last_position(self, name: str) -> int:
         return int(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0)

@@ -4,20 +4,25 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from langchain_core.tools import BaseTool
 
 from agent.config.paths import bundled
+from agent.config.prompts import Prompts
+from agent.config.secrets import redact
 from agent.config.settings import Settings, is_file_name
-from agent.core.errors import AgentError, UsageError
+from agent.core.errors import AgentError, UsageError, has_extra, install_command
+from agent.core.monitor import Monitor
 from agent.messages.signature import loose_name
 from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
+from agent.toolbox.context import Context, Scope, current
 from agent.toolbox.define import VALID_NAME, callable_by_name, option_of, takes_self, tool
 from agent.toolbox.modules import module_files, tools_in, tools_in_file
 from agent.toolbox.results import with_plain_results
@@ -25,6 +30,9 @@ from agent.toolbox.results import with_plain_results
 ENTRY_POINT_GROUP = "mrkl_agent.tools"
 BUNDLED = "bundled"
 _DEFAULT_TOOLS = ("calculator", "search")
+FILE_TOOLS = ("docs", "list_files", "read_file")
+# An MCP tool with one of these names gets its server's in front. Any other bundled tool gives way to it.
+OLDEST_TOOLS = ("calculator", "clock", "docs", "llm_math", "search", "wikipedia")
 _ALIASES = {"serpapi": "search"}
 ToolLike = BaseTool | Callable[..., Any]
 
@@ -38,12 +46,12 @@ class Entry:
 class Catalog:
     """`chosen` holds the tools of a run. Close it to stop the MCP servers."""
 
-    def __init__(self, settings: Settings, given: Sequence[ToolLike] = ()) -> None:
-        self._settings, self._given = settings, given
+    def __init__(self, settings: Settings, prompts: Prompts, given: Sequence[ToolLike] = ()) -> None:
+        self._settings, self._prompts, self._given = settings, prompts, given
         self._servers = ExitStack()
         self.warnings: list[AgentError] = []
         try:
-            self.chosen = _without_clashes(self._choose())
+            self.chosen = _without_clashes(map(self._described, _theirs_first(self._choose())))
         except BaseException:
             self.close()
             raise
@@ -54,6 +62,12 @@ class Catalog:
     def tools(self) -> list[BaseTool]:
         return [with_plain_results(entry.tool) for entry in self.chosen]
 
+    def file_tools(self) -> list[BaseTool]:
+        """Those that aren't in use yet, for a conversation with attachments."""
+        in_use = {entry.tool.name for entry in self.chosen}
+        wanted = [] if self._settings.no_tools else [name for name in FILE_TOOLS if name not in in_use]
+        return [with_plain_results(entry.tool) for name in wanted for entry in _bundled(name)]
+
     def others(self) -> list[Entry]:
         """Tools that -t could name, and that aren't in use."""
         bundled_tools = [entry for file in module_files(bundled("tools")) for entry in _from_file(file, BUNDLED)]
@@ -61,6 +75,8 @@ class Catalog:
         return [entry for name, entry in known.items() if all(name != e.tool.name for e in self.chosen)]
 
     def why_unavailable(self, entry: Entry) -> str | None:
+        if entry.origin == BUNDLED and (extra := option_of(entry.tool, "extra")) and not has_extra(extra):
+            return f"it needs the '{extra}' extra. Run: {install_command(extra)}"
         check = option_of(entry.tool, "unavailable")
         return check(self._settings) if check else None
 
@@ -103,16 +119,16 @@ class Catalog:
         no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
         names = [] if no_tools else settings.tool
         adds: dict[str, list[Any]] = {
-            name: getattr(settings, name) for name in ("add_tool", "tools_dir", "docs", "mcp")
+            name: getattr(settings, name) for name in ("add_tool", "tools_dir", "docs", "data", "mcp")
         }
         for name in adds:
             # --no-tools also turns off what the configuration adds, but not what is added beside it.
             if no_tools and settings.origins.get(name) not in ("flag", settings.origins.get("no_tools")):
                 adds[name] = []
         wanted = [*(names or []), *adds["add_tool"]]
-        if adds["docs"]:
-            wanted.append("docs")
-        named = [entry for name in wanted for entry in self.named(name)]
+        named = [entry for name in [*wanted, *["docs"] * bool(adds["docs"])] for entry in self.named(name)]
+        brought = [*FILE_TOOLS[1:] * bool(adds["docs"]), *["sql"] * bool(adds["data"])]
+        named += [entry for name in brought for entry in _bundled(name)]
         for entry in named:
             if reason := self.why_unavailable(entry):
                 raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
@@ -121,7 +137,25 @@ class Catalog:
             found = [*(entry for name in _DEFAULT_TOOLS for entry in _bundled(name)), *self._own, *found]
         given = [Entry(each if isinstance(each, BaseTool) else tool(each), "Python") for each in self._given]
         entries = [*filter(self._is_available, found), *named, *given]
-        return [*entries, *self._from_servers(adds["mcp"], names is None, [entry.tool.name for entry in entries])]
+        if names is None and any(entry.tool.name == "search" and entry.origin == BUNDLED for entry in entries):
+            entries += [entry for entry in _bundled("fetch") if not self.why_unavailable(entry)]
+        in_use = [entry.tool.name for entry in entries if entry.origin != BUNDLED or entry.tool.name in OLDEST_TOOLS]
+        return [*entries, *self._from_servers(adds["mcp"], names is None, in_use)]
+
+    def _described(self, entry: Entry) -> Entry:
+        if not (isinstance(entry.tool, BaseTool) and (describe := option_of(entry.tool, "describe"))):
+            return entry
+
+        def no_model() -> NoReturn:
+            raise UsageError(f"The description of {entry.tool.name} can't use the model.")
+
+        def more() -> str:
+            monitor = Monitor(lambda notice: self.warnings.append(AgentError(getattr(notice, "text", ""))))
+            current.set(Context(self._settings, {}, self._prompts, Scope(no_model), monitor))
+            return redact(describe(self._settings))
+
+        description = f"{entry.tool.description}\n{copy_context().run(more)}"
+        return Entry(entry.tool.model_copy(update={"description": description}), entry.origin)
 
     def _is_available(self, entry: Entry) -> bool:
         if reason := self.why_unavailable(entry):
@@ -191,7 +225,7 @@ def _from_file(file: Path, origin: str | None = None) -> list[Entry]:
 
 
 def _bundled(wanted: str) -> list[Entry]:
-    files = [file for file in module_files(bundled("tools")) if loose_name(file.stem) == wanted]
+    files = [file for file in module_files(bundled("tools")) if loose_name(file.stem) == loose_name(wanted)]
     return [entry for file in files for entry in _from_file(file, BUNDLED)]
 
 
@@ -203,6 +237,13 @@ def _name_for_servers(name: str) -> str:
     if name.isascii() and len(kept) <= 64 and kept.strip("_"):
         return kept
     return f"{kept.strip('_')[:55] or 'tool'}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def _theirs_first(entries: list[Entry]) -> list[Entry]:
+    """A person's own tool, or a server's, keeps its name. One that is there twice is there once."""
+    theirs = {getattr(entry.tool, "name", None) for entry in entries if entry.origin != BUNDLED}
+    kept = [entry for entry in entries if entry.origin != BUNDLED or entry.tool.name not in theirs]
+    return list({id(entry.tool): entry for entry in kept}.values())
 
 
 def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:

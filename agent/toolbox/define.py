@@ -28,6 +28,7 @@ def tool(
     confirm: bool = False,
     repeatable: bool = False,
     unavailable: Callable[[Settings], str | None] | None = None,
+    describe: Callable[[Settings], str] | None = None,
     **options: Any,
 ) -> Callable[[Function], BaseTool]: ...
 def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | Callable[[Function], BaseTool]:
@@ -37,6 +38,7 @@ def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | 
     confirm: ask the person before each call.
     repeatable: the same call may be made again and again, as when polling.
     unavailable: given the settings, says why the tool can't be used, or returns None.
+    describe: given the settings, returns text to add to the docstring. It may use `context()`.
 
     Other options go to LangChain's `StructuredTool.from_function`.
     """
@@ -80,7 +82,11 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
     if takes_self(function):
         return cast(BaseTool, _Method(function, options))
     options, is_async, function = dict(options), inspect.iscoroutinefunction(function), with_named_arguments(function)
-    ours = {name: options.pop(name) for name in ("timeout", "confirm", "repeatable", "unavailable") if name in options}
+    ours = {
+        name: options.pop(name)
+        for name in ("timeout", "confirm", "repeatable", "unavailable", "describe")
+        if name in options
+    }
     name = options["name"] = options.get("name") or getattr(function, "__name__", "")
     if not VALID_NAME.fullmatch(name):
         raise UsageError(f"Servers take only ASCII letters, digits, _ and - in a tool's name, so rename {name!r}.")

@@ -6,10 +6,8 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
-from dataclasses import asdict
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.types import Command
@@ -22,13 +20,14 @@ from agent.core.errors import Cancelled, LimitReached, ToolError
 from agent.core.monitor import POLL_SECONDS, Monitor
 from agent.events import ApprovalRequested, Notice
 from agent.messages.schemas import violation, with_json_strings_read
+from agent.messages.signature import loose_name
 from agent.messages.transcript import REFUSED
 from agent.text.strings import json_text, one_line, shorten, strip_controls
-from agent.toolbox.context import Context, current
+from agent.toolbox.context import OUTPUT_CHARACTERS, Context, Scope, current
 from agent.toolbox.define import option_of
 from agent.toolbox.toolset import Toolset
 
-OUTPUT_CHARACTERS = 16_000
+_TIDYING_SECONDS = 0.1  # for a tool that watches `abandoned`, to stop what it started
 TOOL_THREAD = "agent tool"
 
 
@@ -39,10 +38,10 @@ class Executor:
         settings: Settings,
         prompts: Prompts,
         monitor: Monitor,
-        model: Callable[[], BaseChatModel],
+        scope: Scope,
     ) -> None:
         self._tools = tools
-        self._settings, self._prompts, self._monitor, self._model = settings, prompts, monitor, model
+        self._settings, self._prompts, self._monitor, self._scope = settings, prompts, monitor, scope
 
     def execute(self, call: ToolCall, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         """`invoke` makes the call, once it has been found fit to make."""
@@ -52,14 +51,14 @@ class Executor:
         call = {**call, "args": with_json_strings_read(call["args"], signature.schema)}
         if problem := _bad_arguments(tool, call["args"]):
             return self.refuse(call, "bad_arguments", problem=problem, signature=signature)
-        if option_of(tool, "confirm") and not self._approved(call):
-            return self.refuse(call, "not_approved")
-        context = Context(self._settings, self._prompts, self._model, self._monitor)
+        if option_of(tool, "confirm") and not (request := self._ask_approval(call)).approved:
+            return self.refuse(call, "not_approved", reason=request.reason)
+        context = Context(self._settings, self._tools.by_name, self._prompts, self._scope, self._monitor)
         seconds = option_of(tool, "timeout") or self._settings.tool_timeout
         outcome = self._run(lambda: invoke(call), context, seconds)
         if outcome is None:
             text = self._prompts.render("tool.timeout", tool=tool.name, seconds=f"{seconds:g}")
-            return self._message(call, text, True)
+            return self._message(call, text, True, context)
         if error := outcome.exception():
             return self._message(call, self._explain(call, error), True, context)
         output = outcome.result()
@@ -99,15 +98,18 @@ class Executor:
             return outcome
         finally:
             context.abandoned = not outcome.done()
+            wait([outcome], _TIDYING_SECONDS)
 
-    def _approved(self, call: ToolCall) -> bool:
-        if self._settings.yes:
-            return True
+    def _ask_approval(self, call: ToolCall) -> ApprovalRequested:
         request = ApprovalRequested(call["name"], call["args"])
-        self._monitor.emit(request)
-        while not request.settled.wait(POLL_SECONDS):
-            self._monitor.check()
-        return request.approved
+        if self._settings.yes or loose_name(call["name"]) in map(loose_name, self._settings.allow):
+            request.approve()
+            return request
+        with self._monitor.waiting_for_a_person():
+            self._monitor.emit(request)
+            while not request.settled.wait(POLL_SECONDS):
+                self._monitor.check()
+        return request
 
     def _explain(self, call: ToolCall, error: BaseException) -> str:
         if isinstance(error, Cancelled | LimitReached):
@@ -126,13 +128,20 @@ class Executor:
             return value
 
         text = shorten(clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
-        cited = [asdict(source) for source in context.sources] if context else []
+        cited = [
+            {
+                "title": one_line(clean(source.title), 2000),
+                "url": one_line(clean(source.url), 2000),
+                "number": self._scope.source_numbers.get(source.url),
+            }
+            for source in (context.sources if context else [])
+        ]
         return ToolMessage(
             text,
             tool_call_id=call["id"],
             name=call["name"],
             status="error" if failed else "success",
-            artifact=[{key: one_line(clean(value), 2000) for key, value in source.items()} for source in cited] or None,
+            artifact=cited or None,
         )
 
 

@@ -17,6 +17,7 @@ from agent.config.secrets import keep_if_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, UsageError, require_extra
 from agent.text.strings import one_line
+from agent.toolbox.define import option_of
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
 
@@ -31,6 +32,8 @@ class Server(BaseModel):
     type: str | None = None
     transport: str | None = None
     disabled: bool = False
+    tools: Any = None  # the names of those to offer; other programs keep other things under this key
+    confirm: list[str] | bool = []
 
 
 def read_servers(file: Path) -> dict[str, Server]:
@@ -62,12 +65,25 @@ def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack
     log = cast(TextIO, stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")))  # noqa: SIM115
     connection = stack.enter_context(closing(Connection(name, lambda: _transport(server, settings, log))))
     try:
-        return connection.tools()
+        tools = connection.tools()
     except Exception as error:
         log.seek(0)
         said = log.read().strip().rpartition("\n")[2] or str(error) or type(error).__name__
         cause = one_line(redact(said), 240).rstrip(".")
         raise AgentError(f"MCP server {name}: it didn't start ({cause}). Check its entry.") from error
+    return _chosen(name, server, tools)
+
+
+def _chosen(name: str, server: Server, tools: list[BaseTool]) -> list[BaseTool]:
+    names = [tool.name for tool in tools]
+    is_list = isinstance(server.tools, list) and all(isinstance(each, str) for each in server.tools)
+    offered = server.tools if is_list and "*" not in server.tools else names
+    confirmed = names * server.confirm if isinstance(server.confirm, bool) else server.confirm
+    if unknown := [each for each in (*offered, *confirmed) if each not in names]:
+        raise AgentError(f"MCP server {name}: its entry names {unknown[0]}, and its tools are {', '.join(names)}.")
+    for tool in tools:
+        tool.metadata = {"confirm": tool.name in confirmed or option_of(tool, "confirm")}
+    return [tool for tool in tools if tool.name in offered]
 
 
 def _transport(server: Server, settings: Settings, log: TextIO) -> Any:

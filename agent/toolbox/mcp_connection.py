@@ -52,8 +52,13 @@ class Connection:
     async def _as_tool(self, listed: types.Tool) -> BaseTool:
         tool = await as_langchain_tool(listed, self._client)
         call = partial(self._call, listed.name)
+        hints = listed.annotations
         return _ServerTool(
-            name=tool.name, description=redact(tool.description), args_schema=tool.args_schema or {}, func=call
+            name=tool.name,
+            description=redact(tool.description),
+            args_schema=tool.args_schema or {},
+            func=call,
+            metadata={"confirm": bool(hints and hints.destructive_hint and not hints.read_only_hint)},
         )
 
     def _call(self, tool: str, /, **arguments: Any) -> str:

@@ -26,7 +26,7 @@ class Toolset:
                 name=name,
                 description=tool.description,
                 args_schema=self.signatures[name].schema,
-                metadata={option: option_of(tool, option) for option in ("input", "repeatable")},
+                metadata={option: option_of(tool, option) for option in ("input", "role", "repeatable")},
                 return_direct=tool.return_direct,
             )
             for name, tool in self.by_name.items()

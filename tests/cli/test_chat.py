@@ -5,7 +5,7 @@ import signal
 import pexpect
 import pytest
 
-from tests.support import AGENT, call, echo, failure, tool_module, wait_until
+from tests.support import AGENT, call, echo, failure, tool_module, wait_until, write
 
 TOOLS = """@tool(confirm=True)
 def wipe(folder: str):
@@ -62,9 +62,19 @@ def test_a_conversation_in_a_terminal(terminal, model):
     assert model.requests[1]["messages"][-1]["content"] == "one\ntwo"
 
     model.says(call("wipe", folder="/old"), "Done.")
-    assert '"/old"' in type_in("Wipe it\r", "[y/N]")
-    terminal.sendline("y")
-    terminal.expect("wiped.*tokens in")
+    assert '"/old"' in type_in("Wipe it\r", "any reason: ")
+    terminal.sendline("no, only /new")
+    terminal.expect("They said: only /new.*tokens in")
+    model.says(call("wipe", folder="/new"), call("wipe", folder="/newer"), "Done.")
+    type_in("Then wipe those\r", "any reason: ")
+    terminal.sendline("a")
+    terminal.expect("wiped.*wiped.*tokens in")
+
+    write("minutes.txt", "Roof quotes.")
+    type_in("Read @min\t", "utes.txt")
+    terminal.send("\r")
+    terminal.expect("tokens in")
+    assert "Roof quotes." in model.sent()
 
     model.says(call("hang"))
     type_in("Hang\r", "Running hang")

@@ -248,3 +248,20 @@ def test_a_run_guided_by_the_retired_plans_says_why_it_cannot_be_replayed(guided
     assert recording["setup"].pop("native_tools") and recording["setup"]["local"]
     done = cli("runs", "replay", write("old.json", json.dumps(recording)))
     assert done.code == 2 and "can't be replayed" in done.err
+
+
+def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
+    @tool("search", metadata={"input": "query"})
+    def numbered(query: str) -> str:
+        """Search."""
+        return "[1] Kokoro: A novel. <https://example.com/kokoro>"
+
+    @tool(metadata={"role": "opens"})
+    def fetch(url: str, find: str = "") -> str:
+        """Open."""
+        return "[1] It has 110 chapters.\n(The best 1 of 9 passages.)"
+
+    asked = guided("How long is Kokoro?", SEARCH, "Found: 110 chapters.\nAnswer", "110.", tools=[numbered, fetch])
+    assert asked == ["How long is Kokoro?", "https://example.com/kokoro", "How long is Kokoro?"]
+    assert "fetch(" not in guided.seen[0]["prompt"]
+    assert "Results:\nKokoro: A novel.\nKokoro: It has 110 chapters.\n\n" in guided.seen[1]["prompt"]

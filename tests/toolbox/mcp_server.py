@@ -4,7 +4,7 @@ import os
 import sys
 
 from mcp.server.mcpserver import MCPServer
-from mcp.types import AudioContent, CallToolResult
+from mcp.types import AudioContent, CallToolResult, ToolAnnotations
 
 server = MCPServer("shop")
 
@@ -13,6 +13,12 @@ server = MCPServer("shop")
 def identify(config: str) -> str:
     """Say who this is."""
     return f"{config} {os.environ.get('SHOP_NAME')} {os.getpid()}"
+
+
+@server.tool(annotations=ToolAnnotations(destructive_hint=True))
+def wipe() -> str:
+    """Wipe."""
+    return "wiped"
 
 
 @server.tool()

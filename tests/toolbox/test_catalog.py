@@ -49,7 +49,10 @@ def test_a_broken_module_is_skipped_unless_it_is_named(model, cli, home):
 
 @pytest.mark.parametrize(
     ("body", "cause"),
-    [("@tool\ndef bare(): ...", "needs a docstring"), ('@tool\ndef calculator():\n    "Mine."', "Two tools")],
+    [
+        ("@tool\ndef bare(): ...", "needs a docstring"),
+        ('@tool("b")\ndef a():\n    "A."\n@tool\ndef b():\n    "B."', "Two tools"),
+    ],
 )
 def test_a_mistake_is_a_clear_error(body, cause, cli):
     done = cli("tools", "list", "--add-tool", tool_module(body))

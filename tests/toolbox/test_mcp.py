@@ -75,3 +75,12 @@ def test_a_japanese_name_structured_data_audio_and_a_token(model, cli, home, mon
     assert '{"fruit": "梅"}' in stock and "audio/wav" in stock and "UklGRg" not in stock and "[hidden]" in identified
     stored = b"".join(file.read_bytes() for file in home.glob("agent.db*")).decode(errors="ignore")
     assert "0123456789" not in done.out + done.err + model.sent() + stored
+
+
+def test_an_entry_chooses_its_tools_and_which_ask_first(model, ask, cli):
+    shop = {"command": sys.executable, "args": [SERVER], "tools": ["wipe", "identify"], "confirm": ["identify"]}
+    model.says(call("wipe"), call("identify", config="a"), "Done.")
+    steps = ask("--mcp", servers("mcp.json", shop=shop), "Go")["steps"]
+    assert ["didn't approve" in step["observation"] for step in steps] == [True, True]
+    assert {tool["function"]["name"] for tool in model.requests[0]["tools"]} == {"calculator", "wipe", "identify"}
+    assert "names wip," in cli("ask", "--mcp", servers("mcp.json", shop=shop | {"confirm": ["wip"]}), "Go").err

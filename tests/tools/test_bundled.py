@@ -37,8 +37,11 @@ def test_wikipedia_keeps_the_ranking_and_cites(cli, monkeypatch):
     with serve(lambda path, request: responses[path == "/w/api.php" and request["gsrsearch"]]) as url:
         monkeypatch.setenv("AGENT_WIKIPEDIA_BASE_URL", url)
         found, nothing, busy = (cli("tools", "run", "wikipedia", query, "--json").json for query in responses)
-    assert found["observation"] == "富士山: 標高は 3776 m。\n富士市: 市。"
-    assert found["sources"][0] == {"title": "富士山", "url": "https://example.com/a"}
+    assert (
+        found["observation"]
+        == "[1] 富士山: 標高は 3776 m。 <https://example.com/a>\n[2] 富士市: 市。 <https://example.com/b>"
+    )
+    assert found["sources"][0] == {"title": "富士山", "url": "https://example.com/a", "cited": False}
     assert not nothing["error"] and "No results" in nothing["observation"]
     assert busy["error"] and "wikipedia_contact" in busy["observation"]
 
@@ -54,9 +57,9 @@ def test_docs_cites_the_file_and_the_place(search_docs):
     figure.text(0.1, 0.5, "The warranty lasts 18 months.")
     with rc_context({"pdf.fonttype": 42}):
         figure.savefig("notes/terms.pdf")
-    assert search_docs("経費の精算")["observation"] == "sub/規程.MD, line 5: # 経費 精算は月末締めです。"
+    assert search_docs("経費の精算")["observation"] == "[1] sub/規程.MD, line 5: # 経費 精算は月末締めです。"
     found = search_docs("warranty")
-    assert found["observation"] == "terms.pdf, page 1: The warranty lasts 18 months."
+    assert found["observation"] == "[1] terms.pdf, page 1: The warranty lasts 18 months."
     assert found["sources"][0]["url"].endswith("/notes/terms.pdf#page=1")
 
 

@@ -26,7 +26,7 @@ def test_sends_the_language_and_lists_the_sources(model, ask, home):
     with serve(lambda path, request: asked.append(request) or Response({"organic_results": [page]})) as url:
         write(home / "config.toml", f'serpapi_api_key = "{KEY}"\nserpapi_base_url = "{url}"\nsearch_language = "ja"')
         model.says(call("search", query="東京の天気"), "晴れです。")
-        assert ask("天気は？")["sources"] == [{"title": "天気", "url": "https://example.com/a"}]
+        assert ask("天気は？")["sources"] == [{"title": "天気", "url": "https://example.com/a", "cited": False}]
     assert (asked[0]["q"], asked[0]["hl"]) == ("東京の天気", "ja")
 
 

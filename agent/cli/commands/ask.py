@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from agent.cli.display.terminal import piped_text
+from agent.cli.display.terminal import piped_input
 from agent.cli.options import (
+    attach_option,
     given_settings,
     open_runner,
     open_store,
@@ -20,25 +21,33 @@ from agent.text.strings import QUESTION_CHARACTERS
 
 @click.command()
 @click.argument("words", metavar="[QUESTION]", nargs=-1)
+@attach_option
 @run_options
-def ask(words: tuple[str, ...], **flags: Any) -> int:
+def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
     """Answer one question.
 
-    Piped text is the question, or is attached to it.
+    Piped text is the question, or is added to it. A piped document or image is attached.
 
     \b
     Examples:
       agent ask "What is 15% of 8,400?"
+      agent ask -a lease.pdf "How long is the notice period?"
       git diff | agent ask "Write a commit message for this"
       agent ask -c "And twice that?"
     """
     from agent.cli.display.run import Display
+    from agent.documents.convert import kind_of
+    from agent.documents.reading import attachment_of, read_attachment
 
-    question = "\n\n".join(filter(None, [" ".join(words).strip(), piped_text(QUESTION_CHARACTERS)]))
+    piped = piped_input(QUESTION_CHARACTERS)
+    question = "\n\n".join(filter(None, [" ".join(words).strip(), piped if isinstance(piped, str) else ""]))
     if not question:
         raise UsageError('Give a question: agent ask "What is 6 times 7?"')
     settings, session = settings_and_session(flags)
-    run = open_runner(settings, flags["as_json"]).start(question, session)
+    files = [read_attachment(source, settings) for source in attach]
+    if isinstance(piped, bytes):
+        files.append(attachment_of(piped, f"stdin.{kind_of(piped)}", settings))
+    run = open_runner(settings, flags["as_json"]).start(question, session, files=files)
     return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
 
 

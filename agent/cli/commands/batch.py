@@ -50,7 +50,7 @@ def _queue_option(required: bool) -> Callable[[F], F]:
 def batch(
     file: Path,
     column: str | None,
-    encoding: str,
+    encoding: str | None,
     sheet: str | None,
     jobs: int | None,
     output: Path,
@@ -80,7 +80,8 @@ def batch(
     if workers_only and not url:
         raise UsageError("--workers-only needs --queue.")
     _check_queue(url)
-    questions, target = QuestionFile(file, column, encoding, sheet), output.absolute()  # a tool may change folder
+    questions = QuestionFile(file, column, encoding or "utf-8", sheet)
+    target = output.absolute()  # a tool may change folder
     check_output(output, questions)
     runner = open_runner(settings_and_session(flags)[0])
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)

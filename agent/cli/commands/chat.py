@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from agent.cli.display.streams import hide_piped_input
-from agent.cli.options import open_runner, run_options, settings_and_session
+from agent.cli.options import attach_option, open_runner, run_options, settings_and_session
 
 
 @click.command()
+@attach_option
 @run_options
-def chat(**flags: Any) -> int:
+def chat(attach: tuple[str, ...], **flags: Any) -> int:
     """Hold a conversation.
 
     Type /help for the commands. When input is piped, each line is a turn, and the exit code is 1 if any failed,
@@ -25,4 +26,5 @@ def chat(**flags: Any) -> int:
 
     settings, session = settings_and_session(flags)
     hide_piped_input()
-    return Conversation(open_runner(settings, flags["as_json"]), session, flags["quiet"], flags["as_json"]).hold()
+    runner = open_runner(settings, flags["as_json"])
+    return Conversation(runner, session, flags["quiet"], flags["as_json"], attach).hold()

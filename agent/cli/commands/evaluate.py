@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 def evaluate(
     file: Path,
     column: str | None,
-    encoding: str,
+    encoding: str | None,
     sheet: str | None,
     jobs: int | None,
     expected: str | None,
@@ -70,7 +70,7 @@ def evaluate(
         if report.resolve() == file.resolve():
             raise UsageError("--report is the file of questions itself. Choose another name.")
         check_writable(report)
-    cases = evaluation.read_cases(QuestionFile(file, column, encoding, sheet), scorer, expected)
+    cases = evaluation.read_cases(QuestionFile(file, column, encoding or "utf-8", sheet), scorer, expected)
     variants = {name: settings_and_session(each) for name, each in _variants(flags).items()}
     budget, done = Budget(next(iter(variants.values()))[0].max_cost), []
     if len(flags["memory"]) > 1 and not (flags["session"] or flags["continued"]):

@@ -66,8 +66,8 @@ def show(run_id: str | None, as_json: bool) -> None:
         say(f"Action: {step.tool} {json_text(step.input)}")
         say(f"{'Error' if step.error else 'Observation'}: {step.observation}")
     say("" if result.answer is None else f"\nAnswer: {result.answer}")
-    for source in result.sources:
-        say(f"Source: {source.title} {source.url}")
+    for number, source in enumerate(result.sources, 1):
+        say(f"{'Source' if source.cited else 'Consulted'}: [{number}] {source.title} {source.url}")
     if result.unverified:
         say(f"Unverified: {', '.join(result.unverified)}")
     say(f"Status: {record.status or 'unfinished'}. {result.error or ''}".strip())

@@ -61,7 +61,9 @@ def new(name: str) -> None:
     name = name.removesuffix(".py").replace("-", "_")
     if not (name.isascii() and name.isidentifier() and len(name) <= 64) or name[0] == "_" or keyword.iskeyword(name):
         raise UsageError("A tool's name is a Python name in ASCII letters, digits and _, such as order_status.")
-    taken = [file.stem.replace("_", "") for file in bundled("tools").glob("[!_]*.py")]
+    from agent.toolbox.catalog import OLDEST_TOOLS
+
+    taken = [tool.replace("_", "") for tool in OLDEST_TOOLS]
     if name.lower().replace("_", "") in {*taken, "serpapi", "tool", "context", "str", "len"}:
         raise UsageError(f"The name {name} is taken. Choose another.")
     file = default_home() / "tools" / f"{name}.py"

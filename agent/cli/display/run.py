@@ -1,6 +1,7 @@
 """Showing a run's events as they happen: the answer on stdout, and the rest on stderr."""
 
 import json
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from agent.cli.display.streams import plain, show_others_output, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
 from agent.events import Event, Progress, Result, Step, Usage
+from agent.text.ranking import fold
 from agent.text.strings import one_line
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ class Display:
         self._draft = self._thought = ""
         self._pending: list[events.ToolCalled] = []
         self._parallel = False
+        self._always_approved: set[str] = set()
         self._last_progress = ("", 0.0)
 
     def show_run(self, run: "Run") -> Result:
@@ -93,8 +96,8 @@ class Display:
             self._out.print(rendered(result.answer))
         elif result.answer is not None:
             say(result.answer)
-        for number, source in enumerate([] if self._quiet else result.sources, 1):
-            self.line(f"[{number}] {one_line(source.title, 80)} {source.url}", "dim")
+        for line in [] if self._quiet else source_lines(result):
+            self.line(line, "dim")
         if result.unverified:
             self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
         if result.error:
@@ -122,15 +125,26 @@ class Display:
             self.line(f"{'✗' if step.error else '←'} {whose}{text}", "red" if step.error else "green")
 
     def _ask_approval(self, request: events.ApprovalRequested) -> None:
+        if request.tool in self._always_approved:
+            request.approve()
+            return
         if not (is_interactive() and stderr().isatty()):
-            self.line(f"{request.tool} needs confirmation, and there is no terminal. --yes allows it.", "yellow")
+            self.line(
+                f"{request.tool} needs confirmation, and there is no terminal. --allow {request.tool} or --yes allows it.",
+                "yellow",
+            )
             return
         # In full, with invisible characters spelt out: this is what the person agrees to.
         written = json.dumps(request.input, ensure_ascii=False, default=str)
         self.line(f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold")
-        self._err.print(Text("Run it? [y/N] "), end="")
-        if sys.stdin.readline().strip().lower() in ("y", "yes", "ｙ", "はい"):
+        self._err.print(Text(f"Run it? [y]es, [a]lways for {request.tool}, or [N]o, with any reason: "), end="")
+        typed = sys.stdin.readline().strip()
+        if fold(typed) in ("a", "always"):
+            self._always_approved.add(request.tool)
+        if fold(typed) in ("y", "yes", "はい", "a", "always"):
             request.approve()
+        else:
+            request.refuse(re.sub(r"(?i)^(?:no?|ｎ|いいえ)(?:[\s,:、。]+|$)", "", typed))
 
     def _progress(self, progress: Progress) -> None:
         if self._quiet:
@@ -180,6 +194,13 @@ class Display:
             live.update("")
             live.stop()
         show_others_output()
+
+
+def source_lines(result: Result) -> list[str]:
+    numbered = list(enumerate(result.sources, 1))
+    cited = [(number, source) for number, source in numbered if source.cited]
+    lines = [f"[{number}] {one_line(source.title, 80)} {source.url}" for number, source in cited or numbered]
+    return lines and ["Sources:" if cited else "Consulted:", *lines]
 
 
 def usage_line(usage: Usage) -> str:

@@ -1,5 +1,6 @@
 """Plain input and output: stdout carries the answer alone, and stdin may carry a question."""
 
+import io
 import os
 import threading
 
@@ -27,14 +28,20 @@ def note(text: str) -> None:
     click.echo(plain(text), stderr())
 
 
-def piped_text(limit: int) -> str:
+def piped_input(limit: int) -> str | bytes:
+    """Bytes, if it is a document or an image."""
+    from agent.documents.convert import LARGEST_FILE_BYTES, is_document
+
     if not (stream := stdin()) or is_interactive():
         return ""
     hint = threading.Timer(_SILENT_PIPE_SECONDS, note, ["Waiting for piped text. If there is none, add </dev/null."])
     hint.daemon = True
     hint.start()
     try:
-        return checked_input(stream.read(limit + 1), limit)
+        head = stream.buffer.read(4 * limit + 4)
+        if is_document(head):
+            return head + stream.buffer.read(LARGEST_FILE_BYTES)
+        return checked_input(io.TextIOWrapper(io.BytesIO(head), "utf-8-sig", "surrogateescape").read(), limit)
     finally:
         hint.cancel()
 

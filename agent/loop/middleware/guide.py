@@ -14,12 +14,13 @@ from agent.guide.aside import Aside, clipped
 from agent.guide.findings import as_findings, kind_of
 from agent.guide.guesses import guessed_arguments
 from agent.guide.notes import NOTHING, query_of, take_note
+from agent.guide.pages import FIND, has_an_address, is_skimmed, next_page
 from agent.guide.route import route
 from agent.guide.working import hard_figures, work_out, write_sum
 from agent.loop.context import RunContext
 from agent.loop.middleware import Handler, Middleware, Request, Response, offered, reply_of, run_of, with_settings
 from agent.loop.system_prompt import context_message, system_messages
-from agent.messages.signature import ARITHMETIC, QUERY, Signature
+from agent.messages.signature import ARITHMETIC, COMPUTES, OPENS, QUERY, READS, Signature
 from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, new_call_id, question_in, this_run
 from agent.models.run_model import STEP
 from agent.react.steps import Tools
@@ -43,8 +44,10 @@ class Guide(Middleware):
         def ask(messages: Sequence[BaseMessage], **options: Any) -> AIMessage:
             return run.model.invoke(list(messages), **{"purpose": STEP, **options})
 
-        aside = Aside(ask, run.prompts, run.settings.system)
-        return Response(result=[_Step(request, handler, aside, offered(request), run).take()])
+        tools = offered(request)
+        is_all_shown = run.attachments and "read_file" not in tools
+        aside = Aside(ask, run.prompts, run.settings.system, [*tools, *["attached"] * bool(is_all_shown)])
+        return Response(result=[_Step(request, handler, aside, tools, run).take()])
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,13 @@ class _Step:
         if isinstance(own[-1], HumanMessage):  # a limit or a schema asks for the answer
             return self._answer()
         kind = kind_of(calls[-1], self.tools)
-        if kind == QUERY:
+        if kind == QUERY or (is_skimmed(calls[-1]) and any(kind_of(call, self.tools) == QUERY for call in calls)):
             return self._after_search(calls)
         if kind == ARITHMETIC:
             return self._after_sum(calls)
+        tool = self.tools.get(calls[-1].call["name"])
+        if tool and tool.role in (COMPUTES, OPENS) and not _failed(calls[-1]):
+            return self._finish("answer_from_findings", besides=tool)
         return self._own_choice()
 
     @property
@@ -74,7 +80,9 @@ class _Step:
         return question_in(self.request.messages)
 
     def _first(self) -> AIMessage:
-        chosen = route(self.aside, self.tools, self.request.messages)
+        can_open = has_an_address(self.request.messages)
+        tools = {name: tool for name, tool in self.tools.items() if can_open or tool.role != OPENS}
+        chosen = route(self.aside, tools, self.request.messages)
         if chosen.tool is None:
             return self._answer()
         if chosen.tool.input_kind == QUERY:
@@ -85,9 +93,11 @@ class _Step:
         return self._own_choice(chosen.tool)
 
     def _after_search(self, calls: list[Call]) -> AIMessage:
-        if _failed(calls[-1]):
-            return self._finish("tool_failed")
         searches = [call for call in calls if kind_of(call, self.tools) == QUERY]
+        if _failed(searches[-1]):
+            return self._finish("tool_failed")
+        if len(calls) == 1 and (opening := self._open_a_result(searches[-1], calls)):
+            return opening
         calculator = next(iter(self._of_kind(ARITHMETIC)), None)
         may_search = len(searches) < _MOST_SEARCHES
         note = take_note(
@@ -98,9 +108,13 @@ class _Step:
         is_stuck = any(call.message.text == note.found for call in calls)
         if note.missing and not is_stuck:
             asked = {call.call["name"] for call in searches if query_of(call) == note.missing}
-            for tool in (self.tools[calls[-1].call["name"]], *self._of_kind(QUERY)):
+            for tool in (self.tools[searches[-1].call["name"]], *self._of_kind(QUERY)):
                 if tool.name not in asked:
                     return _call(tool, note.missing, note.found)
+        if (note.missing or note.found == NOTHING) and (
+            opening := self._open_a_result(searches[-1], calls, note.found)
+        ):
+            return opening
         if {note.found, *(call.message.text for call in calls)} <= {NOTHING, ""}:
             return self._nothing_found()
         reply = self._finish("answer_from_findings", note.found)
@@ -108,6 +122,13 @@ class _Step:
         if calculator and not reply.tool_calls and hard_figures(unsupported(reply.text, evidence)):
             return self._sum(calculator, note.found)  # it did a long sum in its head
         return reply
+
+    def _open_a_result(self, search: Call, calls: list[Call], note: str = "") -> AIMessage | None:
+        opener = next((tool for tool in self.tools.values() if tool.role == OPENS), None)
+        if not (opener and (url := next_page(search, calls))) or len(calls) + 1 >= self.run.settings.max_steps:
+            return None
+        arguments = {"url": url, FIND: query_of(search)}
+        return AIMessage(note, tool_calls=[ToolCall(name=opener.name, args=arguments, id=new_call_id())])
 
     def _after_sum(self, calls: list[Call]) -> AIMessage:
         kinds = [kind_of(call, self.tools) for call in calls]
@@ -121,9 +142,11 @@ class _Step:
         request = HumanMessage(self.aside.prompts.render("guide.whole_sum"))
         return _call(calculator, write_sum(self.aside.ask, [*self._conversation(note), request]), note)
 
-    def _finish(self, instruction: str, note: str = "") -> AIMessage:
+    def _finish(self, instruction: str, note: str = "", besides: Signature | None = None) -> AIMessage:
         """What was found may be meant for another tool, as in "look it up and mail it to me"."""
-        others = {tool.name: tool for tool in self._of_kind(None)}
+        others = {
+            tool.name: tool for tool in self._of_kind(None) if tool.role not in (READS, OPENS) and tool != besides
+        }
         if others and (tool := route(self.aside, others, self.request.messages).tool):
             return self._own_choice(tool)
         return self._answer(instruction, note)
@@ -132,7 +155,7 @@ class _Step:
         reply = reply_of(self.handler(with_settings(self.request, suggested=suggested and suggested.name)))
         for call in reply.tool_calls:
             tool = self.tools.get(call["name"])
-            if not tool or tool.input_kind:
+            if not tool or tool.input_kind or tool.role:
                 continue
             if names := guessed_arguments(self.aside, tool, call, self.request.messages):
                 if self.run.settings.answer_schema is not None:  # it has no room for a question

@@ -8,6 +8,7 @@ answer_grammar: for an answer with no tools in sight. --schema takes its place.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -34,6 +35,8 @@ class ToolProtocol(Middleware):
 
         def ask(messages: Sequence[BaseMessage], tools: Sequence[Any] = (), **options: Any) -> AIMessage:
             changes: dict[str, Any] = {"messages": list(messages), "tools": list(tools)}
+            if name := options.pop("must_call", None):
+                changes |= {"tools": [tool for tool in tools if tool.name == name], "tool_choice": "any"}
             return reply_of(handler(request.override(**changes, model_settings=settings | options)))
 
         if not request.tools:
@@ -49,7 +52,9 @@ class ToolProtocol(Middleware):
         else:
             prompt = [*system_messages(run, has_tools=True), *request.messages]
             try:
-                reply = _native_step(run, ask, prompt, request.tools)
+                # Shown a tool that it must compose for, a small model explains how it would use it.
+                is_held = suggested and offered(request)[suggested].role
+                reply = _native_step(run, partial(ask, must_call=suggested) if is_held else ask, prompt, request.tools)
                 if not (reply.tool_calls or backend.abilities.grammar):
                     reply = with_printed_calls_read(reply, {name: s.schema for name, s in offered(request).items()})
             except ToolsRefused as refusal:

@@ -11,7 +11,7 @@ from agent.models.backend import STREAM, Backend
 from agent.models.boundary.error_bodies import Failure, read_failure
 from agent.text.strings import one_line
 
-Kind = Literal["transient", "overflow", "tools", "parameter", "learnt", "access", "fatal"]
+Kind = Literal["transient", "overflow", "tools", "parameter", "learnt", "access", "refused", "fatal"]
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
@@ -80,15 +80,16 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
         return Fault("access", f"{server} has no model {backend.name!r} for you. {backend.how_to_get_it}")
     if _FILTERED.search(evidence):
         return Fault("fatal", f"A content filter stopped the request: {said}. Reword the question.")
-    if status in (404, 405):
+    if status in (404, 405) and "image" not in evidence:
         remedy = "Check the model and the URL, which for most servers ends in /v1."
         return Fault("access", f"{server} answered {status}: {said}. {remedy}")
     if status == 403:
         return Fault("access", f"{server} denied access: {said}. Check what {key} is allowed to use.")
-    if status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence:
+    is_about_images = status == 500 and "image" in evidence and is_refusal(evidence)  # as llama.cpp says it
+    if (status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence) and not is_about_images:
         return Fault("transient", f"{server} answered {status}: {said}", failure.wait)
     if status:
-        return Fault("fatal", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent.")
+        return Fault("refused", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent.")
     return _without_status(error, failure, server, said)
 
 

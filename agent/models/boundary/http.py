@@ -1,32 +1,19 @@
 """HTTP clients for a model's server."""
 
-import ipaddress
 import json
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 
-_ANY_NUMBER = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
+from agent.core.http import client_for
+
 _LOOKUP_SECONDS = 3
 _ERROR_KEYS = {"error", "errors", "detail", "message", "msg", "base_resp"}
 
 
-def is_this_machine(url: str) -> bool:
-    host = (urlsplit(url).hostname or "").rstrip(".")
-    with suppress(ValueError):
-        address = ipaddress.ip_address(host)
-        return address.is_loopback or address.is_unspecified
-    return host == "localhost" or host.endswith(".localhost")
-
-
 def http_client(url: str, timeout: float, proxy: str | None = None) -> httpx2.Client:
-    """A proxy can't reach this machine. Given a transport, a client uses none."""
-    route: dict[str, Any] = {"limits": _ANY_NUMBER, "proxy": proxy}
-    if is_this_machine(url):
-        route = {"transport": httpx2.HTTPTransport(limits=_ANY_NUMBER)}
-    return httpx2.Client(timeout=timeout, follow_redirects=True, event_hooks={"response": [_unmask_error]}, **route)
+    return client_for(url, proxy, timeout=timeout, follow_redirects=True, event_hooks={"response": [_unmask_error]})
 
 
 def unused_async_client() -> httpx2.AsyncClient:

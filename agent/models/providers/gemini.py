@@ -6,9 +6,9 @@ from typing import Any
 
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
+from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
-from agent.models.boundary.http import is_this_machine
 from agent.models.endpoint import endpoint_of
 from agent.models.profiles import with_profile
 

@@ -1,0 +1,161 @@
+"""Citations, `fetch` and the engines. Every address that is opened is one of these tests' own, on loopback."""
+
+import httpx2
+import pytest
+
+from agent.documents.download import is_named, is_public
+from agent.messages.citations import cited_in
+from benchmarks.samples import pdf
+from benchmarks.standins import Response, serve
+from tests.support import call
+
+ARTICLE = "".join(
+    f"<p>Paragraph {n} tells of the depot by the river, and of its many busy days.</p>" for n in range(30)
+)
+PAGE = f"<html><title>News</title><script>beacon()</script><article>{ARTICLE}<p>Crate 7 holds 412 plums.</p></article>"
+ALLOWED = ("--fetch-host", "127.0.0.1")
+
+
+@pytest.fixture
+def site(monkeypatch):
+    def respond(path, request):
+        seen.append((path, request))
+        if path == "/search":
+            hits = [{"title": name, "link": f"{url}/{name}", "snippet": "Depot."} for name in request["q"].split()]
+            return Response({"organic_results": hits, "results": [{"title": "X", "url": url, "content": "Depot."}]})
+        moves = {"/loop": "/loop", "/away": f"{url.replace('127.0.0.1', 'localhost')}/news", "/old": "/news"}
+        if path in moves:
+            return Response("", 302, {"Location": moves[path]})
+        if path == "/sjis":
+            return Response(
+                "<p>①在庫は412個</p>".encode("cp932"), headers={"Content-Type": "text/html; charset=Shift_JIS"}
+            )
+        if path == "/terms":
+            return Response(pdf(["412 plums."]), headers={"Content-Type": "application/octet-stream"})
+        return Response(PAGE, headers={"Content-Type": "text/html"})
+
+    seen = []
+    with serve(respond) as url:
+        monkeypatch.setenv("SERPAPI_BASE_URL", url)
+        monkeypatch.setenv("SERPAPI_API_KEY", "stand-in")
+        respond.url, respond.seen = url, seen
+        yield respond
+
+
+def test_results_are_numbered_through_a_run_and_only_the_cited_are_shown(model, cli, site):
+    model.says(call("search", query="a b"), call("search", query="b c"), "It moved [3], and [9].")
+    done = cli("ask", "--json", "Where?")
+    assert done.json["steps"][1]["observation"].splitlines()[0] == f"[2] b: Depot. <{site.url}/b>"
+    assert [source["cited"] for source in done.json["sources"]] == [False, False, True]
+    assert done.json["unverified"] == ["[9]"] and f"Sources:\n[3] c {site.url}/c\nUnverified" in done.err
+    assert cli("runs", "show", "--json").json["sources"] == done.json["sources"]
+    model.says(call("search", query="a"), "It moved.")
+    assert "Consulted:\n[1] a" in cli("ask", "Where?").err
+
+
+def test_forms_of_a_mark():
+    assert cited_in("A[1][2]. B [4, 6-7]。C【８】 `x[9]` [2024] y[0]") == {1, 2, 4, 6, 7, 8}
+
+
+def test_a_result_is_opened_and_given_in_parts(model, ask, site):
+    news = f"{site.url}/news"
+    parts = call("fetch", url=news), call("fetch", url=news, start=20), call("fetch", url=news, find="plums")
+    model.says(call("search", query="news"), *parts, "412 [1]")
+    _, first, rest, best = (
+        step["observation"] for step in ask(*ALLOWED, "--context-window", 1600, "How many?")["steps"]
+    )
+    assert first.startswith("[1] News\nParagraph 0") and "are left: fetch(url=" in first and "beacon" not in first
+    assert "412 plums" in rest and "412 plums" in best.splitlines()[0]
+    assert [path for path, _ in site.seen] == ["/search", "/news"]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("old", "412 plums"),
+        ("sjis", "①在庫は412個"),
+        ("terms", "412 plums"),
+        ("loop", "redirects"),
+        ("away", "--fetch-host localhost"),
+    ],
+)
+def test_redirects_and_kinds_of_page(model, ask, site, path, expected):
+    model.says(call("fetch", url=f"{site.url}/{path}"), "Done.")
+    assert expected in ask(*ALLOWED, f"{site.url}/{path}を読んで")["steps"][0]["observation"]
+
+
+def test_a_page_over_the_limit(cli, site, monkeypatch):
+    monkeypatch.setattr("agent.documents.download.LARGEST_BYTES", 100)
+    assert "it is over" in cli("tools", "run", "fetch", site.url, *ALLOWED).err
+
+
+def test_a_private_host_needs_the_flag(model, ask, site):
+    model.says(call("fetch", url=f"{site.url}/news"), "Done.")
+    assert "--fetch-host 127.0.0.1" in ask(f"Read {site.url}/news")["steps"][0]["observation"] and not site.seen
+
+
+def test_the_model_cannot_make_up_a_url_or_launder_one(model, ask, site):
+    made_up = f"{site.url}/news?locker=41"
+    echoes = call("calculator", expression=made_up), call("python", code=f"print('{made_up[:9]}' + '{made_up[9:]}')")
+    tries = [call("fetch", url=url) for url in (made_up, f"{site.url}/ne", site.url, made_up)]
+    model.says(tries[0], *echoes, *tries[1:], call("fetch", url=f"{site.url}/%6eews#41"), "Done.")
+    steps = ask(*ALLOWED, "--add-tool", "python", f"Read {site.url}/news.")["steps"]
+    assert [step["error"] for step in steps if step["tool"] == "fetch"] == [True] * 4 + [False]
+    assert site.seen == [("/news", {})]
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "127.0.0.1",
+        "10.1.2.3",
+        "169.254.1.1",
+        "100.64.0.1",
+        "0.0.0.0",
+        "224.0.0.1",
+        "::1",
+        "fd00::1",
+        "::ffff:10.0.0.1",
+        "64:ff9b::a00:1",
+        "2002:a00:1::",
+    ],
+)
+def test_private_addresses(address):
+    assert not is_public(address) and is_public("8.8.8.8") and is_public("2606:4700::1")
+
+
+def test_naming_a_host():
+    cases = {"Wiki.corp": True, "wiki.corp:8080": True, "http://wiki.corp/": True, "wiki.corp:80": False, "corp": False}
+    assert {host: is_named(httpx2.URL("http://wiki.corp:8080/a"), [host]) for host in cases} == cases
+    assert is_named(httpx2.URL("http://[::1]/"), ["::1"])
+
+
+def test_fetch_joins_search_unless_its_extra_is_missing(model, cli, site, monkeypatch):
+    def offered(*options):
+        assert "fetch" not in cli("ask", *options, "Hi").err
+        return [tool["function"]["name"] for tool in model.requests[-1]["tools"]]
+
+    assert (offered(), offered("-t", "search")) == (["calculator", "search", "fetch"], ["search"])
+    monkeypatch.setattr("agent.toolbox.catalog.has_extra", lambda extra: False)
+    assert offered() == ["calculator", "search"] and "[web]" in cli("ask", "-t", "fetch", "Hi").err
+
+
+def test_searxng(cli, site, monkeypatch):
+    assert "SEARXNG_BASE_URL" in cli("tools", "run", "search", "a", "--search-engine", "searxng").err
+    monkeypatch.setenv("SEARXNG_BASE_URL", site.url)
+    assert cli("tools", "run", "search", "a", "--search-engine", "searxng").out == f"[1] X: Depot. <{site.url}>\n"
+    assert site.seen[0][1]["format"] == "json" and "api_key" not in site.seen[0][1]
+
+
+def test_ddgs(cli, monkeypatch):
+    from ddgs.exceptions import DDGSException
+
+    class Engine:
+        def text(self, query, **options):
+            if query == "none":
+                raise DDGSException("No results found.")
+            return [{"title": "X", "href": "https://example.com", "body": "Depot."}]
+
+    monkeypatch.setattr("ddgs.DDGS", Engine)
+    found, nothing = (cli("tools", "run", "search", query, "--search-engine", "ddgs").out for query in ("a", "none"))
+    assert found == "[1] X: Depot. <https://example.com>\n" and "No results" in nothing

@@ -1,0 +1,111 @@
+"""The files that may be read: those under --docs, and the conversation's attachments."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote
+
+from agent import Settings, ToolError, context
+
+_LARGEST_FILE_BYTES = 100 * 2**20
+_MOST_CHARACTERS = 20_000_000
+_NAMED_TO_THE_MODEL, _NAMED_TO_THE_PERSON = 5, 20
+_UNREAD_FOLDERS = ("node_modules", "__pycache__")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    path: Path | None = None  # an attachment has none
+    why_not: str | None = None
+
+    @property
+    def url(self) -> str:
+        return self.path.as_uri() if self.path else f"attachment:{quote(self.name)}"
+
+    def text(self) -> str:
+        """`ToolError` says why there is none."""
+        if self.why_not:
+            raise ToolError(self.why_not)
+        if not self.path:
+            return context().attachments[self.name]
+        try:
+            status = self.path.stat()
+            if status.st_size > _LARGEST_FILE_BYTES:
+                raise ToolError(f"over {_LARGEST_FILE_BYTES // 2**20} MB")
+            return _read(self.path, context().settings.encoding, status.st_mtime_ns, status.st_size)
+        except OSError as error:
+            raise ToolError(f"closed to us ({error.strerror})") from None
+
+
+@lru_cache(maxsize=10_000)
+def _read(path: Path, *version: object) -> str:
+    return context().to_text(path.read_bytes(), path.name)
+
+
+def without_files(settings: Settings) -> str | None:
+    for path in settings.docs:
+        if not path.exists():
+            return f"{path} doesn't exist."
+        if not any(not file.why_not for file in _under(path)):
+            return f"{path} holds no file that can be read."
+    return None if settings.docs else "give --docs PATH to turn it on."
+
+
+def files() -> dict[str, File]:
+    """By name. Where two folders hold the same name, the later has its folder's in front."""
+    found = {name: File(name) for name in context().attachments}
+    for root in dict.fromkeys(context().settings.docs):
+        for file in _under(root):
+            names = (file.name, f"{(root if root.is_dir() else root.parent).name}/{file.name}", str(file.path))
+            name = next((name for name in names if name not in found), names[-1])
+            found[name] = File(name, file.path, file.why_not)
+    return found
+
+
+def texts(folder: str = "") -> tuple[list[tuple[File, str]], list[str]]:
+    """Each file with its text, and a line for the model about those that have none. The person is told too."""
+    run, read, unread, size = context(), [], [], 0
+    for file in in_folder(folder):
+        try:
+            read.append((file, file.text()))
+        except ToolError as cause:
+            unread.append(f"{file.name}, {cause}")
+        else:
+            size += len(read[-1][1])
+        if size > _MOST_CHARACTERS:
+            raise ToolError(run.prompt("search.too_many_documents", limit=f"{_MOST_CHARACTERS:,}"))
+    if not unread:
+        return read, []
+    run.warn(f"--docs skipped: {'; '.join(_first(unread, _NAMED_TO_THE_PERSON))}.")
+    return read, [run.prompt("search.unread_files", files=_first(unread, _NAMED_TO_THE_MODEL))]
+
+
+def in_folder(folder: str) -> list[File]:
+    """All of them, if there is no such folder: a model often makes one up, or names the top one."""
+    prefix, known = Path(folder.strip().replace("\\", "/").strip("/")), files()
+    return [file for name, file in known.items() if Path(name).is_relative_to(prefix)] or list(known.values())
+
+
+def _first(names: list[str], count: int) -> list[str]:
+    if len(names) <= count:
+        return names
+    return [*names[:count], f"+{len(names) - count:,}"]
+
+
+def _under(root: Path) -> Iterator[File]:
+    """Hidden files are left out, and so are links to them."""
+    if root.is_file():
+        yield File(root.name, root)
+    inside = root.resolve()
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _UNREAD_FOLDERS)
+        links = [name for name in folders if Path(folder, name).is_symlink()]
+        for path in (Path(folder, name) for name in sorted(names + links) if not name.startswith(".")):
+            name, target = path.relative_to(root).as_posix(), Path(os.path.realpath(path))
+            if not target.is_relative_to(inside) or any(part[0] == "." for part in target.relative_to(inside).parts):
+                yield File(name, path, "a link that leads outside")
+            elif not path.is_dir():
+                yield File(name, path, None if path.is_file() else "not a plain file")

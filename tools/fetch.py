@@ -1,0 +1,82 @@
+"""Opening a web page.
+
+A page can try to talk the model into sending the conversation away in a URL. So none that it made up is opened.
+"""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import quote, unquote, urlsplit
+
+from langchain_core.messages import AIMessage, ToolMessage
+
+from agent import ToolError, context, tool
+
+from ._parts import part_of
+from ._passages import passages_of
+
+_BEST_PASSAGES, _PASSAGE_CHARACTERS = 3, 300
+_STARTS = r"(?<![A-Za-z0-9_./@=-])"
+_ENDS = r"(?![A-Za-z0-9_~%=&/+@-]|[.?:,;][A-Za-z0-9])"
+
+
+@tool(metadata={"role": "opens", "extra": "web"})
+def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
+    """Read a web page or PDF whose URL the person gave or a result held. With `find`, only the passages about that."""
+    run = context()
+    if not (url := _as_given(url)):
+        raise ToolError(run.prompt("files.not_given"))
+    if (fetch.name, url) not in run.state:
+        try:
+            run.state[fetch.name, url] = run.page_text(url)
+        except ToolError as cause:
+            raise ToolError(run.prompt("files.unreadable", name=url, cause=cause)) from None
+    if not (text := run.state[fetch.name, url].strip()):
+        raise ToolError(run.prompt("files.no_text"))
+    number = run.cite(text.partition("\n")[0][:100], url)
+    if not find.strip():
+        return f"[{number}] {part_of(text, 'fetch', {'url': url}, start, column=column)}"
+    passages = [passage.text for passage in passages_of(text, _PASSAGE_CHARACTERS)]
+    lines = [f"[{number}] {passage}" for passage in run.rank(find, passages)[:_BEST_PASSAGES]]
+    if len(lines) < len(passages):
+        lines.append(run.prompt("files.best_passages", shown=len(lines), total=len(passages)))
+    return "\n".join(lines)
+
+
+def _as_given(url: str) -> str:
+    """In the spelling of whoever gave it, since even a choice of spelling can carry a message. Empty if nobody did."""
+    url = url.strip().strip("<>").partition("#")[0]
+    url = url if "://" in url else f"https://{url}"
+    if not context().messages:  # `agent tools run`: the person typed it
+        return url
+    scheme, _, place = url.rstrip("/").partition("://")
+    spellings = {place, unquote(place), quote(unquote(place), safe="/:?=&@+,;()~!*'$")}
+    pattern = re.compile(rf"(https?://|{_STARTS})(?:{'|'.join(map(re.escape, spellings))})/?{_ENDS}")
+    for text, is_the_persons in _trusted_texts(urlsplit(url).hostname or ""):
+        for found in pattern.finditer(text):
+            if found[1] or (is_the_persons and "." in place):
+                return found[0] if found[1] else f"{scheme}://{found[0]}"
+    return ""
+
+
+def _trusted_texts(host: str) -> Iterator[tuple[str, bool]]:
+    """Not a result that may only repeat what the model wrote, as an error or the output of its code can."""
+    run, calls = context(), {}
+    yield run.settings.system or "", True
+    yield from ((text, False) for text in run.attachments.values())
+    for message in run.messages:
+        if message.type == "human":
+            yield message.text, True
+        elif isinstance(message, AIMessage):
+            calls = {call["id"]: call for call in message.tool_calls}
+        elif (
+            isinstance(message, ToolMessage) and message.status != "error" and (call := calls.get(message.tool_call_id))
+        ):
+            if call["name"] not in run.tools:
+                continue
+            about = run.tools[call["name"]].metadata or {}
+            if about.get("role") == "computes":
+                continue
+            if about.get("role") == "opens" or host not in str(call["args"]).lower():
+                yield message.text, False
+            else:
+                yield "\n".join(re.findall(r"(?m)^\[\d+\] .* <(\S+)>$", message.text)), False

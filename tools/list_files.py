@@ -1,0 +1,32 @@
+"""Listing a person's files, or every line of them that holds a word."""
+
+from agent import context, tool
+
+from ._files import in_folder, texts, without_files
+from ._parts import part_of
+
+_BEFORE, _LONGEST_LINE = 100, 300
+
+
+@tool(unavailable=without_files, metadata={"role": "reads"})
+def list_files(folder: str = "", containing: str = "", start: int = 1) -> str:
+    """List the person's files. With `containing`, list every line in them that holds that text."""
+    run, arguments = context(), {"folder": folder, "containing": containing}
+    if not (wanted := containing.lower()):
+        names = [file.name for file in in_folder(folder) if not file.why_not]
+        return part_of("\n".join(names) or run.prompt("files.none"), "list_files", arguments, start)
+    read, about_unread = texts(folder)
+    lines = [
+        f"{file.name}:{number}: {_around(line.strip(), wanted)}"
+        for file, text in read
+        for number, line in enumerate(text.split("\n"), 1)
+        if wanted in line.lower()
+    ]
+    listing = part_of("\n".join(lines) or run.prompt("files.no_lines"), "list_files", arguments, start)
+    return "\n".join([listing, *about_unread])
+
+
+def _around(line: str, wanted: str) -> str:
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return f"…{line[max(line.lower().find(wanted) - _BEFORE, 0) :][:_LONGEST_LINE]}…"

@@ -1,0 +1,36 @@
+"""Reading one of a person's files."""
+
+import difflib
+import os
+import unicodedata
+from pathlib import Path
+
+from agent import ToolError, context, tool
+
+from ._files import File, files, without_files
+from ._parts import part_of
+
+
+@tool(unavailable=without_files, metadata={"role": "reads"})
+def read_file(path: str, start: int = 1, end: int = 0, column: int = 0) -> str:
+    """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given."""
+    run, file = context(), _find(path)
+    try:
+        text = file.text()
+    except ToolError as cause:
+        raise ToolError(run.prompt("files.unreadable", name=file.name, cause=cause)) from None
+    run.cite(file.name, file.url)
+    return part_of(text, "read_file", {"path": file.name}, start, end, column)
+
+
+def _find(path: str) -> File:
+    """Only among the listed files, so no path can lead elsewhere."""
+    known = {unicodedata.normalize("NFC", name): file for name, file in files().items()}
+    written = unicodedata.normalize("NFC", path.strip())
+    if file := known.get(written) or known.get(Path(os.path.normpath(written.replace("\\", "/"))).as_posix()):
+        return file
+    places = [os.path.normpath(root.parent / written) for root in context().settings.docs]  # with the folder's name
+    if file := next((file for file in known.values() if file.path and os.path.normpath(file.path) in places), None):
+        return file
+    close = [name for name in known if Path(name).name == written] or difflib.get_close_matches(written[:200], known)
+    raise ToolError(context().prompt("files.no_such_file", path=path, close=close[:3]))
