@@ -2,40 +2,56 @@
 
 import asyncio
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Literal, Self, TypedDict, Unpack
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
 from langchain_core.tools import BaseTool
+from pydantic import BaseModel
 
 from agent.config.loading import load_settings
-from agent.config.settings import OWN_MODEL, Settings, as_list
+from agent.config.settings import OWN_MODEL, Settings, as_list, named_user
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
-from agent.events import Event, Result
-from agent.loop.inputs import read_input
-from agent.loop.run import Run
+from agent.events import Event, Finished, Result
+from agent.loop.delegation import delegate_tool
+from agent.loop.inputs import decisions_in, read_input
+from agent.loop.options import RunOptions
+from agent.loop.run import Run, events_of
 from agent.loop.runner import Runner
+from agent.messages.schemas import read_schema
 from agent.toolbox.catalog import ToolLike
 
-Files = str | Path | Sequence[str | Path]
-Tool = str | Path | ToolLike
+Tool = str | Path | ToolLike | Runnable[Any, str]
+Approve = bool | Collection[str] | Mapping[str, bool | str]
+
+
+class CallOptions(TypedDict, total=False):
+    session: str | None
+    files: str | Path | Sequence[str | Path]
+    user: str | None  # whose facts are remembered
+    deps: Any  # reaches tools as `context().deps`
+    schema: Any  # a pydantic model, a dict or a file
 
 
 class Agent(Runnable[Any, str]):
     """A model with tools and a memory. It prints nothing.
 
-    model: "openai:NAME", "hf:REPO_OR_FOLDER", or any LangChain chat model.
-    tools: functions, LangChain tools, names or files. They replace the default set, as -t does.
+    model: a name as for -m, or any LangChain chat model.
+    tools: functions, LangChain tools, named agents, names or files. They replace the default set, as -t does.
     add_tool: the same, added to the set.
     session: remember under this name. Without it, each question starts afresh.
     middleware: LangChain's `AgentMiddleware`, or your own. The first is the outermost.
+    name: with a `description`, it lets this agent be another's tool.
+    approval: "pause" ends a run before a call that needs confirmation, for `resume` to go on.
     options: any setting, such as max_steps=5, memory="window" or schema=MyPydanticModel.
     """
 
@@ -47,53 +63,92 @@ class Agent(Runnable[Any, str]):
         add_tool: Tool | Sequence[Tool] = (),
         session: str | None = None,
         middleware: Sequence[AgentMiddleware[Any, Any]] = (),
+        name: str | None = None,
+        approval: Literal["refuse", "pause"] = "refuse",
         **options: Any,
     ) -> None:
         chat = model if isinstance(model, BaseChatModel) else None
         if chat is not None:
             options["model"] = f"openai:{type(chat).__name__}"  # only a label for the stored run
+            options.setdefault("home", getattr(chat, "scratch_home", None))
         elif isinstance(model, str | None):
             options["model"] = model
         else:
             raise UsageError(f"model must be a name or a LangChain chat model, not {type(model).__name__}.")
         if not (isinstance(middleware, Sequence) and all(isinstance(each, AgentMiddleware) for each in middleware)):
             raise UsageError("middleware takes a list of instances of LangChain's AgentMiddleware.")
+        if approval not in ("refuse", "pause"):
+            raise UsageError(f'approval is "refuse" or "pause", not {approval!r}.')
         (names, objects), (more_names, more_objects) = _sorted_out(tools), _sorted_out(add_tool)
-        chosen = {"tool": None if tools is None else names, "add_tool": more_names or None}
-        self.session = session
-        settings = load_settings(chosen | options)
+        settings = load_settings({"tool": None if tools is None else names, "add_tool": more_names or None} | options)
         if chat is not None:
             settings.origins["model"] = OWN_MODEL
+        self.session, self.name = session, name or settings.assistant_name
+        self._options = RunOptions(output_type=_output_type(options.get("schema")), may_pause=approval == "pause")
         self._runner = Runner(settings, [*objects, *more_objects], chat, middleware)
         self._close = weakref.finalize(self, self._runner.close)
+
+    @classmethod
+    def load(cls, assistant: str | Path, **options: Any) -> Self:
+        """From AGENT_HOME/assistants/NAME.toml, or from a file. The options win over it."""
+        return cls(assistant=str(assistant), **options)
 
     @property
     def settings(self) -> Settings:
         return self._runner.settings
 
-    def ask(self, question: str, *, session: str | None = None, files: Files = ()) -> Result:
+    @property
+    def tools(self) -> list[BaseTool]:
+        return list(self._runner.tools.by_name.values())
+
+    def ask(self, question: str, config: RunnableConfig | None = None, **options: Unpack[CallOptions]) -> Result:
         """Run to the end. A failed run is a `Result` too, so look at its `status`."""
-        return self._start(question, None, session, files=files).result()
+        return self._start(question, config, _checked(options)).result()
 
     def stream(  # type: ignore[override]
-        self, question: Any, config: RunnableConfig | None = None, *, session: str | None = None, files: Files = ()
+        self, question: Any, config: RunnableConfig | None = None, **options: Unpack[CallOptions]
     ) -> Iterator[Event]:
         """The run's events, ending with `Finished`. Leaving early interrupts the run."""
-        yield from self._start(question, config, session, files=files)
+        yield from self._start(question, config, _checked(options))
 
-    def invoke(
-        self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
-    ) -> str:
+    def resume(
+        self, run: str | Result, approve: Approve = (), config: RunnableConfig | None = None, **options: Any
+    ) -> Result:
+        """Go on with a run that paused, failed or was interrupted. It takes `deps` and `schema` anew.
+
+        approve: True or False for all pending calls, the ids of those approved, or by id a bool or a reason to refuse.
+        """
+        return self._resume(run, approve, config, options).result()
+
+    async def aask(self, question: str, config: RunnableConfig | None = None, **options: Unpack[CallOptions]) -> Result:
+        """Async tools run on the caller's loop. Cancelling it stops the run."""
+        return await _result_of(self.aevents(question, config, **options))
+
+    def aevents(
+        self, question: Any, config: RunnableConfig | None = None, **options: Unpack[CallOptions]
+    ) -> AsyncIterator[Event]:
+        """As `stream`. Cancelling it, or closing it early, stops the run."""
+        return events_of(lambda loop: self._start(question, config, _checked(options), loop))
+
+    async def aresume(
+        self, run: str | Result, approve: Approve = (), config: RunnableConfig | None = None, **options: Any
+    ) -> Result:
+        return await _result_of(events_of(lambda loop: self._resume(run, approve, config, options, loop)))
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
         """As a Runnable: the answer. It raises `AgentError` unless the run's status is `answered`."""
-        return self._invoke(input, config, session, options, Future())
+        return self._invoke(input, config, lambda given, config: self._start(given, config, options))
 
-    async def ainvoke(
-        self, input: Any, config: RunnableConfig | None = None, *, session: str | None = None, **options: Any
-    ) -> str:
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
         """Cancelling it stops the run."""
-        started: Future[Run] = Future()
+        loop, started = asyncio.get_running_loop(), Future[Run]()
+
+        def start(given: Any, config: RunnableConfig) -> Run:
+            started.set_result(self._start(given, config, options, loop))
+            return started.result()
+
         try:
-            return await run_in_executor(config, self._invoke, input, config, session, options, started)
+            return await run_in_executor(config, self._invoke, input, config, start)
         except asyncio.CancelledError:
             started.add_done_callback(lambda run: run.result().stop())
             raise
@@ -115,59 +170,79 @@ class Agent(Runnable[Any, str]):
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.close()
 
-    def _invoke(
-        self,
-        input: Any,
-        config: RunnableConfig | None,
-        session: str | None,
-        options: dict[str, Any],
-        started: "Future[Run]",
-    ) -> str:
+    def _invoke(self, input: Any, config: RunnableConfig | None, start: Callable[[Any, RunnableConfig], Run]) -> str:
         def answer(given: Any, run_manager: Any, config: RunnableConfig) -> str:
-            started.set_result(
-                self._start(
-                    given,
-                    config,
-                    session or options.get("session_id"),
-                    options.get("chat_history"),
-                    options.get("files", ()),
-                )
-            )
-            result = started.result().result()
+            result = start(given, config).result()
             if result.status != "answered":
                 raise AgentError(result.error)
             return result.answer or ""
 
         return self._call_with_config(answer, input, config)
 
-    def _start(
-        self,
-        given: Any,
-        config: RunnableConfig | None,
-        session: str | None,
-        chat_history: Any = None,
-        files: Files = (),
+    def _start(self, given: Any, config: RunnableConfig | None, options: Mapping[str, Any], loop: Any = None) -> Run:
+        question, files, history = read_input(given, options.get("chat_history"))
+        files += [read_attachment(source, self.settings) for source in as_list(options.get("files") or ())]
+        named = options.get("session_id", (config or {}).get("configurable", {}).get("session_id"))
+        session = options.get("session") or (self.session if named is None else str(named))
+        return self._open().start(
+            question, session, replace(self._for(config, options, loop), history=history, files=files)
+        )
+
+    def _resume(
+        self, run: str | Result, approve: Approve, config: RunnableConfig | None, options: Any, loop: Any = None
     ) -> Run:
-        question, attached, history = read_input(given, chat_history)
-        attached += [read_attachment(source, self.settings) for source in as_list(files)]
-        return self._open().start(question, session or self._session_in(config), history, config, attached)
+        record = self._open().store.runs.get(run.run if isinstance(run, Result) else run)
+        chosen, earlier = self._for(config, _checked(options), loop), (record.settings or {}).get("values", {})
+        if chosen.settings.get("user", earlier.get("user")) != earlier.get("user"):
+            raise UsageError(f"Run {record.id} is another user's.")
+        settings = {name: earlier.get(name) for name in ("user", "answer_schema")} | dict(chosen.settings)
+        return self._runner.resume(
+            record, replace(chosen, settings=settings, decisions=decisions_in(approve, record.pending))
+        )
+
+    def _for(self, config: RunnableConfig | None, options: Mapping[str, Any], loop: Any) -> RunOptions:
+        settings, output_type = {}, self._options.output_type
+        if (schema := options.get("schema")) is not None:
+            settings["answer_schema"], output_type = read_schema(schema), _output_type(schema)
+        chosen = settings | ({} if options.get("user") is None else {"user": named_user(options["user"])})
+        return replace(
+            self._options, settings=chosen, output_type=output_type, config=config, deps=options.get("deps"), loop=loop
+        )
 
     def _open(self) -> Runner:
         if not self._close.alive:
             raise UsageError("This Agent has been closed. Make a new one.")
         return self._runner
 
-    def _session_in(self, config: RunnableConfig | None) -> str | None:
-        session = (config or {}).get("configurable", {}).get("session_id")
-        return self.session if session is None else str(session)
+    def _as_a_delegate(self) -> BaseTool:
+        if not self.name:
+            raise UsageError("An Agent has no name to be a tool by. Give it name= and description=.")
+        return delegate_tool(self.name, self._runner.description(), self._open, self._options)
+
+
+async def _result_of(events: Any) -> Result:
+    async with aclosing(events):
+        (finished,) = [event async for event in events if isinstance(event, Finished)]
+    return finished.result
+
+
+def _checked(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    for name in options.keys() - CallOptions.__optional_keys__:
+        raise TypeError(f"There is no option {name!r} for a call. They are {', '.join(CallOptions.__annotations__)}.")
+    return options
+
+
+def _output_type(schema: Any) -> type[BaseModel] | None:
+    return schema if isinstance(schema, type) and issubclass(schema, BaseModel) else None
 
 
 def _sorted_out(tools: Tool | Sequence[Tool] | None) -> tuple[list[str], list[ToolLike]]:
     if tools is None:
         return [], []
-    given: Any = tools if isinstance(tools, list | tuple | set) else [tools]
+    listed: Any = tools if isinstance(tools, list | tuple | set) else [tools]
+    given = [each._as_a_delegate() if isinstance(each, Agent) else each for each in listed]
     if any(isinstance(each, Runnable) and not isinstance(each, BaseTool) for each in given):
-        raise UsageError("An Agent or a chain has no name to be a tool by. Call it in a function with a docstring.")
+        raise UsageError("A chain has no name to be a tool by. Call it in a function with a docstring.")
     if wrong := [each for each in given if not (isinstance(each, str | Path | BaseTool) or callable(each))]:
         raise UsageError(f"A tool is a function, a LangChain tool, a name or a file, not {wrong[0]!r}.")
     names = [str(each) for each in given if isinstance(each, str | Path)]

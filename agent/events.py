@@ -1,13 +1,13 @@
 """What a run yields. The last event of every run is `Finished`."""
 
 import threading
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from agent.text.strings import json_text
 
-Status = Literal["answered", "failed", "limit", "interrupted"]
-EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "limit": 3, "interrupted": 130}
+Status = Literal["answered", "failed", "limit", "interrupted", "paused"]
+EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "limit": 3, "interrupted": 130, "paused": 3}
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,15 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class PendingCall:
+    """A call that a paused run waits to have approved."""
+
+    id: str
+    tool: str
+    input: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Result:
     run: str
     session: str
@@ -48,9 +57,12 @@ class Result:
     sources: list[Source] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
     usage: Usage = Usage()
+    pending: list[PendingCall] = field(default_factory=list)
+    output: Any = field(default=None, compare=False)  # with a schema: the pydantic object, or else the JSON value
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        fields = asdict(replace(self, output=None))
+        return {name: value for name, value in fields.items() if name != "output" and (value or name != "pending")}
 
     def to_json(self) -> str:
         return json_text(self.to_dict())
@@ -122,6 +134,14 @@ class ApprovalRequested:
 
 
 @dataclass(frozen=True)
+class Delegated:
+    """A step of an agent that this one has asked."""
+
+    name: str
+    event: "Event"
+
+
+@dataclass(frozen=True)
 class Finished:
     result: Result
 
@@ -135,5 +155,6 @@ Event = (
     | ToolCalled
     | ToolFinished
     | ApprovalRequested
+    | Delegated
     | Finished
 )

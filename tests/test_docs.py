@@ -29,16 +29,19 @@ def pages_with(find):
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
 @pages_with(lambda page: blocks(page, "python"))
-def test_python_examples_run(page, model, monkeypatch, capsys):
+def test_python_examples_run(page, model, monkeypatch, capsys, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     names = {}
     for block in blocks(page, "python"):
         exec(block, names)
+    for name, test in names.items():
+        if name.startswith("test_"):
+            test(*[tmp_path][: test.__code__.co_argcount])
     assert model.requests or "order_status" in names
     assert "failed" not in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["tools", "memory", "replay", "eval"])
+@pytest.mark.parametrize("name", ["tools", "assistants", "memory", "replay", "eval"])
 def test_command_examples_run(name, model, cli):
     write("cases.csv", "question,expected\nHi,Hello")
     write("new/limit.toml", "")

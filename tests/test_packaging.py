@@ -28,4 +28,11 @@ def test_every_package_that_the_source_imports_is_declared():
 
 
 def test_only_the_public_modules_are_at_the_top():
-    assert {file.stem for file in (ROOT / "agent").glob("*.py")} == {"__init__", "__main__", "api", "compat", "events"}
+    assert {file.stem for file in (ROOT / "agent").glob("*.py")} == {
+        "__init__",
+        "__main__",
+        "api",
+        "compat",
+        "events",
+        "testing",
+    }

@@ -49,7 +49,7 @@ def without_files(settings: Settings) -> str | None:
     for path in settings.docs:
         if not path.exists():
             return f"{path} doesn't exist."
-        if not any(not file.why_not for file in _under(path)):
+        if not any(not file.why_not for file in files_under(path)):
             return f"{path} holds no file that can be read."
     return None if settings.docs else "give --docs PATH to turn it on."
 
@@ -58,7 +58,7 @@ def files() -> dict[str, File]:
     """By name. Where two folders hold the same name, the later has its folder's in front."""
     found = {name: File(name) for name in context().attachments}
     for root in dict.fromkeys(context().settings.docs):
-        for file in _under(root):
+        for file in files_under(root):
             names = (file.name, f"{(root if root.is_dir() else root.parent).name}/{file.name}", str(file.path))
             name = next((name for name in names if name not in found), names[-1])
             found[name] = File(name, file.path, file.why_not)
@@ -95,7 +95,7 @@ def _first(names: list[str], count: int) -> list[str]:
     return [*names[:count], f"+{len(names) - count:,}"]
 
 
-def _under(root: Path) -> Iterator[File]:
+def files_under(root: Path) -> Iterator[File]:
     """Hidden files are left out, and so are links to them."""
     if root.is_file():
         yield File(root.name, root)

@@ -13,9 +13,10 @@ from langchain_core.messages import BaseMessage
 from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Notice, Result
+from agent.loop.options import RunOptions
 from agent.loop.run import Run
 from agent.loop.runner import Runner
-from agent.memory import recall
+from agent.memory import recall_session
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -59,7 +60,7 @@ class Answerer:
             raise Cancelled
         history = self._recalled(question)
         try:
-            run = self._runner.start(question, self._new_session(), history)
+            run = self._runner.start(question, self._new_session(), RunOptions(history))
         except UsageError as error:
             return Result("", "", "failed", error=str(error))
         self._runs.add(run)
@@ -116,7 +117,7 @@ class Answerer:
         if not self._session:
             return []
         with self._recalling:
-            return recall(self._runner.history(self._session, self._monitor), question)
+            return recall_session(self._runner.history(self._session, self._monitor), question)
 
     def _follow(self, run: Run) -> None:
         for event in run:

@@ -10,6 +10,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from agent.loop.runner import Runner
+from agent.store.facts import Facts
 from agent.toolbox.modules import imported_beside
 
 _SHAPING = {
@@ -31,7 +32,9 @@ def fingerprint_of(runner: Runner) -> str:
     if folder.is_absolute() and folder.is_dir():
         model = _listing(folder)
     model += filter(None, [settings.fallback])
+    facts = Facts.for_a_run(runner.store.database, settings)
     tools = [[str(s), s.description, s.schema] for s in runner.tools.signatures.values()]
+    assistants = [Path(entry.origin) for entry in runner.catalog.chosen if entry.origin.endswith(".toml")]
     parts = [
         version("mrkl-agent"),
         model,
@@ -39,9 +42,9 @@ def fingerprint_of(runner: Runner) -> str:
         [
             tools,
             [_source(tool) for tool in runner.tools.by_name.values()],
-            [_listing(path) for path in (*settings.docs, *settings.data)],
+            [_listing(path) for path in (*settings.docs, *settings.data, *settings.skills, *assistants)],
         ],
-        settings.model_dump(mode="json", include=_SHAPING),
+        [settings.model_dump(mode="json", include=_SHAPING), facts and [fact.text for fact in facts.all()]],
     ]
     return "-".join(hash_of(part)[:10] for part in parts)
 

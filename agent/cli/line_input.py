@@ -1,7 +1,7 @@
 """A chat's lines, typed or piped."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from agent.cli.display.streams import stderr, stdin
@@ -15,7 +15,10 @@ def piped_lines(limit: int) -> Iterator[str]:
             line = stream.readline(limit)
 
 
-def typed_lines(history: Sequence[str], commands: Sequence[str]) -> Iterator[str]:
+def typed_lines(
+    history: Sequence[str], lines_for: Callable[[str], list[str]], typed: Callable[[], str]
+) -> Iterator[str]:
+    """`lines_for` gives the commands that may complete a line, and `typed` what the next line starts with."""
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import Completer, PathCompleter, WordCompleter, merge_completers
     from prompt_toolkit.document import Document
@@ -35,14 +38,16 @@ def typed_lines(history: Sequence[str], commands: Sequence[str]) -> Iterator[str
     session: PromptSession[str] = PromptSession(
         [("bold", "> ")],
         history=InMemoryHistory(history),
-        completer=merge_completers([WordCompleter(list(commands), sentence=True), AfterAt()]),
+        completer=merge_completers(
+            [WordCompleter(lambda: lines_for(session.default_buffer.text), sentence=True), AfterAt()]
+        ),
         complete_while_typing=False,
         key_bindings=keys,
         output=create_output(stderr()),
     )
     while True:
         try:
-            yield session.prompt()
+            yield session.prompt(default=typed())
         except KeyboardInterrupt:
             continue
         except EOFError:

@@ -11,7 +11,21 @@ from collections.abc import Sequence
 
 import click
 
-from agent.cli.commands import ask, batch, chat, doctor, evaluate, memory, models, runs, serve, sessions, tools
+from agent.cli.commands import (
+    ask,
+    assistants,
+    batch,
+    chat,
+    doctor,
+    evaluate,
+    mcp,
+    memory,
+    models,
+    runs,
+    serve,
+    sessions,
+    tools,
+)
 from agent.cli.display.streams import stderr, take_streams
 from agent.cli.display.terminal import note
 from agent.core.errors import AgentError, LimitReached
@@ -37,6 +51,7 @@ Shell completion (for zsh or fish, write zsh_source or fish_source):
         ask.ask,
         ask.resume,
         chat.chat,
+        assistants.assistants,
         models.models,
         tools.tools,
         sessions.sessions,
@@ -46,6 +61,7 @@ Shell completion (for zsh or fish, write zsh_source or fish_source):
         batch.worker,
         evaluate.evaluate,
         serve.serve,
+        mcp.mcp,
         doctor.doctor,
     ],
     epilog=_EXAMPLES,

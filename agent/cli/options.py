@@ -56,7 +56,9 @@ _MODEL: Any = _option(
     "-m --model", "MODEL", f"PROVIDER:NAME ({_MODEL_NAMES}), or an alias. Default: by your key, else local."
 )
 _TIMEOUT: Any = _option("--timeout", "S", "Seconds for a run.", type=float)
+user_option = click.option("--user", metavar="NAME", help="Whose facts are remembered. Default: @owner, who is you.")
 _RUN: list[Any] = [
+    _option("--as assistant", "NAME_OR_FILE", "Use an assistant's settings."),
     _MODEL,
     _option("--fallback", "MODEL", "Takes over a run when the retries are spent."),
     _option("--context-window", "N", "The model's context, in tokens. Default: as its provider says.", type=int),
@@ -71,9 +73,11 @@ _RUN: list[Any] = [
     _option("--encoding", "NAME", "Of text files, such as shift_jis. In batch and eval, of FILE alone."),
     _option("--search-engine", None, "Default: serpapi.", type=_choice("serpapi", "searxng", "ddgs")),
     _option("--fetch-host", "HOST", "Let fetch open this private host. Repeats.", multiple=True),
+    _option("--skills", "DIR", "Add the Agent Skills in a folder. Repeats.", multiple=True, type=_FOLDER),
     _option("--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE),
-    _option("-s --session", "NAME", "Remember under this name. Default: a new session."),
+    _option("-s --session", "NAME", "Remember under this name, and bring back its set-up. Default: a new session."),
     _flag("-c --continue continued", "Continue the latest session, or -s NAME, with its tools and settings."),
+    user_option,
     _option("--memory", "KIND", f"{', '.join(MEMORY_KINDS)} (the default).", type=_choice(*MEMORY_KINDS)),
     _option("--memory-tokens", "N", "Memory's budget. Default: a quarter of the context.", type=int),
     _option("--window", "K", "Exchanges that --memory window keeps. Default: 5.", type=int),
@@ -144,7 +148,7 @@ def open_store() -> "Store":
     return store
 
 
-def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
+def settings_and_session(flags: Flags, keeps_set_up: bool = False) -> tuple["Settings", str | None]:
     from agent.config.loading import load_settings
 
     session, stored = flags.get("session"), None
@@ -152,7 +156,16 @@ def settings_and_session(flags: Flags) -> tuple["Settings", str | None]:
         session, stored = open_store().to_continue(session)
         if stored:  # a schema belongs to one question
             stored["values"].pop("answer_schema", None)
+    elif keeps_set_up and session and (store := open_store()).sessions.exists(session):
+        return load_settings(given_settings(flags), kept=store.to_continue(session)[1]), session
     return load_settings(given_settings(flags), stored), session
+
+
+def settings_for_others(flags: Flags) -> tuple["Settings", str | None]:
+    """For answers that others will read: nobody's facts, unless --user names whose."""
+    from agent.config.settings import NOBODY
+
+    return settings_and_session({**flags, "user": flags["user"] or NOBODY})
 
 
 def new_runner(settings: "Settings", as_json: bool = False, may_exit: bool = True) -> "Runner":

@@ -1,4 +1,4 @@
-"""Merging flags, the environment, `.env` and `config.toml`, in that order."""
+"""Merging flags, an assistant, the environment, `.env` and `config.toml`, in that order."""
 
 import os
 from collections.abc import Mapping
@@ -7,10 +7,12 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from agent.config.assistants import find_assistant
+from agent.config.kept import APPROVALS, KEPT, kept_values
 from agent.config.paths import default_home
 from agent.config.providers import EMBEDDING_PROVIDERS, PROVIDERS, Provider
 from agent.config.secrets import keep_secret
-from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, OwnProvider, Settings, as_list
+from agent.config.settings import FROM_ASSISTANT, SETTING_NAMES, SPECIAL_VARIABLES, OwnProvider, Settings, as_list
 from agent.config.sources import (
     Values,
     anchored,
@@ -26,42 +28,67 @@ from agent.messages.schemas import read_schema
 
 BY_ITS_KEY = "chosen because "  # how the origin of a model that nobody named begins
 _OTHER_SECRETS = ("SERPAPI_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN")
-_ADDING = ("add_tool", "tools_dir", "docs", "data", "mcp")
+_ADDING = ("add_tool", "tools_dir", "docs", "data", "mcp", "skills")
 _OWN_PROVIDERS = TypeAdapter(dict[str, OwnProvider])
 Providers = Mapping[str, Provider]
 
 
-def load_settings(flags: Mapping[str, Any] | None = None, stored: Mapping[str, Any] | None = None) -> Settings:
-    """`stored`, from an earlier run, ranks just below the flags."""
+def load_settings(
+    flags: Mapping[str, Any] | None = None,
+    stored: Mapping[str, Any] | None = None,
+    kept: Mapping[str, Any] | None = None,
+) -> Settings:
+    """Both are an earlier run's settings. All of `stored` ranks just below the flags, and a part of `kept` last."""
     _hide_keys(PROVIDERS)
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     home = Path(given.pop("home")).expanduser().absolute() if "home" in given else default_home()
     if (schema := given.pop("schema", None)) is not None:
         given["answer_schema"] = read_schema(schema)
     config_file = home / "config.toml"
-    config = read_toml(config_file) if config_file.exists() else {}
-    own = _own_providers((config | given).get("providers", {}))
+    config = anchored(read_toml(config_file), home) if config_file.exists() else {}
+    given, earlier = anchored(given, Path.cwd()), _earlier(stored, given)
+    file, assistant, is_named = _assistant(given, config, stored or kept, home)
+    own = _own_providers(*(source.get("providers", {}) for source in (config, assistant, given)))
     providers = PROVIDERS | {name: provider.row(name) for name, provider in own.items()}
     _hide_keys(providers)
     services = service_variables(PROVIDERS) | service_variables(providers)
-    check_names(given, services)
-    check_names(config, services, f"{config_file}: ")
+    for source, place in ((given, ""), (config, f"{config_file}: "), (assistant, f"{file}: ")):
+        check_names(source, services, place)
+    if file and "assistant" in given:
+        given["assistant"] = str(file)
     warnings: list[str] = []
-    dotenv, earlier = read_dotenv(Path(".env"), services, warnings), _earlier(stored, given)
+    dotenv = read_dotenv(Path(".env"), services, warnings)
+    assistant = _keys_among_secrets(assistant, providers) | assistant
     layers = {
-        "config.toml": _keys_among_secrets(config, providers) | anchored(config, home),
+        "config.toml": _keys_among_secrets(config, providers) | config,
         ".env": anchored(dotenv, Path.cwd()),
         "environment": anchored(read_environment(services), Path.cwd()),
         "earlier run": earlier,
-        "flag": anchored(given, Path.cwd()),
+        FROM_ASSISTANT: assistant,
+        "flag": given,
     }
+    if kept:
+        higher = {
+            name: value for origin, layer in layers.items() if origin != FROM_ASSISTANT for name, value in layer.items()
+        }
+        layers = {KEPT: kept_values(kept, higher | ({"assistant": str(file)} if file else {}), warnings), **layers}
+    if not is_named:
+        layers = {FROM_ASSISTANT: layers.pop(FROM_ASSISTANT), **layers}
     values: Values = {name: value for layer in layers.values() for name, value in layer.items()}
     values["providers"] = own
-    for name in given.keys() & earlier.keys() & set(_ADDING):
-        values[name] = list(dict.fromkeys([*earlier[name], *as_list(values[name])]))
+    if file:
+        values["assistant"] = str(file)
+    for name in set(_ADDING) & given.keys():  # a flag adds to what an earlier run, or an assistant, brings
+        brought = (as_list(source.get(name, [])) for source in (earlier, assistant, given))
+        values[name] = list(dict.fromkeys(item for items in brought for item in items))
+    for name in ("secrets", "aliases"):
+        if all(isinstance(source.get(name), dict) for source in (config, assistant)):
+            values[name] = config[name] | assistant[name] | given.get(name, {})
     origins = {name: origin for origin, layer in layers.items() for name in layer}
-    for url in stored["dotenv_urls"] if stored else []:
-        if origins[url] != "flag":
+    if file and kept:
+        origins.setdefault("assistant", KEPT)
+    for url in (stored or kept or {}).get("dotenv_urls", []):
+        if origins.get(url) in ("earlier run", KEPT):
             origins[url] = ".env"
     _keep_keys_from_dotenv_urls(values, origins, dotenv, providers, warnings)
     _name_models(values, origins, providers)
@@ -85,9 +112,32 @@ def _hide_keys(providers: Providers) -> None:
         keep_secret(os.environ.get(variable))
 
 
-def _own_providers(tables: Any) -> dict[str, OwnProvider]:
+def _assistant(
+    given: Values, config: Values, before: Mapping[str, Any] | None, home: Path
+) -> tuple[Path | None, Values, bool]:
+    """Its file and settings, and whether a flag names it. Any other ranks low, and approves nothing."""
+    remembered = before["values"].get("assistant") if before else None
+    named = given.get("assistant") or os.environ.get("AGENT_ASSISTANT") or config.get("assistant")
+    if not (name := named or (remembered if remembered and Path(remembered).is_file() else None)):
+        return None, {}, False
+    file = find_assistant(str(name), home)
+    values = anchored(read_toml(file), file.parent)
+    if "assistant" in values:
+        raise UsageError(
+            f'{file}: one assistant can\'t be built on another. To ask one, write add_tool = ["assistant:NAME"].'
+        )
+    if given.keys() & {"tool", "no_tools"}:
+        values = {name: value for name, value in values.items() if name not in ("tool", "no_tools", "add_tool")}
+    if not named:
+        values = {name: value for name, value in values.items() if name not in APPROVALS}
+    return file, values, "assistant" in given
+
+
+def _own_providers(*sources: Any) -> dict[str, OwnProvider]:
     try:
-        own = {name.lower(): provider for name, provider in _OWN_PROVIDERS.validate_python(tables).items()}
+        own = {
+            name.lower(): each for tables in sources for name, each in _OWN_PROVIDERS.validate_python(tables).items()
+        }
     except ValidationError as error:
         first = error.errors()[0]
         place, cause = ".".join(map(str, ["providers", *first["loc"]])), first["msg"].removeprefix("Value error, ")
@@ -116,7 +166,7 @@ def _earlier(stored: Mapping[str, Any] | None, given: Values) -> Values:
         label = earlier["model"].partition(":")[2]
         raise UsageError(f"The earlier run had a program's own model ({label}), which isn't here. Name one with -m.")
     if given.keys() & {"tool", "no_tools"}:
-        earlier |= {"tool": None, "no_tools": False, **{name: [] for name in _ADDING}}
+        earlier |= {"tool": None, "no_tools": False, "drop_tool": [], **{name: [] for name in _ADDING}}
     return earlier
 
 

@@ -13,8 +13,11 @@ from agent.config.choices import MemoryKind
 from agent.config.paths import default_home
 from agent.config.providers import LOCAL_MODEL, PROVIDERS, Provider
 from agent.config.secrets import keep_secret, redact
+from agent.core.errors import UsageError
 
 OWN_MODEL = "a program's own"  # as the origin of `model`, which is then only a label
+OWNER, NOBODY = "@owner", "@nobody"  # as `user`
+FROM_ASSISTANT = "assistant"  # as an origin
 # Settings whose variable isn't AGENT_ and their name.
 SPECIAL_VARIABLES = {
     "OPENAI_API_KEY": "openai_api_key",
@@ -91,6 +94,8 @@ class OwnProvider(BaseModel):
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    assistant: str | None = None  # its file, once loaded
+    description: str | None = None
     model: str = LOCAL_MODEL
     fallback: str | None = None
     aliases: dict[str, str] = {}
@@ -112,6 +117,7 @@ class Settings(BaseModel):
 
     tool: Annotated[list[str] | None, _one_or_many] = None
     add_tool: Annotated[list[str], _one_or_many] = []
+    drop_tool: Annotated[list[str], _one_or_many] = []
     tools_dir: Annotated[list[Path], _one_or_many] = []
     no_tools: bool = False
     secrets: dict[str, SecretStr] = {}
@@ -128,9 +134,11 @@ class Settings(BaseModel):
     docs: Annotated[list[Path], _one_or_many] = []
     data: Annotated[list[Path], _one_or_many] = []
     encoding: Annotated[str, AfterValidator(_checked_encoding)] = "utf-8"
+    skills: Annotated[list[Path], _one_or_many] = []
     mcp: Annotated[list[Path], _one_or_many] = []
 
     memory: Annotated[MemoryKind, _any_case] = "auto"
+    user: str | None = Field(None, min_length=1, max_length=200)
     memory_tokens: int | None = Field(None, ge=0)
     window: int = Field(5, ge=0)
     embeddings: str | None = None
@@ -161,6 +169,10 @@ class Settings(BaseModel):
         return PROVIDERS | {name: own.row(name) for name, own in self.providers.items()}
 
     @property
+    def assistant_name(self) -> str | None:
+        return self.assistant and Path(self.assistant).stem
+
+    @property
     def codec(self) -> str:
         """For `encoding`. What Windows calls Shift_JIS also has ① and ㈱."""
         return {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(self.encoding, self.encoding)
@@ -186,7 +198,12 @@ class Settings(BaseModel):
         values["system"] = self.system and redact(self.system)
         values |= {name: value for name, value in self.provider_addresses.items() if "@" not in value}
         dotenv_urls = [name for name in values if name != "model" and self.origins.get(name) == ".env"]
-        return {"values": values, "dotenv_urls": dotenv_urls, "own_model": self.origins.get("model") == OWN_MODEL}
+        return {
+            "values": values,
+            "dotenv_urls": dotenv_urls,
+            "from_assistant": [name for name in values if self.origins.get(name) == FROM_ASSISTANT],
+            "own_model": self.origins.get("model") == OWN_MODEL,
+        }
 
     def redact(self, text: str) -> str:
         """For users' tools."""
@@ -200,6 +217,14 @@ class Settings(BaseModel):
 
 
 SETTING_NAMES = [name for name in Settings.model_fields if name not in _BOOKKEEPING]
+
+
+def named_user(name: object) -> str:
+    """As a program or a request names one. That may be whatever a stranger typed, so it never means the owner."""
+    text = str(name).encode(errors="backslashreplace").decode()
+    if not 0 < len(text) <= 200:
+        raise UsageError("A user's name is 1 to 200 characters.")
+    return f"\\{text}" if text.lstrip("\\") in (OWNER, NOBODY) else text
 
 
 def is_file_name(tool: str) -> bool:

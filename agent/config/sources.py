@@ -10,13 +10,14 @@ from typing import Any
 
 from dotenv.parser import parse_stream
 
+from agent.config.assistants import PREFIX, is_assistant_file
 from agent.config.paths import read_text
 from agent.config.providers import Provider
 from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, is_file_name
 from agent.core.errors import UsageError
 
 Values = dict[str, Any]
-_PATH_SETTINGS = ("tools_dir", "prompts", "docs", "data", "mcp")
+_PATH_SETTINGS = ("tools_dir", "prompts", "docs", "data", "mcp", "skills")
 _MODEL_SETTINGS = ("model", "fallback", "embeddings")
 _TABLES = ("secrets", "answer_schema", "providers", "aliases")  # no variable can hold one
 _OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url", "SEARXNG_URL": "searxng_base_url"}
@@ -88,6 +89,10 @@ def anchored(values: Values, folder: Path) -> Values:
             return {alias: anchor("model", model) for alias, model in value.items()}
         if not isinstance(value, str | Path):
             return value
+        if name in ("tool", "add_tool") and str(value).startswith(PREFIX):
+            return PREFIX + anchor("assistant", str(value).removeprefix(PREFIX))
+        if name == "assistant" and is_assistant_file(str(value)):
+            return str(folder / Path(value).expanduser())
         if name in _PATH_SETTINGS or (name in ("tool", "add_tool") and is_file_name(str(value))):
             return str(folder / Path(value).expanduser())
         if name in _MODEL_SETTINGS and str(value).startswith("hf:"):

@@ -68,6 +68,10 @@ class LimitReached(BaseException):
         return cls("The reply was cut at the model's length limit. Raise --max-tokens, or ask for less.", answer)
 
 
+class Paused(BaseException):
+    """Unwinds a run whose next calls wait for approval."""
+
+
 class Cancelled(BaseException):
     """Unwinds the threads of a run that has ended. Not an Exception, so that tools don't swallow it."""
 
@@ -84,13 +88,17 @@ EXTRAS = {
     "mcp": ["fastmcp"],
     "serve": ["fastapi", "uvicorn"],
     "batch": ["dbos", "openpyxl"],
+    "otel": ["opentelemetry.sdk", "opentelemetry.exporter.otlp.proto.http"],
     "plot": ["networkx", "matplotlib"],
     "community": ["langchain_community"],
 }
 
 
 def has_extra(extra: str) -> bool:
-    return all(find_spec(module) for module in EXTRAS[extra])
+    try:
+        return all(map(find_spec, EXTRAS[extra]))
+    except ModuleNotFoundError:  # a dotted name's parent
+        return False
 
 
 def install_command(extra: str) -> str:

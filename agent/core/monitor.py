@@ -16,6 +16,7 @@ class Monitor:
         self._listener = listener
         self._cancelled = threading.Event()
         self._said: set[str] = set()
+        self._on_cancel: list[Callable[[], object]] = []
 
     def emit(self, event: Event) -> None:
         self._listener(event)
@@ -27,6 +28,13 @@ class Monitor:
 
     def cancel(self) -> None:
         self._cancelled.set()
+        while self._on_cancel:
+            self._on_cancel.pop()()
+
+    def on_cancel(self, stop: Callable[[], object]) -> None:
+        self._on_cancel.append(stop)
+        if self.is_cancelled:
+            stop()
 
     @property
     def is_cancelled(self) -> bool:

@@ -4,9 +4,10 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import InitVar, dataclass, field, replace
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
@@ -14,15 +15,19 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
+from agent.loop.options import RunOptions
+from agent.loop.tracing import Trace, trace_of
 from agent.messages.citations import numbered_sources
-from agent.messages.transcript import is_recalled, readable, role_of
+from agent.messages.transcript import FACTS, is_recalled, readable, role_of
 from agent.models.backend import Backend
 from agent.models.meter import Meter
 from agent.models.provider import Models
-from agent.models.run_model import CallRecord, RunModel
+from agent.models.run_model import STEP, CallRecord, RunModel
 from agent.store import Store
-from agent.store.records import RunRecord, Setup
+from agent.store.facts import Facts
+from agent.store.records import RunRecord, Setup, StoredCall
 from agent.text.strings import strip_controls
+from agent.toolbox.approval import Approvals
 from agent.toolbox.context import Scope
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
@@ -38,6 +43,7 @@ class RunContext(Monitor):
     prompts: Prompts
     tools: Toolset
     models: Models
+    options: RunOptions
     new_executor: InitVar[Callable[..., Executor]]
     listener: InitVar[Callable[[Event], None]]
     model: RunModel = field(init=False)  # from `start` on
@@ -55,14 +61,24 @@ class RunContext(Monitor):
         self._writing = threading.Lock()
         self._started: float | None = None
         self._stopped_at, self._waits = 0.0, 0
+        options, self.facts = self.options, Facts.for_a_run(self.store.database, self.settings)
+        self.approvals = Approvals(
+            self.tools, self.settings, self, self.record.id, options.may_pause, options.decisions
+        )
+        self.trace: Trace = trace_of(self.record, self.settings, self, options.parent.trace if options.parent else None)
         scope = Scope(
             model=lambda: self.model,
             abilities=lambda: self.model.backend.abilities,
             messages=lambda: [*self.recalled, *self.transcript],
             attachments=self.attachments,
+            facts=self.facts,
+            deps=options.deps,
+            run=self.record.id,
+            session=self.record.session,
+            loop=options.loop,
             source_numbers={source.url: number for number, source in numbered_sources(self._transcript).items()},
         )
-        self.executor = new_executor(self.tools, self.settings, self.prompts, self, scope)
+        self.executor = new_executor(self.approvals, self.prompts, scope)
 
     def start(self, backend: Backend) -> None:
         """The clock starts once the model is there, so that a first download doesn't use up --timeout."""
@@ -70,6 +86,8 @@ class RunContext(Monitor):
         self.model = RunModel(
             backend=backend, settings=self.settings, monitor=self, meter=self._meter, record=self._record_call
         )
+        if parent := self.options.parent:
+            self.model.check_above = parent.model.check_cost
         abilities = backend.abilities
         setup = Setup(
             tools=self.tools.definitions(),
@@ -133,8 +151,27 @@ class RunContext(Monitor):
         return (self._stopped_at if self._waits else time.monotonic()) - self._started
 
     def _record_call(self, call: CallRecord) -> None:
-        """The prompt is stored without memory, which the session already holds."""
-        texts = [f"{role_of(message)}: {readable(message)}" for message in call.messages if not is_recalled(message)]
+        """What memory recalled is kept apart, since a replay has none."""
+
+        def written(messages: Iterable[BaseMessage]) -> list[str]:
+            return [f"{role_of(message)}: {readable(message)}" for message in messages]
+
+        texts = written(message for message in call.messages if not is_recalled(message))
         if call.tools:
             texts.insert(0, f"tools: {json.dumps(call.tools, ensure_ascii=False)}")
-        self.store.runs.record_call(self.record, call.purpose, texts, call.reply, call.cost)
+        recalled = list(filter(is_recalled, call.messages)) if call.purpose == STEP else []
+        facts = [number for message in recalled for number in message.additional_kwargs.get(FACTS, [])]
+        others = written(message for message in recalled if FACTS not in message.additional_kwargs)
+        self.store.runs.record_call(
+            self.record, StoredCall(call.purpose, texts, call.reply, call.seconds, call.cost, others, facts)
+        )
+        self.trace.model_call(call)
+        self._count_above(call)
+
+    def _count_above(self, call: CallRecord) -> None:
+        if parent := self.options.parent:
+            usage: Any = call.reply.usage_metadata
+            parent._meter.add(usage["input_tokens"], usage["output_tokens"], call.cost)
+            stored = StoredCall(f"delegate's run {self.record.id}", [], call.reply, call.seconds, call.cost)
+            parent.store.runs.record_call(parent.record, stored)
+            parent._count_above(call)

@@ -14,6 +14,7 @@ from agent.loop.middleware.check_schema import CheckSchema
 from agent.loop.middleware.fall_back import FallBack
 from agent.loop.middleware.fit_context import FitContext
 from agent.loop.middleware.guide import Guide
+from agent.loop.middleware.pause import Pause
 from agent.loop.middleware.refuse_calls import RefuseCalls
 from agent.loop.middleware.report_calls import ReportCalls
 from agent.loop.middleware.resume_calls import ResumeCalls
@@ -30,6 +31,7 @@ def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequ
     middleware = [  # a model call, or a tool call, passes down the list
         ResumeCalls(),  # at the start: finish the calls of an interrupted run
         ReportCalls(),  # tool: send its events
+        Pause(),  # model: stop before calls whose approval comes later
         SaveSteps(),  # model and tool: store each message
         RefuseCalls(),  # tool: turn back a malformed or repeated call
         RunTools(),  # tool: have `Executor` check it, ask approval, and limit its time and output

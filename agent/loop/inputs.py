@@ -1,12 +1,13 @@
 """The forms in which a program may give a question, and the turns before it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue
 
 from agent.core.errors import UsageError
+from agent.events import PendingCall
 from agent.memory.history import sendable
 from agent.messages.attachments import Attachment, attached_to, other_parts, with_images_attached
 from agent.text.strings import one_line
@@ -41,6 +42,20 @@ def read_input(given: Any, chat_history: Any = None) -> tuple[str, list[Attachme
             f"A message may hold text, and images as data, and one holds: {', '.join(kinds)}. Use ask(files=…)."
         )
     return str(messages[-1].text), attached_to(messages[-1]), list(sendable(messages[:-1])) or None
+
+
+def decisions_in(approve: Any, pending: Sequence[PendingCall]) -> dict[str, bool | str]:
+    """A pending call that isn't named is refused."""
+    ids = [call.id for call in pending]
+    if isinstance(approve, bool):
+        return dict.fromkeys(ids, approve)
+    listed = [approve] if isinstance(approve, str) else approve
+    given = dict(listed) if isinstance(listed, Mapping) else {getattr(each, "id", each): True for each in listed}
+    if unknown := given.keys() - set(ids):
+        raise UsageError(
+            f"approve names {min(map(str, unknown))}, and the pending calls are: {', '.join(ids) or 'none'}."
+        )
+    return {call: decision if isinstance(decision := given.get(call, False), str) else decision is True for call in ids}
 
 
 def _history(turns: Any, name: str) -> list[BaseMessage]:

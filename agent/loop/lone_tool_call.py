@@ -11,6 +11,8 @@ from agent.messages.arguments import read_arguments
 from agent.messages.citations import sources_in
 from agent.messages.signature import Signature
 from agent.messages.transcript import step_of
+from agent.store.facts import Facts
+from agent.toolbox.approval import Approvals
 from agent.toolbox.context import Scope
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
@@ -31,6 +33,7 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
     else:
         raise UsageError(f"Give the arguments as a JSON object. The tool is {signature}.")
     call = ToolCall(name=tool.name, args=arguments, id="lone", type="tool_call")
-    executor = Executor(Toolset([tool]), runner.settings, runner.prompts, inner, Scope(lambda: runner.model(inner)))
+    scope = Scope(lambda: runner.model(inner), facts=Facts.for_a_run(runner.store.database, runner.settings))
+    executor = Executor(Approvals(Toolset([tool]), runner.settings, inner), runner.prompts, scope)
     result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])
     return step_of(message, call, result), sources_in([message, result])

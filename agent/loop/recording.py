@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from agent.config.paths import read_json
 from agent.core.errors import UsageError
 from agent.events import Status
+from agent.messages.transcript import TRACEBACK
 from agent.store import Store
 from agent.store.records import RunRecord, Setup, decode, encode
 from agent.text.strings import json_text
@@ -80,4 +81,6 @@ def message_of(body: dict[str, Any]) -> BaseMessage:
 
 
 def _plain(message: BaseMessage) -> dict[str, Any]:
-    return dict(json.loads(encode(message)))
+    body = dict(json.loads(encode(message)))
+    body["data"].get("response_metadata", {}).pop(TRACEBACK, None)  # it holds code and paths
+    return body

@@ -14,6 +14,7 @@ from langchain_core.tools import StructuredTool
 from agent.config.loading import load_settings
 from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
+from agent.loop.options import RunOptions
 from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.loop.run import Run
 from agent.loop.runner import Runner
@@ -73,6 +74,7 @@ class Replay:
             "no_tools": True,
             "timeout": None,
             "fallback": None,
+            "assistant": None,
             "max_cost": None,
             "prompts": recording.prompts,
         }
@@ -97,7 +99,7 @@ class Replay:
         runner.take_notices()  # they are about this machine's set-up, and not the recording's
         asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
         record = self._store.runs.start(new_run_id(), "replay", asked, recording.today, {})
-        self.run = Run(runner, record, history=[])
+        self.run = Run(runner, record, RunOptions(history=[]))
 
     def differences(self, result: Result) -> list[str]:
         found = []

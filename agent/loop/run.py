@@ -4,11 +4,16 @@ The loop works on a daemon thread and hands events to whoever iterates. So Ctrl-
 once, whatever a model or a tool is blocked on, and an async caller needs no second loop: it waits for the events.
 """
 
+import asyncio
+import json
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing, suppress
+from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +22,12 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import set_config_context
 
 from agent.config.secrets import redact
-from agent.core.errors import AgentError, Cancelled, LimitReached, UsageError
+from agent.core.errors import AgentError, Cancelled, LimitReached, Paused, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
+from agent.loop.options import RunOptions
 from agent.memory import recall
+from agent.memory.lasting import lasting
 from agent.messages.attachments import attached_to, is_partly_shown, written_out
 from agent.messages.citations import sources_in, unfounded_marks
 from agent.messages.transcript import as_recalled, last_results, steps_in
@@ -40,31 +47,50 @@ _NO_LIMIT = {"recursion_limit": sys.maxsize}  # `StepLimit` ends a run, and the 
 class Run:
     """Iterate over it, once. Leaving early, or `stop()` from any thread, interrupts it."""
 
-    def __init__(
-        self,
-        runner: "Runner",
-        record: RunRecord,
-        history: Sequence[BaseMessage] | None = None,
-        config: RunnableConfig | None = None,
-    ) -> None:
-        self.record, self._runner, self._history = record, runner, history
+    def __init__(self, runner: "Runner", record: RunRecord, options: RunOptions) -> None:
+        self.record, self._runner, self._options = record, runner, options
         self.failure: BaseException | None = None
         self._events: SimpleQueue[Event] = SimpleQueue()
-        self._context = runner.context(record, self._events.put)
-        # The rest of a caller's config may hold another graph's checkpointer.
-        self._config: Any = {key: value for key, value in (config or {}).items() if key in _FOR_TRACING}
+        self._wake: Callable[[], object] = lambda: None
+        self._context = runner.context(record, options, self._deliver)
+        self._config = _passed_on(options.config or {})
         self._ending = threading.RLock()
         self._result: Result | None = None
         for notice in runner.take_notices():
             self._context.warn_once(notice)
 
     def __iter__(self) -> Iterator[Event]:
-        threading.Thread(target=self._work, daemon=True, name=_RUN_THREAD).start()
+        self._begin()
         try:
             while not isinstance(event := self._next_event(), Finished):
                 yield event
                 if isinstance(event, ApprovalRequested):
                     event.settled.set()
+        finally:
+            self.stop()
+        if isinstance(self.failure, UsageError):
+            raise self.failure
+        yield event
+
+    async def events(self) -> AsyncGenerator[Event]:
+        """For an async caller, in place of iterating."""
+        loop, arrived = asyncio.get_running_loop(), asyncio.Event()
+        self._wake = partial(loop.call_soon_threadsafe, arrived.set)
+        self._begin()
+        try:
+            while True:
+                self._end_if_out_of_time()
+                if self._events.empty():
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(self._context.settings.timeout and POLL_SECONDS):
+                            await arrived.wait()
+                    arrived.clear()
+                elif isinstance(event := self._events.get(), Finished):
+                    break
+                else:
+                    yield event
+                    if isinstance(event, ApprovalRequested):
+                        event.settled.set()
         finally:
             self.stop()
         if isinstance(self.failure, UsageError):
@@ -80,12 +106,22 @@ class Run:
     def stop(self) -> Result:
         return self._end("interrupted", error=f"Interrupted. `agent resume {self.record.id}` goes on.")
 
+    def _begin(self) -> None:
+        threading.Thread(target=copy_context().run, args=[self._work], daemon=True, name=_RUN_THREAD).start()
+
+    def _deliver(self, event: Event) -> None:
+        self._events.put(event)
+        with suppress(RuntimeError):  # the caller's loop has closed
+            self._wake()
+
     def _work(self) -> None:
         try:
             with set_config_context(self._config) as callbacks_set:
                 self._end("answered", callbacks_set.run(self._answer))
         except Cancelled:
             pass
+        except Paused:
+            self._end("paused", error="It waits for approval.")
         except LimitReached as limit:
             self._end_at_limit(limit)
         except BaseException as error:
@@ -121,21 +157,27 @@ class Run:
         return answer
 
     def _recall(self) -> Sequence[BaseMessage]:
-        given, run = self._history, self._context
-        if given is not None and {message.type for message in given} != {"system"}:  # instructions aren't a history
-            return given
+        given, run = self._options.history, self._context
         history = self._runner.history(self.record.session, run)
-        before_this_run = replace(history, last=self.record.position - 1, model=lambda: run.model)
-        return [*(given or []), *recall(before_this_run, self.record.question)]
+        history = replace(
+            history, last=self.record.position - 1, settings=run.settings, model=lambda: run.model, facts=run.facts
+        )
+        if given is not None and {message.type for message in given} != {"system"}:  # instructions aren't a history
+            return [*lasting(history, self.record.question), *given]
+        return [*(given or []), *recall(history, self.record.question)]
+
+    def _end_if_out_of_time(self) -> None:
+        run = self._context
+        if run.seconds_left() < 0:
+            reason = f"{OUT_OF_TIME} {run.settings.timeout:g} s. `agent resume {self.record.id}` goes on."
+            self._end_at_limit(LimitReached(reason, run.draft))
 
     def _next_event(self) -> Event:
         run = self._context
         # On Windows, Ctrl-C doesn't end a wait. Other threads can sleep through.
         must_wake = run.settings.timeout or threading.current_thread() is threading.main_thread()
         while True:
-            if run.seconds_left() < 0:
-                reason = f"{OUT_OF_TIME} {run.settings.timeout:g} s. `agent resume {self.record.id}` goes on."
-                self._end_at_limit(LimitReached(reason, run.draft))
+            self._end_if_out_of_time()
             try:
                 return self._events.get(timeout=POLL_SECONDS if must_wake else None)
             except Empty:
@@ -178,6 +220,9 @@ class Run:
             answer, error = (text and redact(strip_controls(text)).strip() for text in (answer, error))
             steps, sources = steps_in(messages), sources_in(messages, answer)
             result = Result(self.record.id, self.record.session, status, answer, error, steps, sources, [], run.usage)
+            result = replace(result, pending=run.approvals.pending if status == "paused" else [])
+            if status == "answered" and run.settings.answer_schema is not None:
+                result = self._with_output(result)
             if checked:
                 result = replace(result, unverified=self._unverified(result))
             try:
@@ -187,8 +232,19 @@ class Run:
                     result = replace(result, status="failed", error=str(failure))
             store.release(self.record.id)
             self._result = result
-            self._events.put(Finished(result))
+            run.trace.end(result, self.failure)
+            self._deliver(Finished(result))
             return result
+
+    def _with_output(self, result: Result) -> Result:
+        kind = self._options.output_type
+        try:
+            return replace(result, output=(kind.model_validate_json if kind else json.loads)(result.answer or ""))
+        except ValueError as error:  # a `return_direct` tool or a middleware gave the answer
+            failed = replace(
+                result, status="failed", error=f"The answer breaks the schema: {one_line(str(error), 300)}"
+            )
+            return failed if kind else result
 
     def _unverified(self, result: Result) -> list[str]:
         if not (result.answer and result.steps):
@@ -198,3 +254,24 @@ class Run:
         evidence = [*given, *(step.observation for step in result.steps), *(m.text for m in run.recalled)]
         figures = [figure.text for figure in unsupported(result.answer, evidence)]
         return [*figures, *unfounded_marks(result.answer, run.transcript, evidence)]
+
+
+async def events_of(start: Callable[[asyncio.AbstractEventLoop], Run]) -> AsyncGenerator[Event]:
+    """`start` reads files and writes to the store, so it is called on a thread."""
+    starting = asyncio.ensure_future(asyncio.to_thread(start, asyncio.get_running_loop()))
+    try:
+        run = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        starting.add_done_callback(lambda done: done.cancelled() or done.exception() or done.result().stop())
+        raise
+    async with aclosing(run.events()) as events:
+        async for event in events:
+            yield event
+
+
+def _passed_on(config: RunnableConfig) -> Any:
+    """The rest of a caller's config may hold another graph's checkpointer."""
+    own = {
+        key: value for key, value in config.get("configurable", {}).items() if not key.startswith(("__", "checkpoint_"))
+    }
+    return {key: value for key, value in config.items() if key in _FOR_TRACING} | ({"configurable": own} if own else {})

@@ -3,25 +3,31 @@
 import threading
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from datetime import date
-from functools import cached_property, partial
+from functools import cache, partial
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage, HumanMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.messages import HumanMessage
+from langchain_core.tools import BaseTool
 
+from agent.config.kept import KEPT, described
 from agent.config.loading import BY_ITS_KEY
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
-from agent.config.settings import Settings
+from agent.config.settings import OWN_MODEL, Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.events import Event
+from agent.loop.assistants import settings_under
 from agent.loop.context import RunContext
+from agent.loop.delegation import delegate_tool
 from agent.loop.graph import build_graph
+from agent.loop.options import RunOptions
 from agent.loop.run import Run
 from agent.memory.history import History
 from agent.messages.attachments import Attachment, attached_to, is_partly_shown, named_apart, texts_in, with_room_shared
@@ -32,6 +38,7 @@ from agent.models.meter import Meter
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
 from agent.store import Store
+from agent.store.facts import Facts
 from agent.store.records import RunRecord, storable
 from agent.store.runs import new_run_id
 from agent.store.sessions import checked_name, new_session_name
@@ -39,6 +46,19 @@ from agent.text.strings import QUESTION_CHARACTERS
 from agent.toolbox.catalog import Catalog, ToolLike
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
+
+_CHOOSING_TOOLS = (
+    "tool",
+    "add_tool",
+    "drop_tool",
+    "tools_dir",
+    "no_tools",
+    "docs",
+    "data",
+    "mcp",
+    "skills",
+    "encoding",
+)
 
 
 def today() -> str:
@@ -63,26 +83,19 @@ class Runner:
         middleware: Sequence[AgentMiddleware[Any, Any]] = (),
         store: Store | None = None,
         executor: Callable[..., Executor] = Executor,
+        askers: Sequence[Path] = (),
     ) -> None:
-        """A replay brings its own `store` and `executor`."""
-        self.settings, self._middleware, self._executor = settings, middleware, executor
-        self.prompts = prompts = Prompts(settings)
-        self.store = store or Store(settings.home)
-        self.catalog = Catalog(settings, prompts, tools)
+        """A replay brings its own `store` and `executor`. `askers` are the assistants that delegate to this one."""
+        self._given, self._middleware, self._executor = tools, middleware, executor
+        self._askers = [*askers, *(Path(file).resolve() for file in filter(None, [settings.assistant]))]
+        self._compiling, self._assistants = threading.Lock(), ExitStack()
         self._middlewares_tools = [tool for each in middleware for tool in getattr(each, "tools", [])]
-        self.tools = Toolset([*self.catalog.tools(), *self._middlewares_tools])
-        self.models = Models(settings, prompts, model)
-        self._graphs: dict[Toolset, Any] = {}
-        self._compiling = threading.Lock()
-        why, names = settings.origins.get("model", ""), set(map(loose_name, self.tools.by_name))
-        self._notices = [
-            *settings.warnings,
-            *[f"Using {settings.model}, {why}. -m names another."] * why.startswith(BY_ITS_KEY),
-            *(self._describe(warning) for warning in self.catalog.warnings),
-            *(f"--allow {name} names no tool in use." for name in settings.allow if loose_name(name) not in names),
-            *(f"{file} overrides no prompt. Check its name." for file in prompts.unused_files()),
-            *(f"{file} is no longer used, and can be deleted." for file in prompts.retired_files()),
-        ]
+        self.settings, self.prompts = settings, Prompts(settings)
+        self.store = store or Store(settings.home)
+        self.models = Models(settings, self.prompts, model)
+        self._graphs: dict[Toolset, Any]
+        self._take_tools(settings, self.prompts)
+        self._notices = self._notices_of_the_set_up()
 
     def take_notices(self) -> list[str]:
         """Warnings about the set-up, each given once."""
@@ -90,29 +103,41 @@ class Runner:
         return notices
 
     def change_settings(self, settings: Settings) -> None:
-        """Another model or memory, with the same tools."""
-        self.settings, self.models, self._graphs = settings, self.models.under(settings), {}
+        """If they can't be used, nothing changes."""
+        prompts, models = Prompts(settings), self.models.under(settings)
+        if any(getattr(settings, name) != getattr(self.settings, name) for name in _CHOOSING_TOOLS):
+            old = self.catalog
+            self._take_tools(settings, prompts)
+            old.close()
+        said = set(self._notices_of_the_set_up())
+        self.settings, self.prompts, self.models, self._graphs = settings, prompts, models, {}
+        self._notices += [notice for notice in self._notices_of_the_set_up() if notice not in said]
 
-    def start(
-        self,
-        question: str,
-        session: str | None = None,
-        history: Sequence[BaseMessage] | None = None,
-        config: RunnableConfig | None = None,
-        files: Sequence[Attachment] = (),
-    ) -> Run:
-        """`history`, from a caller who keeps the conversation, takes the place of memory. `config` brings callbacks."""
-        check_question(question, files)
-        self.check_attachments(files)
+    def assistant(self, file: Path, host: Settings | None = None) -> "Runner":
+        """A runner for it, which is closed with this one."""
+        settings = settings_under(host or self.settings, file)
+        own_model = self.models.backend(Monitor()) if settings.origins.get("model") == OWN_MODEL else None
+        runner = self._assistants.enter_context(Runner(settings, model=own_model, askers=self._askers if host else ()))
+        runner.take_notices()
+        return runner
+
+    def description(self) -> str:
+        """For whoever has this agent as a tool."""
+        return self.settings.description or self.prompts.render("tool.delegate", name=self.settings.assistant_name)
+
+    def start(self, question: str, session: str | None = None, options: RunOptions | None = None) -> Run:
+        options = options or RunOptions()
+        check_question(question, options.files)
+        self.check_attachments(options.files)
         name = new_session_name() if session is None else checked_name(session)
-        asked, run_id = self._with_files(HumanMessage(storable(question)), files, name), new_run_id()
+        asked, run_id = self._with_files(HumanMessage(storable(question)), options.files, name), new_run_id()
         self.store.claim_new(run_id, name)
         try:
-            record = self.store.runs.start(run_id, name, asked, today(), self.settings.stored())
+            record = self.store.runs.start(run_id, name, asked, today(), self._settings_for(options).stored())
         except BaseException:
             self.store.release(run_id)
             raise
-        return Run(self, record, history, config)
+        return Run(self, record, options)
 
     def check_attachments(self, files: Sequence[Attachment]) -> None:
         images = [file["name"] for file in files if "image" in file]
@@ -130,20 +155,20 @@ class Runner:
             )
         return asked
 
-    def resume(self, record: RunRecord) -> Run:
+    def resume(self, record: RunRecord, options: RunOptions | None = None) -> Run:
         if not self.store.claim_again(record):
             raise UsageError(f"Run {record.id} is still going on in another process.")
-        record = self.store.runs.get(record.id)  # it may have ended since it was read
-        if not record.can_resume:
+        seen, record = record, self.store.runs.get(record.id)  # it may have gone on since it was read
+        if not record.can_resume or record.pending != seen.pending:
             self.store.release(record.id)
             raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
         if not any(isinstance(message, HumanMessage) for message in self.store.runs.messages(record)):
             self.store.release(record.id)
             raise UsageError(f"The question of run {record.id} is damaged in the store. Ask it again.")
         self.store.runs.reopen(record)
-        return Run(self, record)
+        return Run(self, record, options or RunOptions())
 
-    def context(self, record: RunRecord, listener: Callable[[Event], None]) -> RunContext:
+    def context(self, record: RunRecord, options: RunOptions, listener: Callable[[Event], None]) -> RunContext:
         messages = self.store.sessions.with_attachments(record.session)
         attachments = texts_in(messages)
         own = (
@@ -153,13 +178,9 @@ class Runner:
         )
         # Memory may leave out an earlier turn's attachment.
         is_all_shown = attachments.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
-        tools = self.tools if is_all_shown else self._with_file_tools
-        parts = self.store, self.settings, self.prompts, tools, self.models
+        tools = self.tools if is_all_shown else self._with_file_tools()
+        parts = self.store, self._settings_for(options), self.prompts, tools, self.models, options
         return RunContext(record, *parts, self._executor, listener, attachments)
-
-    @cached_property
-    def _with_file_tools(self) -> Toolset:
-        return Toolset([*self.catalog.file_tools(), *self.tools.by_name.values()])
 
     def graph(self, model: BaseChatModel, tools: Toolset) -> Any:
         with self._compiling:
@@ -176,10 +197,12 @@ class Runner:
         """A session as memory sees it, outside a run."""
         sessions, model = self.store.sessions, partial(self.model, monitor)
         last = sessions.last_position(session)
-        return History(sessions, session, last, self.settings, self.prompts, self.models, model, monitor)
+        facts = Facts.for_a_run(self.store.database, self.settings)
+        return History(sessions, session, last, self.settings, self.prompts, self.models, model, monitor, facts)
 
     def close(self) -> None:
         self.catalog.close()
+        self._assistants.close()
         self.models.close()
         self.store.close()
 
@@ -188,6 +211,36 @@ class Runner:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.close()
+
+    def _settings_for(self, options: RunOptions) -> Settings:
+        return self.settings.model_copy(update=options.settings) if options.settings else self.settings
+
+    def _take_tools(self, settings: Settings, prompts: Prompts) -> None:
+        self.catalog = catalog = Catalog(settings, prompts, self._given, partial(self._delegate, settings))
+        self.tools = tools = Toolset([*catalog.tools(), *self._middlewares_tools])
+        self._with_file_tools = cache(lambda: Toolset([*catalog.file_tools(), *tools.by_name.values()]))
+        self._graphs = {}
+
+    def _delegate(self, host: Settings, file: Path) -> BaseTool:
+        if file.resolve() in self._askers:
+            circle = " → ".join(each.stem for each in (*self._askers, file))
+            raise UsageError(f"The assistants ask each other in a cycle: {circle}. Take one out of the other's tools.")
+        runner = self.assistant(file, host)
+        return delegate_tool(file.stem, runner.description(), lambda: runner, RunOptions())
+
+    def _notices_of_the_set_up(self) -> list[str]:
+        settings, names = self.settings, set(map(loose_name, self.tools.by_name))
+        why = settings.origins.get("model", "")
+        kept = described(settings, [name for name, origin in settings.origins.items() if origin == KEPT])
+        return [
+            *settings.warnings,
+            *[f"Using {settings.model}, {why}. -m names another."] * why.startswith(BY_ITS_KEY),
+            *[f"This conversation keeps {kept}."] * bool(kept),
+            *(self._describe(warning) for warning in self.catalog.warnings),
+            *(f"--allow {name} names no tool in use." for name in settings.allow if loose_name(name) not in names),
+            *(f"{file} overrides no prompt. Check its name." for file in self.prompts.unused_files()),
+            *(f"{file} is no longer used, and can be deleted." for file in self.prompts.retired_files()),
+        ]
 
     def _describe(self, warning: Exception) -> str:
         debug = self.settings.debug and warning.__cause__

@@ -7,6 +7,7 @@ from langchain_core.messages import BaseMessage
 from agent.config.choices import MemoryKind
 from agent.memory import auto, entity, graph, recent, summary, vector
 from agent.memory.history import History
+from agent.memory.lasting import lasting
 
 KINDS: dict[MemoryKind, Callable[[History, str], list[BaseMessage]]] = {
     "none": recent.none,
@@ -23,4 +24,10 @@ KINDS: dict[MemoryKind, Callable[[History, str], list[BaseMessage]]] = {
 
 
 def recall(history: History, question: str) -> list[BaseMessage]:
-    return KINDS[history.settings.memory](history, question) if history.last else []
+    if facts := lasting(history, question):  # they share the budget, but never take the last turns' place
+        history = history.within(max(history.budget - history.tokens(facts), history.budget // 4))
+    return [*facts, *recall_session(history, question)]
+
+
+def recall_session(history: History, question: str) -> list[BaseMessage]:
+    return KINDS[history.settings.memory](history, question) if history.last > 0 else []

@@ -2,7 +2,7 @@
 
 from langchain_core.messages import BaseMessage
 
-from agent.memory.facts import extracted, recall_facts
+from agent.memory.drawn_facts import extracted, recall_facts
 from agent.memory.history import History
 
 

@@ -4,8 +4,8 @@ import re
 
 from langchain_core.messages import BaseMessage
 
+from agent.memory.drawn_facts import extracted, recall_facts
 from agent.memory.extraction import Fact
-from agent.memory.facts import extracted, recall_facts
 from agent.memory.history import History
 from agent.text.ranking import fold
 

@@ -14,6 +14,7 @@ from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call,
 from agent.models.abilities import Abilities
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
+from agent.store.facts import Facts
 from agent.store.sessions import Sessions
 from agent.text.strings import shorten
 
@@ -38,6 +39,7 @@ class History:
     models: Models
     model: Callable[[], RunModel]
     monitor: Monitor
+    facts: Facts | None = None
 
     @cached_property
     def abilities(self) -> Abilities:
@@ -66,8 +68,10 @@ class History:
         note: list[BaseMessage] = [SystemMessage(self.prompts.render("memory.left_out"))]
         if (room := self.budget - self.tokens(note)) < self.budget // 2:  # the note would take the turns' place
             return flatten(choose(self))
-        smaller = replace(self, settings=self.settings.model_copy(update={"memory_tokens": room}))
-        return [*note, *flatten(choose(smaller))]
+        return [*note, *flatten(choose(self.within(room)))]
+
+    def within(self, budget: int) -> "History":
+        return replace(self, settings=self.settings.model_copy(update={"memory_tokens": budget}))
 
     def backwards(self) -> Iterator[Exchange]:
         return (self._exchange(*stored) for stored in self.sessions.backwards(self.session, self.last))

@@ -20,7 +20,10 @@ REFUSED = "refused"  # the tool wasn't run
 ATTACHED = "attached"  # files and images, as in attachments.py
 QUESTION = "question"  # the person's own words, where attachments have been written into the text
 SEND_BACK = "send_back"  # a server's own fields, which it wants back with the call
-MAKER = "maker"  # in `response_metadata`: the model that wrote the reply
+FACTS = "facts"  # the numbers of the remembered facts that the message lists
+# Keys in `response_metadata`.
+MAKER = "maker"  # the model that wrote the reply
+SECONDS, TRACEBACK = "seconds", "traceback"  # of a tool's call
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 # Each step goes over every call so far, and `json.dumps` would build an encoder for each.

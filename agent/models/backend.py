@@ -12,6 +12,7 @@ from agent.models.endpoint import Endpoint
 from agent.models.prices import Rates
 
 STREAM = "stream"  # among the options that a server can refuse
+SCHEMA = "answer_schema"
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Backend:
     may_cut_prompts: bool = False  # without saying so
     how_to_get_it: str = "Choose another with -m."  # when the server has no such model
     spell: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a call's options, as this server wants them
+    hold_to: Callable[[dict[str, Any], bool], dict[str, Any]] = lambda schema, has_tools: {}  # options for a schema
     learn: Callable[[str], bool] = lambda refusal: False  # whether it will now ask differently
     release: Callable[[], None] = lambda: None  # lets go of memory at once
     refused: set[str] = field(default_factory=set)  # options that the server has turned down

@@ -1,9 +1,18 @@
 """Counting a run's model calls, tokens and cost."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import replace
 
 from agent.events import Usage
+
+
+def total_of(usages: Iterable[Usage]) -> Usage:
+    used = [usage for usage in usages if usage.model_calls]
+    costs = [usage.cost_usd for usage in used]
+    counts = (sum(getattr(usage, name) for usage in used) for name in ("model_calls", "input_tokens", "output_tokens"))
+    cost = None if None in costs else sum(filter(None, costs), 0.0)
+    return Usage(next(counts), next(counts), next(counts), cost, sum(usage.seconds for usage in used))
 
 
 class Meter:

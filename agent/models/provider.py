@@ -46,7 +46,9 @@ class Models:
 
     def under(self, settings: Settings) -> "Models":
         """For other settings. The model stays loaded if they name the same one."""
-        if settings.model == self._settings.model:
+        if all(
+            getattr(settings, name) == getattr(self._settings, name) for name in ("model", "base_url", "context_window")
+        ):
             return Models(settings, self._prompts, self._backend)
         provider_of(settings).describe(settings)
         return Models(settings, self._prompts)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ from agent.core.errors import (
 from agent.core.monitor import Monitor
 from agent.events import ModelCalled, Notice
 from agent.messages.transcript import MAKER, readable, role_of
-from agent.models.backend import STREAM, Backend, own_backend
+from agent.models.backend import SCHEMA, STREAM, Backend, own_backend
 from agent.models.boundary.faults import Fault, diagnose
 from agent.models.boundary.replies import KNOWN_ENDINGS, SpokenText, assemble
 from agent.models.boundary.requests import for_a_server, with_whole_schema
@@ -59,6 +60,8 @@ class CallRecord:
     tools: Sequence[dict[str, Any]]
     reply: AIMessage
     cost: float | None
+    model: str
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class RunModel(BaseChatModel):
     watch: is given the reply so far as it grows, and returns True to end it there.
     grammar: Lark, for a model that has that ability.
     favour: words, each with a bonus to its score, likewise.
+    answer_schema: for a provider that can hold a reply to a JSON Schema.
     longest: the most tokens worth waiting for. Only `hf:` models follow it.
     think: whether an `hf:` model follows --reasoning-effort. By default, only a step does.
 
@@ -89,6 +93,7 @@ class RunModel(BaseChatModel):
     monitor: Monitor
     meter: Meter
     record: Callable[[CallRecord], None] = lambda call: None
+    check_above: Callable[[], None] = lambda: None  # the limit of cost of the run that delegated this one
     others: SkipValidation[dict[int, Backend]] = Field(default_factory=dict)
 
     @property
@@ -125,7 +130,7 @@ class RunModel(BaseChatModel):
     ) -> AIMessage:
         """Unlike the inherited one, it tells callbacks nothing. The model inside does, so they see a call once."""
         call = _Call(self._convert_input(input).to_messages(), options, stop or [], config)
-        self._check_cost()
+        self.check_cost()
         shown = None
         if self.settings.show_prompt:
             shown = redact(_shown(self._as_sent(call.messages), options.get("tools")))
@@ -147,8 +152,9 @@ class RunModel(BaseChatModel):
         given = {name: value for name, value in call.options.items() if name not in _OWN_OPTIONS}
         while True:
             self.monitor.check()
-            wanted = self.backend.options | given
+            wanted = self.backend.options | self.settings.model_dump(include={"temperature"}, exclude_none=True) | given
             sent = {name: value for name, value in wanted.items() if name not in self.backend.refused | call.left_out}
+            started = time.monotonic()
             try:
                 reply = self._receive(call, sent)
             except AgentError:
@@ -159,11 +165,11 @@ class RunModel(BaseChatModel):
                 self._recover(fault, call, error, retries)
                 continue
             self._judge_ending(reply, call)
-            self._account(call.messages, call.options, reply)
+            self._account(call.messages, call.options, reply, time.monotonic() - started)
             if not (cause := _why_unfit(reply)):
                 return reply
             self._recover(Fault("transient", cause), call, None, retries)
-            self._check_cost()
+            self.check_cost()
 
     def _judge_ending(self, reply: AIMessage, call: _Call) -> None:
         """A finish reason that we don't know may mean that the reply broke off. Twice running, it is a habit."""
@@ -181,9 +187,10 @@ class RunModel(BaseChatModel):
             return
         if fault.kind == "parameter":
             # A cap that is too large for one prompt may suit the next.
-            refused = call.left_out if fault.option == "max_tokens" else self.backend.refused
+            refused = call.left_out if fault.option in ("max_tokens", SCHEMA) else self.backend.refused
             refused.update({STREAM, "stream_options"} if fault.option == STREAM else {str(fault.option)})
-            self.monitor.warn_once(f"The server refused a parameter ({message}). Going on without it.")
+            if fault.option != SCHEMA:  # the prompt asks for it too
+                self.monitor.warn_once(f"The server refused a parameter ({message}). Going on without it.")
             return
         if fault.kind != "transient":
             raise _ERRORS.get(fault.kind, AgentError)(message) from error
@@ -228,7 +235,12 @@ class RunModel(BaseChatModel):
 
     def _stream_from_backend(self, call: _Call, sent: dict[str, Any]) -> Iterator[AIMessage]:
         chat: Any = self.backend.chat
-        options = self.backend.spell(sent)
+        options = self.backend.spell({name: value for name, value in sent.items() if name != SCHEMA})
+        if sent.get(SCHEMA):
+            held = self.backend.hold_to(sent[SCHEMA], bool(call.options.get("tools")))
+            options = options | {
+                name: options[name] | value if name in options else value for name, value in held.items()
+            }
         if self.backend.in_process:
             options = options | _in_process_options(call.options) | {"monitor": self.monitor}
         elif tools := call.options.get("tools"):
@@ -243,7 +255,7 @@ class RunModel(BaseChatModel):
         else:
             yield from chat.stream(self._as_sent(call.messages), call.config, **options)
 
-    def _account(self, messages: list[BaseMessage], options: dict[str, Any], reply: AIMessage) -> None:
+    def _account(self, messages: list[BaseMessage], options: dict[str, Any], reply: AIMessage, seconds: float) -> None:
         characters = sum(len(message.text) for message in messages)
         if not (usage := reply.usage_metadata):
             # A stream that was ended early, like some servers, gives no counts.
@@ -257,12 +269,23 @@ class RunModel(BaseChatModel):
             )
         cost = self._price(usage)
         self.meter.add(usage["input_tokens"], usage["output_tokens"], cost)
-        self.record(CallRecord(options.get("purpose", "tool"), messages, options.get("tools") or [], reply, cost))
+        self.record(
+            CallRecord(
+                options.get("purpose", "tool"),
+                messages,
+                options.get("tools") or [],
+                reply,
+                cost,
+                self.backend.name,
+                seconds,
+            )
+        )
 
     def _price(self, usage: UsageMetadata) -> float | None:
         return price(self.backend.name, self.backend.endpoint, self.backend.rates, usage)
 
-    def _check_cost(self) -> None:
+    def check_cost(self) -> None:
+        self.check_above()
         if (limit := self.settings.max_cost) is None or self.backend.rates == FREE:
             return
         if self._price(UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)) is None:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import secrets
+import threading
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
@@ -11,50 +12,72 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
 from starlette.exceptions import HTTPException
 
+from agent.config.assistants import assistants_in
 from agent.core.errors import AgentError, QuestionTooLong, UsageError
+from agent.loop.options import RunOptions
 from agent.loop.runner import Runner, check_question
-from agent.server.gate import Access, Gate
+from agent.server.gate import HEALTH, Access, Gate
 from agent.server.runs import Ended, Events, RunPool
 from agent.server.stream import HELD_CHARACTERS, chunks
 from agent.server.wire import MODEL_NAME, ChatRequest, Json, Reply, error_response
 
 LARGEST_REQUEST_BYTES = 8 * 2**20
-_MODEL = {"id": MODEL_NAME, "object": "model", "created": 0, "owned_by": "mrkl-agent"}
 
 
 def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> FastAPI:
-    app, runs = FastAPI(openapi_url=None), RunPool(runner, log)
+    app, own, opening = FastAPI(openapi_url=None), RunPool(runner, log), threading.Lock()
     app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Gate, access)
     for kind in (AgentError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
-    has_schema = runner.settings.answer_schema is not None
-    held: float = HELD_CHARACTERS if runner.tools.by_name else 0
-    if has_schema:  # an answer may be sent back, however long it is
-        held = math.inf
+    assistants = {name: file for name, file in assistants_in(runner.settings.home).items() if name != MODEL_NAME}
+    pools = {name: own for name, file in assistants.items() if str(file) == runner.settings.assistant}
+    listed = {
+        name: {"id": name, "object": "model", "created": 0, "owned_by": "mrkl-agent"}
+        for name in (MODEL_NAME, *assistants)
+    }
+
+    def pool_for(name: str) -> RunPool:
+        """An assistant's tools are started when it is first asked for."""
+        with opening:
+            if name not in pools:
+                pools[name] = RunPool(runner.assistant(assistants[name]), log)
+            return pools[name]
+
+    @app.get(HEALTH)
+    async def health() -> Json:
+        return {"status": "ok"}
 
     @app.get("/v1/models")
     async def models() -> Json:
-        return {"object": "list", "data": [_MODEL]}
+        return {"object": "list", "data": list(listed.values())}
 
-    @app.get(f"/v1/models/{MODEL_NAME}")
-    async def model() -> Json:
-        return _MODEL
+    @app.get("/v1/models/{name}")
+    async def model(name: str) -> Json:
+        if name not in listed:
+            raise HTTPException(404, "Not Found")
+        return listed[name]
 
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         asked = await asyncio.to_thread(ChatRequest.read, await _body(request))
+        pool = await asyncio.to_thread(pool_for, asked.model) if asked.model in assistants else own
+        chosen = pool.runner
+        has_schema = chosen.settings.answer_schema is not None
         if (asked.response_format or {}).get("type", "text") != "text" and not has_schema:
             raise UsageError("response_format isn't taken. For JSON answers, start the server with --schema.")
-        question, files, history = await asyncio.to_thread(asked.question_and_history, runner.prompts)
+        question, files, history = await asyncio.to_thread(asked.question_and_history, chosen.prompts)
         check_question(question, files)
-        runner.check_attachments(files)
-        start = partial(runner.start, question, f"serve:{secrets.token_hex(8)}", history, files=files)
-        events, reply = runs.start(start, request.receive), Reply(asked.model)
+        chosen.check_attachments(files)
+        start = partial(
+            chosen.start, question, f"serve:{secrets.token_hex(8)}", RunOptions(history, files, asked.settings())
+        )
+        events, reply = pool.start(start, request.receive), Reply(asked.model)
         if not asked.stream:
             return await _whole(events, reply)
-        with_usage = bool((asked.stream_options or {}).get("include_usage"))
-        return await _streamed(chunks(events, reply, held, with_usage))
+        # With a schema an answer may be sent back, however long it is.
+        held = math.inf if has_schema else HELD_CHARACTERS * bool(chosen.tools.by_name)
+        return await _streamed(chunks(events, reply, held, bool((asked.stream_options or {}).get("include_usage"))))
 
     return app
 
@@ -92,7 +115,7 @@ async def _streamed(stream: AsyncIterator[str]) -> Response:
 
 async def _as_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        routes = " The routes are POST /v1/chat/completions and GET /v1/models."
+        routes = " The routes are POST /v1/chat/completions, GET /v1/models and GET /health."
         message = f"{error.detail}.{routes}" if error.status_code in (404, 405) else error.detail
         return error_response(error.status_code, message, headers=error.headers)
     if isinstance(error, UsageError):

@@ -13,6 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from agent.core.errors import UsageError
 from agent.server.wire import error_response
 
+HEALTH = "/health"  # open to any probe, since it tells nothing
+
 
 class Access:
     def __init__(
@@ -47,7 +49,11 @@ class Gate:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (refusal := self._access.refusal(scope["method"], Headers(scope=scope))):
+        if (
+            scope["type"] == "http"
+            and scope["path"] != HEALTH
+            and (refusal := self._access.refusal(scope["method"], Headers(scope=scope)))
+        ):
             await refusal(scope, receive, send)
         else:
             await self._app(scope, receive, send)

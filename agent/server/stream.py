@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from agent.core.errors import AgentError
-from agent.events import AnswerDelta, AnswerDiscarded, ToolCalled, ToolFinished
+from agent.events import AnswerDelta, AnswerDiscarded, Delegated, ToolCalled, ToolFinished
 from agent.server.runs import Ended, Events
 from agent.server.wire import Reply, error_body, server_event
 from agent.text.strings import json_text, one_line
@@ -53,6 +53,8 @@ async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -
                 yield reply.chunk(reasoning_content=f"→ {tool} {one_line(json_text(arguments), 200)}\n")
             case ToolFinished(step):
                 yield reply.chunk(reasoning_content=f"← {one_line(step.observation, 200)}\n")
+            case Delegated(name, ToolCalled(_, tool, arguments)):
+                yield reply.chunk(reasoning_content=f"  {name} │ → {tool} {one_line(json_text(arguments), 200)}\n")
             case Ended(result):
                 if result.answer is None or result.status == "failed":
                     raise event.as_error()

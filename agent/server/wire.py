@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import BaseModel, Field, ValidationError
 
 from agent.config.prompts import Prompts
+from agent.config.settings import named_user
 from agent.core.errors import UsageError
 from agent.events import Result
 from agent.memory.history import sendable
@@ -29,7 +30,7 @@ Json = dict[str, Any]
 
 
 class ChatRequest(BaseModel):
-    """Other fields are ignored: front ends send their own sampling options and tools unasked."""
+    """Other fields are ignored: front ends send other sampling options and tools unasked."""
 
     messages: list[Json] = Field(min_length=1)
     model: str = Field(MODEL_NAME, max_length=200)
@@ -37,6 +38,8 @@ class ChatRequest(BaseModel):
     stream_options: Json | None = None
     n: Literal[1] | None = 1
     response_format: Json | None = None
+    temperature: float | None = Field(None, ge=0, le=2, allow_inf_nan=False)
+    user: Any = None
 
     @classmethod
     def read(cls, body: bytes) -> "ChatRequest":
@@ -45,6 +48,10 @@ class ChatRequest(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}.") from None
+
+    def settings(self) -> Json:
+        temperature = {} if self.temperature is None else {"temperature": self.temperature}
+        return temperature | ({"user": named_user(self.user)} if self.user else {})
 
     def question_and_history(self, prompts: Prompts) -> tuple[str, list[Attachment], list[BaseMessage]]:
         """Front ends send the whole history, so refusing an old attachment would end the conversation for good."""

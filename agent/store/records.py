@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from langchain_core.messages import BaseMessage, messages_from_dict
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent.config.secrets import redact
-from agent.events import Status
+from agent.events import PendingCall, Status
 from agent.text.strings import valid_json
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # what `decode` raises on it
@@ -39,10 +40,12 @@ class RunRecord:
     error: str | None
     unverified: list[str]
     seconds: float
+    pending: list[PendingCall]
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "RunRecord":
         decoded = {"settings": _json_or_none(row["settings"]), "unverified": _json_or_none(row["unverified"]) or []}
+        decoded["pending"] = [PendingCall(**call) for call in _json_or_none(row["pending"]) or []]
         values: dict[str, Any] = dict(row) | decoded | {"session": row["name"]}
         del values["name"], values["setup"]
         return cls(**values)
@@ -53,7 +56,9 @@ class RunRecord:
 
     @property
     def can_resume(self) -> bool:
-        return self.settings is not None and (self.status in (None, "interrupted", "failed") or self.ran_out_of_time)
+        return self.settings is not None and (
+            self.status in (None, "interrupted", "failed", "paused") or self.ran_out_of_time
+        )
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,10 @@ class StoredCall:
     purpose: str
     prompt: list[str]
     reply: BaseMessage
+    seconds: float | None = None
+    cost: float | None = None
+    recalled: Sequence[str] = ()  # the rest of the prompt, as it is given to be stored
+    facts: Sequence[int] = ()
 
 
 class ToolDefinition(BaseModel):

@@ -6,9 +6,11 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import takewhile
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 
 from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
@@ -17,10 +19,12 @@ from agent.messages.transcript import steps_in
 from agent.store.database import Database
 from agent.store.records import DAMAGE, OUT_OF_TIME, RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.text.ranking import fold, terms
+from agent.text.strings import valid_json
 
 _RUNS = "SELECT runs.*, sessions.name FROM runs JOIN sessions ON sessions.number = runs.session"
 # Sessions that no person holds. `--continue` and `resume` pass over them.
-ATTENDED = """NOT ((name GLOB 'batch:*' OR name GLOB 'eval:*' OR name GLOB 'serve:*')
+ATTENDED = """NOT ((name GLOB 'batch:*' OR name GLOB 'eval:*' OR name GLOB 'serve:*'
+                   OR name GLOB 'mcp:*' OR name GLOB 'delegate:*')
                    AND length(name) > 16 AND name NOT GLOB '*:*[^0-9a-f-]*')"""
 _INDEXED_CHARACTERS = 20_000
 
@@ -39,7 +43,7 @@ def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[Bas
         "id": new_run_id(),
         **columns,
         "session": session,
-        "position": (last or 0) + 1,
+        "position": max(last or 0, 0) + 1,
         "started": time.time(),
     }
     columns["question"] = storable(next((m.text for m in messages if m.type == "human"), ""))
@@ -52,7 +56,9 @@ def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[Bas
 
 def extend_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage]) -> bool:
     """Add to the session's last exchange, if it too came from outside."""
-    query = "SELECT number, position, settings FROM runs WHERE session = ? ORDER BY position DESC LIMIT 1"
+    query = (
+        "SELECT number, position, settings FROM runs WHERE session = ? AND position > 0 ORDER BY position DESC LIMIT 1"
+    )
     last = connection.execute(query, (session,)).fetchone()
     if last is None or last["settings"] is not None:
         return False
@@ -100,24 +106,16 @@ class Runs:
             self._session_of(connection, run)
             connection.execute("INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message)))
 
-    def record_call(
-        self, run: RunRecord, purpose: str, prompt: Sequence[str], reply: AIMessage, cost: float | None
-    ) -> None:
-        usage: Any = reply.usage_metadata
+    def record_call(self, run: RunRecord, call: StoredCall) -> None:
+        """Remembered facts are stored by their numbers, so that one that is removed is gone from here too."""
+        usage = call.reply.usage_metadata  # type: ignore[attr-defined]
         with self._database.transaction() as connection:
-            digests = " ".join(self._keep_texts(connection, run, prompt))
-            connection.execute(
-                "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    run.number,
-                    purpose,
-                    digests,
-                    encode(reply),
-                    usage["input_tokens"],
-                    usage["output_tokens"],
-                    cost,
-                ),
-            )
+            prompt, recalled = " ".join(self._keep_texts(connection, run, call.prompt)), None
+            if parts := [*(f"#{number}" for number in call.facts), *self._keep_texts(connection, run, call.recalled)]:
+                (recalled,) = self._keep_texts(connection, run, [" ".join(parts)])
+            counts = usage["input_tokens"], usage["output_tokens"], call.cost, call.seconds
+            row = run.number, call.purpose, prompt, encode(call.reply), *counts, recalled
+            connection.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def record_setup(self, run: RunRecord, setup: Setup) -> None:
         with self._database.transaction() as connection:
@@ -135,7 +133,8 @@ class Runs:
                 last = "SELECT max(number) FROM messages WHERE run = ?"
                 connection.execute(f"DELETE FROM messages WHERE number = ({last})", (run.number,))
             connection.execute(
-                "UPDATE runs SET status = NULL, answer = NULL, error = NULL WHERE number = ?", (run.number,)
+                "UPDATE runs SET status = NULL, answer = NULL, error = NULL, pending = NULL WHERE number = ?",
+                (run.number,),
             )
 
     def finish(self, run: RunRecord, result: Result, messages: Sequence[BaseMessage]) -> None:
@@ -143,13 +142,15 @@ class Runs:
         with self._database.transaction() as connection:
             session = self._session_of(connection, run)
             connection.execute(
-                "UPDATE runs SET status = ?, answer = ?, error = ?, unverified = ?, seconds = ? WHERE number = ?",
+                "UPDATE runs SET status = ?, answer = ?, error = ?, unverified = ?, seconds = ?, pending = ? "
+                "WHERE number = ?",
                 (
                     result.status,
                     answer,
                     error,
                     json.dumps(result.unverified),
                     result.usage.seconds,
+                    storable(valid_json(list(map(asdict, result.pending)))) if result.pending else None,
                     run.number,
                 ),
             )
@@ -164,13 +165,31 @@ class Runs:
             raise UsageError(f"{problem} {run_id!r}. `agent runs list` shows them.")
         return RunRecord.of(rows[0])
 
-    def latest(self, limit: int, session: str | None = None) -> list[RunRecord]:
-        where, values = ("AND name = ?", [session]) if session else ("", [])
-        return self._newest(f"settings IS NOT NULL {where}", limit, *values)
+    def latest(self, limit: int, session: str | None = None, status: str | None = None) -> list[RunRecord]:
+        wanted = {"name = ?": session, "coalesce(status, 'unfinished') = ?": status}
+        conditions = [condition for condition, value in wanted.items() if value]
+        return self._newest(" AND ".join(["settings IS NOT NULL", *conditions]), limit, *filter(None, wanted.values()))
+
+    def turns(self, session: str, limit: int) -> list[RunRecord]:
+        """The last ones that weren't undone, oldest first."""
+        return self._newest("name = ? AND position > 0", limit, session)[::-1]
+
+    def hide(self, run: RunRecord) -> None:
+        """From memory, which reads only the positions from 1 on. It must be its session's last."""
+        with self._database.transaction() as connection:
+            session = self._session_of(connection, run)
+            if connection.execute(
+                "SELECT 1 FROM runs WHERE session = ? AND position > ?", (session, run.position)
+            ).fetchone():
+                raise UsageError("Another process has added a turn to this session meanwhile. Try again.")
+            connection.execute("UPDATE runs SET position = -number WHERE number = ?", (run.number,))
+            _forget_derived(connection, session, run.position)
 
     def unfinished(self, limit: int) -> list[RunRecord]:
-        unfinished = f"(coalesce(status, 'failed') IN ('failed', 'interrupted') OR error GLOB '{OUT_OF_TIME}*')"
-        return self._newest(f"settings IS NOT NULL AND {unfinished} AND {ATTENDED}", limit)
+        unfinished = (
+            f"(coalesce(status, 'failed') IN ('failed', 'interrupted', 'paused') OR error GLOB '{OUT_OF_TIME}*')"
+        )
+        return self._newest(f"settings IS NOT NULL AND position > 0 AND {unfinished} AND {ATTENDED}", limit)
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""
@@ -188,15 +207,26 @@ class Runs:
         rows = self._database.rows("SELECT CAST(body AS BLOB) FROM messages WHERE run = ? ORDER BY number", run.number)
         return self._database.messages((body for (body,) in rows), run.session)
 
-    def calls(self, run: RunRecord) -> list[StoredCall]:
+    def calls(self, run: RunRecord, with_memory: bool = False) -> list[StoredCall]:
         query = "SELECT text FROM texts WHERE session = (SELECT session FROM runs WHERE number = ?) AND digest = ?"
-        rows = self._database.rows("SELECT purpose, prompt, reply FROM calls WHERE run = ? ORDER BY number", run.number)
 
-        def texts(digests: str) -> list[str]:
-            return [self._database.rows(query, run.number, digest)[0][0] for digest in digests.split()]
+        def text(part: str) -> str:
+            if part.startswith("#"):
+                rows = self._database.rows("SELECT text FROM facts WHERE number = ?", int(part[1:]))
+                return f"remembered: {rows[0][0] if rows else '(since removed)'}"
+            return str(self._database.rows(query, run.number, part)[0][0])
+
+        def stored(row: sqlite3.Row) -> StoredCall:
+            prompt = list(map(text, row["prompt"].split()))
+            if with_memory and row["recalled"]:
+                leading = len(list(takewhile(lambda part: part.startswith(("tools: ", "system: ")), prompt)))
+                prompt[leading:leading] = map(text, text(row["recalled"]).split())
+            return StoredCall(row["purpose"], prompt, decode(row["reply"]), row["seconds"], row["cost"])
 
         try:
-            return [StoredCall(purpose, texts(prompt), decode(reply)) for purpose, prompt, reply in rows]
+            return list(
+                map(stored, self._database.rows("SELECT * FROM calls WHERE run = ? ORDER BY number", run.number))
+            )
         except DAMAGE:
             raise AgentError(f"A model call of run {run.id} is damaged in the store. Ask its question again.") from None
 
@@ -226,6 +256,7 @@ class Runs:
             sources,
             run.unverified,
             self.usage(run),
+            run.pending,
         )
 
     def _newest(self, condition: str, limit: int, *values: Any) -> list[RunRecord]:

@@ -62,5 +62,19 @@ MIGRATIONS = [
     );
     CREATE VIRTUAL TABLE search USING fts5(session, terms, tokenize = 'ascii');
     """,
+    # From here on, a run that was undone has a negative position.
+    """
+    CREATE TABLE facts (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        user TEXT NOT NULL,
+        text TEXT NOT NULL,
+        created REAL NOT NULL
+    );
+    CREATE INDEX facts_of_user ON facts (user);
+    ALTER TABLE runs ADD COLUMN pending TEXT;
+    ALTER TABLE calls ADD COLUMN seconds REAL;
+    ALTER TABLE calls ADD COLUMN recalled TEXT;  -- a digest into `texts`, of a list of digests and of facts' numbers
+    CREATE INDEX messages_with_attachments ON messages (run) WHERE instr(CAST(body AS BLOB), '"attached": [');
+    """,
 ]
 VERSION = len(MIGRATIONS)

@@ -15,7 +15,7 @@ from agent.text.ranking import terms
 
 LONGEST_NAME = 200
 NO_END = 2**62
-HAS_ATTACHMENTS = """instr(body, '"attached": [')"""
+_HAS_ATTACHMENTS = """instr(CAST(body AS BLOB), '"attached": [')"""  # as in its index
 _PAGE = 16
 _MOST_TERMS = 48
 _NUMBER = "(SELECT number FROM sessions WHERE name = ?)"
@@ -36,9 +36,9 @@ class Sessions:
         self._database = database
 
     def newest(self, limit: int, everything: bool = False) -> list[SessionRecord]:
-        query = f"""SELECT name, updated, (SELECT count(*) FROM runs WHERE session = sessions.number),
+        query = f"""SELECT name, updated, (SELECT count(*) FROM runs WHERE session = sessions.number AND position > 0),
                    coalesce((SELECT substr(question, 1, 300) FROM runs WHERE session = sessions.number
-                             AND question != '' ORDER BY position LIMIT 1), '')
+                             AND question != '' AND position > 0 ORDER BY position LIMIT 1), '')
                    FROM sessions WHERE ? OR ({ATTENDED}) ORDER BY updated DESC LIMIT ?"""
         return [SessionRecord(*row) for row in self._database.rows(query, everything, limit)]
 
@@ -79,21 +79,25 @@ class Sessions:
         self._database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def messages(self, name: str) -> list[BaseMessage]:
-        return [message for _, messages in self.between(name, 0, NO_END) for message in messages]
+        """The whole transcript, with the turns that were undone."""
+        query = f"""SELECT CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
+                    WHERE session = {_NUMBER} ORDER BY runs.number, messages.number"""
+        return self._database.messages((body for (body,) in self._database.rows(query, name)), name)
 
     def with_attachments(self, name: str) -> list[BaseMessage]:
-        query = f"""SELECT CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
-                    WHERE session = {_NUMBER} AND {HAS_ATTACHMENTS} ORDER BY position"""
+        query = f"""SELECT CAST(body AS BLOB) FROM messages INDEXED BY messages_with_attachments
+                    CROSS JOIN runs ON run = runs.number
+                    WHERE session = {_NUMBER} AND position > 0 AND {_HAS_ATTACHMENTS} ORDER BY position"""
         return self._database.messages((body for (body,) in self._database.rows(query, name)), name)
 
     def last_position(self, name: str) -> int:
-        return int(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0)
+        return max(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0, 0)
 
     def between(self, name: str, first: int, last: int) -> list[tuple[int, list[BaseMessage]]]:
         """The exchanges at these positions, which count from 1."""
         query = f"""SELECT position, CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
                     WHERE session = {_NUMBER} AND position BETWEEN ? AND ? ORDER BY position, messages.number"""
-        rows = self._database.rows(query, name, first, last)
+        rows = self._database.rows(query, name, max(first, 1), last)
         groups = groupby(rows, lambda row: row[0])
         return [(position, self._database.messages((row[1] for row in group), name)) for position, group in groups]
 
@@ -116,7 +120,7 @@ class Sessions:
             f'session: "{session}" AND terms: ({either})',
             limit,
         )
-        return {position: score for position, score in rows if position <= last}
+        return {position: score for position, score in rows if 0 < position <= last}
 
     def derived(self, name: str, kind: str, last: int, limit: int = -1) -> dict[int, bytes]:
         """By position, the latest first."""

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NoReturn
 
 from langchain_core.tools import BaseTool
 
+from agent.config.assistants import PREFIX, find_assistant
 from agent.config.paths import bundled
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
@@ -46,12 +47,17 @@ class Entry:
 class Catalog:
     """`chosen` holds the tools of a run. Close it to stop the MCP servers."""
 
-    def __init__(self, settings: Settings, prompts: Prompts, given: Sequence[ToolLike] = ()) -> None:
-        self._settings, self._prompts, self._given = settings, prompts, given
+    def __init__(
+        self, settings: Settings, prompts: Prompts, given: Sequence[ToolLike], delegate: Callable[[Path], BaseTool]
+    ) -> None:
+        """`delegate` makes a tool of an assistant's file."""
+        self._settings, self._prompts, self._given, self._delegate = settings, prompts, given, cache(delegate)
         self._servers = ExitStack()
         self.warnings: list[AgentError] = []
         try:
-            self.chosen = _without_clashes(map(self._described, _theirs_first(self._choose())))
+            entries = _without_clashes(map(self._described, _theirs_first(self._choose())))
+            dropped = set(map(loose_name, settings.drop_tool))
+            self.chosen = [entry for entry in entries if loose_name(entry.tool.name) not in dropped]
         except BaseException:
             self.close()
             raise
@@ -95,6 +101,9 @@ class Catalog:
     def named(self, name: str) -> list[Entry]:
         if name.lower().startswith("community:"):
             return [Entry(found, "langchain-community") for found in community_tools(name.partition(":")[2])]
+        if name.startswith(PREFIX):
+            file = find_assistant(name.removeprefix(PREFIX), self._settings.home)
+            return [Entry(self._delegate(file), str(file))]
         if is_file_name(name):
             entries = _from_file(Path(name))
             if not entries:
@@ -119,7 +128,7 @@ class Catalog:
         no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
         names = [] if no_tools else settings.tool
         adds: dict[str, list[Any]] = {
-            name: getattr(settings, name) for name in ("add_tool", "tools_dir", "docs", "data", "mcp")
+            name: getattr(settings, name) for name in ("add_tool", "tools_dir", "docs", "data", "skills", "mcp")
         }
         for name in adds:
             # --no-tools also turns off what the configuration adds, but not what is added beside it.
@@ -127,7 +136,11 @@ class Catalog:
                 adds[name] = []
         wanted = [*(names or []), *adds["add_tool"]]
         named = [entry for name in [*wanted, *["docs"] * bool(adds["docs"])] for entry in self.named(name)]
-        brought = [*FILE_TOOLS[1:] * bool(adds["docs"]), *["sql"] * bool(adds["data"])]
+        brought = [
+            *FILE_TOOLS[1:] * bool(adds["docs"]),
+            *["sql"] * bool(adds["data"]),
+            *["skill"] * bool(adds["skills"]),
+        ]
         named += [entry for name in brought for entry in _bundled(name)]
         for entry in named:
             if reason := self.why_unavailable(entry):
@@ -139,6 +152,8 @@ class Catalog:
         entries = [*filter(self._is_available, found), *named, *given]
         if names is None and any(entry.tool.name == "search" and entry.origin == BUNDLED for entry in entries):
             entries += [entry for entry in _bundled("fetch") if not self.why_unavailable(entry)]
+        if names is None and (settings.home / "skills").is_dir():
+            entries += [entry for entry in _bundled("skill") if not self.why_unavailable(entry)]
         in_use = [entry.tool.name for entry in entries if entry.origin != BUNDLED or entry.tool.name in OLDEST_TOOLS]
         return [*entries, *self._from_servers(adds["mcp"], names is None, in_use)]
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from asyncio import AbstractEventLoop
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from agent.core.monitor import Monitor
 from agent.events import Source
 from agent.messages.attachments import fitting_length
 from agent.models.abilities import Abilities
+from agent.store.facts import Facts
 from agent.text import ranking
 
 if TYPE_CHECKING:
@@ -37,6 +39,11 @@ class Scope:
     abilities: Callable[[], Abilities] = Abilities
     messages: Callable[[], list[BaseMessage]] = list
     attachments: Mapping[str, str] = field(default_factory=dict)
+    facts: Facts | None = None
+    deps: Any = None
+    run: str = ""
+    session: str = ""
+    loop: AbstractEventLoop | None = None  # the caller's, for async tools
     source_numbers: dict[str, int] = field(default_factory=dict)  # by URL
     state: dict[Any, Any] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -57,6 +64,26 @@ class Context:
     def model(self) -> BaseChatModel:
         """The run's model. Its calls are retried, counted and stored like the loop's own."""
         return self._scope.model()
+
+    @property
+    def deps(self) -> Any:
+        """What the caller gave as `deps=`. The model never sees it."""
+        return self._scope.deps
+
+    @property
+    def run(self) -> str:
+        return self._scope.run
+
+    @property
+    def session(self) -> str:
+        return self._scope.session
+
+    @property
+    def facts(self) -> Facts:
+        """What is remembered of this run's user between conversations."""
+        if not self._scope.facts:
+            raise ToolError(self.prompt("memory.nobodys_facts"))
+        return self._scope.facts
 
     @property
     def messages(self) -> list[BaseMessage]:
@@ -140,6 +167,14 @@ current: ContextVar[Context] = ContextVar("tool_context")
 
 def is_abandoned() -> bool:
     return bool((call := current.get(None)) and call.abandoned)
+
+
+def callers_loop() -> AbstractEventLoop | None:
+    return call._scope.loop if (call := current.get(None)) else None
+
+
+def monitor_of_the_call() -> Monitor:
+    return context()._monitor
 
 
 def context() -> Context:

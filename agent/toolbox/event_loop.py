@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from agent.core.errors import Cancelled
 from agent.core.monitor import POLL_SECONDS
-from agent.toolbox.context import is_abandoned
+from agent.toolbox.context import callers_loop, current, is_abandoned, monitor_of_the_call
 
 T = TypeVar("T")
 _BLOCKED_SECONDS = 0.5
@@ -26,20 +26,7 @@ class EventLoop:
         threading.Thread(target=self._loop.run_forever, daemon=True, name="async tools").start()
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        """It is cancelled when the tool call that it serves times out, or its run ends."""
-
-        async def guarded() -> T:
-            try:
-                return await coroutine
-            except (SystemExit, KeyboardInterrupt) as error:  # it would stop the loop for every tool
-                raise RuntimeError(repr(error)) from error
-
-        future = asyncio.run_coroutine_threadsafe(guarded(), self._loop)
-        while not wait([future], POLL_SECONDS).done and not future.cancelled():
-            if is_abandoned():
-                future.cancel()
-                raise Cancelled
-        return future.result()
+        return _run_on(self._loop, coroutine)
 
     def is_free(self) -> bool:
         if self._answered.is_set():
@@ -48,12 +35,33 @@ class EventLoop:
         return self._answered.wait(self._asked_at + _BLOCKED_SECONDS - time.monotonic())
 
 
+def _run_on(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, T]) -> T:
+    """It is cancelled when the tool call that it serves times out, or its run ends."""
+
+    async def guarded() -> T:
+        try:
+            return await coroutine
+        except (SystemExit, KeyboardInterrupt) as error:  # it would stop the loop for every tool
+            raise RuntimeError(repr(error)) from error
+
+    future = asyncio.run_coroutine_threadsafe(guarded(), loop)
+    if current.get(None):
+        monitor_of_the_call().on_cancel(future.cancel)
+    while not wait([future], POLL_SECONDS).done and not future.cancelled():
+        if is_abandoned():
+            future.cancel()
+            raise Cancelled
+    return future.result()
+
+
 _loops: list[EventLoop] = []
 _choosing = threading.Lock()
 
 
 def run_async(coroutine: Coroutine[Any, Any, T]) -> T:
-    """On the same loop each time, unless a tool is blocking it."""
+    """On an async caller's loop. Otherwise on the same one of ours each time, unless a tool is blocking it."""
+    if callers := callers_loop():
+        return _run_on(callers, coroutine)
     with _choosing:
         if not (loop := next(filter(EventLoop.is_free, _loops), None)):
             _loops.append(loop := EventLoop())

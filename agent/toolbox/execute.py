@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
@@ -15,33 +16,25 @@ from pydantic import BaseModel, ValidationError
 
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
-from agent.config.settings import Settings
-from agent.core.errors import Cancelled, LimitReached, ToolError
-from agent.core.monitor import POLL_SECONDS, Monitor
-from agent.events import ApprovalRequested, Notice
+from agent.core.errors import Cancelled, LimitReached, Paused, ToolError
+from agent.core.monitor import POLL_SECONDS
+from agent.events import Notice
 from agent.messages.schemas import violation, with_json_strings_read
-from agent.messages.signature import loose_name
-from agent.messages.transcript import REFUSED
+from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK
 from agent.text.strings import json_text, one_line, shorten, strip_controls
+from agent.toolbox import results
+from agent.toolbox.approval import Approvals
 from agent.toolbox.context import OUTPUT_CHARACTERS, Context, Scope, current
 from agent.toolbox.define import option_of
-from agent.toolbox.toolset import Toolset
 
 _TIDYING_SECONDS = 0.1  # for a tool that watches `abandoned`, to stop what it started
 TOOL_THREAD = "agent tool"
 
 
 class Executor:
-    def __init__(
-        self,
-        tools: Toolset,
-        settings: Settings,
-        prompts: Prompts,
-        monitor: Monitor,
-        scope: Scope,
-    ) -> None:
-        self._tools = tools
-        self._settings, self._prompts, self._monitor, self._scope = settings, prompts, monitor, scope
+    def __init__(self, approvals: Approvals, prompts: Prompts, scope: Scope) -> None:
+        self._tools, self._settings, self._monitor = approvals.tools, approvals.settings, approvals.monitor
+        self._approvals, self._prompts, self._scope = approvals, prompts, scope
 
     def execute(self, call: ToolCall, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         """`invoke` makes the call, once it has been found fit to make."""
@@ -51,8 +44,13 @@ class Executor:
         call = {**call, "args": with_json_strings_read(call["args"], signature.schema)}
         if problem := _bad_arguments(tool, call["args"]):
             return self.refuse(call, "bad_arguments", problem=problem, signature=signature)
-        if option_of(tool, "confirm") and not (request := self._ask_approval(call)).approved:
-            return self.refuse(call, "not_approved", reason=request.reason)
+        if (reason := self._approvals.refusal(call)) is not None:
+            return self.refuse(call, "not_approved", reason=reason)
+        started, message = time.monotonic(), self._made(call, tool, invoke)
+        message.response_metadata[SECONDS] = round(time.monotonic() - started, 3)
+        return message
+
+    def _made(self, call: ToolCall, tool: BaseTool, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         context = Context(self._settings, self._tools.by_name, self._prompts, self._scope, self._monitor)
         seconds = option_of(tool, "timeout") or self._settings.tool_timeout
         outcome = self._run(lambda: invoke(call), context, seconds)
@@ -60,7 +58,10 @@ class Executor:
             text = self._prompts.render("tool.timeout", tool=tool.name, seconds=f"{seconds:g}")
             return self._message(call, text, True, context)
         if error := outcome.exception():
-            return self._message(call, self._explain(call, error), True, context)
+            message = self._message(call, self._explain(call, error), True, context)
+            if not isinstance(error, ToolError | ToolException):
+                message.response_metadata[TRACEBACK] = _hidden(_traceback_of(error), context)
+            return message
         output = outcome.result()
         if isinstance(output, Command):
             self._monitor.warn_once(f"{tool.name} returned a Command. Only its message is used, and not its state.")
@@ -100,19 +101,8 @@ class Executor:
             context.abandoned = not outcome.done()
             wait([outcome], _TIDYING_SECONDS)
 
-    def _ask_approval(self, call: ToolCall) -> ApprovalRequested:
-        request = ApprovalRequested(call["name"], call["args"])
-        if self._settings.yes or loose_name(call["name"]) in map(loose_name, self._settings.allow):
-            request.approve()
-            return request
-        with self._monitor.waiting_for_a_person():
-            self._monitor.emit(request)
-            while not request.settled.wait(POLL_SECONDS):
-                self._monitor.check()
-        return request
-
     def _explain(self, call: ToolCall, error: BaseException) -> str:
-        if isinstance(error, Cancelled | LimitReached):
+        if isinstance(error, Cancelled | LimitReached | Paused):
             raise error
         if isinstance(error, ToolError | ToolException):
             return str(error) or self._prompts.render("tool.raised", tool=call["name"], kind="ToolError", message="")
@@ -121,12 +111,7 @@ class Executor:
         return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
 
     def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
-        def clean(value: str) -> str:
-            value = redact(strip_controls(value))
-            for secret in context.secrets_used if context else ():  # even a short one
-                value = value.replace(secret, "[hidden]")
-            return value
-
+        clean = partial(_hidden, context=context)
         text = shorten(clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
         cited = [
             {
@@ -143,6 +128,22 @@ class Executor:
             status="error" if failed else "success",
             artifact=cited or None,
         )
+
+
+def _hidden(text: str, context: Context | None) -> str:
+    text = redact(strip_controls(text))
+    for secret in context.secrets_used if context else ():  # even a short one
+        text = text.replace(secret, "[hidden]")
+    return text
+
+
+def _traceback_of(error: BaseException) -> str:
+    """From the tool's own function on."""
+    start = frame = error.__traceback__
+    while frame:
+        start = frame.tb_next or start if frame.tb_frame.f_globals is vars(results) else start
+        frame = frame.tb_next
+    return "".join(traceback.format_exception(type(error), error, start))[-OUTPUT_CHARACTERS:]
 
 
 def _text_of(content: str | list[Any]) -> str:

@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -85,3 +86,29 @@ def test_a_conversation_in_a_terminal(terminal, model):
     terminal.expect(pexpect.EOF)
     wait_until(lambda: not terminal.isalive())
     assert terminal.exitstatus == 0
+
+
+def test_undo_retry_and_edit_change_memory_and_keep_the_transcript(model, cli):
+    model.says(lambda request: f"Seen {sum(message['role'] == 'user' for message in request['messages'])}")
+    lines = "One\nTwo\n/undo\nThree\n/retry\n/edit Four\n/save out.md\n/cost\n"
+    done = cli("chat", "-s", "s", stdin=lines)
+    assert (done.code, done.out.split("\n")[:-1]) == (0, ["Seen 1", *["Seen 2"] * 4]) and "50 out" in done.err
+    assert [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"] == ["One", "Four"]
+    assert cli("sessions", "show", "s").out.count("user: ") == 5 and "Three" not in Path("out.md").read_text()
+    assert "Going on with s, from turn 2:\n> One\nSeen 1\n> Four" in cli("chat", "-s", "s").err
+    assert "no turn yet" in cli("chat", "-s", "s", stdin="/undo\n/undo\n/undo\nFive\n").err
+    assert "One" not in model.sent()
+
+
+def test_changing_the_set_up_in_a_chat(model, cli):
+    write("a.txt", "Roof quotes.")
+    lines = "/system Be terse.\n/tools add clock\n/tools rm calculator\n/tools add nope\n"
+    lines += "/attach a.txt\n/remember Likes tea.\nGo\n"
+    assert "no tool 'nope'" in cli("chat", "-s", "s", stdin=lines).err
+    assert all(text in model.sent() for text in ("Be terse.", "Roof quotes.", "Likes tea."))
+    cli("chat", stdin="/sessions s\nAgain\n/system none\n/tools add calculator\nLast\n")
+    tools = [
+        {tool["function"]["name"] for tool in request["tools"]} & {"clock", "calculator"} for request in model.requests
+    ]
+    assert tools == [{"clock"}, {"clock"}, {"clock", "calculator"}]
+    assert "Be terse." in model.sent(1) and "Be terse." not in model.sent(2)

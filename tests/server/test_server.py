@@ -11,6 +11,7 @@ import pytest
 import uvicorn
 
 from agent.config.loading import load_settings
+from agent.config.settings import NOBODY
 from agent.loop.runner import Runner
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
@@ -19,7 +20,7 @@ from agent.server.app import create_app
 from agent.server.gate import Access
 from agent.server.listen import listen, url_of
 from benchmarks.processes import free_port
-from tests.support import call, echo, failure, is_listening, start, tool_module, wait_until
+from tests.support import call, echo, failure, is_listening, start, tool_module, wait_until, write
 
 HI = {"model": "agent", "messages": [{"role": "user", "content": "Hi"}]}
 
@@ -179,3 +180,22 @@ def test_arguments_nested_too_deeply_are_the_callers_error(depth, server, model)
     asked = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
     with pytest.raises(openai.BadRequestError, match="nested"):
         server().chat.completions.create(model="agent", messages=[asked, *HI["messages"]])
+
+
+def test_health_assistants_temperature_and_users(server, model, cli, home):
+    write(home / "assistants" / "keeper.toml", 'system = "You keep the depot."')
+    cli("memory", "add", "Lives in Kyoto.")
+    cli("memory", "add", "--user", "ben", "Lives in Leeds.")
+    client = server(Access("127.0.0.1", "token"), user=NOBODY)
+    assert httpx2.get(str(client.base_url.join("/health"))).json() == {"status": "ok"}
+    assert [each.id for each in client.models.list()] == ["agent", "keeper"]
+    for request in (HI, HI | {"user": "@owner"}, HI | {"model": "keeper", "user": "ben", "temperature": 0.3}):
+        client.chat.completions.create(**request)
+    assert [request.get("temperature") for request in model.requests] == [None, None, 0.3]
+    assert "Kyoto" not in str(model.requests) and "Leeds" in model.sent() and "the depot" in model.sent()
+
+
+def test_an_image_is_passed_on(server, model):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    server().chat.completions.create(model="agent", messages=[{"role": "user", "content": [image]}])
+    assert model.requests[0]["messages"][-1]["content"] == [image]

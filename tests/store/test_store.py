@@ -35,6 +35,9 @@ def test_a_store_of_each_format_opens_whole(version, home, cli):
     assert cli("runs", "search", "天気", "--json").json["answer"] == "晴れです。"
     assert cli("runs", "show", "--json").json["usage"]["model_calls"] == 2
     assert cli("runs", "replay").out == "42\n"
+    assert "user: What is 6 times 7?" in cli("runs", "show", "--full").out
+    assert cli("memory", "add", "Likes tea.").code == 0
+    assert len(cli("memory", "list").out.splitlines()) == min(version, 2)
 
 
 def test_many_processes_write_to_one_session_from_its_creation_on(home):

@@ -38,16 +38,17 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
     from agent.cli.display.run import Display
     from agent.documents.convert import kind_of
     from agent.documents.reading import attachment_of, read_attachment
+    from agent.loop.options import RunOptions
 
     piped = piped_input(QUESTION_CHARACTERS)
     question = "\n\n".join(filter(None, [" ".join(words).strip(), piped if isinstance(piped, str) else ""]))
     if not question:
         raise UsageError('Give a question: agent ask "What is 6 times 7?"')
-    settings, session = settings_and_session(flags)
+    settings, session = settings_and_session(flags, keeps_set_up=True)
     files = [read_attachment(source, settings) for source in attach]
     if isinstance(piped, bytes):
         files.append(attachment_of(piped, f"stdin.{kind_of(piped)}", settings))
-    run = open_runner(settings, flags["as_json"]).start(question, session, files=files)
+    run = open_runner(settings, flags["as_json"]).start(question, session, RunOptions(files=files))
     return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
 
 

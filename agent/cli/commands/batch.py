@@ -15,7 +15,7 @@ from agent.cli.options import (
     open_runner,
     refuse_session,
     run_options,
-    settings_and_session,
+    settings_for_others,
 )
 from agent.core.errors import UsageError, require_extra
 from agent.events import EXIT_CODES
@@ -83,7 +83,7 @@ def batch(
     questions = QuestionFile(file, column, encoding or "utf-8", sheet)
     target = output.absolute()  # a tool may change folder
     check_output(output, questions)
-    runner = open_runner(settings_and_session(flags)[0])
+    runner = open_runner(settings_for_others(flags)[0])
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
     if processes > 1 and runner.models.abilities().calls_at_once == 1:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
@@ -139,6 +139,6 @@ def worker(url: str, jobs: int | None, of_batch: bool, **flags: Any) -> int:
             return work_for_batch(jobs or 1, monitor, open_runner)
         _check_queue(url)
         refuse_session(flags, "Each row is a session of its own")
-        runner = open_runner(settings_and_session(flags)[0])
+        runner = open_runner(settings_for_others(flags)[0])
         work(runner, url, jobs_for(runner.settings, jobs), monitor)
     return 0

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from agent.cli.display.streams import hide_piped_input
-from agent.cli.options import attach_option, open_runner, run_options, settings_and_session
+from agent.cli.options import attach_option, given_settings, open_runner, run_options, settings_and_session
 
 
 @click.command()
@@ -23,8 +23,12 @@ def chat(attach: tuple[str, ...], **flags: Any) -> int:
       agent chat -c
     """
     from agent.cli.conversation import Conversation
+    from agent.cli.display.run import Display
+    from agent.documents.reading import read_attachment
 
-    settings, session = settings_and_session(flags)
+    settings, session = settings_and_session(flags, keeps_set_up=True)
     hide_piped_input()
     runner = open_runner(settings, flags["as_json"])
-    return Conversation(runner, session, flags["quiet"], flags["as_json"], attach).hold()
+    conversation = Conversation(runner, session, Display(flags["quiet"], flags["as_json"]), given_settings(flags))
+    conversation.files = [read_attachment(source, settings) for source in attach]
+    return conversation.hold()

@@ -15,7 +15,7 @@ from agent.cli.options import (
     file_options,
     jobs_for,
     new_runner,
-    settings_and_session,
+    settings_for_others,
 )
 from agent.config.paths import check_writable
 from agent.core.errors import UsageError
@@ -71,7 +71,7 @@ def evaluate(
             raise UsageError("--report is the file of questions itself. Choose another name.")
         check_writable(report)
     cases = evaluation.read_cases(QuestionFile(file, column, encoding or "utf-8", sheet), scorer, expected)
-    variants = {name: settings_and_session(each) for name, each in _variants(flags).items()}
+    variants = {name: settings_for_others(each) for name, each in _variants(flags).items()}
     budget, done = Budget(next(iter(variants.values()))[0].max_cost), []
     if len(flags["memory"]) > 1 and not (flags["session"] or flags["continued"]):
         note("Each question starts with nothing to remember. To compare memory kinds, name a session with -s.")

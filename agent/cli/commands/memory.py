@@ -1,19 +1,68 @@
 """`agent memory`."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from agent.cli.commands.sessions import local_time
 from agent.cli.display.terminal import note, say
-from agent.cli.options import open_runner, run_options, settings_and_session
+from agent.cli.options import json_option, open_runner, open_store, run_options, settings_and_session, user_option
 from agent.core.errors import UsageError, require_extra
 from agent.text.strings import json_text
+
+if TYPE_CHECKING:
+    from agent.store.facts import Facts
 
 
 @click.group()
 def memory() -> None:
-    """See what memory would give the model."""
+    """Keep facts between conversations, and see what memory would give the model."""
+
+
+@memory.command()
+@click.argument("words", metavar="FACT", nargs=-1, required=True)
+@user_option
+def add(words: tuple[str, ...], user: str | None) -> None:
+    """Remember a fact in every later conversation."""
+    note(f"Remembered as fact {_facts_of(user).add(' '.join(words)).number}.")
+
+
+@memory.command("list")
+@user_option
+@json_option
+def list_facts(user: str | None, as_json: bool) -> None:
+    """Show the remembered facts, oldest first."""
+    if not (facts := _facts_of(user).all()):
+        note("No facts yet. `agent memory add FACT` keeps one.")
+    elif as_json:
+        say("\n".join(json_text(asdict(fact)) for fact in facts))
+    else:
+        say("\n".join(f"{fact.number}\t{local_time(fact.created)}\t{fact.text}" for fact in facts))
+
+
+@memory.command()
+@click.argument("names", metavar="NUMBER_OR_TEXT...", nargs=-1, required=True)
+@user_option
+def rm(names: tuple[str, ...], user: str | None) -> None:
+    """Remove facts. A conversation in which one was said still holds its words."""
+    facts = _facts_of(user)
+    found = {name: facts.find(name) for name in names}
+    for name, matches in found.items():
+        if len(matches) != 1:
+            raise UsageError(f"{len(matches) or 'No'} facts match {name!r}. `agent memory list` shows their numbers.")
+    for (fact,) in found.values():
+        facts.remove(fact)
+        note(f"Removed: {fact.text}")
+
+
+def _facts_of(user: str | None) -> "Facts":
+    from agent.config.loading import load_settings
+    from agent.config.settings import OWNER
+    from agent.store.facts import Facts
+
+    return Facts(open_store().database, load_settings({"user": user}).user or OWNER)
 
 
 @memory.command()
@@ -31,7 +80,7 @@ def show(name: str, queries: tuple[str, ...], **flags: Any) -> None:
     from agent.memory import recall
     from agent.messages.transcript import readable, role_of
 
-    runner = open_runner(settings_and_session(flags | {"session": name})[0])
+    runner = open_runner(settings_and_session(flags | {"session": name}, keeps_set_up=True)[0])
     runner.store.sessions.require(name)
     for query in queries or [""]:
         with Display(flags["quiet"]).monitor() as monitor:

@@ -10,6 +10,7 @@ from agent.cli.display.terminal import note, say, show_table
 from agent.cli.options import json_option, open_store
 from agent.config.paths import writing
 from agent.core.errors import UsageError
+from agent.events import EXIT_CODES
 from agent.text.strings import one_line
 
 if TYPE_CHECKING:
@@ -26,12 +27,13 @@ def runs() -> None:
 
 @runs.command("list")
 @click.option("-s", "--session", metavar="NAME", help="Only this session's.")
+@click.option("--status", type=click.Choice([*EXIT_CODES, "unfinished"], case_sensitive=False), help="Only such runs.")
 @_limit_option
 @json_option
-def list_runs(session: str | None, limit: int, as_json: bool) -> None:
+def list_runs(session: str | None, status: str | None, limit: int, as_json: bool) -> None:
     """Show the latest runs, with steps, tokens and cost."""
     store = open_store()
-    _show_list(store, store.runs.latest(limit, session and store.sessions.require(session)), as_json)
+    _show_list(store, store.runs.latest(limit, session and store.sessions.require(session), status), as_json)
 
 
 @runs.command()
@@ -46,32 +48,24 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
 
 @runs.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("--full", is_flag=True, help="Also all that the model was sent, each step's time, and tracebacks.")
 @json_option
-def show(run_id: str | None, as_json: bool) -> None:
-    """Print a run in full, by default the latest. The start of its id is enough."""
-    from agent.cli.display.run import usage_line
+def show(run_id: str | None, full: bool, as_json: bool) -> None:
+    """Print a run, by default the latest. The start of its id is enough."""
+    from agent.cli.display.record import lines_of
+    from agent.messages.transcript import readable
     from agent.text.strings import json_text
 
     store = open_store()
     record = _find(store, run_id)
-    result = store.runs.result(record)
-    if as_json:
-        say(result.to_json())
+    if not as_json:
+        say("\n".join(lines_of(store, record, full)))
         return
-    model = record.settings["values"]["model"] if record.settings else "imported"
-    say(f"Run {record.id} in session {record.session}, {local_time(record.started)}, {model}")
-    say(f"\nQuestion: {record.question}")
-    for step in result.steps:
-        say(f"\nThought: {step.thought}" if step.thought else "")
-        say(f"Action: {step.tool} {json_text(step.input)}")
-        say(f"{'Error' if step.error else 'Observation'}: {step.observation}")
-    say("" if result.answer is None else f"\nAnswer: {result.answer}")
-    for number, source in enumerate(result.sources, 1):
-        say(f"{'Source' if source.cited else 'Consulted'}: [{number}] {source.title} {source.url}")
-    if result.unverified:
-        say(f"Unverified: {', '.join(result.unverified)}")
-    say(f"Status: {record.status or 'unfinished'}. {result.error or ''}".strip())
-    say(f"Usage: {result.usage.model_calls} model calls, {usage_line(result.usage)}")
+    calls = store.runs.calls(record, with_memory=True) if full else []
+    shown = [
+        {"purpose": c.purpose, "prompt": c.prompt, "reply": readable(c.reply), "seconds": c.seconds} for c in calls
+    ]
+    say(json_text(store.runs.result(record).to_dict() | ({"model_calls": shown} if full else {})))
 
 
 @runs.command()

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from agent.cli.display.terminal import note
-from agent.cli.options import open_runner, refuse_session, run_options, settings_and_session
+from agent.cli.options import open_runner, refuse_session, run_options, settings_for_others
 from agent.config.secrets import keep_secret
 from agent.core.errors import UsageError, require_extra
 
@@ -39,7 +39,7 @@ def serve(
         note("Each caller sends its own history, so the memory options have no effect.")
     access = Access(host, token, hosts, origins)
     keep_secret(token)
-    runner = open_runner(settings_and_session(flags | {"yes": "false"})[0], may_exit=False)
+    runner = open_runner(settings_for_others(flags | {"yes": "false"})[0], may_exit=False)
     display = Display(flags["quiet"])
     with listen(host, port) as listener:
         for notice in runner.take_notices():

@@ -21,7 +21,9 @@ def sessions() -> None:
 
 @sessions.command("list")
 @click.option("-n", "--limit", type=click.IntRange(1), default=50, show_default=True, help="How many.")
-@click.option("--all", "everything", is_flag=True, help="Include the sessions of batch, eval and serve.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Include the sessions of batch, eval, serve, mcp and delegates."
+)
 @json_option
 def list_sessions(limit: int, everything: bool, as_json: bool) -> None:
     """Show the latest sessions."""

@@ -29,13 +29,13 @@ _PROGRESS_LINE_SECONDS = 10
 
 class Display:
     def __init__(self, quiet: bool = False, as_json: bool = False) -> None:
-        self._quiet, self._as_json = quiet, as_json
+        self.is_quiet, self._as_json = quiet, as_json
         self._out, self._err = Console(file=stdout(), highlight=False), Console(file=stderr(), highlight=False)
         self._streams = stdout().isatty() and not as_json
         self._live: Live | None = None
         self._draft = self._thought = ""
         self._pending: list[events.ToolCalled] = []
-        self._parallel = False
+        self._parallel, self._indent = False, ""
         self._always_approved: set[str] = set()
         self._last_progress = ("", 0.0)
 
@@ -84,6 +84,11 @@ class Display:
             case events.ToolFinished(step):
                 self._pending = self._pending[1:]
                 self._show_observation(step, named=self._parallel)
+            case events.Delegated(name, inner):
+                outer, self._indent = self._indent, f"{self._indent}  {one_line(name, 40)} │ "
+                pending, self._pending = self._pending, []
+                self.show(inner)
+                self._indent, self._pending = outer, pending
             case events.ApprovalRequested():
                 self._ask_approval(event)
 
@@ -96,7 +101,7 @@ class Display:
             self._out.print(rendered(result.answer))
         elif result.answer is not None:
             say(result.answer)
-        for line in [] if self._quiet else source_lines(result):
+        for line in [] if self.is_quiet else source_lines(result):
             self.line(line, "dim")
         if result.unverified:
             self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
@@ -106,20 +111,22 @@ class Display:
 
     def line(self, text: str, style: str = "") -> None:
         self.clear()
-        self._err.print(Text(plain(text), style), soft_wrap=True)
+        self._err.print(Text(plain(self._indent + text), style), soft_wrap=True)
 
     def _show_call(self, thought: str, tool: str, arguments: dict[str, Any]) -> None:
-        if self._quiet:
+        if self.is_quiet:
             return
         if thought and thought != self._thought:
             self.line(one_line(thought, 400), "dim italic")
         self._thought = thought
         self.clear()
-        call = Text.assemble((f"→ {one_line(tool, 80)} ", "bold cyan"), one_line(_written(arguments), 400))
+        call = Text.assemble(
+            self._indent, (f"→ {one_line(tool, 80)} ", "bold cyan"), one_line(_written(arguments), 400)
+        )
         self._err.print(call, soft_wrap=True)
 
     def _show_observation(self, step: Step, named: bool) -> None:
-        if not self._quiet:
+        if not self.is_quiet:
             whose = f"{step.tool} {one_line(_written(step.input), 30)}: " if named else ""
             text = one_line(step.observation, _OBSERVATION_CHARACTERS)
             self.line(f"{'✗' if step.error else '←'} {whose}{text}", "red" if step.error else "green")
@@ -130,14 +137,14 @@ class Display:
             return
         if not (is_interactive() and stderr().isatty()):
             self.line(
-                f"{request.tool} needs confirmation, and there is no terminal. --allow {request.tool} or --yes allows it.",
+                f"{request.tool} needs confirmation, and there is no terminal. --allow or --yes allows it.",
                 "yellow",
             )
             return
         # In full, with invisible characters spelt out: this is what the person agrees to.
         written = json.dumps(request.input, ensure_ascii=False, default=str)
         self.line(f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold")
-        self._err.print(Text(f"Run it? [y]es, [a]lways for {request.tool}, or [N]o, with any reason: "), end="")
+        self._err.print(Text("Run it? [y]es, [a]lways for this tool, or [N]o, with any reason: "), end="")
         typed = sys.stdin.readline().strip()
         if fold(typed) in ("a", "always"):
             self._always_approved.add(request.tool)
@@ -147,7 +154,7 @@ class Display:
             request.refuse(re.sub(r"(?i)^(?:no?|ｎ|いいえ)(?:[\s,:、。]+|$)", "", typed))
 
     def _progress(self, progress: Progress) -> None:
-        if self._quiet:
+        if self.is_quiet:
             return
         share = f" {progress.done / progress.total:.0%}" if progress.total else ""
         if self._err.is_terminal and progress.total:
@@ -162,7 +169,7 @@ class Display:
                 self.line(f"{progress.label}{share}")
 
     def _spin(self, text: str) -> None:
-        if self._err.is_terminal and not self._quiet:
+        if self._err.is_terminal and not self.is_quiet:
             from rich.spinner import Spinner
 
             self._update(self._err, Spinner("dots", Text(plain(text), "dim")))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
+from pydantic import BaseModel, ValidationError
 
 from agent.core.errors import AgentError
 from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of
@@ -25,13 +26,25 @@ class CheckSchema(Middleware):
                 return response
             try:
                 value, text = _json_in(reply.text)
-                if not (problem := violation(value, schema, check_formats=True)):
+                if not (
+                    problem := violation(value, schema, check_formats=True) or _objection(run.options.output_type, text)
+                ):
                     return Response(result=[reply.model_copy(update={"content": text})])
             except ValueError as error:
                 problem = str(error)
             again = HumanMessage(run.prompts.render("repair.schema", problem=problem))
             request = request.override(messages=[*request.messages, AIMessage(reply.text), again])
         raise AgentError(f"The answer broke --schema {RETRIES + 1} times ({problem}). Try a stronger model.")
+
+
+def _objection(output_type: type[BaseModel] | None, text: str) -> str | None:
+    """That of the class's validators, which its JSON Schema doesn't show."""
+    try:
+        if output_type:
+            output_type.model_validate_json(text)
+    except ValidationError as error:
+        return "; ".join(f"{'.'.join(map(str, ['$', *part['loc']]))}: {part['msg']}" for part in error.errors()[:5])
+    return None
 
 
 def _json_in(reply: str) -> tuple[Any, str]:

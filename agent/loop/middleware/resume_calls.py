@@ -11,6 +11,7 @@ from agent.messages.transcript import calls_in, this_run
 class ResumeCalls(Middleware):
     @hook_config(can_jump_to=["tools"])
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        if all(call.result for call in calls_in(this_run(state["messages"]))):
+        if not (waiting := [call.call for call in calls_in(this_run(state["messages"])) if not call.result]):
             return None
+        runtime.context.approvals.pause_for(waiting)
         return {"jump_to": "tools"}

@@ -17,6 +17,7 @@ from agent.core.errors import AgentError, CallPrinted, LimitReached, ToolsRefuse
 from agent.loop.context import RunContext
 from agent.loop.middleware import Handler, Middleware, Request, Response, offered, reply_of, run_of
 from agent.loop.system_prompt import context_message, system_messages
+from agent.models.backend import SCHEMA
 from agent.models.boundary.printed_calls import with_printed_calls_read
 from agent.models.grammar import json_grammar
 from agent.models.run_model import STEP
@@ -77,9 +78,10 @@ def _native_step(
         run.show_draft(strip_thinking(text))
         return False
 
-    if run.settings.answer_schema is not None:
-        grammar = json_grammar(run.settings.answer_schema)
-    reply = ask(prompt, tools, watch=watch, grammar=grammar)
+    schema, held = run.settings.answer_schema, {}
+    if schema is not None:
+        grammar, held = json_grammar(schema), {SCHEMA: schema} if schema.get("type") == "object" else {}
+    reply = ask(prompt, tools, watch=watch, grammar=grammar, **held)
     text = strip_thinking(reply.text).strip()
     if reply.response_metadata["finish_reason"] == "length":
         raise LimitReached.by_length("" if reply.tool_calls else text)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
 
 from agent.config.secrets import redact
-from agent.models.backend import STREAM, Backend
+from agent.models.backend import SCHEMA, STREAM, Backend
 from agent.models.boundary.error_bodies import Failure, read_failure
 from agent.text.strings import one_line
 
@@ -32,6 +32,7 @@ _REFUSED = (
     "support", "not allowed", "not enabled", "not available", "not permitted",
     "requires", "unrecognized", "unknown", "unexpected", "extra input", "extra_forbidden",
 )  # fmt: skip
+_ABOUT_SCHEMAS = re.compile(r"schema|format|structured|grammar|mime")
 _NO_STREAM = re.compile(r"\bstream(?:ing)?\b.{0,60}(?:support|not allowed)|(?:support|verified to).{0,40}\bstream")
 _BAD_KEY = ("invalid_api_key", "api key not valid", "incorrect api key", "invalid api key", "api_key_invalid")
 _NETWORK = ("Connect", "Protocol", "Transport", "Network", "ReadError", "Decod")
@@ -69,6 +70,8 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
         return Fault("overflow", said)
     if status in (400, 422) and backend.learn(evidence):
         return Fault("learnt", said)
+    if options.get(SCHEMA) and status in (400, 422) and _ABOUT_SCHEMAS.search(evidence):
+        return Fault("parameter", said, option=SCHEMA)
     if sent_tools and status in (400, 404, 422, 500, 501) and _refuses_tools(evidence):
         return Fault("tools", said)
     is_checked_here = status is None and isinstance(error, ValueError) and is_refusal(evidence)

@@ -34,11 +34,28 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     takes_effort = "reasoning_effort_levels" in profile or "reasoning_output" not in profile
     backend = hosted_backend(chat, settings, endpoint, spell=partial(_spell, takes_effort, chat.max_tokens or 0))
     backend.options["cache_control"] = {"type": "ephemeral"}  # the server moves the mark along as the prompt grows
+    if profile.get("structured_output"):
+        backend.hold_to = _hold_to
     return backend
 
 
 def describe(settings: Settings) -> str:
     return f"{settings.model_name} at {endpoint_of(settings).url}"
+
+
+def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+    """Its schemas allow no key that isn't named, so it would leave a free-form object empty."""
+    from anthropic import transform_schema
+
+    try:
+        held = transform_schema(schema)
+    except (ValueError, AssertionError):
+        return {}
+    return (
+        {}
+        if "'properties': {}" in repr(held)
+        else {"output_config": {"format": {"type": "json_schema", "schema": held}}}
+    )
 
 
 def _spell(takes_effort: bool, longest: int, options: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -57,9 +58,19 @@ def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None
     chat = with_profile(make, settings.model_name, endpoint)
     backend = hosted_backend(chat, settings, endpoint, learn=chat.learn, may_cut_prompts=True)
     backend.options["stream_options"] = {"include_usage": True}
+    backend.hold_to = partial(_hold_to, bool((chat.profile or {}).get("structured_output")), chat)
     if not chat.profile:
         _take_from_listing(backend, settings, server)
     return backend
+
+
+def _hold_to(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+    """Other servers would hold a tool call to it too. In `extra_body`, since the SDK would demand strict tools."""
+    if chat.use_responses_api or (has_tools and not is_openais):
+        return {}
+    return {
+        "extra_body": {"response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}}
+    }
 
 
 def _take_from_listing(backend: Backend, settings: Settings, server: dict[str, Any]) -> None:

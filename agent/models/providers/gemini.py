@@ -35,11 +35,15 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     chat = with_profile(lambda name: ChatGoogleGenerativeAI(model=name, **server), settings.model_name, endpoint)
     levels: Any = (chat.profile or {}).get("reasoning_effort_levels") or []
     spell = partial(_spell, "gemini-2" in settings.model_name, "minimal" if "minimal" in levels else "low")
-    return hosted_backend(chat, settings, endpoint, spell=spell)
+    return hosted_backend(chat, settings, endpoint, spell=spell, hold_to=_hold_to)
 
 
 def describe(settings: Settings) -> str:
     return f"{settings.model_name} at {endpoint_of(settings).url}"
+
+
+def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+    return {} if has_tools else {"response_mime_type": "application/json", "response_json_schema": schema}
 
 
 def _spell(takes_a_budget: bool, least_effort: str, options: dict[str, Any]) -> dict[str, Any]:

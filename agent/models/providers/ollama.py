@@ -44,6 +44,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         endpoint,
         rates=None if about.get("remote_host") or endpoint.key else FREE,
         spell=partial(_spell, window, has_levels),
+        hold_to=lambda schema, has_tools: {} if has_tools else {"format": schema},
         how_to_get_it=f"Run `ollama pull {name}`, or see `agent models`.",
     )
 

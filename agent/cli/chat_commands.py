@@ -1,0 +1,218 @@
+"""A chat's slash commands. The first line of each docstring is its help."""
+
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from agent.cli.commands.sessions import local_time
+from agent.cli.display.run import usage_line
+from agent.cli.display.terminal import is_interactive
+from agent.config.choices import MemoryKind
+from agent.config.loading import load_settings
+from agent.config.paths import writing
+from agent.config.sources import anchored
+from agent.core.errors import UsageError
+from agent.documents.reading import read_attachment
+from agent.memory import recall
+from agent.messages.attachments import attached_to
+from agent.messages.signature import loose_name
+from agent.messages.transcript import readable, role_of
+from agent.models.meter import total_of
+from agent.store.facts import Facts
+from agent.store.records import RunRecord
+from agent.store.sessions import NO_END, new_session_name
+from agent.store.transfer import exported
+from agent.text.strings import one_line
+
+if TYPE_CHECKING:
+    from agent.cli.conversation import Conversation
+
+Command = Callable[["Conversation", str], None]
+COMMANDS: dict[str, Command] = {}
+_LISTED_SESSIONS = 20
+
+
+def _command(choices: Callable[["Conversation"], Iterable[str]] = lambda chat: ()) -> Callable[[Any], Any]:
+    """`choices` are what Tab offers after its name."""
+
+    def register(function: Any) -> Any:
+        function.choices, COMMANDS[f"/{function.__name__.removeprefix('_')}"] = choices, function
+        return function
+
+    return register
+
+
+@_command()
+def _help(chat: "Conversation", argument: str) -> None:
+    """Show this list."""
+    lines = [f"{name:10} {command.__doc__}" for name, command in COMMANDS.items()]
+    keys = "@FILE attaches a file. Alt-Enter starts a new line. Ctrl-C stops a turn. Up and Ctrl-R find old lines."
+    chat.display.line("\n".join([*lines, "/exit      Leave.", keys]))
+
+
+@_command()
+def _retry(chat: "Conversation", argument: str) -> None:
+    """Ask the last question again, in place of its turn."""
+    _ask_in_place(chat, last := _last_turn(chat), last.question, reads_mentions=False)
+
+
+@_command()
+def _undo(chat: "Conversation", argument: str) -> None:
+    """Hide the last turn from memory. It stays in the transcript, and what its tools did stays done."""
+    chat.runner.store.runs.hide(last := _last_turn(chat))
+    chat.display.line(f"Undone: {one_line(last.question, 200)}")
+
+
+@_command()
+def _edit(chat: "Conversation", question: str) -> None:
+    """Change the last question. /edit TEXT asks that in its place."""
+    last = _last_turn(chat)
+    if question:
+        _ask_in_place(chat, last, question, reads_mentions=True)
+    elif is_interactive():
+        chat.typed_already = f"/edit {last.question}"
+    else:
+        raise UsageError("Give the new question: /edit TEXT")
+
+
+@_command()
+def _attach(chat: "Conversation", source: str) -> None:
+    """/attach FILE_OR_URL sends it with the next question."""
+    if source:
+        is_quoted = source[0] in "\"'" and source[-1] == source[0]
+        file = read_attachment(source[1:-1] if is_quoted else source, chat.runner.settings)
+        chat.runner.check_attachments([file])
+        chat.files.append(file)
+    chat.display.line(f"To be sent: {', '.join(file['name'] for file in chat.files) or 'nothing'}")
+
+
+@_command(lambda chat: ["none"])
+def _system(chat: "Conversation", text: str) -> None:
+    """Show the system prompt. /system TEXT changes it, and /system none removes it."""
+    if text:
+        chat.change(system="" if text.lower() == "none" else text)
+    chat.display.line(f"System prompt: {chat.runner.settings.system or 'none'}")
+
+
+def _tool_choices(chat: "Conversation") -> list[str]:
+    runner = chat.runner
+    return [
+        *(f"add {entry.tool.name}" for entry in runner.catalog.others()),
+        *(f"rm {name}" for name in runner.tools.by_name),
+    ]
+
+
+@_command(_tool_choices)
+def _tools(chat: "Conversation", argument: str) -> None:
+    """List the tools in use. /tools add NAME_OR_FILE and /tools rm NAME change them."""
+    action, name, *_ = *argument.split(maxsplit=1), "", ""
+    settings, in_use = chat.runner.settings, set(map(loose_name, chat.runner.tools.by_name))
+    if action == "add" and name:
+        dropped = [each for each in settings.drop_tool if loose_name(each) != loose_name(name)]
+        added = anchored({"add_tool": [name] * (dropped == settings.drop_tool)}, Path.cwd())["add_tool"]
+        chat.change(add_tool=[*settings.add_tool, *added], drop_tool=dropped)
+    elif action == "rm" and loose_name(name) in in_use:
+        chat.change(drop_tool=[*settings.drop_tool, name])
+    elif action:
+        raise UsageError(
+            f"{name} isn't in use." if action == "rm" and name else "Write /tools add NAME or /tools rm NAME."
+        )
+    tools = chat.runner.tools.signatures.values()
+    chat.display.line("\n".join(f"{tool}: {one_line(tool.description, 200)}" for tool in tools) or "No tools.")
+
+
+@_command(lambda chat: [*chat.runner.settings.aliases, *(f"{name}:" for name in chat.runner.settings.provider_rows)])
+def _model(chat: "Conversation", name: str) -> None:
+    """Show the model. /model NAME changes it, and keeps the conversation."""
+    if name:
+        chat.change(model=name)
+    chat.display.line(f"Model: {chat.runner.settings.model}")
+
+
+@_command(lambda chat: get_args(MemoryKind))
+def _memory(chat: "Conversation", kind: str) -> None:
+    """Show what the model remembers. /memory KIND changes the kind."""
+    if kind:
+        chat.change(memory=kind)
+        chat.display.line(f"Memory: {chat.runner.settings.memory}")
+        return
+    with chat.display.monitor() as monitor:
+        history = chat.runner.history(chat.session, monitor)
+        messages = recall(history, "")
+    lines = [f"{role_of(message)}: {one_line(readable(message), 200)}" for message in messages]
+    chat.display.line("\n".join([*lines, f"Memory: {history.settings.memory}, {history.tokens(messages):,} tokens"]))
+
+
+@_command()
+def _remember(chat: "Conversation", text: str) -> None:
+    """List what is remembered of you between conversations. /remember FACT adds to it."""
+    if not (facts := Facts.for_a_run(chat.runner.store.database, chat.runner.settings)):
+        raise UsageError("With --memory none, facts are used only if --user names whose.")
+    shown = [facts.add(text)] if text else facts.all()
+    chat.display.line("\n".join(f"Fact {fact.number}: {fact.text}" for fact in shown) or "Nothing yet.")
+
+
+@_command()
+def _cost(chat: "Conversation", argument: str) -> None:
+    """Show the tokens and cost of this session, undone turns included."""
+    runs = chat.runner.store.runs
+    chat.display.line(usage_line(total_of(map(runs.usage, runs.latest(NO_END, chat.session)))))
+
+
+@_command()
+def _save(chat: "Conversation", name: str) -> None:
+    """/save FILE writes the conversation as Markdown, or as a .json that `sessions import` takes."""
+    file, store = Path(name.strip("\"'") or f"{Path(chat.session).name}.md").expanduser(), chat.runner.store
+    if file.exists():
+        raise UsageError(f"{file} already exists. Name another file.")
+    turns = store.runs.turns(_last_turn(chat).session, NO_END)
+    if file.suffix.lower() == ".json":
+        text = exported([message for turn in turns for message in store.runs.messages(turn)])
+    else:
+        text = "\n\n".join(
+            f"## You\n\n{turn.question}\n\n## Agent\n\n{turn.answer or turn.error or ''}" for turn in turns
+        )
+    with writing(file) as partial:
+        partial.write_text(f"{text}\n", encoding="utf-8")
+    chat.display.line(f"Saved {file}")
+
+
+@_command(lambda chat: [session.name for session in chat.runner.store.sessions.newest(_LISTED_SESSIONS)])
+def _sessions(chat: "Conversation", name: str) -> None:
+    """List the latest sessions. /sessions NAME goes on with one, under its own set-up."""
+    store = chat.runner.store
+    if not name:
+        found = store.sessions.newest(_LISTED_SESSIONS)
+        lines = [f"{shlex.quote(s.name)}  {local_time(s.updated)}  {one_line(s.first_question, 60)}" for s in found]
+        chat.display.line("\n".join(lines) or "No sessions yet.")
+        return
+    name, kept = store.to_continue(name if store.sessions.exists(name) else name.strip("\"'"))
+    chat.runner.change_settings(load_settings(chat.flags, kept=kept))
+    chat.say_how_to_continue()
+    chat.session, chat.files = name, []
+    chat.introduce()
+
+
+@_command()
+def _new(chat: "Conversation", name: str) -> None:
+    """Start a new session. /new NAME names it."""
+    if name and chat.runner.store.sessions.exists(name):
+        raise UsageError(f"The session {name!r} already exists. Choose another name.")
+    chat.say_how_to_continue()
+    chat.session = name or new_session_name()
+    chat.display.line(f"New session: {chat.session}")
+
+
+def _last_turn(chat: "Conversation") -> RunRecord:
+    for turn in chat.runner.store.runs.turns(chat.session, 1):
+        return turn
+    raise UsageError("There is no turn yet.")
+
+
+def _ask_in_place(chat: "Conversation", turn: RunRecord, question: str, reads_mentions: bool) -> None:
+    runs = chat.runner.store.runs
+    earlier = [file for message in runs.messages(turn) for file in attached_to(message)]
+    files = chat.files_for(question if reads_mentions else "", earlier)
+    runs.hide(turn)
+    chat.ask(question, files)

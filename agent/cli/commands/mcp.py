@@ -1,0 +1,26 @@
+"""`agent mcp`."""
+
+from typing import Any
+
+import click
+
+from agent.cli.display.streams import hide_piped_input, stdin, stdout
+from agent.cli.options import open_runner, run_options, settings_for_others
+from agent.core.errors import require_extra
+
+
+@click.command()
+@run_options
+def mcp(**flags: Any) -> None:
+    """Serve the agent over MCP, on stdin and stdout, as the tool ask(question).
+
+    Each question starts afresh, unless -s names a session. A tool that needs confirmation needs --allow.
+    """
+    require_extra("mcp", "agent mcp")
+    from agent.cli.display.run import Display
+    from agent.server.mcp import serve_mcp
+
+    settings, session = settings_for_others(flags)
+    hide_piped_input()
+    log = Display(flags["quiet"]).line
+    serve_mcp(open_runner(settings, may_exit=False), session, stdin(), stdout(), log)

@@ -1,0 +1,53 @@
+"""A stored run as text."""
+
+from collections.abc import Iterator
+
+from agent.cli.commands.sessions import local_time
+from agent.cli.display.run import usage_line
+from agent.messages.transcript import SECONDS, TRACEBACK, calls_in, readable
+from agent.store import Store
+from agent.store.records import RunRecord
+from agent.text.strings import json_text
+
+
+def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
+    result = store.runs.result(record)
+    model = record.settings["values"]["model"] if record.settings else "imported"
+    undone = ", undone" * (record.position < 0)
+    yield f"Run {record.id} in session {record.session}, {local_time(record.started)}, {model}{undone}"
+    yield f"\nQuestion: {record.question}"
+    if in_full:
+        yield from _model_calls(store, record)
+    results = [call.result for call in calls_in(store.runs.messages(record)) if call.result]
+    for step, message in zip(result.steps, results, strict=True):
+        yield f"\nThought: {step.thought}" if step.thought else ""
+        yield f"Action: {step.tool} {json_text(step.input)}{_took(message.response_metadata.get(SECONDS)) * in_full}"
+        yield f"{'Error' if step.error else 'Observation'}: {step.observation}"
+        if in_full and TRACEBACK in message.response_metadata:
+            yield message.response_metadata[TRACEBACK].rstrip()
+    yield "" if result.answer is None else f"\nAnswer: {result.answer}"
+    for number, source in enumerate(result.sources, 1):
+        yield f"{'Source' if source.cited else 'Consulted'}: [{number}] {source.title} {source.url}"
+    yield from (f"Pending: {call.tool} {json_text(call.input)}" for call in result.pending)
+    if result.unverified:
+        yield f"Unverified: {', '.join(result.unverified)}"
+    yield f"Status: {record.status or 'unfinished'}. {result.error or ''}".strip()
+    yield f"Usage: {result.usage.model_calls} model calls, {usage_line(result.usage)}"
+
+
+def _model_calls(store: Store, record: RunRecord) -> Iterator[str]:
+    """Each step's prompt begins with the last one, so only what is new is shown."""
+    last: list[str] = []
+    for number, call in enumerate(store.runs.calls(record, with_memory=True), 1):
+        yield f"\n── Model call {number}, {call.purpose}{_took(call.seconds)}"
+        is_continued = last and call.prompt[: len(last)] == last
+        if is_continued:
+            yield f"(as in call {number - 1}, and then)"
+        yield from call.prompt[len(last) if is_continued else 0 :]
+        yield f"reply: {readable(call.reply)}"
+        last = call.prompt
+    yield "\n── Steps"
+
+
+def _took(seconds: float | None) -> str:
+    return "" if seconds is None else f" ({seconds:.2f} s)"

@@ -1,0 +1,50 @@
+"""The agent as an MCP server with one tool."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.stdio import stdio_server
+from mcp.types import CallToolResult, TextContent
+
+from agent.core.errors import AgentError
+from agent.events import Finished, Notice, Result, ToolCalled
+from agent.loop.run import events_of
+from agent.loop.runner import Runner
+
+
+def serve_mcp(runner: Runner, session: str | None, reading: Any, writing: Any, log: Callable[[str], None]) -> None:
+    server = MCPServer(runner.settings.assistant_name or "agent", version=version("mrkl-agent"), log_level="CRITICAL")
+
+    @server.tool(description=runner.description(), structured_output=False)
+    async def ask(question: str, context: Context[Any, Any]) -> CallToolResult:
+        steps = 0
+        try:
+            async with aclosing(
+                events_of(lambda loop: runner.start(question, session or f"mcp:{secrets.token_hex(8)}"))
+            ) as events:
+                async for event in events:
+                    if isinstance(event, Notice):
+                        log(event.text)
+                    elif isinstance(event, ToolCalled):
+                        await context.report_progress(steps := steps + 1, message=event.tool)
+                    elif isinstance(event, Finished):
+                        result = event.result
+        except AgentError as error:
+            result = Result("", "", "failed", error=str(error))
+        cited = [f"[{number}] {source.url}" for number, source in enumerate(result.sources, 1) if source.cited]
+        text = "\n\n".join(filter(None, [result.answer, "\n".join(cited), result.error]))
+        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=result.answer is None)
+
+    async def serve() -> None:
+        # `server.run` would take the descriptors, which the command has already put out of the tools' reach.
+        async with stdio_server(anyio.wrap_file(reading), anyio.wrap_file(writing)) as (received, sent):
+            low_level = server._lowlevel_server
+            await low_level.run(received, sent, low_level.create_initialization_options())
+
+    with suppress(KeyboardInterrupt):
+        anyio.run(serve)

@@ -1,0 +1,92 @@
+"""Agent Skills: folders with a SKILL.md, whose instructions are read only when they are wanted."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent import Settings, ToolError, context, tool
+
+from ._files import files_under
+from ._parts import part_of
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_LONGEST_DESCRIPTION, _MOST_FILES = 1024, 100
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    instructions: str
+    file: Path
+
+
+def _skill_files(folder: Path) -> list[Path]:
+    return [file for depth in ("*", "*/*") for file in sorted(folder.glob(depth)) if file.name.lower() == "skill.md"]
+
+
+def _without_skills(settings: Settings) -> str | None:
+    for folder in settings.skills:
+        if not _skill_files(folder):
+            return f"{folder} holds no SKILL.md, and nor do its folders."
+    return None if settings.skills or _skill_files(settings.home / "skills") else "give --skills DIR to turn it on."
+
+
+def _skills(settings: Settings) -> dict[str, Skill]:
+    """Of two with one name, the one from --skills wins."""
+    skills = {}
+    for file in (file for folder in (settings.home / "skills", *settings.skills) for file in _skill_files(folder)):
+        try:
+            found = _read(file)
+        except (ToolError, OSError) as cause:
+            context().warn(f"Skipped {file}: it is {cause}.")
+        else:
+            skills[found.name.casefold()] = found
+    return skills
+
+
+def _read(file: Path) -> Skill:
+    import yaml
+
+    text = context().to_text(file.read_bytes())
+    if not (front := _FRONT_MATTER.match(text)):
+        raise ToolError("without a name and a description between two lines of ---")
+    try:
+        fields = yaml.load(front[1], yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise ToolError(
+            f"not YAML at the top (put quotes around a text with a colon): {getattr(error, 'problem', '')}"
+        ) from None
+    fields = (
+        {str(key).lower(): " ".join(str(value).split()) for key, value in fields.items()}
+        if isinstance(fields, dict)
+        else {}
+    )
+    if not fields.get("description"):
+        raise ToolError("without a description")
+    name = fields.get("name") or file.parent.name
+    return Skill(name, fields["description"][:_LONGEST_DESCRIPTION], text[front.end() :].strip(), file)
+
+
+def _listing(settings: Settings) -> str:
+    return context().prompt("skills.listing", skills=_skills(settings).values())
+
+
+@tool(unavailable=_without_skills, describe=_listing, metadata={"role": "reads"})
+def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
+    """Read a skill's instructions. Do so first whenever its description fits the task, and then follow them."""
+    run, skills = context(), _skills(context().settings)
+    if not (found := skills.get(name.strip().casefold())):
+        raise ToolError(run.prompt("skills.no_such_skill", name=name, names=[each.name for each in skills.values()]))
+    files = {each.name: each for each in files_under(found.file.parent) if not each.why_not and each.path != found.file}
+    names, arguments, file = list(files)[:_MOST_FILES], {"name": found.name, "file": file}, file.removeprefix("./")
+    if file in files:
+        return part_of(files[file].text(), "skill", arguments, start, column=column)
+    if file and file != found.file.name:
+        raise ToolError(run.prompt("skills.no_such_file", file=file, files=names))
+    instructions = part_of(found.instructions, "skill", arguments, start, column=column)
+    return (
+        f"{instructions}\n{run.prompt('skills.files', folder=found.file.parent, files=names)}"
+        if files
+        else instructions
+    )
