@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mappi
 from concurrent.futures import Future
 from contextlib import aclosing
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, Self, TypedDict, Unpack
@@ -17,7 +18,9 @@ from langchain_core.runnables.config import run_in_executor
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
+from agent.config.assistants import find_assistant
 from agent.config.loading import load_settings
+from agent.config.paths import default_home
 from agent.config.settings import OWN_MODEL, Settings, as_list, named_user
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
@@ -31,6 +34,7 @@ from agent.messages.schemas import read_schema
 from agent.toolbox.catalog import ToolLike
 
 Tool = str | Path | ToolLike | Runnable[Any, str]
+_HOOKS = ("before_agent", "before_model", "wrap_model_call", "after_model", "wrap_tool_call", "after_agent")
 Approve = bool | Collection[str] | Mapping[str, bool | str]
 
 
@@ -77,6 +81,9 @@ class Agent(Runnable[Any, str]):
             raise UsageError(f"model must be a name or a LangChain chat model, not {type(model).__name__}.")
         if not (isinstance(middleware, Sequence) and all(isinstance(each, AgentMiddleware) for each in middleware)):
             raise UsageError("middleware takes a list of instances of LangChain's AgentMiddleware.")
+        for each, hook in product(middleware, _HOOKS):
+            if _overrides(each, f"a{hook}") and not _overrides(each, hook):
+                raise UsageError(f"{each.name} has only an async {hook}. Runs are on threads, so write a sync one.")
         if approval not in ("refuse", "pause"):
             raise UsageError(f'approval is "refuse" or "pause", not {approval!r}.')
         (names, objects), (more_names, more_objects) = _sorted_out(tools), _sorted_out(add_tool)
@@ -91,7 +98,8 @@ class Agent(Runnable[Any, str]):
     @classmethod
     def load(cls, assistant: str | Path, **options: Any) -> Self:
         """From AGENT_HOME/assistants/NAME.toml, or from a file. The options win over it."""
-        return cls(assistant=str(assistant), **options)
+        home = Path(options["home"]).expanduser() if options.get("home") else default_home()
+        return cls(assistant=str(find_assistant(str(assistant), home)), **options)
 
     @property
     def settings(self) -> Settings:
@@ -184,14 +192,20 @@ class Agent(Runnable[Any, str]):
         files += [read_attachment(source, self.settings) for source in as_list(options.get("files") or ())]
         named = options.get("session_id", (config or {}).get("configurable", {}).get("session_id"))
         session = options.get("session") or (self.session if named is None else str(named))
-        return self._open().start(
-            question, session, replace(self._for(config, options, loop), history=history, files=files)
-        )
+        chosen = replace(self._for(config, options, loop), history=history, files=files)
+        if session and not self.settings.user:  # a conversation keeps its user
+            kept = [
+                run.settings["values"].get("user") for run in self._open().store.runs.latest(1, session) if run.settings
+            ]
+            chosen = replace(chosen, settings={"user": next(iter(kept), None), **chosen.settings})
+        return self._open().start(question, session, chosen)
 
     def _resume(
         self, run: str | Result, approve: Approve, config: RunnableConfig | None, options: Any, loop: Any = None
     ) -> Run:
         record = self._open().store.runs.get(run.run if isinstance(run, Result) else run)
+        if isinstance(run, Result) and run.pending != record.pending and record.pending:
+            raise UsageError(f"Run {record.id} has gone on since that result, and now waits for other calls.")
         chosen, earlier = self._for(config, _checked(options), loop), (record.settings or {}).get("values", {})
         if chosen.settings.get("user", earlier.get("user")) != earlier.get("user"):
             raise UsageError(f"Run {record.id} is another user's.")
@@ -204,7 +218,9 @@ class Agent(Runnable[Any, str]):
         settings, output_type = {}, self._options.output_type
         if (schema := options.get("schema")) is not None:
             settings["answer_schema"], output_type = read_schema(schema), _output_type(schema)
-        chosen = settings | ({} if options.get("user") is None else {"user": named_user(options["user"])})
+        places = product((options, (config or {}).get("configurable", {})), ("user", "user_id"))
+        users = [place[name] for place, name in places if place.get(name) is not None]
+        chosen = settings | ({"user": named_user(users[0])} if users else {})
         return replace(
             self._options, settings=chosen, output_type=output_type, config=config, deps=options.get("deps"), loop=loop
         )
@@ -217,7 +233,8 @@ class Agent(Runnable[Any, str]):
     def _as_a_delegate(self) -> BaseTool:
         if not self.name:
             raise UsageError("An Agent has no name to be a tool by. Give it name= and description=.")
-        return delegate_tool(self.name, self._runner.description(), self._open, self._options)
+        options = replace(self._options, settings=self.settings.model_dump(include={"user"}, exclude_none=True))
+        return delegate_tool(self.name, self._runner.description(), self._open, options)
 
 
 async def _result_of(events: Any) -> Result:
@@ -230,6 +247,10 @@ def _checked(options: Mapping[str, Any]) -> Mapping[str, Any]:
     for name in options.keys() - CallOptions.__optional_keys__:
         raise TypeError(f"There is no option {name!r} for a call. They are {', '.join(CallOptions.__annotations__)}.")
     return options
+
+
+def _overrides(middleware: object, hook: str) -> bool:
+    return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
 
 
 def _output_type(schema: Any) -> type[BaseModel] | None:

@@ -165,3 +165,13 @@ def test_skills(model, cli, home):
     instructions, sizes, outside = done.json["steps"]
     assert "Straw first." in instructions["observation"] and "refs/sizes.md" in instructions["observation"]
     assert (sizes["observation"], outside["error"]) == ("Boxes are 40 cm.", True)
+
+
+def test_another_assistant_takes_the_place_of_the_last_and_added_tools_add_up(model, cli, home, keeper):
+    write(home / "assistants" / "plain.toml", "")
+    cli("ask", "--as", "keeper", "Hi")
+    cli("ask", "-c", "--as", "plain", "Hi")
+    assert "the depot" not in model.sent() and Agent.load("keeper", model=ScriptedModel()).tools[0].name == "clock"
+    cli("ask", "-s", "u", "--add-tool", "remember", "Hi")
+    cli("ask", "-s", "u", "--add-tool", "forget", "Hi")
+    assert offered(model.requests[-1]) == ["calculator", "remember", "forget"]

@@ -8,6 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolCallLimitMiddleware, after_model, wrap_tool_call
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel, field_validator
 
@@ -199,3 +200,44 @@ def test_spans(model, monkeypatch, with_text):
     ]
     assert {span.parent_span_id for span in inner} == {run.span_id}
     assert [text in b"".join(bodies) for text in (b"Private question", b"987*3", b"Swordfish")] == [with_text] * 3
+
+
+def test_approving_one_result_twice_approves_no_later_call():
+    agent = Agent(ScriptedModel([call("pay", yen=1), call("pay", yen=2)]), [pay], approval="pause")
+    first = agent.ask("Pay")
+    assert agent.resume(first, True).status == "paused"
+    with pytest.raises(AgentError, match="gone on"):
+        agent.resume(first, True)
+
+
+def test_a_guard_holds_across_a_pause_and_a_failure():
+    limit = ToolCallLimitMiddleware(tool_name="pay", run_limit=1)
+    model = ScriptedModel([[call("pay", yen=1), call("pay", yen=2)], "Done."])
+    agent = Agent(model, [pay], approval="pause", middleware=[limit])
+    assert len((paused := agent.ask("Pay")).pending) == 1
+    assert [step.error for step in agent.resume(paused, True).steps] == [False, True]
+    guard = HumanInTheLoopMiddleware({"pay": True})
+    agent = Agent(ScriptedModel([call("pay", yen=1), "Not paid."]), [pay], yes=True, middleware=[guard])
+    assert agent.resume(agent.ask("Pay")).steps[0].error
+
+
+def test_a_call_that_a_hook_adds_is_made_and_stored():
+    @after_model
+    def add(state, runtime):
+        if state["messages"][-1].text == "Hm.":
+            return {
+                "messages": [state["messages"][-1].model_copy(update={"tool_calls": call("pay", yen=7).tool_calls})]
+            }
+        return None
+
+    result = Agent(ScriptedModel(["Hm.", "Done."]), [pay], yes=True, middleware=[add]).ask("Go")
+    assert [step.observation for step in result.steps] == ["paid 7"]
+
+
+def test_a_hook_that_is_only_async_is_refused():
+    @wrap_tool_call
+    async def log(request, handler):
+        return await handler(request)
+
+    with pytest.raises(AgentError, match="only an async wrap_tool_call"):
+        Agent(ScriptedModel(), middleware=[log])

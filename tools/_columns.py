@@ -4,7 +4,8 @@ from typing import Any
 
 _EMPTY = "('NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NONE', '-', '－', '—')"
 _WIDE, _NARROW = "０１２３４５６７８９，．／－−▲△￥：\u00a0\u202f\u3000", "0123456789,./----¥:   "
-_CURRENCY = r" ?[$¥\\€£円] ?"
+_SIGNS = r"[$¥\\€£円]"
+_CURRENCY = f" ?{_SIGNS} ?"
 _PLAIN = r"[-+]?(0|[1-9]\d*)"  # 007 is a code
 _FRACTION = rf"({_PLAIN}(\.\d+)?|[-+]?\.\d+)([eE][-+]?\d+)?"
 _WITH_POINT = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([, '']\d{3})+)(\.\d+)?"
@@ -40,7 +41,8 @@ def typed(connection: Any, column: str, has_decimal_commas: bool) -> str | None:
         return column
     if holds(f"regexp_full_match({column}, '{_PLAIN}')"):
         return f"({given})::BIGINT" if holds(f"length({column}) < 19") else column
-    if not has_decimal_commas and holds(f"regexp_full_match({column}, '{_FRACTION}')"):
+    may_be_thousands = has_decimal_commas and holds(f"regexp_full_match({column}, '{_WITH_COMMA}')")
+    if not may_be_thousands and holds(f"regexp_full_match({column}, '{_FRACTION}')"):
         return f"({given})::DOUBLE"
     text = given if holds(f"strlen({column}) = length({column})") else f"translate({given}, '{_WIDE}', '{_NARROW}')"
     bare = rf"regexp_replace(regexp_replace({text}, '{_CURRENCY}', '', 'g'), '^\((.*)\)$', '-\1')"
@@ -50,6 +52,10 @@ def typed(connection: Any, column: str, has_decimal_commas: bool) -> str | None:
     }
     readings = [reading for reading, form in numbers.items() if holds(f"regexp_full_match({bare}, '{form}')")]
     if readings:
+        sign = f"translate(regexp_extract({text}, '{_SIGNS}'), '円\\', '¥¥')"
+        signs = f"SELECT DISTINCT {sign} AS sign FROM raw WHERE sign != ''"
+        if len(connection.sql(signs).fetchall()) > 1:  # several currencies
+            return column
         if has_decimal_commas and readings[1:] and not holds(f"({readings[0]})::DOUBLE = ({readings[1]})::DOUBLE"):
             return None
         is_whole = holds(f"NOT contains({readings[0]}, '.') AND length({readings[0]}) < 19")

@@ -1,7 +1,7 @@
 """The files that may be read: those under --docs, and the conversation's attachments."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -25,8 +25,8 @@ class File:
     def url(self) -> str:
         return self.path.as_uri() if self.path else f"attachment:{quote(self.name)}"
 
-    def text(self) -> str:
-        """`ToolError` says why there is none."""
+    def text(self, as_source: bool = False) -> str:
+        """`ToolError` says why there is none. `as_source` keeps the markup of HTML."""
         if self.why_not:
             raise ToolError(self.why_not)
         if not self.path:
@@ -35,14 +35,16 @@ class File:
             status = self.path.stat()
             if status.st_size > _LARGEST_FILE_BYTES:
                 raise ToolError(f"over {_LARGEST_FILE_BYTES // 2**20} MB")
-            return _read(self.path, context().settings.encoding, status.st_mtime_ns, status.st_size)
+            return _read(self.path, as_source, context().settings.encoding, status.st_mtime_ns, status.st_size)
         except OSError as error:
             raise ToolError(f"closed to us ({error.strerror})") from None
 
 
 @lru_cache(maxsize=10_000)
-def _read(path: Path, *version: object) -> str:
-    return context().to_text(path.read_bytes(), path.name)
+def _read(path: Path, as_source: bool, *version: object) -> str:
+    return context().to_text(
+        path.read_bytes(), "" if as_source and path.suffix.lower().startswith(".htm") else path.name
+    )
 
 
 def without_files(settings: Settings) -> str | None:
@@ -65,12 +67,12 @@ def files() -> dict[str, File]:
     return found
 
 
-def texts(folder: str = "") -> tuple[list[tuple[File, str]], list[str]]:
+def texts(chosen: Iterable[File], as_source: bool = False) -> tuple[list[tuple[File, str]], list[str]]:
     """Each file with its text, and a line for the model about those that have none. The person is told too."""
     run, read, unread, size = context(), [], [], 0
-    for file in in_folder(folder):
+    for file in chosen:
         try:
-            read.append((file, file.text()))
+            read.append((file, file.text(as_source)))
         except ToolError as cause:
             unread.append(f"{file.name}, {cause}")
         else:
@@ -84,9 +86,15 @@ def texts(folder: str = "") -> tuple[list[tuple[File, str]], list[str]]:
 
 
 def in_folder(folder: str) -> list[File]:
-    """All of them, if there is no such folder: a model often makes one up, or names the top one."""
-    prefix, known = Path(folder.strip().replace("\\", "/").strip("/")), files()
-    return [file for name, file in known.items() if Path(name).is_relative_to(prefix)] or list(known.values())
+    """It may be named from the top folder, with that, or in full."""
+    prefix = Path(folder.strip().replace("\\", "/"))
+    places = [root.parent / prefix for root in context().settings.docs]
+    inside = Path(prefix.as_posix().strip("/"))
+    return [
+        file
+        for name, file in files().items()
+        if Path(name).is_relative_to(inside) or (file.path and any(map(file.path.is_relative_to, places)))
+    ]
 
 
 def _first(names: list[str], count: int) -> list[str]:

@@ -12,6 +12,7 @@ _DIRECT = ("answer_box", "answer_box_list", "sports_results", "knowledge_graph",
 _NOT_RESULTS = re.compile(
     r"search_|serpapi_|related_searches|pagination|refine|filter|ads$|menu|local_map|error|inline_images"
 )
+_FOOTNOTE = re.compile(r"(?<=[.,。、)）])(?:\[\d+\])+")  # a model would copy it as a citation
 _MOST_BLOCKS, _MOST_VALUES = 8, 25
 _NOISE = re.compile(
     r"(?<![a-z])(?:link|url|thumbnail|image|(?:fav)?icon|logo|token|serpapi|kgmid|stick|id|gps|lsig|chart|sitelink)s?"
@@ -65,7 +66,7 @@ def _items(block: Any) -> list[dict[str, Any]]:
 def _line(item: dict[str, Any], limit: int) -> Line:
     title = _text(item.get("title") or item.get("question") or item.get("name") or "")
     rest = {key: value for key, value in item.items() if _text(value) != title}
-    text = ": ".join(filter(None, [title, _text(rest)]))
+    text = _FOOTNOTE.sub("", ": ".join(filter(None, [title, _text(rest)])))
     source = item.get("source") if isinstance(item.get("source"), dict) else {}
     url = item.get("link") or (source or {}).get("link") or item.get("website")
     return Line(

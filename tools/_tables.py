@@ -3,13 +3,14 @@
 import csv
 import glob
 import io
+import json
 import re
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -18,9 +19,10 @@ from typing import Any
 from agent import Settings, ToolError
 
 from ._columns import quoted, typed
-from ._headers import HEADER_WITHIN, column_names, header_row, separator_of
+from ._headers import HEADER_WITHIN, column_names, header_and_start, separator_of
 
 _SAMPLE_CHARACTERS = 60
+_SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
 _loading = threading.Lock()
 
 
@@ -29,8 +31,10 @@ class Table:
     name: str
     columns: list[str]
     count: int
-    rows: list[list[str | None]]  # the first two and the last, which may be a total
+    rows: list[list[str | None]]  # the first two, and the last two, which may be totals
     ambiguous: list[str]
+    has_header: bool = True
+    above: str = ""  # what was left out above its header
 
 
 @dataclass(frozen=True)
@@ -100,36 +104,62 @@ class _Loader:
         if "\0" in text:
             raise UnicodeError
         separator, file = separator_of(text), io.StringIO(text)
-        rows = [
-            (row, file.tell())
-            for row in islice(csv.reader(iter(file.readline, ""), delimiter=separator), HEADER_WITHIN)
-        ]
-        if (number := header_row([row for row, _ in rows])) is None:
+        reader = csv.reader(iter(file.readline, ""), delimiter=separator, skipinitialspace=True)
+        if '"' in text:
+            _check_quotes(text, separator)
+        first = [(row, file.tell()) for row in islice(reader, HEADER_WITHIN)]
+        if not any(cell.strip() for row, _ in first for cell in row):
             return
-        header, end = rows[number]
+        header, start = header_and_start([row for row, _ in first])
+        end = first[start - 1][1] if start else 0
         self.scratch.write_text("\n" * text.count("\n", 0, end) + text[end:], "utf-8")  # an error's line stays true
-        yield self._from_scratch(path.stem, header, separator)
+        yield _with_what_is_above(
+            self._from_scratch(path.stem, header, separator), [row for row, _ in first], header, start
+        )
 
     def _sheets(self, path: Path) -> Iterator[Table]:
         import openpyxl
 
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+        books = (closing(openpyxl.load_workbook(path, read_only=True, data_only=values)) for values in (True, False))
+        with next(books) as book, next(books) as as_written:
             filled = []
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs write a wrong size
-                rows = (list(map(_cell, row)) for row in sheet.iter_rows(values_only=True))
-                first = list(islice(rows, HEADER_WITHIN))
-                if (number := header_row(first)) is not None:
-                    filled.append((sheet.title, first[number], chain(first[number + 1 :], rows)))
-            for title, header, rest in filled:
-                yield self._from_rows(f"{path.stem}_{title}" if filled[1:] else path.stem, header, rest)
+                rows = _rows_of(sheet)
+                first, written = (
+                    list(islice(rows, HEADER_WITHIN)),
+                    islice(_rows_of(as_written[sheet.title]), HEADER_WITHIN),
+                )
+                results = [
+                    value
+                    for row in zip(first, written, strict=True)
+                    for value, cell in zip(*row, strict=True)
+                    if cell != value
+                ]
+                if results and not any(results):
+                    raise ValueError("its formulas have no values. Open and save it in a spreadsheet")
+                if any(map(any, first)):
+                    filled.append((sheet.title, first, rows))
+            for title, first, rest in filled:
+                header, start = header_and_start(first)
+                table = self._from_rows(
+                    f"{path.stem}_{title}" if filled[1:] else path.stem, header, chain(first[start:], rest)
+                )
+                yield _with_what_is_above(table, first, header, start)
 
     def _sqlite_tables(self, path: Path) -> Iterator[Table]:
+        """Its values have their types already."""
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as source:
             listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
             for (name,) in source.execute(listing).fetchall():
                 rows = source.execute(f"SELECT * FROM {quoted(name)}")
-                yield self._from_rows(name, [column[0] for column in rows.description], rows)
+                names = [column[0] for column in rows.description]
+                with self.scratch.open("w", encoding="utf-8") as file:
+                    file.writelines(
+                        f"{json.dumps(dict(zip(names, row, strict=True)), default=bytes.hex)}\n" for row in rows
+                    )
+                kinds = {column: _sqlite_type(source, name, column) for column in names}
+                query = "FROM read_json(?, format = 'newline_delimited', columns = ?)"
+                yield self._created(name, query, [str(self.scratch), kinds])
 
     def _from_rows(self, name: str, header: list[str], rows: Iterable[Sequence[Any]]) -> Table:
         width = len(header)
@@ -153,7 +183,7 @@ class _Loader:
         columns, ambiguous = [], []
         for place, title, column in zip(places, header, column_names(header), strict=True):
             if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall():
-                expression = typed(self.connection, place, has_decimal_commas=separator == ";")
+                expression = typed(self.connection, place, has_decimal_commas=separator != ",")
                 ambiguous += [column] * (expression is None)
                 columns.append(f"{expression or place} AS {quoted(column)}")
         table = self._created(name, f"SELECT {', '.join(columns)} FROM raw", [], ambiguous)
@@ -170,7 +200,7 @@ class _Loader:
         table = self.connection.sql(f"FROM memory.{quoted(name)}")
         [(count,)] = table.aggregate("count(*)").fetchall()
         short = table.project(f"left(COLUMNS(*)::VARCHAR, {_SAMPLE_CHARACTERS})")
-        rows = short.limit(2).fetchall() + (short.limit(1, count - 1).fetchall() if count > 2 else [])
+        rows = short.limit(2).fetchall() + short.limit(2, max(count - 2, 2)).fetchall()
         columns = [
             f"{self._as_written(column)} {kind}" for column, kind in zip(table.columns, table.types, strict=True)
         ]
@@ -181,6 +211,34 @@ class _Loader:
         reserved = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category = 'reserved'"
         is_plain = name.isidentifier() and not self.connection.execute(reserved, [name]).fetchall()
         return name if is_plain else quoted(name)
+
+
+def _with_what_is_above(table: Table, rows: list[list[str]], header: list[str], start: int) -> Table:
+    above = (" | ".join(filter(None, row)) for row in rows[: start - any(header)])
+    return replace(table, has_header=any(header), above=" / ".join(filter(None, above))[:300])
+
+
+def _check_quotes(text: str, separator: str) -> None:
+    """DuckDB would take the rest of the file for one cell."""
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True), 1
+    try:
+        for _ in reader:
+            line = reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"line {line} has a quote that isn't closed, or one that isn't written twice") from None
+
+
+def _sqlite_type(source: sqlite3.Connection, table: str, column: str) -> str:
+    name = quoted(column)
+    is_a_date = f"{name} GLOB '????-??-??' AND {name} = date({name}, '+0 days')"
+    query = f"SELECT DISTINCT iif({is_a_date}, 'date', typeof({name})) FROM {quoted(table)}"
+    kinds = frozenset(kind for (kind,) in source.execute(query)) - {"null"}
+    return next((kind for kind, held in _SQLITE_TYPES.items() if kinds and kinds <= held), "VARCHAR")
+
+
+def _rows_of(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # some programs write a wrong size
+    return (list(map(_cell, row)) for row in sheet.iter_rows(values_only=True))
 
 
 def _cell(value: Any) -> str:

@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from agent import ToolError, context, tool
 
-from ._files import texts, without_files
+from ._files import files, texts, without_files
 from ._passages import passages_of
 
 _RESULTS = 4
@@ -17,7 +17,7 @@ def docs(query: str, start: int = 1) -> str:
     run, start = context(), max(start, 1)
     if not query.strip():
         raise ToolError(run.prompt("search.empty_query"))
-    read, about_unread = texts()
+    read, about_unread = texts(files().values())
     passages = [
         (file, passage)
         for file, text in read

@@ -37,7 +37,9 @@ def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
         return f"[{number}] {part_of(text, 'fetch', {'url': url}, start, column=column)}"
     passages = [passage.text for passage in passages_of(text, _PASSAGE_CHARACTERS)]
     lines = [f"[{number}] {passage}" for passage in run.rank(find, passages)[:_BEST_PASSAGES]]
-    if len(lines) < len(passages):
+    if not any(run.scores(find, passages)):
+        lines.append(run.prompt("files.no_passage"))
+    elif len(lines) < len(passages):
         lines.append(run.prompt("files.best_passages", shown=len(lines), total=len(passages)))
     return "\n".join(lines)
 
@@ -58,6 +60,10 @@ def _as_given(url: str) -> str:
     return ""
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unquote(text))).lower()
+
+
 def _trusted_texts(host: str) -> Iterator[tuple[str, bool]]:
     """Not a result that may only repeat what the model wrote, as an error or the output of its code can."""
     run, calls = context(), {}
@@ -76,7 +82,7 @@ def _trusted_texts(host: str) -> Iterator[tuple[str, bool]]:
             about = run.tools[call["name"]].metadata or {}
             if about.get("role") == "computes":
                 continue
-            if about.get("role") == "opens" or host not in str(call["args"]).lower():
+            if about.get("role") == "opens" or _letters(host) not in _letters("".join(map(str, call["args"].values()))):
                 yield message.text, False
             else:
-                yield "\n".join(re.findall(r"(?m)^\[\d+\] .* <(\S+)>$", message.text)), False
+                yield "\n".join(re.findall(r"(?m)^[^(].* <(\S+)>$", message.text)), False

@@ -12,10 +12,13 @@ _BEFORE, _LONGEST_LINE = 100, 300
 def list_files(folder: str = "", containing: str = "", start: int = 1) -> str:
     """List the person's files. With `containing`, list every line in them that holds that text."""
     run, arguments = context(), {"folder": folder, "containing": containing}
+    remarks = []
+    if not (chosen := in_folder(folder)):  # a small model often makes one up, and would stop at an error
+        chosen, remarks = in_folder(""), [run.prompt("files.no_folder", folder=folder)]
     if not (wanted := containing.lower()):
-        names = [file.name for file in in_folder(folder) if not file.why_not]
-        return part_of("\n".join(names) or run.prompt("files.none"), "list_files", arguments, start)
-    read, about_unread = texts(folder)
+        names = "\n".join(file.name for file in chosen if not file.why_not) or run.prompt("files.none")
+        return "\n".join([part_of(names, "list_files", arguments, start), *remarks])
+    read, about_unread = texts(chosen, as_source=True)
     lines = [
         f"{file.name}:{number}: {_around(line.strip(), wanted)}"
         for file, text in read
@@ -23,7 +26,7 @@ def list_files(folder: str = "", containing: str = "", start: int = 1) -> str:
         if wanted in line.lower()
     ]
     listing = part_of("\n".join(lines) or run.prompt("files.no_lines"), "list_files", arguments, start)
-    return "\n".join([listing, *about_unread])
+    return "\n".join([listing, *remarks, *about_unread])
 
 
 def _around(line: str, wanted: str) -> str:

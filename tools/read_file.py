@@ -12,15 +12,16 @@ from ._parts import part_of
 
 
 @tool(unavailable=without_files, metadata={"role": "reads"})
-def read_file(path: str, start: int = 1, end: int = 0, column: int = 0) -> str:
-    """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given."""
+def read_file(path: str, start: int = 1, end: int = 0, column: int = 0, source: bool = False) -> str:
+    """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given.
+    `source` gives HTML with its markup."""
     run, file = context(), _find(path)
     try:
-        text = file.text()
+        text = file.text(source)
     except ToolError as cause:
         raise ToolError(run.prompt("files.unreadable", name=file.name, cause=cause)) from None
-    run.cite(file.name, file.url)
-    return part_of(text, "read_file", {"path": file.name}, start, end, column)
+    part = part_of(text, "read_file", {"path": file.name, "source": source}, start, end, column)
+    return f"[{run.cite(file.name, file.url)}] {file.name}\n{part}"
 
 
 def _find(path: str) -> File:

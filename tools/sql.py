@@ -23,6 +23,10 @@ def _without_data(settings: Settings) -> str | None:
 def _about_the_tables(settings: Settings) -> str:
     run, tables = context(), database(settings).tables
     for table in tables:
+        if not table.has_header:
+            run.warn(f"{table.name} seems to have no header, so its columns are numbered.")
+        if table.above:
+            run.warn(f"{table.name}: left out above the table: {table.above}")
         for column in table.ambiguous:
             run.warn(
                 f"{table.name}.{column} is kept as text, since it can be read in two ways, as 01/02/2024 and 1,234 can."

@@ -11,6 +11,7 @@ from agent.cli.display.terminal import is_interactive
 from agent.config.choices import MemoryKind
 from agent.config.loading import load_settings
 from agent.config.paths import writing
+from agent.config.settings import OWNER
 from agent.config.sources import anchored
 from agent.core.errors import UsageError
 from agent.documents.reading import read_attachment
@@ -200,6 +201,8 @@ def _new(chat: "Conversation", name: str) -> None:
     if name and chat.runner.store.sessions.exists(name):
         raise UsageError(f"The session {name!r} already exists. Choose another name.")
     chat.say_how_to_continue()
+    if (user := load_settings(chat.flags).user) != chat.runner.settings.user:  # the last session's user was its own
+        chat.change(user=user or OWNER)
     chat.session = name or new_session_name()
     chat.display.line(f"New session: {chat.session}")
 

@@ -10,7 +10,9 @@ from agent.cli.display.run import Display, usage_line
 from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
 from agent.cli.mentions import mentioned_files
+from agent.config.kept import KEPT
 from agent.config.loading import load_settings
+from agent.config.settings import FROM_ASSISTANT
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
 from agent.events import EXIT_CODES, Status
@@ -96,7 +98,11 @@ class Conversation:
         stored = now.stored()
         stored["values"] |= {name: value for name, value in changes.items() if isinstance(value, list)}
         given = {name: value for name, value in changes.items() if not isinstance(value, list)}
-        self.runner.change_settings(load_settings(unstored | given, stored))
+        if "model" in changes and now.origins.get("context_window") in ("flag", "earlier run", KEPT):
+            del stored["values"]["context_window"]  # it was the last model's
+        changed = load_settings(unstored | given, stored)
+        changed.origins.update({name: FROM_ASSISTANT for name in stored["from_assistant"] if name not in changes})
+        self.runner.change_settings(changed)
 
     def say_how_to_continue(self) -> None:
         if self.runner.store.sessions.exists(self.session):

@@ -12,7 +12,16 @@ from agent.config.kept import APPROVALS, KEPT, kept_values
 from agent.config.paths import default_home
 from agent.config.providers import EMBEDDING_PROVIDERS, PROVIDERS, Provider
 from agent.config.secrets import keep_secret
-from agent.config.settings import FROM_ASSISTANT, SETTING_NAMES, SPECIAL_VARIABLES, OwnProvider, Settings, as_list
+from agent.config.settings import (
+    FROM_ASSISTANT,
+    OWNER,
+    SETTING_NAMES,
+    SPECIAL_VARIABLES,
+    OwnProvider,
+    Settings,
+    as_list,
+    checked_url,
+)
 from agent.config.sources import (
     Values,
     anchored,
@@ -69,7 +78,11 @@ def load_settings(
     }
     if kept:
         higher = {
-            name: value for origin, layer in layers.items() if origin != FROM_ASSISTANT for name, value in layer.items()
+            name: value
+            for origin, layer in layers.items()
+            if origin != FROM_ASSISTANT
+            for name, value in layer.items()
+            if not (origin == "flag" and name in _ADDING)
         }
         layers = {KEPT: kept_values(kept, higher | ({"assistant": str(file)} if file else {}), warnings), **layers}
     if not is_named:
@@ -79,7 +92,7 @@ def load_settings(
     if file:
         values["assistant"] = str(file)
     for name in set(_ADDING) & given.keys():  # a flag adds to what an earlier run, or an assistant, brings
-        brought = (as_list(source.get(name, [])) for source in (earlier, assistant, given))
+        brought = (as_list(source.get(name, [])) for source in (layers.get(KEPT, {}), earlier, assistant, given))
         values[name] = list(dict.fromkeys(item for items in brought for item in items))
     for name in ("secrets", "aliases"):
         if all(isinstance(source.get(name), dict) for source in (config, assistant)):
@@ -90,8 +103,17 @@ def load_settings(
     for url in (stored or kept or {}).get("dotenv_urls", []):
         if origins.get(url) in ("earlier run", KEPT):
             origins[url] = ".env"
+    if (
+        values.get("user") == OWNER
+        and str(values.get("memory")).lower() == "none"
+        and origins["user"] not in ("flag", "earlier run")
+    ):
+        del values["user"], origins["user"]
+    had_keys = {name for name in values if name != "openai_api_key"}  # without its key, OpenAI was never the default
     _keep_keys_from_dotenv_urls(values, origins, dotenv, providers, warnings)
+    _choose_a_default(values, origins, providers, had_keys - values.keys())
     _name_models(values, origins, providers)
+    _leave_out_unused_base_url(values, origins, warnings)
     keys = {setting_of(key) for provider in (*PROVIDERS.values(), *providers.values()) for key in provider.keys}
     of_providers = {name: values.pop(name) for name in values.keys() & set(services.values()) - set(SETTING_NAMES)}
     values["provider_keys"] = {name: value for name, value in of_providers.items() if name in keys}
@@ -165,6 +187,8 @@ def _earlier(stored: Mapping[str, Any] | None, given: Values) -> Values:
     if stored.get("own_model") and "model" not in given:
         label = earlier["model"].partition(":")[2]
         raise UsageError(f"The earlier run had a program's own model ({label}), which isn't here. Name one with -m.")
+    if "assistant" in given:  # another takes the last one's place
+        earlier = {name: value for name, value in earlier.items() if name not in stored.get("from_assistant", [])}
     if given.keys() & {"tool", "no_tools"}:
         earlier |= {"tool": None, "no_tools": False, "drop_tool": [], **{name: [] for name in _ADDING}}
     return earlier
@@ -188,15 +212,16 @@ def _keep_keys_from_dotenv_urls(
             )
 
 
-def _name_models(values: Values, origins: dict[str, str], providers: Providers) -> None:
+def _choose_a_default(values: Values, origins: dict[str, str], providers: Providers, withheld: set[str]) -> None:
+    """A key that is withheld counts too: better to say so than to start a large download."""
     for name, provider in providers.items():
-        if (
-            "model" not in values
-            and provider.default_model
-            and str(values.get(setting_of(provider.keys[0]), "")).strip()
-        ):
+        key = setting_of(provider.keys[0]) if provider.default_model else ""
+        if "model" not in values and (key in withheld or str(values.get(key, "")).strip()):
             values["model"] = f"{name}:{provider.default_model}"
             origins["model"] = f"{BY_ITS_KEY}{provider.keys[0]} is set"
+
+
+def _name_models(values: Values, origins: dict[str, str], providers: Providers) -> None:
     table = values["aliases"] if isinstance(values.get("aliases"), dict) else {}
     aliases = {alias.casefold(): model for alias, model in table.items()}
     for setting, known in (("model", providers), ("fallback", providers), ("embeddings", EMBEDDING_PROVIDERS)):
@@ -210,6 +235,23 @@ def _name_models(values: Values, origins: dict[str, str], providers: Providers) 
                 f"{_place(setting, origins)}: write one of {', '.join([*forms, *table])}, not {written!r}."
             )
         values[setting] = f"{prefix.lower()}:{model}"
+
+
+def _leave_out_unused_base_url(values: Values, origins: Mapping[str, str], warnings: list[str]) -> None:
+    models = [str(values.get(name) or "") for name in ("model", "fallback", "embeddings")]
+    if (
+        not values.get("base_url")
+        or models[0].startswith("hf:")
+        or not models[0]
+        or any(m.startswith("openai:") for m in models)
+    ):
+        return
+    if origins["base_url"] == "flag":
+        warnings.append(f"--base-url is only for openai:, so {models[0]} ignores it. `agent models` shows its address.")
+    try:
+        checked_url(str(values["base_url"]))
+    except ValueError:
+        del values["base_url"]
 
 
 def _check_base_url_has_a_use(settings: Settings) -> None:

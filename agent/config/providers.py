@@ -14,6 +14,7 @@ class Provider:
     extra: str | None = None
     default_model: str | None = None  # the cheapest of its current generation; taken when its first key is set
     prices: str | None = None  # its name in genai-prices, if the URL may not tell
+    usual_window: int | None = None  # for a model that nothing is known of
     name_hint: str = "NAME"
 
     @property
@@ -38,6 +39,7 @@ PROVIDERS = {
         extra="anthropic",
         default_model="claude-haiku-5-5",
         prices="anthropic",
+        usual_window=200_000,
     ),
     "gemini": Provider(
         module="gemini",
@@ -47,6 +49,7 @@ PROVIDERS = {
         extra="gemini",
         default_model="gemini-3.5-flash-lite",
         prices="google",
+        usual_window=1_000_000,
     ),
     "azure": Provider(
         module="azure",
@@ -54,6 +57,7 @@ PROVIDERS = {
         keys=("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
         other_variables=("AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION"),
         prices="azure",
+        usual_window=128_000,
         name_hint="DEPLOYMENT",
     ),
     "ollama": Provider(

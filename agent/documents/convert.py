@@ -2,9 +2,10 @@
 
 import io
 import logging
+import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any
@@ -17,6 +18,7 @@ LARGEST_FILE_BYTES = 100 * 2**20
 PAGE_BREAK = "\f"  # between the pages of a PDF
 _LARGEST_UNPACKED_BYTES = 500 * 2**20
 _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
+_RUBY = re.compile(rb"<w:ruby>.{0,5000}?<w:rubyBase>(.{0,5000}?)</w:rubyBase>\s*</w:ruby>", re.DOTALL)
 _OLD_OFFICE = {"doc": "docx", "xls": "xlsx", "ppt": "pptx"}
 
 
@@ -91,21 +93,37 @@ def _with_markitdown(converter: str) -> Callable[[io.BytesIO], str]:
     return read
 
 
-def sheets_of(file: io.BytesIO) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    """markitdown would go through pandas, which makes 7 of "007" and NaN of an empty cell."""
-    import openpyxl
+def _word(file: io.BytesIO) -> str:
+    """The converter would drop a word that has furigana."""
+    source, plain = zipfile.ZipFile(file), io.BytesIO()
+    _check_unpacked_size(source)
+    with zipfile.ZipFile(plain, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(
+                name, _RUBY.sub(rb"</w:r>\1<w:r>", source.read(name)) if name.endswith(".xml") else source.read(name)
+            )
+    return _with_markitdown("DocxConverter")(io.BytesIO(plain.getvalue()))
 
-    if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > _LARGEST_UNPACKED_BYTES:
+
+def _check_unpacked_size(package: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in package.infolist()) > _LARGEST_UNPACKED_BYTES:
         raise Unreadable(f"over {_LARGEST_UNPACKED_BYTES // 2**20} MB once unpacked")
-    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # some programs write a wrong size
-        yield sheet.title, ([_shown(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
 
 
 def _workbook(file: io.BytesIO) -> str:
+    """markitdown would go through pandas, which makes 7 of "007" and NaN of an empty cell."""
+    import openpyxl
+
+    _check_unpacked_size(zipfile.ZipFile(file))
+    values, formulas = (openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (True, False))
     lines = []
-    for title, rows in sheets_of(file):
-        lines += [f"## {title}", *(" | ".join(" ".join(cell.split()) for cell in row) for row in rows if any(row))]
+    for sheets in zip(values.worksheets, formulas.worksheets, strict=True):
+        lines.append(f"## {sheets[0].title}")
+        for sheet in sheets:
+            sheet.reset_dimensions()  # some programs write a wrong size
+        for row in zip(*(sheet.iter_rows(values_only=True) for sheet in sheets), strict=True):
+            cells = [_shown(formula if value is None else value) for value, formula in zip(*row, strict=True)]
+            lines += [" | ".join(" ".join(cell.split()) for cell in cells)] * any(cells)
     return "\n".join(lines)
 
 
@@ -119,7 +137,7 @@ def _shown(cell: Any) -> str:
 
 _READERS = {
     "pdf": _pdf,
-    "docx": _with_markitdown("DocxConverter"),
+    "docx": _word,
     "pptx": _with_markitdown("PptxConverter"),
     "html": _with_markitdown("HtmlConverter"),
     "htm": _with_markitdown("HtmlConverter"),

@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -16,6 +17,8 @@ from agent.text.strings import QUESTION_CHARACTERS, one_line
 
 _LARGEST_IMAGE_BYTES = 20 * 2**20
 _DOWNLOAD_SECONDS = 30
+_DECLARED_ENCODING = re.compile(rb"""<meta[^<>]*charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_JAPANESE_WINDOWS = {"shift_jis", "shift-jis", "sjis", "x-sjis", "windows-31j"}  # browsers take them all for this
 
 
 def is_url(source: str) -> bool:
@@ -32,7 +35,7 @@ def read_attachment(source: str | Path, settings: Settings) -> Attachment:
         got = download(str(source), [*settings.fetch_host, urlsplit(str(source)).hostname or ""], _DOWNLOAD_SECONDS)
         if image_type(got.data):
             return attachment_of(got.data, str(source), settings)
-        return _with_text(str(source), page_text(got))
+        return _with_text(str(source), page_text(got, settings.codec))
     except (Unreadable, ValueError) as cause:
         raise UsageError(f"Can't attach {source}: it is {cause}.") from None
 
@@ -56,20 +59,35 @@ def _with_text(name: str, text: str) -> Attachment:
     return Attachment(name=one_line(name, 300), text=text)
 
 
-def page_text(got: Download) -> str:
-    """Of a web page, the main text alone."""
-    name, encoding = PurePosixPath(unquote(urlsplit(got.url).path)).name, None
+def page_text(got: Download, encoding: str) -> str:
+    """Of a web page, the main text alone. `encoding` is for one that declares none."""
+    is_html = "html" in got.media_type and kind_of(got.data) != "pdf"
+    in_page = _DECLARED_ENCODING.search(got.data[:4096]) if is_html else None
     with suppress(LookupError):
-        encoding = codecs.lookup(got.charset or "").name.replace("shift_jis", "cp932")
-    if "html" not in got.media_type or kind_of(got.data) == "pdf":
-        return to_text(got.data, name, encoding or "utf-8-sig")
-    if not has_extra("web"):
-        return to_text(got.data, "page.html", encoding or "utf-8-sig")
+        declared = (got.charset or (in_page[1].decode() if in_page else "")).lower()
+        name = codecs.lookup("cp932" if declared in _JAPANESE_WINDOWS else declared).name
+        encoding = "utf-8-sig" if name == "utf-8" else name
+    if not (is_html and has_extra("web")):
+        return to_text(
+            got.data, "page.html" if is_html else PurePosixPath(unquote(urlsplit(got.url).path)).name, encoding
+        )
     import trafilatura
 
-    page = trafilatura.load_html(got.data.decode(encoding, "replace") if encoding else got.data)
-    if page is None:  # only a fragment
-        return trafilatura.html2txt(f"<html><body>{decoded(got.data, encoding or 'utf-8-sig')}</body></html>")
+    source = got.data.decode(encoding, "replace")
+    if source.count("\ufffd") > len(source) / 50:
+        decoded(got.data, encoding)  # it says which encoding it isn't
+    page = trafilatura.load_html(source if "<html" in source.lower() else f"<html><body>{source}</body></html>")
+    if page is None:
+        return ""
+    for element in page.xpath("//sup|//del|//s|//rt|//rp"):
+        text = element.text_content()
+        # As plain text, 10³ would be 103, and a struck price a live one.
+        written = {"sup": f"^{text}" * text.strip("-−").isalnum(), "del": f"~~{text}~~", "s": f"~~{text}~~"}
+        element.clear(keep_tail=True)
+        element.text = written.get(element.tag, "")
+        element.drop_tag()
+    for element in page.xpath("//ruby"):
+        element.drop_tag()
     title = " ".join((page.findtext(".//title") or "").split())
     text = trafilatura.extract(page, include_comments=False, favor_recall=True) or trafilatura.html2txt(page)
     return f"{title}\n{text}" if text and title and not text.startswith(title) else str(text)

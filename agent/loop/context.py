@@ -114,6 +114,12 @@ class RunContext(Monitor):
             self.store.runs.append(self.record, message)
             self._transcript.append(message)
 
+    def replace_last(self, message: BaseMessage) -> None:
+        with self._writing:
+            self.check()
+            self.store.runs.replace_last(self.record, message)
+            self._transcript[-1] = message
+
     def show_draft(self, text: str) -> None:
         """Joined, the deltas since the last `AnswerDiscarded` equal the text last shown."""
         text = strip_controls(text).strip()

@@ -62,7 +62,12 @@ def _started(runner: "Runner", name: str, question: str, options: RunOptions, pa
         "allow": [*parent.settings.allow, *runner.settings.allow],
         "max_steps": min(parent.settings.max_steps, runner.settings.max_steps),
     }
-    own: dict[str, Any] = {"output_type": options.output_type, "settings": inherited, "history": [], "files": ()}
+    own: dict[str, Any] = {
+        "output_type": options.output_type,
+        "settings": {**inherited, **options.settings},
+        "history": [],
+        "files": (),
+    }
     options = replace(parent.options, parent=parent, **own)
     # Named after the call, so that a parent that is resumed finds it again.
     session = (

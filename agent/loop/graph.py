@@ -14,7 +14,6 @@ from agent.loop.middleware.check_schema import CheckSchema
 from agent.loop.middleware.fall_back import FallBack
 from agent.loop.middleware.fit_context import FitContext
 from agent.loop.middleware.guide import Guide
-from agent.loop.middleware.pause import Pause
 from agent.loop.middleware.refuse_calls import RefuseCalls
 from agent.loop.middleware.report_calls import ReportCalls
 from agent.loop.middleware.resume_calls import ResumeCalls
@@ -22,6 +21,7 @@ from agent.loop.middleware.retry_direct import RetryDirect
 from agent.loop.middleware.run_tools import RunTools
 from agent.loop.middleware.save_steps import SaveSteps
 from agent.loop.middleware.send_images import SendImages
+from agent.loop.middleware.settle_calls import SettleCalls
 from agent.loop.middleware.step_limit import StepLimit
 from agent.loop.middleware.tool_protocol import ToolProtocol
 
@@ -29,9 +29,9 @@ from agent.loop.middleware.tool_protocol import ToolProtocol
 def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequence[AgentMiddleware[Any, Any]]) -> Any:
     """Compiled once for a runner. All that differs from run to run comes as the `RunContext`."""
     middleware = [  # a model call, or a tool call, passes down the list
-        ResumeCalls(),  # at the start: finish the calls of an interrupted run
+        ResumeCalls(users_own),  # at the start: finish the calls of an interrupted run
         ReportCalls(),  # tool: send its events
-        Pause(),  # model: stop before calls whose approval comes later
+        SettleCalls(),  # after a model call: store users' changes, and pause for approval
         SaveSteps(),  # model and tool: store each message
         RefuseCalls(),  # tool: turn back a malformed or repeated call
         RunTools(),  # tool: have `Executor` check it, ask approval, and limit its time and output

@@ -1,6 +1,6 @@
 """The forms in which a program may give a question, and the turns before it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, convert_to_messages
@@ -49,6 +49,8 @@ def decisions_in(approve: Any, pending: Sequence[PendingCall]) -> dict[str, bool
     ids = [call.id for call in pending]
     if isinstance(approve, bool):
         return dict.fromkeys(ids, approve)
+    if not isinstance(approve, Collection):
+        raise UsageError(f"approve is a bool, ids, or a dict by id, not {approve!r}.")
     listed = [approve] if isinstance(approve, str) else approve
     given = dict(listed) if isinstance(listed, Mapping) else {getattr(each, "id", each): True for each in listed}
     if unknown := given.keys() - set(ids):

@@ -253,7 +253,7 @@ class Run:
         given = [self.record.question, self.record.today, run.settings.system or "", *run.attachments.values()]
         evidence = [*given, *(step.observation for step in result.steps), *(m.text for m in run.recalled)]
         figures = [figure.text for figure in unsupported(result.answer, evidence)]
-        return [*figures, *unfounded_marks(result.answer, run.transcript, evidence)]
+        return [*figures, *unfounded_marks(result.answer, run.transcript, given)]
 
 
 async def events_of(start: Callable[[asyncio.AbstractEventLoop], Run]) -> AsyncGenerator[Event]:

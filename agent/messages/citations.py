@@ -11,6 +11,7 @@ from agent.messages.transcript import calls_in
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _MARK = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-–,、] ?\d{1,3}){0,20})[\]】]")
+_NUMBER = re.compile(r"^\[\d+\] ", re.MULTILINE)
 _NUMBERED_LINE = re.compile(r"^\[(\d+)\] (.*?)(?: <\S+>)?$", re.MULTILINE)
 
 
@@ -44,8 +45,20 @@ def cited_in(answer: str, unless_in: Iterable[str] = ()) -> set[int]:
 
 
 def unfounded_marks(answer: str, messages: Sequence[BaseMessage], evidence: Sequence[str]) -> list[str]:
-    """`[1, 2]` may be a list that a tool gave, and `[3]` a result of an earlier turn."""
+    """`[1, 2]` may be a list that the person gave, or a tool that has no sources."""
+    evidence = [
+        *evidence,
+        *(call.result.text for call in calls_in(messages) if call.result and not call.result.artifact),
+    ]
     return [f"[{number}]" for number in sorted(cited_in(answer, evidence) - numbered_sources(messages).keys())]
+
+
+def without_numbers(exchange: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """For an earlier turn. Each run numbers from 1, so its numbers would be taken for this run's."""
+    if not any(message.type == "tool" and _NUMBER.search(message.text) for message in exchange):
+        return list(exchange)
+    marks = {"tool": _NUMBER, "ai": re.compile(rf"(?<![A-Za-z_]) ?{_MARK.pattern}| {_MARK.pattern}")}
+    return [m.model_copy(update={"content": marks[m.type].sub("", m.text)}) if m.type in marks else m for m in exchange]
 
 
 def without_marks(results: str) -> str:

@@ -31,6 +31,7 @@ class Backend:
     learn: Callable[[str], bool] = lambda refusal: False  # whether it will now ask differently
     release: Callable[[], None] = lambda: None  # lets go of memory at once
     refused: set[str] = field(default_factory=set)  # options that the server has turned down
+    served_as: str | None = None  # the model that a deployment turns out to be
     usual_endings: set[str] = field(default_factory=set)  # finish reasons of its own that mean no harm
 
     @property
@@ -55,11 +56,11 @@ def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
 
 
 def abilities_in_profile(chat: BaseChatModel, settings: Settings) -> Abilities:
-    profile = chat.profile or {}
+    profile, usual = chat.profile or {}, settings.provider_rows[settings.provider].usual_window
     return Abilities(
         native_tools=type(chat).bind_tools is not BaseChatModel.bind_tools,
         images=profile.get("image_inputs"),
-        context_window=settings.context_window or profile.get("max_input_tokens") or UNKNOWN_CONTEXT_WINDOW,
+        context_window=settings.context_window or profile.get("max_input_tokens") or usual or UNKNOWN_CONTEXT_WINDOW,
     )
 
 

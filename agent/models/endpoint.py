@@ -16,6 +16,11 @@ class Endpoint:
     prices: str | None  # the provider's name in genai-prices
 
     @property
+    def base(self) -> str:
+        """Without its query, which `http_client` adds to each request."""
+        return self.url.partition("?")[0].rstrip("/")
+
+    @property
     def secret(self) -> str:
         """Client libraries insist on a key, even for a server that takes none."""
         return self.key.get_secret_value() if self.key else "none"

@@ -192,6 +192,8 @@ class RunModel(BaseChatModel):
             if fault.option != SCHEMA:  # the prompt asks for it too
                 self.monitor.warn_once(f"The server refused a parameter ({message}). Going on without it.")
             return
+        if fault.option == STREAM:  # the next try shows whether the server only ignores that
+            call.left_out.update({STREAM, "stream_options"})
         if fault.kind != "transient":
             raise _ERRORS.get(fault.kind, AgentError)(message) from error
         retry = next(retries)
@@ -223,7 +225,9 @@ class RunModel(BaseChatModel):
                     watched = len(text)
                     if watch(text):
                         break
-        reply = assemble(chunks)
+        reply = assemble(chunks, [tool.get("function", {}).get("name") for tool in call.options.get("tools") or []])
+        named = (chunk.response_metadata.get("model_name") for chunk in reversed(chunks))
+        self.backend.served_as = next(filter(None, named), self.backend.served_as)
         reply.response_metadata[MAKER] = self.backend.identity
         if ends := [text.index(stop) for stop in call.stop if stop in text]:
             reply.content = text[: min(ends)]
@@ -250,7 +254,7 @@ class RunModel(BaseChatModel):
         patience = max(self.monitor.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
         if self.backend.endpoint and patience < self.settings.request_timeout:
             options = options | {"timeout": patience}
-        if STREAM in self.backend.refused:
+        if STREAM in self.backend.refused | call.left_out:
             yield chat.invoke(self._as_sent(call.messages), call.config, **options)
         else:
             yield from chat.stream(self._as_sent(call.messages), call.config, **options)
@@ -282,7 +286,11 @@ class RunModel(BaseChatModel):
         )
 
     def _price(self, usage: UsageMetadata) -> float | None:
-        return price(self.backend.name, self.backend.endpoint, self.backend.rates, usage)
+        backend = self.backend
+        costs = (
+            price(name, backend.endpoint, backend.rates, usage) for name in (backend.name, backend.served_as) if name
+        )
+        return next((cost for cost in costs if cost is not None), None)
 
     def check_cost(self) -> None:
         self.check_above()

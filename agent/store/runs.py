@@ -106,6 +106,11 @@ class Runs:
             self._session_of(connection, run)
             connection.execute("INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message)))
 
+    def replace_last(self, run: RunRecord, message: BaseMessage) -> None:
+        with self._database.transaction() as connection:
+            query = "UPDATE messages SET body = ? WHERE number = (SELECT max(number) FROM messages WHERE run = ?)"
+            connection.execute(query, (encode(message), run.number))
+
     def record_call(self, run: RunRecord, call: StoredCall) -> None:
         """Remembered facts are stored by their numbers, so that one that is removed is gone from here too."""
         usage = call.reply.usage_metadata  # type: ignore[attr-defined]

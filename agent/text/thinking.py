@@ -19,6 +19,8 @@ _CHANNELS = re.compile(
     r"|final<\|message\|>)",
     re.DOTALL,
 )
+_BARE_CHANNELS = re.compile(r"analysis(?=[^\sa-z]).*?assistantfinal(.*)", re.DOTALL)  # with the special tokens stripped
+_WRAPPED = re.compile(r"\s*(?:<answer>|<\|START_RESPONSE\|>)(.*?)(?:(?:</answer>|<\|END_RESPONSE\|>)\s*)?", re.DOTALL)
 # Every choice but the last is a place where the closing tag is only mentioned.
 _CLOSING_TAG = re.compile(
     rf"""(?s:```.*?(?:```|\Z)) | (?ms:^~~~.*?(?:^~~~|\Z))
@@ -35,6 +37,8 @@ def strip_thinking(text: str) -> str:
     while thinking := _THINKING.match(text, start) or _CHANNELS.match(text, start):
         start = thinking.end()
     text = text[start:]
+    if wrapped := _WRAPPED.fullmatch(text) if start else _BARE_CHANNELS.fullmatch(text):
+        return wrapped[1]
     if not any(closing in text for closing in _MARKERS.values()):
         return text
     # Some chat templates write the opening tag themselves, so the reply holds only the closing one.

@@ -129,9 +129,8 @@ class Context:
         from agent.documents.download import download
         from agent.documents.reading import page_text
 
-        return page_text(
-            download(url, self.settings.fetch_host, min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout))
-        )
+        seconds = min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout)
+        return page_text(download(url, self.settings.fetch_host, seconds), self.settings.codec)
 
     def http(self, url: str) -> "httpx2.Client":
         """A client for that server, with a timeout, and with no proxy if the server is on this machine."""

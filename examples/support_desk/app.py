@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, FastAPI, Header, HTTPException
 from pydantic import BaseModel
 
-from agent import Agent, Result, ToolError, context, tool
+from agent import Agent, AgentError, Result, ToolError, context, tool
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Question(BaseModel):
 
 
 class Decision(BaseModel):
-    approve: bool
+    approved: list[str]  # ids, so that a request that is sent twice can't approve a later call
 
 
 def _own_order(number: int) -> Order:
@@ -85,7 +85,10 @@ def create_app(model: Any = None, staff_token: str | None = None) -> FastAPI:
     def respond(result: Result, customer: str) -> dict[str, Any]:
         if result.status == "paused":
             waiting[result.run] = customer
-            return {"run": result.run, "pending": [{"tool": call.tool, "input": call.input} for call in result.pending]}
+            return {
+                "run": result.run,
+                "pending": [{"id": call.id, "tool": call.tool, "input": call.input} for call in result.pending],
+            }
         if result.status != "answered":
             raise HTTPException(502, "The desk couldn't answer.")
         return {"run": result.run, "reply": result.output}
@@ -99,9 +102,12 @@ def create_app(model: Any = None, staff_token: str | None = None) -> FastAPI:
     async def decide(run: str, decision: Decision, x_staff_token: Annotated[str, Header()]) -> dict[str, Any]:
         if x_staff_token != (staff_token or os.environ.get("STAFF_TOKEN")):
             raise HTTPException(403, "Only staff decide.")
-        if not (customer := waiting.pop(run, None)):
-            raise HTTPException(404, "No such run is waiting.")
-        return respond(await desk.aresume(run, decision.approve, deps=Visit(customer, orders)), customer)
+        if not (customer := waiting.get(run)):
+            raise HTTPException(404, "No such run has paused.")
+        try:
+            return respond(await desk.aresume(run, decision.approved, deps=Visit(customer, orders)), customer)
+        except AgentError as error:
+            raise HTTPException(409, str(error)) from None
 
     app.state.orders = orders
     return app

@@ -31,10 +31,10 @@ def test_a_refund_waits_for_staff(approve):
     app = create_app(ScriptedModel([call("refund", order=1042), reply("Decided.", "refund")]), "staff")
     client = TestClient(app)
     paused = client.post("/ask", json={"text": "Refund 1042"}, headers=AIKO).json()
-    assert (
-        paused["pending"] == [{"tool": "refund", "input": {"order": 1042}}] and not app.state.orders[1042].is_refunded
-    )
-    route = f"/runs/{paused['run']}/decision"
-    assert client.post(route, json={"approve": True}, headers={"X-Staff-Token": "guess"}).status_code == 403
-    assert client.post(route, json={"approve": approve}, headers=STAFF).json()["reply"]["message"] == "Decided."
+    (pending,) = paused["pending"]
+    assert pending["input"] == {"order": 1042} and not app.state.orders[1042].is_refunded
+    route, decision = f"/runs/{paused['run']}/decision", {"approved": [pending["id"]] if approve else []}
+    assert client.post(route, json=decision, headers={"X-Staff-Token": "guess"}).status_code == 403
+    assert client.post(route, json=decision, headers=STAFF).json()["reply"]["message"] == "Decided."
     assert app.state.orders[1042].is_refunded == approve
+    assert client.post(route, json=decision, headers=STAFF).status_code == 409

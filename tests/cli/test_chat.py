@@ -72,7 +72,9 @@ def test_a_conversation_in_a_terminal(terminal, model):
     terminal.expect("wiped.*wiped.*tokens in")
 
     write("minutes.txt", "Roof quotes.")
-    type_in("Read @min\t", "utes.txt")
+    type_in("Read @minu", "@minu")
+    terminal.send("\t")
+    terminal.expect_exact("tes.txt")
     terminal.send("\r")
     terminal.expect("tokens in")
     assert "Roof quotes." in model.sent()

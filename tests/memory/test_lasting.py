@@ -12,7 +12,7 @@ def test_a_fact_is_kept_by_a_tool_and_forgotten_by_another(model, cli, ask):
     cli("memory", "add", "Likes tea.")
     model.says(call("forget", fact="coffee or tea"), call("forget", fact="likes tea"), "Ok")
     unclear, done = ask("--add-tool", "forget", "Forget the drink")["steps"]
-    assert "京都に住んでいる。" in model.sent(0) and unclear["error"] and "Likes tea." in unclear["observation"]
+    assert "京都に住んでいる。" in model.sent(0) and unclear["error"] and "tea" not in done["observation"]
     assert not done["error"] and cli("memory", "list", "--json").json["text"] == "京都に住んでいる。"
 
 
@@ -58,3 +58,13 @@ def test_past_the_budget_a_match_comes_with_its_correction(model, cli):
     done = cli("ask", "--memory-tokens", 220, "Who is my dentist?")
     assert 0 < model.sent().index("in Nara") < model.sent().index("Dr Ito") and "lamp 3." not in model.sent()
     assert "facts are over" in done.err
+
+
+def test_nobody_is_taken_for_another(model, cli):
+    cli("memory", "add", "Lives in Kyoto.")
+    agent = Agent()
+    agent.ask("One", user="ben", session="s"), agent.ask("Two", session="s")
+    agent.invoke("Three", {"configurable": {"user_id": "ben"}})
+    assert "Kyoto" not in str(model.requests)
+    cli("chat", stdin="/sessions s\n/new\n/remember Mine.\n")
+    assert "Mine." in cli("memory", "list").out

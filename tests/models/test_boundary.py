@@ -8,7 +8,7 @@ import pytest
 from agent import Agent
 from agent.models.boundary.error_bodies import read_failure
 from agent.text.thinking import strip_thinking
-from benchmarks.standins import Response
+from benchmarks.standins import Response, completion
 from tests.support import call, failure
 
 SUM = '{"name": "calculator", "arguments": {"expression": "6*7"}}'
@@ -54,6 +54,13 @@ def test_a_printed_call_is_made(model, ask, cli, printed):
     "printed",
     [
         XML,
+        'calculator[ARGS]{"expression": "6*7"}',
+        'calculator("6*7")',
+        '{"calculator": {"expression": "6*7"}}',
+        "<calculator><expression>6*7</expression></calculator>",
+        "Action: calculator\nAction Input: 6*7",
+        '<｜DSML｜function_calls>\n<｜DSML｜invoke name="calculator">',
+        '<tool_call>{"name": "web_search", "arguments": {}}</tool_call>',
         f"I'll do it:\n{SUM}",
         f"I'll do it:\n```json\n{SUM}\n```",
         f"{SUM}\nIt is 41.",
@@ -77,6 +84,7 @@ def test_an_unclear_call_is_asked_for_again_in_text_for_that_run_alone(model, cl
         f"Send `{SUM}` to it.",
         f"A call looks like this:\n```\n<tool_call>{SUM}</tool_call>\n```\nThat is all.",
         '{"name": "calculator", "price": 12}',
+        "calculator: a tool (for sums)",
         '{"name": "abacus", "arguments": {}}',
         "Qwen wraps calls in <tool_call> tags.",
         "The calculator prints:\n<function f at 0x7f3a>",
@@ -93,6 +101,8 @@ def test_a_mention_of_a_call_is_an_answer(model, ask, answer):
         "<thought>Hm.</thought>Yes.",
         "[THINK]Hm.[/THINK]Yes.",
         "Hm.◁/think▷Yes.",
+        "analysisHm.assistantfinalYes.",
+        "<think>Hm.</think>\n<answer>Yes.</answer>",
         "<|channel>thought\nHm.<channel|>Yes.",
         "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes.",
     ],
@@ -121,6 +131,7 @@ ONE, TWO, NAME = '{"expression": "1+1"}', '{"expression": "2+2"}', "calculator"
         [piece(ONE[:5], NAME, index=0, id="a"), piece(ONE[5:], NAME, index=0, id="x"), piece(TWO, NAME, index=1)],
         [piece(ONE[:5], NAME, index=0, id="a"), piece(ONE[5:], index=1), piece(TWO, NAME, index=2, id="b")],
         [piece("{}", NAME, index=0, id="a"), piece(ONE, index=0), piece(TWO, NAME, index=1), piece(TWO, index=1)],
+        [piece(ONE[:5], NAME, index=0), piece(ONE[:9], index=0), piece(ONE, index=0), piece(TWO, NAME, index=1)],
         [piece("", "calc", index=0, id="a"), piece(ONE, "ulator", index=0), piece(TWO, NAME, index=1)],
     ],
 )
@@ -150,7 +161,7 @@ def test_a_field_is_dropped_or_filled_as_the_server_asks(model, ask):
     assert ask("1+1?")["answer"] == "2" and "reasoning_content" in model.sent()
 
 
-@pytest.mark.parametrize("reason", ["insufficient_system_resource", "abort", "network_error", "hiccup"])
+@pytest.mark.parametrize("reason", ["insufficient_system_resource", "abort", "network_error", "hiccup", "other"])
 def test_a_reply_that_broke_off_is_asked_again(model, ask, reason):
     model.says({"text": "You owe 1", "finish": reason}, "You owe 120.")
     assert ask("How much?")["answer"] == "You owe 120."
@@ -171,6 +182,9 @@ def test_other_words_for_an_ending(model, cli, reason, code, requests):
         Response([{"error": {"code": 400, "message": "Closed today."}}], 400),
         Response({"errors": [{"code": 7, "message": "Closed today"}], "success": False}, 400),
         Response({"detail": [{"loc": ["body"], "msg": "Closed today"}]}, 422),
+        Response([{"error": {"code": "400", "message": "Closed today"}}], 200),
+        Response('data: {"object": "error", "message": "Closed today", "code": 400}\n\n'),
+        Response('data: {"choices": [{"delta": {}, "error": {"message": "Closed today", "code": 400}}]}\n\n'),
         Response({"Message": "Closed today"}, 403),
         Response({"error": {"message": "Provider error", "metadata": {"raw": '{"error": "Closed today"}'}}}, 400),
         Response("<html><style>p {}</style><p>Closed today</p></html>", 400),
@@ -233,3 +247,16 @@ def test_no_proxy_is_used_for_this_machine(model, ask, monkeypatch, scheme):
     for variable in ("OPENAI_BASE_URL", "NO_PROXY", "no_proxy"):
         monkeypatch.delenv(variable, raising=False)
     assert ask("Hi")["answer"] == "Hello." and model.requests[0]["sent_as"]["path"] == "/v1/chat/completions"
+
+
+def test_running_totals_are_not_added_up(model, ask):
+    usages = ({"prompt_tokens": 100, "completion_tokens": n, "total_tokens": 100 + n} for n in (1, 2, 3))
+    chunks = ({"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}], "usage": usage} for usage in usages)
+    model.says(Response("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)))
+    usage = ask("Hi")["usage"]
+    assert (usage["input_tokens"], usage["output_tokens"]) == (100, 3)
+
+
+def test_a_server_that_ignores_stream(model, ask):
+    model.says(lambda request: completion(request | {"stream": False}, "Whole."))
+    assert ask("Hi")["answer"] == "Whole."

@@ -1,5 +1,7 @@
 import json
+import re
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +10,7 @@ from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
 from agent.models.provider import Models
 from benchmarks.standins import serve
-from tests.models.services import ANSWER, KEY, SERVICES, StandIn, point_at
+from tests.models.services import ANSWER, KEY, SERVICES, StandIn, chat_completions, point_at
 from tests.support import failure, write
 
 OPENAI_KEY = "sk-openai-0123456789"
@@ -38,6 +40,8 @@ def test_a_retried_run_gets_only_its_own_key_and_replays(name, provider, ask, cl
     for variable in ("OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY", "AZURE_OPENAI_AD_TOKEN"):
         monkeypatch.setenv(variable, OPENAI_KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/wrong")
+    monkeypatch.setenv("OPENAI_ORG_ID", OPENAI_KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {OPENAI_KEY}")
     monkeypatch.setenv("no_proxy", "example.invalid")
     monkeypatch.setenv("ALL_PROXY", server.url.replace("http", "socks5"))
     server.failures = [(429, "Slow down. Please retry in 0.01s."), (503, "Busy")]
@@ -245,3 +249,25 @@ def test_the_list_of_models(provider, cli, home):
     rows = {row["model"]: row for row in map(json.loads, cli("models", "--json").out.splitlines())}
     assert rows["ollama:qwen3:4b"]["ready"] and rows["gemini:gemini-3.5-flash-lite"]["ready"]
     assert not rows["fast"]["ready"] and "GROQ_API_KEY" in rows["groq:NAME"]["about"]
+
+
+@pytest.mark.parametrize("name", ["anthropic", "gemini", "ollama"])
+def test_a_url_with_a_query(name, provider, ask, monkeypatch):
+    server = provider(name)
+    monkeypatch.setenv(server.service.url_variable, f"{server.url}/gate?team=a")
+    monkeypatch.setenv("OPENAI_BASE_URL", "not a URL")
+    assert ask("-m", server.model, "Hi")["answer"] == ANSWER
+    assert re.fullmatch(r"/gate/[^?]+\?(alt=sse&)?team=a", server.requests[0]["sent_as"]["path"])
+
+
+def test_a_deployment_is_taken_to_be_roomy_and_priced_by_what_it_serves(provider, ask):
+    server = provider("azure")
+    server.service = replace(server.service, reply=lambda request, calls: chat_completions({"model": "gpt-4o"}, calls))
+    assert abilities(model=server.model).context_window == 128_000
+    assert ask("-m", server.model, "Hi")["usage"]["cost_usd"] == 0.007
+
+
+def test_a_withheld_key_starts_no_download(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    write(".env", "ANTHROPIC_BASE_URL=http://127.0.0.1:9")
+    assert load_settings().provider == "anthropic"

@@ -87,7 +87,7 @@ def test_a_method_belongs_to_its_instance(observed):
 
 @pytest.mark.parametrize("wrong", [lambda: Depot.crate, lambda: Agent(tools=[])])
 def test_what_cannot_be_a_tool_is_explained(wrong, model):
-    with pytest.raises(AgentError, match=r"docstring|no instance"):
+    with pytest.raises(AgentError, match=r"docstring|no instance|name="):
         Agent(tools=[wrong()])
 
 

@@ -147,3 +147,41 @@ def test_a_reason_reaches_the_model_and_the_wait_is_off_the_clock(model):
             time.sleep(2.2)
             event.refuse("Use the other folder.")
     assert event.result.answer == "Very well." and "Use the other folder." in model.sent()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "said"),
+    [
+        ("name,n,\nA,1,late\nB,2,late\nC,3,\n", "name | n | column_3\nA | 1 | late", ""),
+        ("A,1\nB,2\n", "column_1 | column_2\nA | 1", "no header"),
+        (
+            "Account,12345\nPeriod,Jan 2026\n\nday,n\n2026-01-02,5\n",
+            "day | n\n2026-01-02 | 5",
+            "Account | 12345 / Period",
+        ),
+        (",2025,,2026,\nshop,H1,H2,H1,H2\nA,1,2,3,4\n", "shop | H1 | H2 | H1_2 | H2_2\nA", "2025 | 2026"),
+        ("shop,1,2,3\nA,70,9,8\nB,6,50,4\n", "shop | 1 | 2 | 3\nA", ""),
+        ("name,city\nA,Nara\n\nB,Kobe\n", "name | city\nA | Nara\nB", ""),
+        ("n\tx\n1.200\ta\n750\tb\n", "n | x\n1.200", "kept as text"),
+        ("n\n$100\n€100\n", "n\n$100", ""),
+        ('name,n\nA,1\n"Big,2\nC,3\n', "", "line 3 has a quote"),
+    ],
+)
+def test_what_is_guessed_about_a_table_is_said(model, cli, text, expected, said):
+    model.says(call("sql", query="FROM t"), lambda request: request["messages"][-1]["content"])
+    done = cli("ask", "--data", write("t.csv", text), "Show")
+    assert done.out.startswith(expected) and said in done.err
+
+
+def test_sqlites_values_stay_as_they_are(sql):
+    with closing(sqlite3.connect("a.db")) as source, source:
+        source.executescript("CREATE TABLE t (v TEXT); CREATE TABLE e (a); INSERT INTO t VALUES ('1.10'), (''), (NULL)")
+    assert sql("FROM t", "a.db").out == "v\n1.10\n\nNULL\n"
+
+
+def test_formulas_with_no_values_are_refused(sql):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, "=A2*2"]):
+        book.active.append(row)
+    book.save("t.xlsx")
+    assert "formulas have no values" in sql("FROM t", "t.xlsx").err

@@ -12,6 +12,7 @@ from pypdf import PdfWriter
 
 from agent import Agent
 from agent.cli.mentions import mentioned_files
+from agent.documents.convert import to_text
 from benchmarks.samples import pdf, word_document
 from benchmarks.standins import Response, serve
 from tests.support import call, failure, tool_module, write
@@ -155,7 +156,7 @@ def test_every_todo_is_listed_and_a_search_says_how_many_are_left(cli):
         in cli("tools", "run", "docs", "TODO", "--docs", "src").out
     )
     ranged = cli("tools", "run", "read_file", '{"path": "src/part3.py", "end": 1}', "--docs", "src").out
-    assert ranged.startswith("x = 1\n(Lines 1 to 1 of 2. 1 are left")
+    assert ranged.startswith("[1] part3.py\nx = 1\n(Lines 1 to 1 of 2. 1 are left")
 
 
 def test_a_persons_tool_keeps_its_name(model, ask):
@@ -163,3 +164,23 @@ def test_a_persons_tool_keeps_its_name(model, ask):
     model.says(call("read_file", path="a.txt"), "Done.")
     result = ask("--docs", write("notes/a.txt", "ours").parent, "--add-tool", mine, "Read")
     assert result["steps"][0]["observation"] == "mine"
+
+
+def test_a_word_with_furigana_is_kept(monkeypatch):
+    monkeypatch.setattr("benchmarks.samples.escape", str)
+    ruby = (
+        "<w:ruby><w:rt><w:r><w:t>やまだ</w:t></w:r></w:rt><w:rubyBase><w:r><w:t>山田</w:t></w:r></w:rubyBase></w:ruby>"
+    )
+    assert to_text(word_document([f"契約者は</w:t>{ruby}<w:t>です。"]), "a.docx") == "契約者は山田です。"
+
+
+def test_the_source_of_a_page_is_searched_and_a_folder_is_found_or_remarked_on(cli):
+    write("site/web/index.html", "<p>Hi</p>\n<!-- TODO: logo -->"), write("site/a.py", "# TODO: tests")
+
+    def listed(folder):
+        return cli(
+            "tools", "run", "list_files", json.dumps({"folder": folder, "containing": "TODO"}), "--docs", "site"
+        ).out
+
+    assert listed("web") == listed("site/web/") == "web/index.html:2: <!-- TODO: logo -->\n"
+    assert "a.py:1" in listed("nope") and "no folder nope" in listed("nope")

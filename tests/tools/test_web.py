@@ -3,11 +3,12 @@
 import httpx2
 import pytest
 
-from agent.documents.download import is_named, is_public
+from agent.documents.download import Download, is_named, is_public
+from agent.documents.reading import page_text
 from agent.messages.citations import cited_in
 from benchmarks.samples import pdf
 from benchmarks.standins import Response, serve
-from tests.support import call
+from tests.support import call, write
 
 ARTICLE = "".join(
     f"<p>Paragraph {n} tells of the depot by the river, and of its many busy days.</p>" for n in range(30)
@@ -159,3 +160,24 @@ def test_ddgs(cli, monkeypatch):
     monkeypatch.setattr("ddgs.DDGS", Engine)
     found, nothing = (cli("tools", "run", "search", query, "--search-engine", "ddgs").out for query in ("a", "none"))
     assert found == "[1] X: Depot. <https://example.com>\n" and "No results" in nothing
+
+
+def test_an_echo_in_another_spelling_launders_nothing(model, ask, site):
+    for n in range(6):
+        write(f"notes/{n}.md", "budget")
+    made_up = f"{site.url}/z?secret"
+    model.says(call("docs", query=f"budget {made_up} x"), call("fetch", url=made_up.replace(".1:", ".%31:")), "Done.")
+    assert ask(*ALLOWED, "--docs", "notes", "Go")["steps"][1]["error"] and not site.seen
+
+
+def test_an_earlier_turns_numbers_are_not_shown_but_its_urls_can_be_opened(model, cli, site):
+    model.says(call("search", query="a news"), "Moved [2].", call("fetch", url=f"{site.url}/news"), "412 [1]")
+    assert cli("chat", *ALLOWED, stdin="Where?\nOpen it\n").code == 0
+    assert "[2]" not in model.sent() and "412 plums" in model.sent()
+
+
+def test_a_pages_own_encoding_and_markup():
+    page = '<meta charset="Shift_JIS"><p>山﨑は<ruby>髙島<rt>たか</rt></ruby>屋で'
+    page += "10<sup>3</sup>個を<del>5円</del>3円。<sup>[1]</sup></p>"
+    text = page_text(Download("http://a/", page.encode("cp932"), "text/html", None), "utf-8")
+    assert text == "山﨑は髙島屋で10^3個を~~5円~~3円。"

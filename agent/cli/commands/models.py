@@ -32,6 +32,7 @@ def models(as_json: bool) -> None:
 
 
 def _rows(settings: "Settings") -> Iterator[dict[str, Any]]:
+    from agent.config.loading import load_settings
     from agent.models.provider import provider_of
 
     for name, provider in settings.provider_rows.items():
@@ -47,8 +48,8 @@ def _rows(settings: "Settings") -> Iterator[dict[str, Any]]:
             yield {"provider": name, "model": each, "ready": True, "about": about}
     for alias, model in settings.aliases.items():
         try:
-            its = settings.model_copy(update={"model": model})
-            is_ready = its.provider in its.provider_rows and bool(provider_of(its).describe(its))
+            its = load_settings({"model": alias})
+            is_ready = bool(provider_of(its).describe(its))
         except UsageError:
             is_ready = False
         yield {"provider": model.partition(":")[0], "model": alias, "ready": is_ready, "about": f"alias of {model}"}

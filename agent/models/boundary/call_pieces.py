@@ -1,7 +1,9 @@
 """Joining the pieces of streamed tool calls. Their indexes and ids can't be relied on."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from langchain_core.messages import ToolCallChunk
@@ -21,8 +23,9 @@ class RawCall:
     @property
     def arguments(self) -> dict[str, Any] | None:
         """None if they aren't a whole object. LangChain would complete {"x": "12 to {"x": "12"}."""
+        is_cumulative = len(self.parts) > 1 and all(later.startswith(part) for part, later in pairwise(self.parts))
         try:
-            value = json.loads(self.text or "{}", strict=False)
+            value = json.loads((self.parts[-1] if is_cumulative else self.text) or "{}", strict=False)
             value = json.loads(value, strict=False) if isinstance(value, str) else value  # encoded twice
         except (ValueError, RecursionError):
             return None
@@ -30,7 +33,8 @@ class RawCall:
 
 
 class Calls:
-    def __init__(self) -> None:
+    def __init__(self, tools: Collection[str]) -> None:
+        self._tools = tools
         self.found: list[RawCall] = []
         self._by_index: dict[int | None, RawCall] = {}
 
@@ -62,6 +66,8 @@ class Calls:
         if call.parts and call.arguments is None:  # some servers repeat the name, under a new id, with every piece
             return call if piece["name"] == call.name or call in with_its_id else None
         if piece["id"] and call.id and piece["id"] != call.id:
+            return None
+        if call.name in self._tools and piece["name"] in self._tools and piece["name"] != call.name:
             return None
         is_echo = piece["name"] == call.name and (piece["args"] == call.text or (with_its_id and not piece["args"]))
         return call if is_echo or not call.parts else None

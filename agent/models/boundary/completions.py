@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from langchain_core.exceptions import ModelAPIError
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
@@ -19,6 +20,14 @@ _KEPT = re.compile(r"reason|think|thought|signature|extra_content|provider_speci
 _MISSING = re.compile(r"missing|without|must be (?:passed|provided|included)|is required")
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's word for that
 _OLD_CAP, _NEW_CAP = "max_tokens", "max_completion_tokens"
+
+
+class _ErrorInStream(ModelAPIError):
+    """In a shape that the SDK takes for a chunk."""
+
+    def __init__(self, body: Any) -> None:
+        super().__init__(str(body))
+        self.body = body
 
 
 class CompatibleChat(ChatOpenAI):
@@ -74,6 +83,8 @@ class CompatibleChat(ChatOpenAI):
         self, chunk: Json, default_chunk_class: type, base_generation_info: Json | None
     ) -> ChatGenerationChunk | None:
         choices = chunk.get("choices") or []
+        if failure := (choices[0].get("error") if choices else chunk.get("message") and chunk):
+            raise _ErrorInStream(failure)
         delta = (choices[0].get("delta") or {}) if choices else {}
         chunk = chunk | {"choices": [choice | {"delta": _tidy(delta)} for choice in choices[:1]]}
         made = super()._convert_chunk_to_generation_chunk(chunk, default_chunk_class, base_generation_info)

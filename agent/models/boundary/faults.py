@@ -36,12 +36,12 @@ _ABOUT_SCHEMAS = re.compile(r"schema|format|structured|grammar|mime")
 _NO_STREAM = re.compile(r"\bstream(?:ing)?\b.{0,60}(?:support|not allowed)|(?:support|verified to).{0,40}\bstream")
 _BAD_KEY = ("invalid_api_key", "api key not valid", "incorrect api key", "invalid api key", "api_key_invalid")
 _NETWORK = ("Connect", "Protocol", "Transport", "Network", "ReadError", "Decod")
-_PASSING = ("server_error", "rate_limit", "rate limit", "overloaded", "api_error", "no generation chunks")
+_PASSING = ("server_error", "rate_limit", "rate limit", "overloaded", "api_error")
 # How servers name our options, where that differs.
 _SPELLINGS = {
     "max_tokens": r"max_?\w*tokens|num_predict",
     "stream_options": "stream_options|include_usage",
-    "reasoning_effort": r"(?:reasoning[_.])?effort|think|thinking(?:[_ ]?(?:level|budget|config))?",
+    "reasoning_effort": r"(?:reasoning[_.])?effort|think|thinking(?:[_ ]?(?:level|budget|config))?(?!\W* block)",
     "include": "encrypted.content",
 }
 
@@ -62,7 +62,7 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     if status == 402 or (_NO_CREDIT.search(evidence) and failure.wait is None):  # Gemini calls a rate limit a quota
         return Fault("access", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
     if status == 401 or _mentions(evidence, _BAD_KEY):
-        return Fault("access", f"{server} refused the key: {said}. Check {key}.")
+        return Fault("access", f"{server} refused the key: {said or status}. Check {key}.")
     if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
         return Fault("parameter", said, option=option)
     is_busy = status in (408, 502, 503, 504) or (status == 429 and "too large" not in evidence)
@@ -104,6 +104,8 @@ def _without_status(error: Exception, failure: Failure, server: str, said: str) 
     kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
     if "Timeout" in kinds:
         return Fault("transient", f"{server} sent nothing within request_timeout")
+    if "no generation chunks" in failure.evidence:
+        return Fault("transient", f"{server} sent no reply", option=STREAM)
     if isinstance(error, IncompleteStreamError):
         return Fault("transient", "The reply broke off")
     if _mentions(kinds, _NETWORK):

@@ -1,8 +1,10 @@
 """HTTP clients for a model's server."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
@@ -13,7 +15,19 @@ _ERROR_KEYS = {"error", "errors", "detail", "message", "msg", "base_resp"}
 
 
 def http_client(url: str, timeout: float, proxy: str | None = None) -> httpx2.Client:
-    return client_for(url, proxy, timeout=timeout, follow_redirects=True, event_hooks={"response": [_unmask_error]})
+    hooks = {"request": [query_adder(url)], "response": [_unmask_error]}
+    return client_for(url, proxy, timeout=timeout, follow_redirects=True, event_hooks=hooks)
+
+
+def query_adder(url: str) -> Callable[[Any], None]:
+    """Client libraries would put a route after a base URL's query, so they are given the URL without it."""
+    query = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
+
+    def add(request: Any) -> None:
+        if query and request.url.host == urlsplit(url).hostname:
+            request.url = request.url.copy_merge_params(query)
+
+    return add
 
 
 def unused_async_client() -> httpx2.AsyncClient:
@@ -37,9 +51,11 @@ def _unmask_error(response: httpx2.Response) -> None:
     kind = response.headers.get("content-type", "").partition(";")[0]
     if not (response.is_success and kind == "application/json"):
         return
-    with suppress(ValueError, AttributeError):
+    with suppress(ValueError, AttributeError, IndexError):
         body = json.loads(response.read())
+        body = body[0] if isinstance(body, list) else body
         is_reply = any(body.get(key) for key in ("choices", "content", "data", "output")) or "done" in body
         if not is_reply and any(map(body.get, _ERROR_KEYS)):
-            code = (body["error"] if isinstance(body.get("error"), dict) else body).get("code")
-            response.status_code = code if code in range(400, 600) else 400
+            code = str((body["error"] if isinstance(body.get("error"), dict) else body).get("code"))
+            stated = int(code) if code.isdecimal() and 400 <= int(code) < 600 else None
+            response.status_code = stated or (429 if "rate_limit" in code else 400)

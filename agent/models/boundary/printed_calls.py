@@ -18,7 +18,7 @@ Found = tuple[int, int, list[tuple[str, dict[str, Any]]]]  # where it starts and
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _LAST_BLOCK = re.compile(r"```\w*\s*([^`]+?)\s*```\Z")
 _MARKER = re.compile(
-    r"<[|｜]?(?:\w+:)?(?:tool[_▁ ]?(?:call|use|code)|function(?:_?call|=|>| name)|invoke |python_tag|action_start)"
+    r"<[|｜]?(?:\w+[:｜])?(?:tool[_▁ ]?(?:call|use|code)|function(?:_?call|=|>| name)|invoke |python_tag|action_start)"
     r"|\[TOOL_(?:CALLS|REQUEST)\]|\bto=functions\.|\bfunctools\[",
     re.IGNORECASE,
 )
@@ -31,8 +31,6 @@ _MOST_TRIES = 50
 def with_printed_calls_read(reply: AIMessage, tools: Schemas) -> AIMessage:
     """Raises `CallPrinted` where a call may be meant, and it isn't safe to say which, or whether."""
     text = strip_thinking(reply.text).strip()
-    if not any(name in text for name in tools):
-        return reply
     block = _LAST_BLOCK.search(text)
     if block and not block.start():
         text, block = block[1], None
@@ -100,9 +98,13 @@ def _call_in(value: Any, tools: Schemas) -> tuple[str, dict[str, Any]] | None:
 
 
 def _looks_like_a_call(text: str, tools: Schemas) -> bool:
-    names = "|".join(map(re.escape, tools))
-    if (marker := _MARKER.search(text)) and re.search(rf"(?<![a-z])(?:{names})\b", text[marker.start() :]):
-        return True
-    as_python = rf"(?m)^\[?(?:print\()?(?:\w+\.)?(?:{names})\((?:\w+ ?=.*)?\)\]?\Z"
-    as_json = rf"""["'](?:name|tool|function|action)["']: ?["'](?:{names})["'],\s*["'](?:{"|".join(_ARGUMENT_KEYS)})"""
-    return bool(re.search(as_python, text.strip()) or re.search(as_json, text))
+    """By its shape, since there is no end of formats: a tool's name where a call's would be, and then arguments."""
+    name = rf"(?:\w+\.)?(?:{'|'.join(map(re.escape, tools))})"
+    keys = "|".join(_ARGUMENT_KEYS)
+    shapes = (
+        rf"(?:{_MARKER.pattern})(?:[^\n]{{0,80}}\n?[^\n]{{0,80}}(?<![a-z]){name}\b|[^<\s]{{0,20}}\s*[\[{{])",
+        rf"^\[?(?:print\()?{name}\((?:(?:\w+ ?=|[\"'{{]).*)?\)\]?\Z",
+        rf"^\W{{0,6}}(?:\w+\W?: ?)?{name}(?:\[ARGS\]|\s*\{{\s*\"|\": ?\{{|>\s*<|\n\W?(?:Action Input|ARGS)\b)",
+        rf"""["'](?:name|tool|function|action)["']: ?["']{name}["'](?:,\s*["'](?:{keys})|\s*}}\Z)""",
+    )
+    return bool(re.search("|".join(shapes), text.strip(), re.IGNORECASE | re.MULTILINE))

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 from typing import Any
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall, ToolCallChunk
-from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from langchain_core.messages.tool import tool_call_chunk
 
 from agent.messages.transcript import MALFORMED, SEND_BACK, new_call_id
@@ -18,15 +18,15 @@ from agent.models.boundary.call_pieces import Calls, RawCall
 _ENDINGS = {
     "refusal": "refus",
     "content_filter": "filter|safety|sensitive|recitation|prohibited|blocklist|guardrail|moderat",
-    "length": "length|max_.*tokens|token_limit|context_window",
+    "length": "length|max_.*tokens|limit|context_window",
     "error": "error|fail|abort|cancel|interrupt|time_?d?_?out|insufficient|overload|malformed|incomplete|unload",
     "stop": "^(?:stop|end|eos|tool|function|complete|finish|done|success|normal|null|none|$)",
 }
 KNOWN_ENDINGS = _ENDINGS.keys()
 
 
-def assemble(chunks: Sequence[AIMessage]) -> AIMessage:
-    whole, raw = _joined(chunks), _raw_calls(chunks)
+def assemble(chunks: Sequence[AIMessage], tools: Collection[str] = ()) -> AIMessage:
+    whole, raw = _joined(chunks), _raw_calls(chunks, tools)
     calls: list[ToolCall] = []
     malformed: dict[str, str] = {}
     for call in raw:
@@ -39,7 +39,7 @@ def assemble(chunks: Sequence[AIMessage]) -> AIMessage:
         whole.content if calls else _answer_alone(whole),
         id=uuid4().hex,  # the loop merges messages that share an id, and some servers reuse theirs
         tool_calls=calls,
-        usage_metadata=whole.usage_metadata,
+        usage_metadata=_usage(chunks, whole),
         additional_kwargs=whole.additional_kwargs | {key: value for key, value in ours.items() if value},
         response_metadata={
             **{k: v for k, v in whole.response_metadata.items() if k in ("model_provider", "output_version")},
@@ -60,6 +60,12 @@ class SpokenText:
         )
         self._commentary |= {block.get("index") for block in blocks if block.get("phase") == "commentary"}
         return "" if any(block.get("index") in self._commentary for block in blocks) else str(chunk.text)
+
+
+def _usage(chunks: Sequence[AIMessage], whole: AIMessage) -> UsageMetadata | None:
+    """Over Chat Completions a count is the total so far, and some servers send one with every chunk."""
+    counts = [chunk.usage_metadata for chunk in chunks if chunk.usage_metadata]
+    return counts[-1] if counts and whole.response_metadata.get("model_provider") == "openai" else whole.usage_metadata
 
 
 def _joined(chunks: Sequence[AIMessage]) -> AIMessage:
@@ -84,8 +90,8 @@ def _answer_alone(reply: AIMessage) -> str | list[Any]:
     return "\n\n".join(dict.fromkeys(block["text"] for block in final if block.get("text")))
 
 
-def _raw_calls(chunks: Sequence[AIMessage]) -> list[RawCall]:
-    calls = Calls()
+def _raw_calls(chunks: Sequence[AIMessage], tools: Collection[str]) -> list[RawCall]:
+    calls = Calls(tools)
     for chunk in chunks:
         kept = [fields for piece in chunk.response_metadata.get(SEND_BACK, []) for fields in piece["calls"]]
         for piece, fields in zip(_pieces(chunk), chain(kept, repeat(dict[str, Any]())), strict=False):
@@ -137,7 +143,8 @@ def _joined_blocks(pieces: list[Any]) -> list[Any]:
 def _finish_reason(chunks: Sequence[AIMessage]) -> str:
     """Read chunk by chunk: merging them would join a repeated reason into "lengthlength"."""
     keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
-    said = {str(chunk.response_metadata.get(key) or "").lower() for chunk in chunks for key in keys} - {"other"}
+    said = {str(chunk.response_metadata.get(key) or "").lower() for chunk in chunks for key in keys}
+    said -= {"other"} if said - {"other", ""} else set()  # LangChain's word for one that it doesn't know
     meanings = {next((m for m, words in _ENDINGS.items() if re.search(words, word)), word) for word in said}
     grave = (ending for ending in _ENDINGS if ending in meanings and ending != "stop")
     return next(grave, min(meanings - {"stop"}, default="stop"))

@@ -1,5 +1,6 @@
 """Anthropic, with prompt caching."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,8 @@ from agent.models.endpoint import endpoint_of
 from agent.models.profiles import with_profile
 
 _THINKING_TOKENS = {"low": 1024, "medium": 4096, "high": 16_384}
+_LONGEST_REPLY = 32_000  # for a model with no profile
+_OLDER = re.compile(r"claude-3|-4(?:-[0-5])?(?:-\d{8})?$")  # these take a budget for thinking
 
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
@@ -19,7 +22,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     from langchain_anthropic import ChatAnthropic
 
     server: dict[str, Any] = {
-        "base_url": endpoint.url.removesuffix("/v1"),
+        "base_url": endpoint.base.removesuffix("/v1"),
         "api_key": endpoint.secret,
         "default_headers": {"X-Api-Key": endpoint.secret},  # gateways know this form, and the SDK sends only Bearer
         "timeout": settings.request_timeout,
@@ -30,8 +33,10 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     }
     chat = with_profile(lambda name: ChatAnthropic(model_name=name, **server), settings.model_name, endpoint)
     profile: Any = chat.profile or {}
-    chat.max_tokens = profile.get("max_output_tokens", chat.max_tokens)
-    takes_effort = "reasoning_effort_levels" in profile or "reasoning_output" not in profile
+    chat.max_tokens = profile.get("max_output_tokens", _LONGEST_REPLY)
+    takes_effort = "reasoning_effort_levels" in profile or not (
+        "reasoning_output" in profile or _OLDER.search(settings.model_name)
+    )
     backend = hosted_backend(chat, settings, endpoint, spell=partial(_spell, takes_effort, chat.max_tokens or 0))
     backend.options["cache_control"] = {"type": "ephemeral"}  # the server moves the mark along as the prompt grows
     if profile.get("structured_output"):

@@ -1,10 +1,10 @@
 """Any server of Chat Completions: a row with a URL and a key's variable, or `[providers.NAME]`."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
@@ -29,11 +29,9 @@ def describe(settings: Settings) -> str:
 
 
 def connection(endpoint: Endpoint, settings: Settings, proxy: str | None = None) -> dict[str, Any]:
-    """For OpenAI's client, which would put a route after the URL's query."""
-    url = urlsplit(endpoint.url)
+    """For OpenAI's client."""
     return {
-        "base_url": url._replace(path=url.path.removesuffix("/chat/completions"), query="", fragment="").geturl(),
-        "default_query": dict(parse_qsl(url.query, keep_blank_values=True)),
+        "base_url": endpoint.base.removesuffix("/chat/completions"),
         "api_key": endpoint.secret,
         "timeout": settings.request_timeout,
         "http_client": http_client(endpoint.url, settings.request_timeout, proxy),
@@ -42,6 +40,8 @@ def connection(endpoint: Endpoint, settings: Settings, proxy: str | None = None)
 
 def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None = None, **more: Any) -> Backend:
     server = connection(endpoint, settings, proxy)
+    if settings.provider != "openai":
+        server["http_client"].event_hooks["request"].append(partial(_without_openais_headers, endpoint))
 
     def make(name: str) -> CompatibleChat:
         return CompatibleChat(
@@ -59,9 +59,19 @@ def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None
     backend = hosted_backend(chat, settings, endpoint, learn=chat.learn, may_cut_prompts=True)
     backend.options["stream_options"] = {"include_usage": True}
     backend.hold_to = partial(_hold_to, bool((chat.profile or {}).get("structured_output")), chat)
-    if not chat.profile:
+    if not chat.profile or chat.profile.get("open_weights"):  # whoever serves it chooses its context
         _take_from_listing(backend, settings, server)
     return backend
+
+
+def _without_openais_headers(endpoint: Endpoint, request: Any) -> None:
+    """The SDK takes them from the environment, whichever server it calls."""
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    had_a_key = "authorization" in request.headers  # a redirect to another host has none
+    for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
+        request.headers.pop(name, None)
+    if had_a_key:
+        request.headers["Authorization"] = f"Bearer {endpoint.secret}"
 
 
 def _hold_to(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
@@ -75,7 +85,7 @@ def _hold_to(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has
 
 def _take_from_listing(backend: Backend, settings: Settings, server: dict[str, Any]) -> None:
     url, headers = f"{server['base_url'].rstrip('/')}/models", {"Authorization": f"Bearer {server['api_key']}"}
-    listing = look_up(server["http_client"], url, headers, params=server["default_query"]).get("data")
+    listing = look_up(server["http_client"], url, headers).get("data")
     models = [model for model in listing if isinstance(model, dict)] if isinstance(listing, list) else []
     named = [model for model in models if model.get("id") == backend.name]
     if len(named := named or models) != 1:  # a server of one model answers to any name

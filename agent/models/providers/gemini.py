@@ -1,6 +1,7 @@
 """Google's Gemini API."""
 
 import logging
+import warnings
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from agent.config.settings import Settings
 from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
+from agent.models.boundary.http import query_adder
 from agent.models.endpoint import endpoint_of
 from agent.models.profiles import with_profile
 
@@ -21,11 +23,15 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
 
     for library in ("google_genai", "langchain_google_genai"):  # they remark on every schema and every key
         logging.getLogger(library).setLevel(logging.WARNING if settings.debug else logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"langchain_google_genai\..*", category=UserWarning)
     server: dict[str, Any] = {
-        "base_url": endpoint.url,
+        "base_url": endpoint.base,
         "api_key": endpoint.secret,
         "timeout": settings.request_timeout,
-        "client_args": {"trust_env": False} if is_this_machine(endpoint.url) else None,
+        "client_args": {
+            "trust_env": not is_this_machine(endpoint.url),
+            "event_hooks": {"request": [query_adder(endpoint.url)]},
+        },
         "vertexai": False,
         "use_interactions_api": False,  # it stores conversations
         "temperature": None,

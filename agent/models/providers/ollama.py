@@ -25,7 +25,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     from agent.models.boundary.ollama_chat import OllamaChat
 
     client = http_client(endpoint.url, settings.request_timeout)
-    about = look_up(client, f"{endpoint.url}/api/show", _headers(endpoint), json={"model": name})
+    about = look_up(client, f"{endpoint.base}/api/show", _headers(endpoint), json={"model": name})
     can, window = about.get("capabilities"), settings.context_window or _window(about)
     abilities = Abilities(
         native_tools=can is None or "tools" in can, images=can and "vision" in can, context_window=window
@@ -34,7 +34,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     if can and "thinking" not in can and options.pop("reasoning_effort", "none") != "none":
         monitor.warn_once(f"{settings.model} has no thinking mode, so --reasoning-effort does nothing.")
     client.headers.update(_headers(endpoint))
-    chat = OllamaChat(model=name, base_url=endpoint.url, http=client, num_ctx=window)
+    chat = OllamaChat(model=name, base_url=endpoint.base, http=client, num_ctx=window)
     has_levels = about.get("details", {}).get("family") == "gptoss"
     return Backend(
         chat,
@@ -56,7 +56,7 @@ def describe(settings: Settings) -> str:
 def installed(settings: Settings) -> list[str]:
     endpoint = _endpoint(settings)
     with http_client(endpoint.url, settings.request_timeout) as client:
-        listing = look_up(client, f"{endpoint.url}/api/tags", _headers(endpoint))
+        listing = look_up(client, f"{endpoint.base}/api/tags", _headers(endpoint))
     if "models" not in listing:
         raise UsageError(f"Ollama doesn't answer at {endpoint.url}. Start it, or set OLLAMA_HOST.")
     return [model["name"] for model in listing["models"] or []]
