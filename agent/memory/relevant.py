@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from agent.memory.history import Exchange, History
 
-RECENT_SHARE = 0.15
+RECENT_SHARE = 0.08
 _MOST_MISSES = 12
 
 

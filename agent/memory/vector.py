@@ -1,16 +1,19 @@
 """The exchanges nearest in meaning."""
 
+from itertools import pairwise
+
 from langchain_core.messages import BaseMessage
 
 from agent.config.secrets import redact
 from agent.core.errors import AgentError, UsageError
 from agent.events import Progress
-from agent.memory.history import History, flatten
+from agent.memory.history import Exchange, History, flatten
 from agent.memory.relevant import last_exchanges, with_best
 from agent.models.embeddings import Embedder, default_embeddings
 
 NEAREST = 8
 _BATCH = 16
+_CONTEXT_CHARACTERS = 400
 
 
 def vector(history: History, question: str) -> list[BaseMessage]:
@@ -30,7 +33,7 @@ def similarities(history: History, question: str, limit: int) -> dict[int, float
     name = history.settings.embeddings or default_embeddings(history.settings)
     try:
         embedder = history.models.embedder(name, history.monitor)
-        stored = _vectors(history, f"vector {name}", embedder)
+        stored = _vectors(history, f"vector in context {name}", embedder)
         (query,) = embedder.embed([question], is_query=True)
     except UsageError:
         raise
@@ -53,8 +56,18 @@ def _vectors(history: History, kind: str, embedder: Embedder) -> dict[int, bytes
         if len(missing) > _BATCH:
             history.monitor.emit(Progress("Embedding the conversation (once)", start, len(missing)))
         exchanges = [history.without_steps(*history.between(p, p)) for p in missing[start : start + _BATCH]]
-        rows = iter(embedder.embed([message.text for message in flatten(exchanges)], is_query=False))
+        alone = [message.text for message in flatten(exchanges)]
+        in_context = [text for exchange in exchanges for text in _after_the_one_before(history, exchange)]
+        both = embedder.embed(alone + in_context, is_query=False)
+        rows = iter(both[: len(alone)] + both[len(alone) :])
         new = {e.position: b"".join(next(rows).tobytes() for _ in e.messages) for e in exchanges}
         history.sessions.keep_derived(history.session, kind, new)
         stored |= new
     return stored
+
+
+def _after_the_one_before(history: History, exchange: Exchange) -> list[str]:
+    """A reply such as "Last May." means little alone, so each message is also embedded after the end of the last."""
+    earlier = flatten(history.between(exchange.position - 1, exchange.position - 1))
+    texts = [earlier[-1].text if earlier else "", *(message.text for message in exchange.messages)]
+    return [f"{before[-_CONTEXT_CHARACTERS:]}\n{text}" for before, text in pairwise(texts)]
