@@ -13,6 +13,7 @@ from typing import Any
 import filetype
 
 from agent.core.errors import Unreadable, has_extra, install_command
+from agent.core.telemetry import silence_onnx_runtime
 
 LARGEST_FILE_BYTES = 100 * 2**20
 PAGE_BREAK = "\f"  # between the pages of a PDF
@@ -86,6 +87,7 @@ def _pdf(file: io.BytesIO) -> str:
 
 def _with_markitdown(converter: str) -> Callable[[io.BytesIO], str]:
     def read(file: io.BytesIO) -> str:
+        silence_onnx_runtime()  # markitdown imports it
         from markitdown import StreamInfo, converters
 
         return str(getattr(converters, converter)().convert(file, StreamInfo(charset="utf-8")).markdown)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 from pathlib import Path
 
 import openpyxl
@@ -184,3 +185,9 @@ def test_the_source_of_a_page_is_searched_and_a_folder_is_found_or_remarked_on(c
 
     assert listed("web") == listed("site/web/") == "web/index.html:2: <!-- TODO: logo -->\n"
     assert "a.py:1" in listed("nope") and "no folder nope" in listed("nope")
+
+
+def test_reading_a_word_file_turns_off_the_telemetry_of_what_it_imports(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    to_text(word_document(["Text"]), "a.docx")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
