@@ -100,13 +100,13 @@ def completion(
     return Response("".join(f"data: {line}\n\n" for line in [*lines, *["[DONE]"] * bool(reason)]))
 
 
-def search_engine(pages: Sequence[Mapping[str, str]]) -> Callable[[str, Json], Response]:
-    """Answers as SerpAPI does, with the three pages that match best."""
+def search_engine(pages: Sequence[Mapping[str, str]], most: int = 3) -> Callable[[str, Json], Response]:
+    """Answers as SerpAPI does, with the pages that match best."""
     texts = [f"{page['title']} {page['snippet']}" for page in pages]
 
     def respond(path: str, request: Json) -> Response:
         scores = bm25(request.get("q", ""), texts)
-        best = [pages[n] for n in sorted(range(len(pages)), key=lambda n: -scores[n])[:3] if scores[n]]
+        best = [pages[n] for n in sorted(range(len(pages)), key=lambda n: -scores[n])[:most] if scores[n]]
         return Response({"organic_results": best} if best else {"error": "No results for this query."})
 
     return respond

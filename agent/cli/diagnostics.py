@@ -84,8 +84,8 @@ def _model(settings: Settings) -> Lines:
         return
     from agent.models.local.hardware import choose_hardware
 
-    hardware = choose_hardware(settings.device)
-    numbers = "int8" if hardware.int8 and settings.quantize == "auto" else str(hardware.dtype).removeprefix("torch.")
+    hardware = choose_hardware(settings.device, settings.quantize)
+    numbers = "int4" if hardware.int4 else "int8" if hardware.int8 else str(hardware.dtype).removeprefix("torch.")
     yield f"device for hf: models: {hardware.device}, {numbers} (torch {version('torch')})"
 
 

@@ -93,7 +93,8 @@ _RUN: list[Any] = [
     _option("--max-tokens", "N", "The longest reply.", type=int),
     _option("--reasoning-effort", None, "How long to think. Default: the server's, or none.", type=_choice(*_EFFORTS)),
     _option("--device", "DEVICE", "cpu, cuda, cuda:N or mps. Default: the best available."),
-    _option("--quantize", None, "Whether hf: models run in int8 on a CPU.", type=_choice("auto", "none")),
+    _option("--quantize", None, "For hf: models. auto is int8 on a CPU.", type=_choice("auto", "none", "int4")),
+    _flag("--compile", "Decode hf: models with torch.compile, and CUDA graphs on a GPU."),
     _option("--guidance", None, "Whether hf: models are led through their steps.", type=_choice("auto", "none")),
     *_OUTPUT,
 ]

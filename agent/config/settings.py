@@ -112,7 +112,8 @@ class Settings(BaseModel):
     answer_schema: dict[str, Any] | None = None
     request_timeout: float = Field(120, gt=0)
     device: Annotated[str, _any_case] = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
-    quantize: Annotated[Literal["auto", "none"], _any_case] = "auto"
+    quantize: Annotated[Literal["auto", "none", "int4"], _any_case] = "auto"
+    compile: bool = False
     guidance: Annotated[Literal["auto", "none"], _any_case] = "auto"
 
     tool: Annotated[list[str] | None, _one_or_many] = None

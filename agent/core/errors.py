@@ -81,6 +81,7 @@ EXTRAS = {
     "gemini": ["langchain_google_genai"],
     "ollama": ["langchain_ollama"],
     "local": ["torch", "transformers", "llguidance"],
+    "nf4": ["bitsandbytes"],
     "files": ["markitdown", "mammoth", "pptx", "openpyxl"],
     "web": ["trafilatura"],
     "data": ["duckdb", "openpyxl"],

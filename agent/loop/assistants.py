@@ -8,7 +8,7 @@ from agent.config.settings import FROM_ASSISTANT, Settings
 
 _OF_THE_MODEL = (
     "model", "fallback", "base_url", "openai_api_key", "provider_keys", "provider_addresses", "providers",
-    "context_window", "device", "quantize",
+    "context_window", "device", "quantize", "compile",
 )  # fmt: skip
 _OF_THE_HOST = ("yes", "allow", "user", "show_prompt", "debug")
 

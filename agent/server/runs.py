@@ -32,7 +32,7 @@ Events = asyncio.Queue[Event | Ended]
 class RunPool:
     def __init__(self, runner: Runner, log: Callable[[str], None]) -> None:
         self.runner, self._log = runner, log
-        # Whole runs wait their turn. Taking turns by the step, each would evict the other's KV cache.
+        # Whole runs wait their turn. More of them would evict each other's KV caches.
         self._places = asyncio.Semaphore(runner.models.abilities().calls_at_once or _RUNS_AT_ONCE)
         self._tasks: set[asyncio.Task[None]] = set()  # asyncio itself keeps only weak references
 

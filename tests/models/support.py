@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -12,10 +14,38 @@ HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
 # Larger weights than usual make attention matter, so that a wrong cache shows.
 OTHERS = {"initializer_range": 0.1, "max_position_embeddings": 16384, "pad_token_id": 0, "eos_token_id": 256}
 PLAIN_TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}<end>{% endfor %}assistant: "
+_WINDOW = {"sliding_window": 32, "layer_types": ["sliding_attention", "full_attention"]}
+_LINEAR = {"linear_key_head_dim": 16, "linear_value_head_dim": 16, "linear_num_key_heads": 2}
+_LONG_ROPE = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
+# What makes each of them differ from Llama, at a size at which tests reach it.
+ARCHITECTURES = {
+    "gemma2": _WINDOW,
+    "gemma3_text": _WINDOW,
+    "gemma4_text": {
+        "sliding_window": 32,
+        "layer_types": _WINDOW["layer_types"] * 2,
+        "num_hidden_layers": 4,
+        "num_kv_shared_layers": 2,
+        "global_head_dim": 32,
+        "vocab_size_per_layer_input": 257,
+        "hidden_size_per_layer_input": 16,
+    },
+    "gpt2": {},
+    "gpt_neox": {},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "llama": {},
+    "mistral": {"sliding_window": 32},
+    "phi3": {"rope_parameters": _LONG_ROPE, "original_max_position_embeddings": 56},
+    "qwen2": _WINDOW | {"use_sliding_window": True},
+    "qwen3": {},
+    "qwen3_5_text": _LINEAR | {"linear_num_value_heads": 4, "layer_types": ["linear_attention", "full_attention"]},
+    "smollm3": {"no_rope_layers": [1, 0]},
+}
 
 
 def configuration(model_type, **options):
-    return transformers.AutoConfig.for_model(model_type, **SIZES | HEADS | OTHERS | {"sliding_window": None} | options)
+    own = {"sliding_window": None} | deepcopy(ARCHITECTURES.get(model_type, {}))
+    return transformers.AutoConfig.for_model(model_type, **SIZES | HEADS | OTHERS | own | options)
 
 
 def network(model_type, **options):

@@ -2,16 +2,22 @@
 
 import json
 import random
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import pytest
 import torch
 
 from agent import Agent
 from agent.core.monitor import Monitor
+from agent.models.local.compiled import CompiledNetwork
+from agent.models.local.decode import Decoding, decode
 from agent.models.local.disk import TensorCache
+from agent.models.local.network import Network
+from agent.models.local.packed import MODEL_TYPES, PackedNetwork
 from agent.models.local.reader import Reader
-from agent.models.local.weights import Network
-from tests.models.support import load, network, saved
+from tests.models.support import ARCHITECTURES, load, network, saved
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -30,19 +36,60 @@ def worst_error(reader, module):
 
 
 @pytest.mark.parametrize(("device", "tolerance"), [("cpu", 1e-4), pytest.param("cuda", 1e-3, marks=needs_gpu)])
-@pytest.mark.parametrize(
-    ("model_type", "options"),
-    [
-        ("llama", {}),
-        ("qwen3", {}),
-        ("mistral", {"sliding_window": 32}),
-        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}),
-        ("gpt2", {}),
-    ],
-)
-def test_the_cache_scores_as_the_network_does(model_type, options, device, tolerance, tmp_path):
-    module = network(model_type, **options).to(device, torch.float32)
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_the_cache_scores_as_the_network_does(name, device, tolerance, tmp_path):
+    module = network(name).to(device, torch.float32)
     assert worst_error(Reader(Network(module, ""), TensorCache(tmp_path, 0)), module) < tolerance
+
+
+@pytest.mark.parametrize("name", sorted(MODEL_TYPES))
+def test_so_does_a_packed_pass(name, tmp_path):
+    packed = PackedNetwork(network(name), "", torch.float32)
+    assert worst_error(Reader(packed, TensorCache(tmp_path, 0)), network(name)) < 1e-4
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_so_does_a_compiled_pass_and_it_is_compiled_once_for_each_width(device, tmp_path, monkeypatch):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    if device == "cpu":  # the real backend needs a C++ compiler, and a minute
+        monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend, fullgraph=True))
+    module = network("mistral").to(device)
+    compiled = CompiledNetwork(module, "", 1200)
+    for _ in range(2):
+        assert worst_error(Reader(compiled, TensorCache(tmp_path, 0)), module) < 1e-3
+    assert len(graphs) == (2 if device == "cpu" else 0)
+
+
+@pytest.mark.parametrize("name", ["gemma3_text", "gemma4_text", "qwen3_5_text", "lfm2", "phi3"])
+def test_drafts_and_a_prefix_from_disk_give_what_generate_gives(name, tmp_path):
+    module, prefix = network(name), list(range(1, 21))
+    prompt, how = [*prefix, *[30, 31, 32, 33] * 5], Decoding([], longest=999)
+    with torch.inference_mode():
+        generated = module.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=40, eos_token_id=None)
+    lengths = []
+    module.register_forward_pre_hook(lambda _, __, named: lengths.append(named["input_ids"].shape[1]), with_kwargs=True)
+    for options in (replace(how, longest=0), how):
+        lengths.clear()
+        reader = Reader(Network(module, ""), TensorCache(tmp_path, 10**9))
+        reader.start_with(prefix, Monitor())
+        reply = islice(decode(partial(reader.logits, monitor=Monitor()), prompt, options), 40)
+        assert prompt + list(reply) == generated[0].tolist()
+    assert lengths[0] in range(19, 27) and sum(lengths[:2]) < len(prompt)  # the prefix wasn't read again
+    assert max(lengths[2:]) > 1  # a draft
+
+
+def test_a_recurrent_network_goes_back_only_as_far_as_it_must(tmp_path):
+    module, tokens, read = network("qwen3_5_text"), random.Random(0).choices(range(256), k=2000), []
+    reader = Reader(Network(module, ""), TensorCache(tmp_path, 0))
+    reader.logits(tokens, 1, Monitor())
+    module.register_forward_pre_hook(lambda _, __, named: read.append(named["input_ids"].shape[1]), with_kwargs=True)
+    reader.logits([*tokens[:1900], 1, 2], 1, Monitor())
+    assert sum(read) < 300
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -59,5 +106,6 @@ def test_the_grammar_holds_a_network_that_knows_nothing(device, temperature, tmp
 def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
     chat = load(saved(network("llama"), tmp_path), tmp_path / "home")
     chat.invoke("Hi", max_tokens=5)
-    keys = chat.readers["aside"]._cache.layers[0].keys
+    with chat.readers.lend("aside", []) as reader:
+        keys = reader.kv.cache.layers[0].keys
     assert keys.is_cuda and keys.dtype in (torch.bfloat16, torch.float16)

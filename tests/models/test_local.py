@@ -16,9 +16,8 @@ from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.guide.route import route
 from agent.messages.signature import Signature
-from agent.models.local import int8
 from agent.models.local.decode import Decoding, decode
-from agent.models.local.hardware import choose_hardware, memory_errors
+from agent.models.local.hardware import memory_errors
 from agent.models.local.reply import ReplyText
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import parse
@@ -96,7 +95,7 @@ def test_a_schema_is_followed_by_grammar(small_model, kept_home):
 
 def test_drafts_and_the_cache_change_no_token(chat):
     prompt = chat.template.tokens([HumanMessage("Repeat this: the Orvane Bell weighs 12960 kg.")])
-    reader, how = chat.readers["aside"], Decoding(chat.loaded.end_tokens)
+    how = Decoding(chat.loaded.end_tokens)
     passes = []
 
     def reply(how):
@@ -108,7 +107,8 @@ def test_drafts_and_the_cache_change_no_token(chat):
 
         return list(islice(decode(logits, prompt, how), 14))
 
-    assert reply(how) == reply(replace(how, longest=999))
+    with chat.readers.lend("aside", prompt) as reader:
+        assert reply(how) == reply(replace(how, longest=999))
     assert passes[1] < passes[0]
 
 
@@ -129,25 +129,6 @@ def test_a_base_model_stops_before_the_next_speaker(chat):
     while not reply.ended:
         text += reply.add(next(tokens))
     assert (text + reply.rest()).strip() == "Hello there."
-
-
-@pytest.mark.skipif(not choose_hardware("cpu").int8, reason="torch has no int8 kernel for this CPU")
-def test_int8_survives_an_outlying_channel():
-    torch.manual_seed(0)
-    weight, hidden = torch.randn(64, 256), torch.randn(5, 256)
-    hidden[:, 7] *= 300
-    int8.select_kernel()
-    exact, rounded = hidden @ weight.T, int8.Int8Linear(int8.pack(*int8.quantize(weight)), None)(hidden)
-    assert (rounded - exact).norm() / exact.norm() < 0.02
-
-
-@pytest.mark.skipif(not choose_hardware("cpu").int8, reason="torch has no int8 kernel for this CPU")
-def test_int8_sums_do_not_overflow():
-    torch.manual_seed(0)
-    weight, hidden = torch.randn(2048, 256), torch.randn(512, 256)
-    int8.select_kernel()
-    exact, rounded = hidden @ weight.T, int8.Int8Linear(int8.pack(*int8.quantize(weight)), None)(hidden)
-    assert (rounded - exact).std() < 0.015 * exact.std()
 
 
 def test_out_of_memory_is_one_line_with_a_remedy():

@@ -85,7 +85,7 @@ def batch(
     check_output(output, questions)
     runner = open_runner(settings_for_others(flags)[0])
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
-    if processes > 1 and runner.models.abilities().calls_at_once == 1:
+    if processes > 1 and runner.models.abilities().calls_at_once is not None:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
     processes = max(1, min(processes, jobs, questions.count))
     again = "the same command without --fresh" if fresh else "the same command"

@@ -1,7 +1,6 @@
 """A LangChain chat model that runs a Hugging Face model in this process."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +11,6 @@ from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from pydantic import SkipValidation
 
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
@@ -23,8 +21,8 @@ from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
 from agent.models.local.decode import Decoding
 from agent.models.local.disk import TensorCache
 from agent.models.local.hardware import memory_errors
-from agent.models.local.loaded import LoadedModel, holding, shared_model
-from agent.models.local.reader import Reader, shared_length
+from agent.models.local.loaded import LoadedModel, shared_model
+from agent.models.local.reader import Readers, shared_length
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import ChatTemplate, Tools
 from agent.models.local.writer import Writer
@@ -43,8 +41,7 @@ class LocalChatModel(BaseChatModel):
     loaded: LoadedModel
     template: ChatTemplate
     context_window: int
-    # Each kind of prompt has its own KV cache, so that none evicts the conversation's.
-    readers: SkipValidation[dict[str, Reader]]
+    readers: Readers
 
     @classmethod
     def load(cls, settings: Settings, prompts: Prompts, monitor: Monitor) -> "LocalChatModel":
@@ -54,8 +51,8 @@ class LocalChatModel(BaseChatModel):
         return cls(
             loaded=loaded,
             template=ChatTemplate(loaded.tokenizer, prompts),
-            context_window=settings.context_window or own_window,
-            readers=defaultdict(lambda: Reader(loaded.network, prefixes)),
+            context_window=settings.context_window or min(own_window, loaded.network.longest or own_window),
+            readers=Readers(loaded.network, prefixes),
         )
 
     @property
@@ -72,10 +69,10 @@ class LocalChatModel(BaseChatModel):
 
         def likelihood(option: str) -> float:
             tokens = self.loaded.encode(option)
-            scores = self.readers[ASIDE].logits(prompt + tokens[:-1], len(tokens), monitor).log_softmax(-1)
+            scores = reader.logits(prompt + tokens[:-1], len(tokens), monitor).log_softmax(-1)
             return float(scores[range(len(tokens)), tokens].sum())
 
-        with holding(self.loaded.busy, monitor), memory_errors():
+        with self.readers.lend(ASIDE, prompt) as reader, memory_errors():
             return max(options, key=likelihood)
 
     def _generate(
@@ -104,13 +101,13 @@ class LocalChatModel(BaseChatModel):
             raise ContextOverflow(f"{len(prompt):,} tokens were sent, and it holds {self.context_window:,}")
         budget = min(budget, room // 2)
         yield _chunk("", read=len(prompt))
-        with holding(self.loaded.busy, monitor), memory_errors():
-            reader = self.readers[options.get("cache", ASIDE)]
-            reader.start_with(self._fixed_part(messages, tools, budget > 0, prompt), monitor)
+        fixed = self._fixed_part(messages, tools, budget > 0, prompt)
+        with self.readers.lend(options.get("cache", ASIDE), prompt, len(fixed)) as reader, memory_errors():
+            reader.start_with(fixed, monitor)
             how = Decoding(
                 self.loaded.end_tokens,
                 temperature=options.get("temperature") or 0.0,
-                longest=self.context_window if reader.can_rewind else 0,
+                longest=self.context_window,
                 forbid_repeats=not self.template.is_chat,
                 bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},
             )

@@ -1,43 +1,56 @@
-"""A folder of tensor files that can be rebuilt, with a size limit."""
+"""A folder of tensor files that can be rebuilt, with a size limit. They are mapped, so processes share them."""
 
 import contextlib
 import os
+import pickle
 import tempfile
 from pathlib import Path
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+import torch
 from torch import Tensor
 
 from agent.config.paths import private_folder
 
+Layers = dict[str, dict[str, Tensor]]
+
 
 class TensorCache:
+    """Keys that are the same up to their first dot belong together: one never pushes out another."""
+
     def __init__(self, folder: Path, limit_bytes: int) -> None:
         self._folder, self._limit_bytes = folder, limit_bytes
 
-    def get(self, key: str) -> dict[str, Tensor] | None:
-        path = self._folder / f"{key}.safetensors"
-        try:
+    def get(self, key: str) -> Layers | None:
+        path = self._folder / f"{key}.pt"
+        with contextlib.suppress(OSError):
             os.utime(path)
-            return load_file(path)
-        except (OSError, SafetensorError):
+        try:
+            # Unlike safetensors, this format aligns each tensor, as the kernels need.
+            layers: Layers = torch.load(path, mmap=True, weights_only=True, map_location="cpu")
+        except (OSError, RuntimeError, pickle.UnpicklingError):
             return None
+        return layers
 
-    def put(self, key: str, tensors: dict[str, Tensor]) -> None:
+    def put(self, key: str, layers: Layers) -> Layers:
+        """Gives back the same tensors, in their file if it could be written."""
         # With a full or read-only disk, the next start is slower and nothing else.
-        with contextlib.suppress(OSError, SafetensorError):
-            with tempfile.TemporaryDirectory(dir=private_folder(self._folder)) as scratch:
-                partial = Path(scratch) / "partial"
-                save_file({name: tensor.contiguous().cpu() for name, tensor in tensors.items()}, partial)
-                partial.chmod(0o600)
-                partial.replace(self._folder / f"{key}.safetensors")
-            self._drop_least_used()
+        with contextlib.suppress(OSError, RuntimeError):
+            family = key.partition(".")[0]
+            descriptor, partial = tempfile.mkstemp(prefix=f"{family}.", dir=private_folder(self._folder))
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    torch.save(layers, file)
+                    file.flush()
+                    os.fsync(file)
+                Path(partial).replace(self._folder / f"{key}.pt")
+            finally:
+                Path(partial).unlink(missing_ok=True)
+            self._drop_least_used(spare=family)
+        return self.get(key) or layers
 
-    def _drop_least_used(self) -> None:
-        newest, *older = sorted(self._folder.glob("*.safetensors"), key=lambda path: -path.stat().st_mtime)
-        used = newest.stat().st_size
-        for path in older:
+    def _drop_least_used(self, spare: str) -> None:
+        used = 0
+        for path in sorted(self._folder.glob("*.*"), key=lambda path: -path.stat().st_mtime):
             used += path.stat().st_size
-            if used > self._limit_bytes:
+            if used > self._limit_bytes and not path.name.startswith(f"{spare}."):
                 path.unlink()

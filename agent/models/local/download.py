@@ -71,7 +71,7 @@ def _is_whole(folder: Path) -> bool:
     if index.exists():
         weights = list(json.loads(index.read_bytes())["weight_map"].values())
     present = all((folder / file).exists() for file in {"config.json", *weights})
-    return present and any(folder.glob("tokenizer*"))
+    return present and any(any(folder.glob(pattern)) for pattern in ("tokenizer*", "*.model"))
 
 
 def _progress_bar(name: str, monitor: Monitor) -> type[Any]:

@@ -7,28 +7,36 @@ from dataclasses import dataclass
 import torch
 
 from agent.core.errors import AgentError, UsageError
+from agent.models.local.kernels import Kernel, int8_kernel
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    dtype: torch.dtype
-    int8: bool  # whether torch has a fast int8 kernel here
+    dtype: torch.dtype  # of weights that aren't rounded
+    quantize: str
+
+    @property
+    def int8(self) -> type[Kernel] | None:
+        return int8_kernel() if self.device.type == "cpu" and self.quantize != "none" else None
+
+    @property
+    def int4(self) -> bool:
+        return self.quantize == "int4"
 
 
-def choose_hardware(device_name: str) -> Hardware:
+def choose_hardware(device_name: str, quantize: str = "none") -> Hardware:
     device = _device(device_name)
     if device.type == "cuda":
         with torch.cuda.device(device):
             native_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Hardware(device, torch.bfloat16 if native_bf16 else torch.float16, int8=False)
+        return Hardware(device, torch.bfloat16 if native_bf16 else torch.float16, quantize)
     if device.type == "mps":
-        return Hardware(device, torch.float16, int8=False)
+        return Hardware(device, torch.float16, quantize)
     cpu = torch.cpu.get_capabilities()
     # Emulated bf16 reads a prompt about three times slower than fp32.
     native_bf16 = any(cpu.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
-    int8 = bool(cpu.get("avx2")) and "fbgemm" in torch.backends.quantized.supported_engines
-    return Hardware(device, torch.bfloat16 if native_bf16 else torch.float32, int8)
+    return Hardware(device, torch.bfloat16 if native_bf16 else torch.float32, quantize)
 
 
 def _device(name: str) -> torch.device:
@@ -53,6 +61,6 @@ def memory_errors() -> Iterator[None]:
         said = str(error).lower()
         if isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in said or "allocate" in said:
             raise AgentError(
-                "Out of memory. Use a smaller model, a lower --memory-tokens, or --device cpu if on a GPU."
+                "Out of memory. Use a smaller model, --quantize int4, a lower --memory-tokens, or --device cpu."
             ) from error
         raise

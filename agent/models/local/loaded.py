@@ -9,28 +9,31 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-import llguidance.hf
-import transformers
-from llguidance import LLMatcher, LLTokenizer
+from llguidance import LLMatcher
 
 from agent.config.settings import Settings
 from agent.core.errors import AgentError
 from agent.core.monitor import POLL_SECONDS, Monitor
 from agent.events import Progress
 from agent.models.grammar import literal
+from agent.models.local import packed
+from agent.models.local.compiled import DEFAULT_LONGEST, CompiledNetwork
 from agent.models.local.download import model_folder
-from agent.models.local.hardware import choose_hardware, memory_errors
-from agent.models.local.weights import Network, fingerprint_of, load_network
+from agent.models.local.hardware import Hardware, choose_hardware, memory_errors
+from agent.models.local.kv import KVCache
+from agent.models.local.network import Network
+from agent.models.local.reader import rope_threshold
+from agent.models.local.vocabulary import Vocabulary, load_tokenizer
+from agent.models.local.weights import fingerprint_of, load_network
 from agent.text.strings import one_line
 
 
 class LoadedModel:
     def __init__(self, network: Network, tokenizer: Any) -> None:
         self.network, self.tokenizer = network, tokenizer
-        self.config = network.module.config.get_text_config()
+        self.config = network.config
         ends = network.module.generation_config.eos_token_id
         self.end_tokens: set[int] = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
-        self.busy = threading.Lock()
         self._added: dict[str, int] = tokenizer.get_added_vocab()
         markers = sorted((token for token in self._added if len(token.strip()) > 1), key=len, reverse=True)
         self._markers = re.compile(f"({'|'.join(map(re.escape, markers)) or '(?!)'})")
@@ -48,44 +51,58 @@ class LoadedModel:
         return " ".join(f"<[{self._added[piece]}]>" if piece in self._added else literal(piece) for piece in pieces)
 
     def matcher(self, grammar: str) -> LLMatcher:
-        matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
-        if matcher.is_error():
-            raise AgentError(f"A schema can't be made into a grammar: {one_line(matcher.get_error(), 200)}")
-        return matcher
+        return self._vocabulary.matcher(grammar)
 
     @cached_property
-    def _vocabulary(self) -> LLTokenizer:
+    def _vocabulary(self) -> Vocabulary:
         size = max(self.config.vocab_size, len(self.tokenizer))
         ends = [self.tokenizer.eos_token_id, *sorted(self.end_tokens - {self.tokenizer.eos_token_id})]
-        return llguidance.hf.from_tokenizer(self.tokenizer, size, ends)
+        return Vocabulary(self.tokenizer, size, ends)
 
 
-_in_use: WeakValueDictionary[tuple[Path, str, str], LoadedModel] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[Path, str, int | None], LoadedModel] = WeakValueDictionary()
 # The latest outlives its agents, for programs that make an agent for each question.
 _latest: list[LoadedModel] = []
 _loading = threading.Lock()
 
 
 def shared_model(settings: Settings, monitor: Monitor) -> LoadedModel:
-    hardware, quantize = choose_hardware(settings.device), settings.quantize == "auto"
+    hardware = choose_hardware(settings.device, settings.quantize)
+    compiled_length = (settings.context_window or DEFAULT_LONGEST) if settings.compile else None
     folder = model_folder(settings.model_name, monitor)
-    with holding(_loading, monitor), memory_errors():
+    with _holding(_loading, monitor), memory_errors():
         try:
-            key = folder, str(hardware.device), fingerprint_of(folder, hardware, quantize)
+            fingerprint = fingerprint_of(folder, hardware)
+            key = folder, fingerprint, compiled_length
             if (model := _in_use.get(key)) is None:
                 _latest.clear()
                 monitor.emit(Progress(f"Loading {settings.model_name}"))
-                network = load_network(folder, hardware, quantize, settings.home / "cache", monitor)
-                tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-                model = _in_use[key] = LoadedModel(network, tokenizer)
+                module = load_network(folder, hardware, settings.home / "cache", monitor)
+                network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
+                model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
         except (OSError, ValueError) as error:
             raise AgentError(f"Can't load {settings.model}: {one_line(str(error), 200)}") from error
         _latest[:] = [model]
         return model
 
 
+def _fastest(
+    module: Any, fingerprint: str, hardware: Hardware, compiled_length: int | None, monitor: Monitor
+) -> Network:
+    config = module.config.get_text_config()
+    if compiled_length:
+        on_one_device = len({parameter.device for parameter in module.parameters()}) == 1
+        is_rounded = hardware.int8 or getattr(module, "is_quantized", False)
+        if on_one_device and not (is_rounded or KVCache(config).is_recurrent):
+            return CompiledNetwork(module, fingerprint, compiled_length)
+        monitor.warn_once("--compile does nothing for a model that is quantised, recurrent, or on several GPUs.")
+    if hardware.device.type == "cpu" and module.config.model_type in packed.MODEL_TYPES and not rope_threshold(config):
+        return packed.PackedNetwork(module, fingerprint, hardware.dtype)
+    return Network(module, fingerprint)
+
+
 @contextmanager
-def holding(lock: threading.Lock, monitor: Monitor) -> Iterator[None]:
+def _holding(lock: threading.Lock, monitor: Monitor) -> Iterator[None]:
     """A wait that ends when the run does."""
     while not lock.acquire(timeout=POLL_SECONDS):
         monitor.check()

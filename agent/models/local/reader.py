@@ -1,22 +1,25 @@
-"""Running the network over tokens, reading only those that its KV cache doesn't hold yet."""
+"""Scoring tokens, reading only those that a KV cache doesn't hold yet."""
 
 import hashlib
-from collections.abc import Sequence
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
+from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.events import Progress
 from agent.models.local.disk import TensorCache
-from agent.models.local.weights import Network
+from agent.models.local.network import Network, Part
 
 # A long prompt is read in pieces, which bounds memory and lets Ctrl-C through.
 _PIECE = {"cpu": 128, "mps": 1024, "cuda": 4096}
-_ROOM = 512
-_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+_MOST_READ_AGAIN = 16  # tokens, when a recurrent network's draft turns out wrong
+_TELLING_LENGTH = 32  # prompts that share fewer tokens than this may do so by chance
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
@@ -24,90 +27,107 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next((n for n, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
-class RoomyLayer(DynamicLayer):
-    """Writes into spare room. The stock layer copies all of the cache for every token."""
-
-    _buffers: Sequence[Tensor] = ()
-
-    def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if not self.is_initialized:
-            self.lazy_initialization(key_states, value_states)
-        states = key_states, value_states
-        start = self.get_seq_length()
-        end = start + key_states.shape[-2]
-        if not self._buffers or end > self._buffers[0].shape[-2]:
-            larger = [new.new_empty((*new.shape[:2], end + _ROOM, new.shape[-1])) for new in states]
-            for buffer, old in zip(larger, self._buffers, strict=False):
-                buffer[:, :, :start] = old[:, :, :start]
-            self._buffers = larger
-        for buffer, new in zip(self._buffers, states, strict=True):
-            buffer[:, :, start:end] = new
-        self.keys, self.values = (buffer[:, :, :end] for buffer in self._buffers)
-        return self.keys, self.values
+def rope_threshold(config: Any) -> int | None:
+    """With long RoPE (Phi-3), all positions are encoded anew once the sequence is longer than this."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    return int(rope["original_max_position_embeddings"]) if rope.get("rope_type") == "longrope" else None
 
 
 class Reader:
     def __init__(self, network: Network, prefixes: TensorCache) -> None:
         self._network, self._prefixes = network, prefixes
-        self._config = network.module.config.get_text_config()
-        self._device = network.module.device
-        kinds = getattr(self._config, "layer_types", None) or []
-        # A recurrent state can only go forward.
-        self.can_rewind = set(kinds) <= _ATTENTION_LAYERS and not getattr(network.module, "_is_stateful", False)
-        self.clear()
-
-    def clear(self) -> None:
-        self._tokens: list[int] = []
-        self._cache: Any = (
-            Cache(layer_class_to_replicate=RoomyLayer) if self.can_rewind else DynamicCache(config=self._config)
-        )
+        self._threshold = rope_threshold(network.config)
+        self.kv = network.new_cache()
 
     @torch.inference_mode()
     def logits(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         """The scores of the token after each of the last `count` tokens."""
-        self._rewind(min(shared_length(self._tokens, tokens), len(tokens) - count))
-        piece = _PIECE[self._device.type]
-        while len(tokens) - len(self._tokens) > piece + count:
-            self._read(tokens[len(self._tokens) :][:piece], 1, monitor)
-        return self._read(tokens[len(self._tokens) :], count, monitor)
+        first_scored, least = len(tokens) - count, 0
+        if threshold := self._threshold:
+            if first_scored < threshold < len(tokens):
+                early = self.logits(tokens[:threshold], threshold - first_scored, monitor)
+                return torch.cat([early, self.logits(tokens, len(tokens) - threshold, monitor)])
+            if (len(tokens) > threshold) != (len(self.kv.tokens) > threshold):
+                self.kv.rewind(0)
+            # The network goes by the last position in a pass, so even the first must reach past the threshold.
+            least = threshold + 1 if len(tokens) > threshold else 0
+        self.kv.rewind(min(shared_length(self.kv.tokens, tokens), first_scored))
+        piece = _PIECE[self._network.device.type]
+        while (end := max(len(self.kv.tokens) + piece, least)) < first_scored:
+            self._read(tokens[:end], 1, monitor)
+        if self.kv.is_recurrent and count > 1 and first_scored >= max(len(self.kv.tokens) + _MOST_READ_AGAIN, least):
+            self._read(tokens[:first_scored], 1, monitor)
+        return self._read(tokens, count, monitor)
 
     @torch.inference_mode()
     def start_with(self, prefix: list[int], monitor: Monitor) -> None:
         """Hold the fixed part of a prompt, from disk if any process has read it before."""
-        if not (prefix and self.can_rewind) or self._device.type == "cuda":  # a GPU outruns the disk
+        if shared_length(self.kv.tokens, prefix) == len(prefix):
             return
-        if shared_length(self._tokens, prefix) == len(prefix):
+        # A GPU outruns the disk.
+        if self._network.device.type == "cuda" or self._network.longest or not self.kv.can_be_saved:
             return
         key = hashlib.sha256(f"{self._network.fingerprint} {prefix}".encode()).hexdigest()[:24]
-        if saved := self._prefixes.get(key):
-            self.clear()
-            for n in range(len(saved) // 2):
-                self._cache.update(saved[f"keys{n}"].to(self._device), saved[f"values{n}"].to(self._device), n)
-            self._tokens = list(prefix)
-            return
-        monitor.emit(Progress("Reading the instructions (once)"))
-        self.logits(prefix, 1, monitor)
-        layers = list(enumerate(self._cache.layers))
-        parts = ("keys", "values")
-        self._prefixes.put(key, {f"{part}{n}": getattr(layer, part) for n, layer in layers for part in parts})
-
-    def _rewind(self, length: int) -> None:
-        if length == len(self._tokens):
-            return
-        if self.can_rewind:
-            self._cache.crop(length - len(self._tokens))
-            del self._tokens[length:]
-        else:
-            self.clear()
+        if (saved := self._prefixes.get(key)) is None:
+            monitor.emit(Progress("Reading the instructions (once)"))
+            self.logits(prefix, 1, monitor)
+            saved = self._prefixes.put(key, self.kv.saved())
+        self.kv = self._network.new_cache()
+        self.kv.restore(prefix, saved, self._network.device)
 
     def _read(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         monitor.check()
-        ids = torch.tensor([tokens], device=self._device)
+        new = tokens[len(self.kv.tokens) :]
+        if len(new) > 1:
+            self.kv.snapshot()
         try:
-            output = self._network.module(input_ids=ids, cache=self._cache, use_cache=True, logits_to_keep=count)
+            scores = self._network.read(Part(self.kv, new, count))
+            if not scores.amax().isfinite():
+                raise AgentError(f"The model's scores are not numbers. {_remedy(self._network.module)}")
         except BaseException:
-            self.clear()  # some layers have taken these tokens and some haven't
+            self.kv = self._network.new_cache()  # some layers may have taken these tokens, and some not
             raise
-        self._tokens += tokens
-        logits: Tensor = output.logits[0, -count:].float()
-        return logits
+        self.kv.tokens += new
+        return scores
+
+
+def _remedy(module: Any) -> str:
+    head = module.get_output_embeddings()  # a rounded network computes in fp32, whatever its embeddings are
+    if isinstance(head, torch.nn.Linear) and head.weight.dtype == torch.float16:
+        return "It overflows in fp16: use --device cpu, or a GPU that has bf16."
+    return "Its weights may be damaged: delete AGENT_HOME/cache, and if that doesn't help, download it again."
+
+
+class Readers:
+    """Each kind of prompt has its own KV caches, so that none evicts the conversation's:
+    as many of each kind as there have been replies written at once."""
+
+    def __init__(self, network: Network, prefixes: TensorCache) -> None:
+        self._network, self._prefixes = network, prefixes
+        self._lock = threading.Lock()
+        self._lent: list[str] = []
+        self.clear()
+
+    def clear(self) -> None:
+        with self._lock:
+            self._idle: dict[str, list[Reader]] = defaultdict(list)  # the least recently used first
+            self._most_lent = 0
+
+    @contextmanager
+    def lend(self, kind: str, prompt: list[int], fixed: int = 0) -> Iterator[Reader]:
+        """The one that holds most of the prompt beyond its fixed part, which any of them can get from disk."""
+        with self._lock:
+            self._lent.append(kind)
+            self._most_lent = max(self._most_lent, len(self._lent))
+            idle = self._idle[kind]
+            if len(idle) + self._lent.count(kind) <= self._most_lent:
+                idle.insert(0, Reader(self._network, self._prefixes))
+            reader = max(idle, key=lambda one: max(0, shared_length(one.kv.tokens, prompt) - fixed) // _TELLING_LENGTH)
+            idle.remove(reader)
+        try:
+            with self._network.expecting():
+                yield reader
+        finally:
+            with self._lock:
+                self._lent.remove(kind)
+                idle.append(reader)

@@ -16,7 +16,7 @@ from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.backend import Backend, sampling
 from agent.models.prices import FREE
 
-_ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memory_tokens=2048, calls_at_once=1)
+_ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memory_tokens=2048, calls_at_once=4)
 
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
@@ -32,6 +32,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     found = replace(
         _ANY_MODEL,
         native_tools=chat.template.call_format is not None,
+        grammar="\n" in chat.loaded.decode(chat.loaded.encode("a\nb")),  # ours all have lines
         chat=chat.template.is_chat,
         context_window=chat.context_window,
         count_tokens=chat.count_tokens,

@@ -1,0 +1,92 @@
+"""Multiplying by rounded weights on a CPU. A kernel prepares tensors to be saved, and runs on them as they are."""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from agent.models.local import onednn
+from agent.models.local.rounding import TINY, block_size, rotate, to_int4, to_int8
+
+FORMAT = 2  # part of the cache's key: raise it when a `prepare` changes
+Tensors = dict[str, Tensor]
+_CPU = torch.cpu.get_capabilities()
+# Without VNNI, pairs of products are added in 16 bits. At 85 levels few overflow, and little is rounded away.
+_LEVELS = 127 if _CPU.get("avx512_vnni") or _CPU.get("avx_vnni") else 85
+
+
+class Kernel:
+    def __init__(self, tensors: Tensors) -> None:
+        self._tensors = tensors
+
+    @staticmethod
+    def prepare(weight: Tensor) -> Tensors:
+        raise NotImplementedError
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        """A row for each token, in fp32."""
+        raise NotImplementedError
+
+
+class Int8(Kernel):
+    """For x86. The activations are rounded too, each token with its own scale."""
+
+    def __init__(self, tensors: Tensors) -> None:
+        super().__init__(tensors)
+        self._weight = onednn.put_together(tensors), tensors["scale"], torch.zeros(1, dtype=torch.long)
+
+    @staticmethod
+    def prepare(weight: Tensor) -> Tensors:
+        levels, scale = to_int8(weight)
+        return onednn.taken_apart(torch.ops.onednn.qlinear_prepack(levels, [1, levels.shape[1]])) | {"scale": scale}
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        rotated = rotate(hidden)
+        largest = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=TINY)
+        # The cast drops the fraction, so half a level is added.
+        levels = rotated.mul_(_LEVELS / largest).add_(_LEVELS + 1.5).to(torch.uint8)
+        output: Tensor = torch.ops.onednn.qlinear_pointwise.default(
+            levels, 1 / _LEVELS, _LEVELS + 1, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return output.mul_(largest)
+
+
+class Int8Weights(Kernel):
+    """For ARM, where torch vectorises it. Elsewhere it is slow."""
+
+    @staticmethod
+    def prepare(weight: Tensor) -> Tensors:
+        return dict(zip(("weight", "scale"), to_int8(weight), strict=True))
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        return torch._weight_int8pack_mm(rotate(hidden), self._tensors["weight"], self._tensors["scale"])
+
+
+class Int4(Kernel):
+    @staticmethod
+    def fits(outputs: int, inputs: int) -> bool:
+        return outputs % 16 == 0 and block_size(inputs) >= 32
+
+    @staticmethod
+    def prepare(weight: Tensor) -> Tensors:
+        levels, scale = to_int4(weight)
+        packed = torch._convert_weight_to_int4pack_for_cpu(levels.add_(8).int(), 1)
+        return {"weight": packed, "scale": torch.stack([scale.T, torch.zeros_like(scale.T)], dim=-1).bfloat16()}
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        # Only bf16 is vectorised on x86, whether or not the CPU has instructions for it.
+        rows, weight, scale = rotate(hidden).bfloat16(), self._tensors["weight"], self._tensors["scale"]
+        return torch._weight_int4pack_mm_for_cpu(rows, weight, block_size(rows.shape[1]), scale).float()
+
+
+@cache
+def int8_kernel() -> type[Kernel] | None:
+    """The one that is fast on this CPU, if there is one."""
+    if _CPU.get("neon"):
+        return Int8Weights
+    return Int8 if _CPU.get("avx2") and torch.backends.mkldnn.is_available() else None
+
+
+def layout() -> str:
+    """All that the prepared tensors depend on, apart from the weights."""
+    return f"{FORMAT} {torch.__version__} {sorted(name for name, has in _CPU.items() if has is True)}"

@@ -1,0 +1,77 @@
+"""Several replies that are written at once."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+import torch
+
+from agent.core.errors import Cancelled
+from agent.core.monitor import Monitor
+from agent.models.local.disk import TensorCache
+from agent.models.local.network import Network
+from agent.models.local.packed import PackedNetwork
+from agent.models.local.reader import Readers
+from tests.models.support import network
+
+
+@pytest.fixture
+def packed(monkeypatch):
+    monkeypatch.setattr("agent.models.local.network._WAIT_FOR_OTHERS", 10)  # so that a busy machine changes nothing
+    return PackedNetwork(network("mistral"), "", torch.float32)
+
+
+def write_at_once(readers, prompts, monitors):
+    started = threading.Barrier(len(prompts))
+
+    def write(prompt, monitor):
+        tokens = list(prompt)
+        with readers.lend("main", prompt) as reader:
+            started.wait()
+            for _ in range(20):
+                tokens.append(int(reader.logits(tokens, 1, monitor).argmax()))
+        return tokens
+
+    with ThreadPoolExecutor(len(prompts)) as pool:
+        return [pool.submit(write, *pair) for pair in zip(prompts, monitors, strict=True)]
+
+
+def generated(prompt):
+    options = {"do_sample": False, "max_new_tokens": 20, "eos_token_id": None}
+    return network("mistral").generate(torch.tensor([prompt]), **options)[0].tolist()
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_each_is_what_it_would_be_alone_and_they_share_their_passes(shared, packed, tmp_path):
+    chosen, passes = packed if shared else Network(network("mistral"), ""), []
+    chosen.module.register_forward_hook(lambda *_: passes.append(1))
+    prompts = [list(range(start, start + length)) for start, length in [(1, 3), (5, 50), (60, 1), (70, 120)]]
+    replies = write_at_once(Readers(chosen, TensorCache(tmp_path, 0)), prompts, [Monitor()] * 4)
+    assert [reply.result() for reply in replies] == list(map(generated, prompts))
+    assert len(passes) == (20 if shared else 80)
+
+
+def test_one_that_is_cancelled_leaves_the_other_whole(packed, tmp_path):
+    monitors = [Monitor(), Monitor()]
+    packed.module.register_forward_hook(lambda *_: monitors[0].cancel())
+    cancelled, whole = write_at_once(Readers(packed, TensorCache(tmp_path, 0)), [[1, 2], [3, 4]], monitors)
+    assert isinstance(cancelled.exception(), Cancelled) and whole.result() == generated([3, 4])
+
+
+def test_a_conversation_gets_its_cache_back_and_a_new_one_takes_the_stalest(tmp_path):
+    readers = Readers(Network(network("llama"), ""), TensorCache(tmp_path, 0))
+    first, second, third = ([0] * 40 + [n] * 50 for n in (1, 2, 3))
+
+    def used_for(prompt):
+        with readers.lend("main", prompt, fixed=40) as reader:
+            reader.logits(prompt, 1, Monitor())
+        return reader
+
+    assert used_for(first) is used_for(second)  # one at a time needs only one
+    with ExitStack() as stack:
+        for kind in ("route", "notes"):
+            stack.enter_context(readers.lend(kind, []))
+    of_first, of_second = used_for(first), used_for([*second, 9])
+    assert of_first is not of_second
+    assert used_for([*first, 9]) is of_first and used_for(third) is of_second
