@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,9 @@ from agent.models.local.reader import Readers
 from benchmarks.standins import search_engine, serve
 
 WARM_UP = "How tall is Mount Orvane?"
+_SNIPPET_CHARACTERS = 320
+# Not the user's own store, but one that lasts, so that the weights are prepared once.
+os.environ.setdefault("AGENT_HOME", str(Path(tempfile.gettempdir()) / "agent-benchmarks"))
 
 
 @dataclass
@@ -42,9 +46,10 @@ def lines(path: Path) -> list[Any]:
 
 @contextmanager
 def questions_in(folder: Path) -> Iterator[list[str]]:
-    """Those of tasks.jsonl, while a stand-in for SerpAPI serves the titles and snippets in pages.jsonl, if any."""
+    """Those of tasks.jsonl, while a stand-in for SerpAPI serves each title and text in pages.jsonl, if any."""
     pages = lines(folder / "pages.jsonl") if (folder / "pages.jsonl").exists() else []
-    with serve(search_engine(pages, most=5)) as url:
+    results = [{"title": page["title"], "snippet": page["text"][:_SNIPPET_CHARACTERS]} for page in pages]
+    with serve(search_engine(results, most=5)) as url:
         os.environ.update(SERPAPI_BASE_URL=url, SERPAPI_API_KEY="stand-in-0123456789")
         yield [task["question"] for task in lines(folder / "tasks.jsonl")]
 

@@ -144,6 +144,16 @@ def test_vector_goes_by_meaning_and_embeds_each_message_once(remember, view, mod
     assert [request["input"] for request in model.requests] == [["Any pets?"]]
 
 
+def test_vector_finds_a_reply_by_what_it_answered(remember, view, model):
+    def embed(request):
+        is_near = [text == "Any pets?" or ("OK" in text and "Last May." in text) for text in request["input"]]
+        return Response({"data": [{"index": n, "embedding": [near, 1.0 - near]} for n, near in enumerate(is_near)]})
+
+    remember("Ask me about the beagle.", "Last May.", *small_talk(30))
+    model.says(embed)
+    assert "Last May." in view("Any pets?", "--memory", "vector", "--memory-tokens", "200", "--embeddings", "openai:e")
+
+
 texts = st.text("ab 日本語", min_size=1, max_size=200)
 exchanges = st.lists(st.tuples(texts, st.integers(0, 2), st.integers(0, 2), st.booleans()), min_size=1, max_size=8)
 names = count()

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from agent.models.local.disk import TensorCache
 from agent.models.local.network import Network
 from agent.models.local.packed import PackedNetwork
 from agent.models.local.reader import Readers
+from agent.models.local.threads import SpareCores
 from tests.models.support import network
 
 
@@ -75,3 +77,21 @@ def test_a_conversation_gets_its_cache_back_and_a_new_one_takes_the_stalest(tmp_
     of_first, of_second = used_for(first), used_for([*second, 9])
     assert of_first is not of_second
     assert used_for([*first, 9]) is of_first and used_for(third) is of_second
+
+
+def test_helpers_make_way_for_other_processes_and_come_back(monkeypatch):
+    clock = SimpleNamespace(now=0.0, ours=0.0, others=0.0)
+    ticks = SimpleNamespace(monotonic=lambda: clock.now, process_time=lambda: clock.ours)
+    monkeypatch.setattr("agent.models.local.threads.time", ticks)
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: {0, 1, 2, 3}, raising=False)
+
+    def cpu_times(percpu):
+        elsewhere = SimpleNamespace(user=clock.now, system=0)  # a core that this process may not use
+        return [*[SimpleNamespace(user=clock.ours / 4, system=clock.others / 4)] * 4, elsewhere]
+
+    monkeypatch.setattr("psutil.cpu_times", cpu_times)
+    cores, counts = SpareCores(4), []
+    for ours, others in [(4, 0), (3.8, 0.2), (3.2, 0.8), (0.5, 3.5), (1, 0)]:
+        clock.now, clock.ours, clock.others = clock.now + 1, clock.ours + ours, clock.others + others
+        counts.append(cores.count())
+    assert counts == [4, 4, 3, 1, 4]

@@ -30,7 +30,7 @@ def worst_error(reader, module):
         tokens = tokens[: len(tokens) - chance.choice([0, 0, 2])] + chance.choices(range(256), k=length)
         count = min(length, 4)
         with torch.inference_mode():
-            afresh = module(torch.tensor([tokens], device=module.device)).logits[0, -count:].float()
+            afresh = module(torch.tensor([tokens], device=module.device)).logits[0, -count:].float().cpu()
         errors.append((reader.logits(tokens, count, Monitor()) - afresh).norm() / afresh.norm())
     return torch.stack(errors).max()
 

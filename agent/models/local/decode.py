@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from llguidance import LLMatcher
 from torch import Tensor
@@ -67,21 +68,20 @@ def propose(tokens: list[int]) -> list[int]:
     return tokens[best_end + 1 :][: best_length + 2] if best_length else []
 
 
-def _pick(scores: Tensor, reply: list[int], how: Decoding) -> int:
-    if how.bias:
-        scores = scores.clone()
-        for token, bonus in how.bias.items():
-            scores[token] += bonus
+def _pick(row: Tensor, reply: list[int], how: Decoding) -> int:
+    scores = row.numpy().copy()  # torch would start a second team of threads for so many
+    for token, bonus in how.bias.items():
+        scores[token] += bonus
     if how.forbid_repeats:
         tail = reply[-_REPEAT + 1 :]
         seen = [reply[n + len(tail)] for n in range(len(reply) - len(tail)) if reply[n : n + len(tail)] == tail]
-        # A penalty and not a ban: the grammar may leave no other choice.
-        scores = scores.index_fill(0, torch.tensor(seen, dtype=torch.long, device=scores.device), -1e4)
+        scores[seen] = -1e4  # a penalty and not a ban: the grammar may leave no other choice
     if how.matcher:
-        allowed = torch.frombuffer(bytearray(how.matcher.compute_logit_bias()), dtype=torch.uint8)
-        scores = scores.masked_fill(allowed[: len(scores)].to(scores.device) == 0, -torch.inf)
-    if how.temperature:
-        return int(torch.multinomial(torch.softmax((scores - scores.max()) / how.temperature, 0), 1))
+        allowed = np.frombuffer(how.matcher.compute_logit_bias(), dtype=np.uint8)
+        scores[allowed[: len(scores)] == 0] = -np.inf
+    if how.temperature:  # the largest after Gumbel noise is a sample from the softmax
+        noise = np.random.default_rng(int(torch.randint(2**62, ()))).gumbel(size=len(scores))
+        return int((scores + how.temperature * noise).argmax())
     return int(scores.argmax())
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from agent.core.errors import AgentError, UsageError
-from agent.models.local.kernels import Kernel, int8_kernel
+from agent.models.local.kernels import NATIVE_BF16, Kernel, int8_kernel
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,8 @@ def choose_hardware(device_name: str, quantize: str = "none") -> Hardware:
         return Hardware(device, torch.bfloat16 if native_bf16 else torch.float16, quantize)
     if device.type == "mps":
         return Hardware(device, torch.float16, quantize)
-    cpu = torch.cpu.get_capabilities()
     # Emulated bf16 reads a prompt about three times slower than fp32.
-    native_bf16 = any(cpu.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
-    return Hardware(device, torch.bfloat16 if native_bf16 else torch.float32, quantize)
+    return Hardware(device, torch.bfloat16 if NATIVE_BF16 else torch.float32, quantize)
 
 
 def _device(name: str) -> torch.device:

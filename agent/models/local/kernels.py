@@ -8,11 +8,13 @@ from torch import Tensor
 from agent.models.local import onednn
 from agent.models.local.rounding import TINY, block_size, rotate, to_int4, to_int8
 
-FORMAT = 2  # part of the cache's key: raise it when a `prepare` changes
+FORMAT = 3  # part of the cache's key: raise it when a `prepare` changes
 Tensors = dict[str, Tensor]
 _CPU = torch.cpu.get_capabilities()
 # Without VNNI, pairs of products are added in 16 bits. At 85 levels few overflow, and little is rounded away.
 _LEVELS = 127 if _CPU.get("avx512_vnni") or _CPU.get("avx_vnni") else 85
+NATIVE_BF16 = any(_CPU.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
+_FEW = 20_000  # numbers: for fewer, bf16 takes longer to set up than it saves
 
 
 class Kernel:
@@ -41,7 +43,7 @@ class Int8(Kernel):
         return onednn.taken_apart(torch.ops.onednn.qlinear_prepack(levels, [1, levels.shape[1]])) | {"scale": scale}
 
     def __call__(self, hidden: Tensor) -> Tensor:
-        rotated = rotate(hidden)
+        rotated = rotate(hidden.bfloat16()).float() if NATIVE_BF16 and hidden.numel() > _FEW else rotate(hidden)
         largest = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=TINY)
         # The cast drops the fraction, so half a level is added.
         levels = rotated.mul_(_LEVELS / largest).add_(_LEVELS + 1.5).to(torch.uint8)

@@ -1,17 +1,16 @@
 """Passes through a network. Replies that are being written at once wait for each other, to share one."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from queue import SimpleQueue
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from agent.models.local import threads
 from agent.models.local.kv import KVCache
 
 _WAIT_FOR_OTHERS = 0.02  # seconds: enough for them to choose a token
@@ -25,19 +24,6 @@ class Part:
     tokens: list[int]
     count: int
     scores: Future[Tensor] = field(default_factory=Future)
-
-
-@cache
-def _jobs() -> SimpleQueue[Callable[[], None]]:
-    """One thread makes every pass, since torch starts a team of threads for each thread that calls it."""
-    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-
-    def work() -> None:
-        while True:
-            jobs.get()()
-
-    threading.Thread(target=work, name="agent network", daemon=True).start()
-    return jobs
 
 
 class Network:
@@ -69,7 +55,7 @@ class Network:
         with self._changed:
             self._waiting.append(part)
             self._changed.notify()
-            _jobs().put(self._read_waiting)
+            threads.submit(self._read_waiting)
         return part.scores.result()
 
     def run(self, parts: list[Part]) -> list[Tensor]:
@@ -83,7 +69,6 @@ class Network:
             self._writers += change
             self._changed.notify()
 
-    @torch.inference_mode()
     def _read_waiting(self) -> None:
         with self._changed:
             if not self._waiting:
@@ -93,7 +78,7 @@ class Network:
             parts = self._waiting[: None if self.shares_passes else 1]
             del self._waiting[: len(parts)]
         try:
-            scores = [each.float() for each in self.run(parts)]
+            scores = [each.float().cpu() for each in self.run(parts)]
         except BaseException as error:
             for part in parts:
                 part.scores.set_exception(error)

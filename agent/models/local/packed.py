@@ -16,6 +16,7 @@ from agent.models.local.network import Network, Part
 
 # In these, tokens meet nowhere but in plain attention.
 MODEL_TYPES = {"gemma", "gemma3_text", "granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"}
+_FEW_TOKENS = 8  # for more, plain products are up to three times as fast as the fused kernel
 _NAME = "agent_packed"
 
 
@@ -76,7 +77,10 @@ def _attend(
             span.masks[sliding_window] = _mask(count, key.shape[2], sliding_window, sharing, span.dtype)
         # Heads that share their keys go as more queries of one head, so that those keys are fetched once.
         query = query.reshape(1, key.shape[1], sharing * count, -1)
-        output = scaled_dot_product_attention(query, key, value, span.masks[sliding_window], scale=scaling)
+        if (hidden := span.masks[sliding_window]) is not None and count > _FEW_TOKENS:
+            output = torch.baddbmm(hidden, query[0], key[0].mT, alpha=scaling).softmax(-1) @ value[0]
+        else:
+            output = scaled_dot_product_attention(query, key, value, hidden, scale=scaling)
         outputs.append(output.reshape(1, heads, count, -1).transpose(1, 2))
     return torch.cat(outputs, dim=1).to(queries.dtype), None
 

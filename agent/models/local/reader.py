@@ -1,10 +1,12 @@
 """Scoring tokens, reading only those that a KV cache doesn't hold yet."""
 
 import hashlib
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.events import Progress
+from agent.models.local import threads
 from agent.models.local.disk import TensorCache
 from agent.models.local.network import Network, Part
 
@@ -71,9 +74,9 @@ class Reader:
         if (saved := self._prefixes.get(key)) is None:
             monitor.emit(Progress("Reading the instructions (once)"))
             self.logits(prefix, 1, monitor)
-            saved = self._prefixes.put(key, self.kv.saved())
+            saved = self._prefixes.put(key, threads.submit(self.kv.saved).result())
         self.kv = self._network.new_cache()
-        self.kv.restore(prefix, saved, self._network.device)
+        threads.submit(partial(self.kv.restore, prefix, saved, self._network.device)).result()
 
     def _read(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         monitor.check()
@@ -82,7 +85,7 @@ class Reader:
             self.kv.snapshot()
         try:
             scores = self._network.read(Part(self.kv, new, count))
-            if not scores.amax().isfinite():
+            if not math.isfinite(scores.numpy().max()):
                 raise AgentError(f"The model's scores are not numbers. {_remedy(self._network.module)}")
         except BaseException:
             self.kv = self._network.new_cache()  # some layers may have taken these tokens, and some not

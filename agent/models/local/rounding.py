@@ -23,9 +23,10 @@ def block_size(width: int) -> int:
 
 
 def rotate(rows: Tensor) -> Tensor:
+    """The matrix holds only ±1, which any format has exactly. Weights are divided by its size to make up for that."""
     width = rows.shape[-1]
     block = block_size(width)
-    return (rows.reshape(-1, block) @ _hadamard(block)).view(-1, width)
+    return (rows.reshape(-1, block) @ _hadamard(block, rows.dtype)).view(-1, width)
 
 
 def to_int8(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,14 +62,14 @@ def _in_pieces(weight: Tensor, rounded: Callable[[Tensor], tuple[Tensor, Tensor]
     """All of a large layer in fp32 would take a gigabyte."""
     levels, scales = torch.empty(weight.shape, dtype=torch.int8), []
     for rows, place in zip(weight.split(_ROWS_AT_ONCE), levels.split(_ROWS_AT_ONCE), strict=True):
-        place[:], scale = rounded(rotate(rows.float()))
+        place[:], scale = rounded(rotate(rows.float()).div_(block_size(rows.shape[1])))
         scales.append(scale)
     return levels, torch.cat(scales)
 
 
 @cache
-def _hadamard(size: int) -> Tensor:
+def _hadamard(size: int, dtype: torch.dtype) -> Tensor:
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix / math.sqrt(size)
+    return matrix.to(dtype)
