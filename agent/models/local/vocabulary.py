@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import llguidance.hf
 import transformers
 from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from agent.core.errors import AgentError
 from agent.text.strings import one_line
 
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_BYTE_OF_LETTER = {ord(letter): byte for byte, letter in bytes_to_unicode().items()}
 _SPECIAL = b"\xff"  # llguidance's mark
-# Forced text would have to be cut into tokens, and sentencepiece changes its spaces as it does so.
+# Forced text has to be cut into tokens, and some tokenizers change its spaces as they do so.
 _NO_FORCING = '%llguidance {"no_forcing": true}\n'
 
 
@@ -36,10 +37,13 @@ def load_tokenizer(folder: Path) -> Any:
 
 
 class Vocabulary:
+    """llguidance's own reader takes four times as long, refuses some sentencepiece tokenizers and misreads others."""
+
     def __init__(self, tokenizer: Any, size: int, ends: Sequence[int]) -> None:
-        known = _read_by_llguidance(tokenizer, size, list(ends))
-        self._tokens = known or LLTokenizer(TokenizerWrapper(_Pieces(tokenizer, size)), eos_token=list(ends))
-        self._options = "" if known else _NO_FORCING
+        pieces = _Pieces(tokenizer, size)
+        self._tokens = LLTokenizer(TokenizerWrapper(pieces), eos_token=list(ends))
+        is_exact = all(b"".join(pieces.tokens[n] for n in pieces(text)) == text.encode() for text in ("a", " a  b\n"))
+        self._options = "" if is_exact else _NO_FORCING
 
     def matcher(self, grammar: str) -> LLMatcher:
         matcher = LLMatcher(self._tokens, self._options + grammar, log_level=0)
@@ -48,28 +52,31 @@ class Vocabulary:
         return matcher
 
 
-def _read_by_llguidance(tokenizer: Any, size: int, ends: list[int]) -> LLTokenizer | None:
-    """It knows the byte-level and Llama kinds. Of the others it refuses some, and gets the spaces of some wrong."""
-    try:
-        tokens = llguidance.hf.from_tokenizer(tokenizer, size, ends)
-    except ValueError:
-        return None
-    keeps_spaces = all(tokens.decode_str(tokens.tokenize_str(text)) == text for text in ("a b", " a\n"))
-    return tokens if keeps_spaces or "▁" not in "".join(tokenizer.tokenize("a b")) else None
-
-
 class _Pieces:
-    """A sentencepiece vocabulary, as llguidance's wrapper takes it."""
+    """A tokenizer as llguidance's wrapper takes it."""
 
     def __init__(self, tokenizer: Any, size: int) -> None:
         self._tokenizer = tokenizer
         self.eos_token_id, self.bos_token_id = tokenizer.eos_token_id, tokenizer.bos_token_id
         self.tokens = [b""] * size
-        special = {number for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+        spelt = _byte_level if "Ġ" in "".join(tokenizer.tokenize("a b")) else _sentencepiece
         for piece, number in tokenizer.get_vocab().items():
-            byte = _BYTE.fullmatch(piece)
-            spelt = bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode()
-            self.tokens[number] = _SPECIAL + spelt if number in special else spelt
+            self.tokens[number] = spelt(piece)
+        for number, added in tokenizer.added_tokens_decoder.items():
+            text = added.content
+            if added.special or (text.startswith("<") and text.endswith(">") and not _BYTE.fullmatch(text)):
+                self.tokens[number] = _SPECIAL + text.encode()
+            else:
+                self.tokens[number] = _sentencepiece(text)
 
     def __call__(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+def _byte_level(piece: str) -> bytes:
+    return piece.translate(_BYTE_OF_LETTER).encode("latin-1", "ignore")
+
+
+def _sentencepiece(piece: str) -> bytes:
+    byte = _BYTE.fullmatch(piece)
+    return bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode()
