@@ -18,7 +18,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def measure(command: Sequence[str]) -> tuple[float, int]:
+def measure(command: Sequence[str], allowed_code: int = 0) -> tuple[float, int]:
     """Seconds, and the most resident kilobytes on Linux."""
     start = time.perf_counter()
     with subprocess.Popen(
@@ -26,7 +26,7 @@ def measure(command: Sequence[str]) -> tuple[float, int]:
     ) as process:
         said = process.stderr.read() if process.stderr else b""
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, allowed_code):
         sys.exit(f"{command} failed: {said.decode()}")
     return time.perf_counter() - start, usage.ru_maxrss
 

@@ -11,21 +11,20 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import httpx2
 import torch
-import transformers
 
-from agent.core.monitor import Monitor
+from agent.models.local.quantized import RoundedLinear
 from benchmarks import transcripts
 from benchmarks.processes import free_port, running
+from benchmarks.speed import PASSES, PROMPT_TOKENS, Rates, compare_rates, rates
 from benchmarks.transcripts import Call
 
-DRAFTING = "--spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 6"
-_PROMPT, _PASSES, _REPEATS = 512, 32, 5
+DRAFTING = "--spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 4"
 
 
 @contextmanager
@@ -58,24 +57,18 @@ def replay(complete: Callable[..., Any], calls: list[Call]) -> float:
     return seconds / calls[-1].question
 
 
-def our_rates(prompt: list[int], **options: Any) -> tuple[float, float]:
-    """Tokens a second: reading the prompt afresh, and then one token a pass."""
-    chat, rates = transcripts.local_model(**options), []
-    for _ in range(_REPEATS):
-        chat.readers.clear()
-        with chat.readers.lend("", []) as reader:
-            tokens, marks = list(prompt), [time.perf_counter()]
-            for _ in range(1 + _PASSES):
-                tokens.append(int(reader.logits(tokens, 1, Monitor()).numpy().argmax()))
-                marks.append(time.perf_counter())
-        rates.append((len(prompt) / (marks[1] - marks[0]), _PASSES / (marks[-1] - marks[1])))
-    return median(rate[0] for rate in rates), median(rate[1] for rate in rates)
+def their_rates(complete: Callable[..., Any], prompt: list[int]) -> Rates:
+    timings = complete(prompt=prompt, n_predict=1 + PASSES, cache_prompt=False, ignore_eos=True)["timings"]
+    return timings["prompt_per_second"], PASSES * 1000 / timings["predicted_ms"]
 
 
-def their_rates(complete: Callable[..., Any], prompt: list[int]) -> tuple[float, float]:
-    request = {"prompt": prompt, "n_predict": 1 + _PASSES, "cache_prompt": False, "ignore_eos": True}
-    timings = [complete(**request)["timings"] for _ in range(_REPEATS)]
-    return median(t["prompt_per_second"] for t in timings), median(_PASSES * 1000 / t["predicted_ms"] for t in timings)
+def single_passes(program: str, gguf: str, prompt: list[int]) -> None:
+    chat = transcripts.local_model()
+    with llama_server(program, gguf, 1, "") as complete:
+        passes = compare_rates(partial(rates, chat, prompt), partial(their_rates, complete, prompt), rounds=5)
+    layers = (layer for layer in chat.loaded.network.module.modules() if isinstance(layer, RoundedLinear))
+    size, limit = sum(layer.in_features * layer.out_features for layer in layers), bandwidth()  # a byte each
+    print(f"{size / 1e9:.2f} GB of weights at {limit / 1e9:.1f} GB/s: a pass reaches {passes * size / limit:.0%} of it")
 
 
 def bandwidth() -> float:
@@ -104,17 +97,7 @@ def main() -> None:
     with llama_server(given.llama_server, given.gguf, len({call.cache for call in calls}), given.drafting) as complete:
         theirs = replay(complete, calls)
     print(f"A question: {ours:.1f} s beside {theirs:.1f} s, {ours / theirs:.2f} times as long", flush=True)
-    prompt = max((call.prompt for call in calls), key=len)[-_PROMPT:]
-    with llama_server(given.llama_server, given.gguf, 1, "") as complete:
-        server = their_rates(complete, prompt)
-    own = our_rates(prompt)
-    for name, ours, theirs in zip(("Reading a prompt", "One token a pass"), own, server, strict=True):
-        print(f"{name}: {ours:.1f} tokens a second beside {theirs:.1f}, {ours / theirs:.2f} times as fast")
-    with torch.device("meta"):
-        shape = transformers.AutoModelForCausalLM.from_config(transcripts.local_model().loaded.config)
-    size = sum(layer.weight.numel() for layer in shape.modules() if isinstance(layer, torch.nn.Linear))  # a byte each
-    limit = bandwidth()
-    print(f"{size / 1e9:.2f} GB of weights at {limit / 1e9:.1f} GB/s: a pass reaches {own[1] * size / limit:.0%} of that")
+    single_passes(given.llama_server, given.gguf, max((call.prompt for call in calls), key=len)[-PROMPT_TOKENS:])
 
 
 if __name__ == "__main__":

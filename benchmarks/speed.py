@@ -1,173 +1,118 @@
-"""Speed and memory of the local model, beside transformers' `generate` and llama-server. Linux only.
+"""The local model's start, memory, int4, and its speed on a busy machine and with several questions. Linux only.
 
-python -m benchmarks.speed --llama-server path/to/llama-server --gguf path/to/Q8_0.gguf
+python -m benchmarks.speed QUESTIONS [QUESTIONS …]
+
+Each folder has a tasks.jsonl, and may have a pages.jsonl. All but the last figure come from the first folder.
 """
 
 import argparse
-import gc
-import os
-import re
+import json
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
-from unittest.mock import patch
 
-import httpx2
-import torch
-import transformers
-
-from agent import Agent
-from agent.batch.scoring import auto
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
-from agent.models.local.download import model_folder
-from agent.models.local.hardware import choose_hardware
-from agent.models.local.reader import Reader
-from benchmarks.processes import AGENT, free_port, running
-from benchmarks.standins import search_engine, serve
-from benchmarks.tasks import Task, World
+from benchmarks import transcripts
+from benchmarks.processes import AGENT, measure
 
-_SLOTS = ["route", "notes"]
-
-
-@dataclass
-class Call:
-    prompt: list[int]
-    cache: str
-    written: int = 0
+PROMPT_TOKENS, PASSES = 512, 32
+Rates = tuple[float, float]  # tokens a second: reading a prompt afresh, and then one token a pass
+_MODEL = ["-m", LOCAL_MODEL, "--device", "cpu"]
+_GREETING = [*AGENT, "ask", *_MODEL, "--max-tokens", "1", "Hi"]
+_CUT_SHORT = 3  # the exit code of a reply that met its limit
+_QUESTIONS_IN_A_BATCH, _QUESTIONS_WHEN_BUSY = 8, 3
 
 
-def timed_tasks(agent: Agent, tasks: list[Task]) -> tuple[float, int]:
-    """Seconds a task, and how many were right."""
-    start = time.perf_counter()
-    right = sum(auto(agent.ask(task.question).answer or "", task.expected) for task in tasks)
-    return (time.perf_counter() - start) / len(tasks), int(right)
+def rates(chat: LocalChatModel, prompt: list[int]) -> Rates:
+    chat.readers.clear()
+    with chat.readers.lend("", []) as reader:
+        tokens, marks = list(prompt), [time.perf_counter()]
+        for _ in range(1 + PASSES):
+            tokens.append(int(reader.logits(tokens, 1, Monitor()).numpy().argmax()))
+            marks.append(time.perf_counter())
+    return len(prompt) / (marks[1] - marks[0]), PASSES / (marks[-1] - marks[1])
 
 
-def recording(calls: list[Call]) -> Any:
-    stream = LocalChatModel._stream
-
-    def record(chat: LocalChatModel, messages: Any, *arguments: Any, **options: Any) -> Iterator[Any]:
-        calls.append(call := Call(chat.template.tokens(messages, options["tools"] or ()), options.get("cache", "")))
-        for chunk in stream(chat, messages, *arguments, **options):
-            call.written += chunk.message.usage_metadata["output_tokens"]  # type: ignore[attr-defined]
-            yield chunk
-
-    return patch.object(LocalChatModel, "_stream", record)
-
-
-def first_step_seconds() -> float:
-    start = time.perf_counter()
-    command = [*AGENT, "ask", "-m", LOCAL_MODEL, "What is 738291 times 604817?"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8") as process:
-        next(line for line in process.stderr or () if line.startswith("→"))
-        process.kill()
-    return time.perf_counter() - start
+def compare_rates(ours: Callable[[], Rates], theirs: Callable[[], Rates], rounds: int) -> float:
+    """They take turns, since a shared machine's speed drifts. Returns our passes a second."""
+    pairs = [(ours(), theirs()) for _ in range(rounds)]
+    for n, name in enumerate(("Reading a prompt", "One token a pass")):
+        own, other = (median(pair[side][n] for pair in pairs) for side in (0, 1))
+        ratios = sorted(pair[0][n] / pair[1][n] for pair in pairs)
+        spread = f"{median(ratios):.2f} times as fast, from {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        print(f"{name}: {own:.1f} tokens a second beside {other:.1f}, {spread}")
+    return own
 
 
-def first_token_seconds(agent: Agent) -> list[float]:
-    """For each of 30 turns, until the model has scored its first token."""
-    logits, seconds = Reader.logits, []
-    scored: list[float] = []
-
-    def timed(*arguments: Any, **options: Any) -> torch.Tensor:
-        scores = logits(*arguments, **options)
-        scored.append(time.perf_counter())
-        return scores
-
-    with patch.object(Reader, "logits", timed):
-        for animal in ["cat", "dog", "horse", "goat", "duck", "hen", "fish", "frog", "mouse", "lamb"] * 3:
-            scored.clear()
-            start = time.perf_counter()
-            agent.ask(f"My {animal} is called Sam. What is it called?", session="long")
-            seconds.append(scored[0] - start)
-    return seconds
+def start() -> None:
+    with tempfile.TemporaryDirectory() as home:
+        cold = measure(["env", f"AGENT_HOME={home}", *_GREETING], _CUT_SHORT)
+    print(f"The first start: {cold[0]:.0f} s and {_gigabytes(cold)}")
+    imports = [sys.executable, "-c", "import torch, transformers"]
+    pairs = [(measure(_GREETING, _CUT_SHORT)[0], measure(imports)[0]) for _ in range(6)][1:]
+    warm, importing = (median(seconds) for seconds in zip(*pairs, strict=True))
+    print(f"A warm start: {warm:.1f} s beside {importing:.1f} s, {warm / importing:.2f} times as long")
 
 
-def generate_seconds(folder: Path, calls: list[Call]) -> tuple[float, torch.dtype]:
-    """The same prompts and as many new tokens, in whichever dtype runs the call of median length faster."""
-    device, trials = choose_hardware("auto").device, {}
-
-    def seconds(dtype: torch.dtype, calls: list[Call]) -> float:
-        network: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
-        network.to(device).generate(torch.tensor([[1]], device=device), max_new_tokens=1)
-        start = time.perf_counter()
-        for call in calls:
-            ids = torch.tensor([call.prompt], device=device)
-            network.generate(ids, do_sample=False, min_new_tokens=call.written, max_new_tokens=call.written)
-        return time.perf_counter() - start
-
-    for dtype in (torch.bfloat16, torch.float32):
-        trials[dtype] = seconds(dtype, [sorted(calls, key=lambda call: len(call.prompt))[len(calls) // 2]])
-    fastest = min(trials, key=trials.__getitem__)
-    return seconds(fastest, calls), fastest
+def memory(question: str) -> None:
+    for quantize in ("auto", "int4"):
+        *_, warm = (measure([*AGENT, "ask", *_MODEL, "--quantize", quantize, question]) for _ in range(2))
+        print(f"A question with --quantize {quantize}, warm: {warm[0]:.0f} s and {_gigabytes(warm)}")
 
 
-def server_seconds(url: str, calls: list[Call]) -> float:
-    """The same prompts and as many new tokens, with a cache slot for each of our caches."""
-    start = time.perf_counter()
-    for call in calls:
-        slot = _SLOTS.index(call.cache) if call.cache in _SLOTS else len(_SLOTS)
-        request = {"prompt": call.prompt, "n_predict": call.written, "id_slot": slot, "ignore_eos": True}
-        httpx2.post(f"{url}/completion", json=request | {"temperature": 0}, timeout=600).raise_for_status()
-    return time.perf_counter() - start
+def at_once(name: str, questions: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "questions.jsonl"
+        file.write_text("".join(f"{json.dumps({'question': text})}\n" for text in questions), encoding="utf-8")
+        command = [*AGENT, "batch", str(file), "-o", f"{folder}/answers.jsonl", *_MODEL, "--fresh", "--jobs"]
+        one, four = (measure([*command, jobs], _CUT_SHORT) for jobs in "14")
+    ratio = f"{one[0] / four[0]:.2f} times the throughput"
+    print(f"{name}, four at once: {four[0]:.0f} s beside {one[0]:.0f} s, {ratio}, and {_gigabytes(four)}")
+
+
+def when_busy(questions: list[str]) -> list[int]:
+    """Returns a prompt of theirs."""
+    calls, alone = transcripts.record(questions)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            _, beside = transcripts.record(questions)
+        finally:
+            other.kill()
+    print(f"Beside a busy process: {beside:.1f} s a question, and {alone:.1f} s alone, {beside / alone:.2f} times")
+    return max((call.prompt for call in calls), key=len)[-PROMPT_TOKENS:]
+
+
+def int4(prompt: list[int]) -> None:
+    print("int4, beside int8")
+    narrow, wide = (partial(rates, transcripts.local_model(quantize=each), prompt) for each in ("int4", "auto"))
+    compare_rates(narrow, wide, rounds=3)
+
+
+def _gigabytes(measured: tuple[float, int]) -> str:
+    return f"{measured[1] * 1024 / 1e9:.2f} GB at the peak"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--llama-server")
-    parser.add_argument("--gguf")
-    parser.add_argument("--per-family", type=int, default=1)
-    arguments, world = parser.parse_args(), World("tuning")
-    tasks = [task for task in world.tasks(arguments.per_family) if task.family != "own_tool"]
-    warm_up = [Task("", "How tall is Mount Orvane?", "")]
-    folder = model_folder(LOCAL_MODEL.removeprefix("hf:"), Monitor())
-    warming: list[Call] = []
-    calls: list[Call] = []
-    with tempfile.TemporaryDirectory() as home, serve(search_engine(world.pages)) as search:
-        os.environ.update(AGENT_HOME=home, SERPAPI_BASE_URL=search, SERPAPI_API_KEY="stand-in")
-        print(f"first step: {first_step_seconds():.1f} s cold, {first_step_seconds():.1f} s warm", flush=True)
-        with Agent(LOCAL_MODEL, max_steps=6, memory="buffer") as agent:
-            with recording(warming):
-                timed_tasks(agent, warm_up)
-            with recording(calls):
-                ours, right = timed_tasks(agent, tasks)
-            print(f"agent: {ours:.2f} s a task, {right} of {len(tasks)} right, {len(calls)} model calls")
-            resident = int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
-            weights = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
-            print(f"resident: {resident / 1e9:.2f} GB, {resident / weights:.2f} times the bf16 weights")
-            turns = first_token_seconds(agent)
-            early, late = median(turns[1:4]), median(turns[-3:])
-            print(f"first token: {turns[1]:.2f} s at turn 2, {turns[-1]:.2f} s at turn 30")
-            print(
-                f"  medians of turns 2-4 and 28-30: {early:.2f} s and {late:.2f} s, {late / early:.2f} times",
-                flush=True,
-            )
-        del agent
-        gc.collect()
-        if arguments.llama_server:
-            port = free_port()
-            command = [arguments.llama_server, "-m", arguments.gguf, "--host", "127.0.0.1", "--port", str(port)]
-            with running([*command, "--jinja", "--offline", "-np", "3", "-c", "12288"], port, "/health") as url:
-                server_seconds(url, warming)
-                theirs = server_seconds(url, calls) / len(tasks)
-                print(f"llama-server, same prompts: {theirs:.2f} s a task, {theirs / ours:.2f} times as long")
-                options: Any = {"protocol": "react", "max_steps": 6, "temperature": 0, "max_tokens": 300}
-                with Agent("openai:local", base_url=f"{url}/v1", **options) as served:
-                    timed_tasks(served, warm_up)
-                    theirs, right = timed_tasks(served, tasks)
-                print(
-                    f"agent over llama-server: {theirs:.2f} s a task, {theirs / ours:.2f} times, {right} right",
-                    flush=True,
-                )
-    total, dtype = generate_seconds(folder, calls)
-    print(f"generate, {dtype}: {total / len(tasks):.1f} s a task, {total / len(tasks) / ours:.1f} times as long")
+    parser.add_argument("questions", type=Path, nargs="+")
+    folders = parser.parse_args().questions
+    # A child's peak includes its parent's, so the commands come before this process loads the model.
+    start()
+    with transcripts.questions_in(folders[0]) as questions:
+        memory(questions[0])
+    for folder in folders:
+        with transcripts.questions_in(folder) as questions:
+            at_once(folder.name, questions[:_QUESTIONS_IN_A_BATCH])
+    with transcripts.questions_in(folders[0]) as questions:
+        prompt = when_busy(questions[:_QUESTIONS_WHEN_BUSY])
+    int4(prompt)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ _QUESTION_FILE: list[Any] = [
     click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
     _option("--column", "NAME", "The questions' column. Default: question or 質問."),
     _option("--sheet", "NAME", "The workbook's sheet, if several hold questions."),
-    _option("-j --jobs", "N", "Questions at once. Default: 4, or 1 for hf: models.", type=click.IntRange(1, 256)),
+    _option("-j --jobs", "N", "Questions at once. Default: 4.", type=click.IntRange(1, 256)),
 ]
 _NOT_SETTINGS = {"session", "continued", "as_json", "quiet"}
 

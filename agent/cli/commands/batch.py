@@ -118,7 +118,7 @@ def _check_queue(url: str | None) -> None:
 
 @click.command()
 @_queue_option(required=True)
-@click.option("-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4, or 1 for hf:.")
+@click.option("-j", "--jobs", metavar="N", type=click.IntRange(1, 256), help="Rows at once. Default: 4.")
 @click.option("--of-batch", is_flag=True, hidden=True)
 @run_options
 def worker(url: str, jobs: int | None, of_batch: bool, **flags: Any) -> int:

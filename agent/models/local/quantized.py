@@ -46,10 +46,11 @@ class _Product:
 
 
 class RoundedLinear(nn.Module):
-    def __init__(self, product: _Product, place: int, bias: Tensor | None) -> None:
+    def __init__(self, product: _Product, place: int, exact: nn.Linear) -> None:
         super().__init__()
         self._product, self._place = product, place
-        self._bias = None if bias is None else bias.detach().to(torch.float32, copy=True)
+        self.in_features, self.out_features = exact.in_features, exact.out_features
+        self._bias = None if exact.bias is None else exact.bias.detach().to(torch.float32, copy=True)
 
     def forward(self, hidden: Tensor) -> Tensor:
         output = self._product.part(self._place, hidden)
@@ -112,7 +113,7 @@ def _replace(module: Any, names: list[str], kernel: Kernel) -> None:
     layers = [module.get_submodule(name) for name in names]
     product = _Product(kernel, [layer.out_features for layer in layers])
     for place, (name, layer) in enumerate(zip(names, layers, strict=True)):
-        module.set_submodule(name, RoundedLinear(product, place, layer.bias))
+        module.set_submodule(name, RoundedLinear(product, place, layer))
 
 
 def _compute_in_fp32(module: Any) -> None:
