@@ -10,6 +10,7 @@ import torch
 
 from agent.core.errors import Cancelled
 from agent.core.monitor import Monitor
+from agent.models.local.decode import propose
 from agent.models.local.disk import TensorCache
 from agent.models.local.network import Network
 from agent.models.local.packed import PackedNetwork
@@ -52,6 +53,12 @@ def test_each_is_what_it_would_be_alone_and_they_share_their_passes(shared, pack
     replies = write_at_once(Readers(chosen, TensorCache(tmp_path, 0)), prompts, [Monitor()] * 4)
     assert [reply.result() for reply in replies] == list(map(generated, prompts))
     assert len(passes) == (20 if shared else 80)
+
+
+def test_a_shared_pass_takes_no_weak_draft():
+    weak, strong = [1, 2, 3, 4, 5, 1], [1, 2, 3, 4, 5, 1, 2, 3]
+    assert propose(weak, is_crowded=False) == [2, 3, 4] and propose(weak, is_crowded=True) == []
+    assert propose(strong, is_crowded=True) == [4, 5, 1, 2]
 
 
 def test_one_that_is_cancelled_leaves_the_other_whole(packed, tmp_path):

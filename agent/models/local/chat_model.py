@@ -108,6 +108,7 @@ class LocalChatModel(BaseChatModel):
                 self.loaded.end_tokens,
                 temperature=options.get("temperature") or 0.0,
                 longest=self.context_window,
+                is_crowded=self.loaded.network.is_crowded,
                 forbid_repeats=not self.template.is_chat,
                 bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},
             )

@@ -21,6 +21,7 @@ class Decoding:
     matcher: LLMatcher | None = None
     temperature: float = 0.0
     longest: int = 0  # drafts never reach past this many tokens; 0 turns them off
+    is_crowded: Callable[[], bool] = lambda: False  # whether other replies share the passes
     forbid_repeats: bool = False
     bias: Mapping[int, float] = field(default_factory=dict)  # added to these tokens' scores
 
@@ -38,7 +39,7 @@ def decode(logits_after: Logits, prompt: list[int], how: Decoding) -> Iterator[i
                 tokens.append(token)
                 yield token
             continue
-        draft = propose(tokens)[: max(0, how.longest - len(tokens))]
+        draft = propose(tokens, how.is_crowded())[: max(0, how.longest - len(tokens))]
         if matcher and draft:
             draft = draft[: matcher.validate_tokens(draft)]
         for scores, guess in zip(logits_after(tokens + draft, len(draft) + 1), [*draft, None], strict=True):
@@ -53,7 +54,7 @@ def decode(logits_after: Logits, prompt: list[int], how: Decoding) -> Iterator[i
                 break
 
 
-def propose(tokens: list[int]) -> list[int]:
+def propose(tokens: list[int], is_crowded: bool) -> list[int]:
     """What followed the same words last time. Names, queries and numbers are mostly copies."""
     last, best_length, best_end = len(tokens) - 1, 0, 0
     for end in range(last - 1, -1, -1):
@@ -64,8 +65,8 @@ def propose(tokens: list[int]) -> list[int]:
             best_length, best_end = length, end
         if best_length == _LONGEST_MATCH:
             break
-    # A wrong guess costs time too, so a weak match gets a short draft.
-    return tokens[best_end + 1 :][: best_length + 2] if best_length else []
+    # A wrong guess costs time too, so a weak match gets a short draft. A shared pass has less room to spare.
+    return tokens[best_end + 1 :][: 2 * best_length - 2 if is_crowded else best_length + 2] if best_length else []
 
 
 def _pick(row: Tensor, reply: list[int], how: Decoding) -> int:

@@ -13,6 +13,7 @@ Tensors = dict[str, Tensor]
 _CPU = torch.cpu.get_capabilities()
 # Without VNNI, pairs of products are added in 16 bits. At 85 levels few overflow, and little is rounded away.
 _LEVELS = 127 if _CPU.get("avx512_vnni") or _CPU.get("avx_vnni") else 85
+_ZERO = torch.tensor(_LEVELS + 1.5)  # the cast to a byte drops the fraction, so half a level is added
 NATIVE_BF16 = any(_CPU.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
 _FEW = 20_000  # numbers: for fewer, bf16 takes longer to set up than it saves
 
@@ -44,13 +45,17 @@ class Int8(Kernel):
 
     def __call__(self, hidden: Tensor) -> Tensor:
         rotated = rotate(hidden.bfloat16()).float() if NATIVE_BF16 and hidden.numel() > _FEW else rotate(hidden)
-        largest = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=TINY)
-        # The cast drops the fraction, so half a level is added.
-        levels = rotated.mul_(_LEVELS / largest).add_(_LEVELS + 1.5).to(torch.uint8)
+        if len(rotated) == 1:  # with a plain number there are fewer operations, and each has a fixed cost
+            step = max(float(rotated.abs().max()), TINY) / _LEVELS
+            return self._multiply(torch.add(_ZERO, rotated, alpha=1 / step), step)
+        steps = rotated.abs().amax(dim=1, keepdim=True).clamp_(min=TINY).div_(_LEVELS)
+        return self._multiply(torch.addcdiv(_ZERO, rotated, steps, out=rotated), 1.0).mul_(steps)
+
+    def _multiply(self, levels: Tensor, step: float) -> Tensor:
         output: Tensor = torch.ops.onednn.qlinear_pointwise.default(
-            levels, 1 / _LEVELS, _LEVELS + 1, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+            levels.to(torch.uint8), step, _LEVELS + 1, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return output.mul_(largest)
+        return output
 
 
 class Int8Weights(Kernel):

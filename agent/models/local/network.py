@@ -51,6 +51,9 @@ class Network:
         finally:
             self._count_writers(-1)
 
+    def is_crowded(self) -> bool:
+        return self.shares_passes and self._writers > 1
+
     def read(self, part: Part) -> Tensor:
         with self._changed:
             self._waiting.append(part)
