@@ -85,7 +85,9 @@ def _model(settings: Settings) -> Lines:
     from agent.models.local.hardware import choose_hardware
 
     hardware = choose_hardware(settings.device, settings.quantize)
-    numbers = "int4" if hardware.int4 else "int8" if hardware.int8 else str(hardware.dtype).removeprefix("torch.")
+    numbers = "int8" if hardware.int8 else str(hardware.dtype).removeprefix("torch.")
+    if hardware.int4 and (hardware.int8 or hardware.device.type == "cuda"):
+        numbers = "int4"
     yield f"device for hf: models: {hardware.device}, {numbers} (torch {version('torch')})"
 
 

@@ -32,6 +32,7 @@ ARCHITECTURES = {
     },
     "gpt2": {},
     "gpt_neox": {},
+    "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1, "use_mamba_kernels": False},
     "lfm2": {"layer_types": ["conv", "full_attention"]},
     "llama": {},
     "mistral": {"sliding_window": 32},

@@ -1,5 +1,7 @@
 """Several replies that are written at once."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -84,6 +86,11 @@ def test_a_conversation_gets_its_cache_back_and_a_new_one_takes_the_stalest(tmp_
     of_first, of_second = used_for(first), used_for([*second, 9])
     assert of_first is not of_second
     assert used_for([*first, 9]) is of_first and used_for(third) is of_second
+
+
+def test_a_program_that_ends_during_a_pass_waits_for_it():
+    program = "import time; from agent.models.local.threads import submit; submit(lambda: print(time.sleep(0.5)))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout.strip() == b"None"
 
 
 def test_helpers_make_way_for_other_processes_and_come_back(monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from agent import Agent
+from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.models.local.compiled import CompiledNetwork
 from agent.models.local.decode import Decoding, decode
@@ -81,6 +82,19 @@ def test_drafts_and_a_prefix_from_disk_give_what_generate_gives(name, tmp_path):
         assert prompt + list(reply) == generated[0].tolist()
     assert lengths[0] in range(19, 27) and sum(lengths[:2]) < len(prompt)  # the prefix wasn't read again
     assert max(lengths[2:]) > 1  # a draft
+
+
+def test_a_network_that_keeps_no_standard_cache_is_refused(tmp_path):
+    with pytest.raises(AgentError, match="rwkv models keep no standard cache"):
+        load(saved(network("rwkv"), tmp_path), tmp_path / "home").invoke("Hi", max_tokens=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "quantize", "is_compiled"), [("gpt2", "auto", True), ("phi3", "none", False), ("lfm2", "none", False)]
+)
+def test_only_what_can_be_is_compiled(name, quantize, is_compiled, tmp_path):
+    chat = load(saved(network(name), tmp_path), tmp_path / "home", compile=True, quantize=quantize, device="cpu")
+    assert isinstance(chat.loaded.network, CompiledNetwork) == is_compiled
 
 
 def test_a_recurrent_network_goes_back_only_as_far_as_it_must(tmp_path):

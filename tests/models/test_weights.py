@@ -114,6 +114,19 @@ def test_a_damaged_checkpoint_is_an_error_with_a_remedy(stored, message, quantiz
         load(name, tmp_path / "home", quantize=quantize).invoke("Hi", max_tokens=3)
 
 
+def test_so_is_a_file_that_was_cut_short(tmp_path):
+    name = saved(network("llama"), tmp_path)
+    (tmp_path / "model.safetensors").write_bytes((tmp_path / "model.safetensors").read_bytes()[:5000])
+    with pytest.raises(AgentError, match="are damaged"):
+        load(name, tmp_path / "home")
+
+
+def test_a_mixture_of_experts_is_left_as_it_is(tmp_path):
+    experts = {"enable_moe_block": True, "num_experts": 2, "top_k_experts": 1, "moe_intermediate_size": 32}
+    network("gemma4_text", **experts).save_pretrained(tmp_path)
+    assert isinstance(opened(tmp_path).lm_head, torch.nn.Linear)
+
+
 def test_overflow_in_fp16_is_an_error_with_a_remedy(tmp_path, monkeypatch):
     half = Hardware(torch.device("cpu"), torch.float16, "none")
     monkeypatch.setattr("agent.models.local.loaded.choose_hardware", lambda *choices: half)

@@ -107,7 +107,7 @@ class LocalChatModel(BaseChatModel):
             how = Decoding(
                 self.loaded.end_tokens,
                 temperature=options.get("temperature") or 0.0,
-                longest=self.context_window,
+                longest=self.context_window if reader.kv.adds_several else 0,
                 is_crowded=self.loaded.network.is_crowded,
                 forbid_repeats=not self.template.is_chat,
                 bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},

@@ -6,10 +6,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._dynamo.exc import TorchDynamoException
 from transformers.cache_utils import StaticLayer
 
+from agent.core.errors import AgentError
 from agent.models.local.kv import KVCache
 from agent.models.local.network import Network, Part
+from agent.text.strings import one_line
 
 DEFAULT_LONGEST = 8192  # every pass attends to all of the cache, used or not
 _WIDTHS = (1, 8)  # each is compiled apart, so a pass is padded to the next
@@ -33,7 +36,11 @@ class CompiledNetwork(Network):
         padding = next(width for width in _WIDTHS if width >= size) - size
         ids = torch.tensor([part.tokens + part.tokens[-1:] * padding], device=self.device)
         torch.compiler.cudagraph_mark_step_begin()
-        logits = self._compiled(input_ids=ids, cache=cache, use_cache=True).logits
+        try:
+            logits = self._compiled(input_ids=ids, cache=cache, use_cache=True).logits
+        except TorchDynamoException as error:
+            cause = one_line(str(error), 160)
+            raise AgentError(f"Can't compile. Install a C++ compiler, or leave out --compile. {cause}") from error
         if padding:
             cache.crop(-padding)
         return [logits[0, size - part.count : size].clone()]  # the next replay overwrites it

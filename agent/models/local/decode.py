@@ -27,7 +27,7 @@ class Decoding:
 
 
 def decode(logits_after: Logits, prompt: list[int], how: Decoding) -> Iterator[int]:
-    """Yield the reply's tokens until it ends. Drafts change the speed, and never the choice."""
+    """Yield the reply's tokens until it ends. A draft is only kept where it is what would have been chosen."""
     tokens, matcher = list(prompt), how.matcher
     while not (matcher and matcher.is_stopped()):
         # Tokens that the grammar forces need no scores, so they are read with the next pass.

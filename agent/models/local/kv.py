@@ -18,6 +18,8 @@ from agent.models.local.disk import Layers
 
 _ROOM = 512
 _MOST_SNAPSHOTS = 8
+# Other recurrent networks, such as Mamba 1, ignore their state in a pass of several tokens.
+_RESUMING_TYPES = {"falcon_h1", "granitemoehybrid", "lfm2", "mamba2", "qwen3_5_text"}
 
 
 class RoomyLayer(DynamicLayer):
@@ -56,7 +58,8 @@ class KVCache:
         for n in self._attention:
             layers[n] = attention_layer()
         self.is_recurrent = bool(self._recurrent)
-        self.can_be_saved = all(kinds[n] is LinearAttentionLayer for n in self._recurrent)
+        self.adds_several = not self.is_recurrent or config.model_type in _RESUMING_TYPES
+        self.can_be_saved = self.adds_several and all(kinds[n] is LinearAttentionLayer for n in self._recurrent)
         self._snapshots: dict[int, dict[int, Any]] = {}
         self.snapshot()
 

@@ -10,6 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from llguidance import LLMatcher
+from safetensors import SafetensorError
 
 from agent.config.settings import Settings
 from agent.core.errors import AgentError
@@ -22,6 +23,7 @@ from agent.models.local.download import model_folder
 from agent.models.local.hardware import Hardware, choose_hardware, memory_errors
 from agent.models.local.kv import KVCache
 from agent.models.local.network import Network
+from agent.models.local.quantized import RoundedLinear
 from agent.models.local.reader import rope_threshold
 from agent.models.local.vocabulary import Vocabulary, load_tokenizer
 from agent.models.local.weights import fingerprint_of, load_network
@@ -80,7 +82,9 @@ def shared_model(settings: Settings, monitor: Monitor) -> LoadedModel:
                 module = load_network(folder, hardware, settings.home / "cache", monitor)
                 network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
                 model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
-        except (OSError, ValueError) as error:
+        except SafetensorError as error:
+            raise AgentError(f"The weights in {folder} are damaged. Delete them, and download again.") from error
+        except (OSError, ValueError, ImportError) as error:
             raise AgentError(f"Can't load {settings.model}: {one_line(str(error), 200)}") from error
         _latest[:] = [model]
         return model
@@ -92,10 +96,13 @@ def _fastest(
     config = module.config.get_text_config()
     if compiled_length:
         on_one_device = len({parameter.device for parameter in module.parameters()}) == 1
-        is_rounded = hardware.int8 or getattr(module, "is_quantized", False)
-        if on_one_device and not (is_rounded or KVCache(config).is_recurrent):
+        is_rounded = getattr(module, "is_quantized", False) or RoundedLinear in map(type, module.modules())
+        if is_rounded:
+            monitor.warn_once("--compile does nothing for a quantised model. Add --quantize none, or leave it out.")
+        elif not on_one_device or KVCache(config).is_recurrent or rope_threshold(config):
+            monitor.warn_once("--compile does nothing for a model that is recurrent, has long RoPE, or spans GPUs.")
+        else:
             return CompiledNetwork(module, fingerprint, compiled_length)
-        monitor.warn_once("--compile does nothing for a model that is quantised, recurrent, or on several GPUs.")
     if hardware.device.type == "cpu" and module.config.model_type in packed.MODEL_TYPES and not rope_threshold(config):
         return packed.PackedNetwork(module, fingerprint, hardware.dtype)
     return Network(module, fingerprint)

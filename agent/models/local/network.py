@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from agent.core.errors import AgentError
 from agent.models.local import threads
 from agent.models.local.kv import KVCache
 
@@ -65,6 +66,8 @@ class Network:
         (part,) = parts
         ids = torch.tensor([part.tokens], device=self.device)
         output = self.module(input_ids=ids, cache=part.kv.cache, use_cache=True, logits_to_keep=part.count)
+        if output.get("cache") is None:  # it would have forgotten these tokens by the next pass
+            raise AgentError(f"{self.config.model_type} models keep no standard cache. Serve it, and use --base-url.")
         return [output.logits[0, -part.count :]]
 
     def _count_writers(self, change: int) -> None:

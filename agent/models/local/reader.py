@@ -21,7 +21,7 @@ from agent.models.local.network import Network, Part
 
 # A long prompt is read in pieces, which bounds memory and lets Ctrl-C through.
 _PIECE = {"cpu": 128, "mps": 1024, "cuda": 4096}
-_MOST_READ_AGAIN = 16  # tokens, when a recurrent network's draft turns out wrong
+_MOST_READ_AGAIN = 16  # tokens, by a recurrent network after a wrong draft, or one at a time
 _TELLING_LENGTH = 32  # prompts that share fewer tokens than this may do so by chance
 
 
@@ -55,6 +55,8 @@ class Reader:
             # The network goes by the last position in a pass, so even the first must reach past the threshold.
             least = threshold + 1 if len(tokens) > threshold else 0
         self.kv.rewind(min(shared_length(self.kv.tokens, tokens), first_scored))
+        if not self.kv.adds_several:
+            return self._whole_or_singly(tokens, count, monitor)
         piece = _PIECE[self._network.device.type]
         while (end := max(len(self.kv.tokens) + piece, least)) < first_scored:
             self._read(tokens[:end], 1, monitor)
@@ -77,6 +79,14 @@ class Reader:
             saved = self._prefixes.put(key, threads.submit(self.kv.saved).result())
         self.kv = self._network.new_cache()
         threads.submit(partial(self.kv.restore, prefix, saved, self._network.device)).result()
+
+    def _whole_or_singly(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
+        if len(tokens) - len(self.kv.tokens) > _MOST_READ_AGAIN:
+            self.kv.rewind(0)
+        if not self.kv.tokens:
+            return self._read(tokens, count, monitor)
+        ends = range(len(self.kv.tokens) + 1, len(tokens) + 1)
+        return torch.cat([self._read(tokens[:end], 1, monitor) for end in ends])[-count:]
 
     def _read(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         monitor.check()

@@ -4,6 +4,7 @@ torch starts a team for each thread that calls it, and once there are more membe
 operations, which makes a pass half as long again. A member that shares its core holds up all the others.
 """
 
+import atexit
 import os
 import threading
 import time
@@ -66,4 +67,6 @@ def _jobs(process: int) -> SimpleQueue[tuple[Callable[[], Any], Future[Any]]]:
             do(cores, *jobs.get())
 
     threading.Thread(target=work, args=[SpareCores(torch.get_num_threads())], name="agent network", daemon=True).start()
+    # After Ctrl-C a pass may still be running, and torch aborts if the interpreter ends under it.
+    atexit.register(lambda: os.getpid() == process and submit(lambda: None).result())
     return jobs
