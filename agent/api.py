@@ -232,7 +232,7 @@ class Agent(Runnable[Any, str]):
 
     def _as_a_delegate(self) -> BaseTool:
         if not self.name:
-            raise UsageError("An Agent has no name to be a tool by. Give it name= and description=.")
+            raise UsageError("To be a tool, an Agent needs name= and description=, or a function that calls it.")
         options = replace(self._options, settings=self.settings.model_dump(include={"user"}, exclude_none=True))
         return delegate_tool(self.name, self._runner.description(), self._open, options)
 
