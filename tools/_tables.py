@@ -4,6 +4,7 @@ import csv
 import glob
 import io
 import json
+import math
 import re
 import sqlite3
 import tempfile
@@ -23,6 +24,7 @@ from ._headers import HEADER_WITHIN, column_names, header_and_start, separator_o
 
 _SAMPLE_CHARACTERS = 60
 _SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
+_NUMBER_TYPES = ("bigint", "decimal", "double")
 _loading = threading.Lock()
 
 
@@ -33,6 +35,7 @@ class Table:
     count: int
     rows: list[list[str | None]]  # the first two, and the last two, which may be totals
     ambiguous: list[str]
+    ends_in_totals: bool
     has_header: bool = True
     above: str = ""  # what was left out above its header
 
@@ -204,13 +207,25 @@ class _Loader:
         columns = [
             f"{self._as_written(column)} {kind}" for column, kind in zip(table.columns, table.types, strict=True)
         ]
-        return Table(self._as_written(name), columns, count, list(map(list, rows)), list(ambiguous))
+        totals = _ends_in_totals(table, count)
+        return Table(self._as_written(name), columns, count, list(map(list, rows)), list(ambiguous), totals)
 
     def _as_written(self, name: str) -> str:
         """With quotes only where a query needs them."""
         reserved = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category = 'reserved'"
         is_plain = name.isidentifier() and not self.connection.execute(reserved, [name]).fetchall()
         return name if is_plain else quoted(name)
+
+
+def _ends_in_totals(table: Any, count: int) -> bool:
+    """Whether each number in the last row is the sum of those above it."""
+    numeric = [f"#{n}::DOUBLE" for n, kind in enumerate(table.types, 1) if kind.id in _NUMBER_TYPES]
+    if count < 3 or not numeric:
+        return False
+    [last] = table.limit(1, count - 1).project(", ".join(numeric)).fetchall()
+    [sums] = table.limit(count - 1).aggregate(", ".join(f"sum({column})" for column in numeric)).fetchall()
+    matches = [math.isclose(cell, total or 0) for cell, total in zip(last, sums, strict=True) if cell]
+    return bool(matches) and all(matches)
 
 
 def _with_what_is_above(table: Table, rows: list[list[str]], header: list[str], start: int) -> Table:

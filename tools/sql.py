@@ -27,6 +27,8 @@ def _about_the_tables(settings: Settings) -> str:
             run.warn(f"{table.name} seems to have no header, so its columns are numbered.")
         if table.above:
             run.warn(f"{table.name}: left out above the table: {table.above}")
+        if table.ends_in_totals:
+            run.warn(f"{table.name}: the last row looks like totals. Unless you remove it, sums may count twice.")
         for column in table.ambiguous:
             run.warn(
                 f"{table.name}.{column} is kept as text, since it can be read in two ways, as 01/02/2024 and 1,234 can."

@@ -38,6 +38,14 @@ def test_tables_as_people_save_them(sql, text):
     assert sql(BY_MONTH, write("売上.csv", text)).out == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("last", "is_said"), [("合計,7,0.3", True), (",,0.3", True), ("C,7,5", False), ("C,0,", False)]
+)
+def test_a_last_row_of_totals_is_pointed_out(last, is_said, model, cli):
+    done = cli("ask", "--data", write("t.csv", f"shop,units,amount\nA,3,0.1\nB,4,0.2\n{last}\n"), "Total?")
+    assert ("the last row looks like totals" in done.err) == is_said
+
+
 def test_the_other_kinds_of_table(sql):
     rows = [(datetime(2026, 1, 5), 1500.5, "007"), (datetime(2026, 2, 1), -20, "010")]
     book = openpyxl.Workbook()
