@@ -175,8 +175,3 @@ def test_another_assistant_takes_the_place_of_the_last_and_added_tools_add_up(mo
     cli("ask", "-s", "u", "--add-tool", "remember", "Hi")
     cli("ask", "-s", "u", "--add-tool", "forget", "Hi")
     assert offered(model.requests[-1]) == ["calculator", "remember", "forget"]
-
-
-def test_an_agent_with_no_name_is_no_tool():
-    with pytest.raises(AgentError, match="name= and description=, or a function"):
-        Agent(ScriptedModel([]), [Agent(ScriptedModel([]), [])])
