@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 import warnings
 import zipfile
@@ -13,7 +14,6 @@ from typing import Any
 import filetype
 
 from agent.core.errors import Unreadable, has_extra, install_command
-from agent.core.telemetry import silence_onnx_runtime
 
 LARGEST_FILE_BYTES = 100 * 2**20
 PAGE_BREAK = "\f"  # between the pages of a PDF
@@ -87,7 +87,8 @@ def _pdf(file: io.BytesIO) -> str:
 
 def _with_markitdown(converter: str) -> Callable[[io.BytesIO], str]:
     def read(file: io.BytesIO) -> str:
-        silence_onnx_runtime()  # markitdown imports it
+        # markitdown imports ONNX Runtime, which sends usage events unless it is told not to beforehand.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         from markitdown import StreamInfo, converters
 
         return str(getattr(converters, converter)().convert(file, StreamInfo(charset="utf-8")).markdown)

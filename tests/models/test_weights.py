@@ -19,7 +19,7 @@ from agent.models.local.disk import TensorCache
 from agent.models.local.hardware import Hardware, choose_hardware
 from agent.models.local.kernels import Int4, Int8Weights, int8_kernel
 from agent.models.local.quantized import MODEL_TYPES
-from agent.models.local.weights import load_network
+from agent.models.local.weights import fingerprint_of, load_network
 from tests.models.support import load, network, saved
 
 pytestmark = pytest.mark.skipif(not int8_kernel(), reason="torch has no int8 kernel for this CPU")
@@ -32,7 +32,8 @@ def error(rounded, exact):
 
 
 def opened(folder, quantize="auto", listener=lambda event: None):
-    return load_network(folder, choose_hardware("cpu", quantize), folder / "cache", Monitor(listener))
+    hardware = choose_hardware("cpu", quantize)
+    return load_network(folder, hardware, folder / "cache", fingerprint_of(folder, hardware), Monitor(listener))
 
 
 @pytest.mark.parametrize(("kernel", "tolerance"), [(int8_kernel(), 0.015), (Int8Weights, 0.01), (Int4, 0.11)])

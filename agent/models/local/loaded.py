@@ -79,7 +79,7 @@ def shared_model(settings: Settings, monitor: Monitor) -> LoadedModel:
             if (model := _in_use.get(key)) is None:
                 _latest.clear()
                 monitor.emit(Progress(f"Loading {settings.model_name}"))
-                module = load_network(folder, hardware, settings.home / "cache", monitor)
+                module = load_network(folder, hardware, settings.home / "cache", fingerprint, monitor)
                 network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
                 model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
         except SafetensorError as error:

@@ -26,13 +26,13 @@ def fingerprint_of(folder: Path, hardware: Hardware) -> str:
     return hashlib.sha256(described.encode()).hexdigest()[:24]
 
 
-def load_network(folder: Path, hardware: Hardware, cache: Path, monitor: Monitor) -> Any:
+def load_network(folder: Path, hardware: Hardware, cache: Path, key: str, monitor: Monitor) -> Any:
     if hardware.device.type == "cuda":
         return _open(folder, hardware.dtype, **cards.loading_options(folder, hardware, monitor))
     config = _config(folder)
     has_experts = getattr(config.get_text_config(), "enable_moe_block", False)  # Gemma 4 gives both kinds one name
     if hardware.int8 and config.model_type in MODEL_TYPES and not has_experts:
-        prepared, key = TensorCache(cache / "weights", _CACHE_BYTES), fingerprint_of(folder, hardware)
+        prepared = TensorCache(cache / "weights", _CACHE_BYTES)
         return quantized(partial(_open, folder, "auto"), hardware.int8, hardware.int4, prepared, key, monitor)
     if hardware.int4:
         monitor.warn_once(f"--quantize int4 does nothing for this {config.model_type} model on {hardware.device}.")
