@@ -36,7 +36,10 @@ def test_what_it_prints_is_plain_and_holds_no_key(model, monkeypatch):
     done = finish(
         start("ask", "-t", acting(f"print('\\x1b[2J一'); os.write(2, '\\x1b[31m二'.encode()); {child}"), "Go")
     )
-    assert done.out == "Fine.\n" and "一\n二三 [hidden]" in done.err and "\x1b" not in done.err
+    lines, ours = done.err.splitlines(), ["→ act {}", "← null"]
+    assert done.out == "Fine.\n" and [line for line in lines if line in ours] == ours
+    # The tool doesn't wait for the display, so its output may lie on both sides of our first line.
+    assert "".join(line for line in lines if line not in ours) == "一二三 [hidden]"
 
 
 def test_its_child_gets_none_of_a_piped_chat(model):

@@ -13,7 +13,7 @@ from rich.live import Live
 from rich.text import Text
 
 from agent import events
-from agent.cli.display.streams import plain, show_others_output, stderr, stdout
+from agent.cli.display.streams import own_line, plain, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
 from agent.events import Event, Progress, Result, Step, Usage
@@ -98,7 +98,8 @@ class Display:
         elif result.answer is not None and self._streams:
             from agent.cli.display.markdown import rendered
 
-            self._out.print(rendered(result.answer))
+            with own_line():
+                self._out.print(rendered(result.answer))
         elif result.answer is not None:
             say(result.answer)
         for line in [] if self.is_quiet else source_lines(result):
@@ -110,8 +111,12 @@ class Display:
             self.line(f"Error: {result.error}" if failed else result.error, "red" if failed else "yellow")
 
     def line(self, text: str, style: str = "") -> None:
+        self._print(Text(plain(self._indent + text), style))
+
+    def _print(self, text: Text) -> None:
         self.clear()
-        self._err.print(Text(plain(self._indent + text), style), soft_wrap=True)
+        with own_line():
+            self._err.print(text, soft_wrap=True)
 
     def _show_call(self, thought: str, tool: str, arguments: dict[str, Any]) -> None:
         if self.is_quiet:
@@ -119,11 +124,10 @@ class Display:
         if thought and thought != self._thought:
             self.line(one_line(thought, 400), "dim italic")
         self._thought = thought
-        self.clear()
         call = Text.assemble(
             self._indent, (f"→ {one_line(tool, 80)} ", "bold cyan"), one_line(_written(arguments), 400)
         )
-        self._err.print(call, soft_wrap=True)
+        self._print(call)
 
     def _show_observation(self, step: Step, named: bool) -> None:
         if not self.is_quiet:
@@ -200,7 +204,6 @@ class Display:
             self._live = None
             live.update("")
             live.stop()
-        show_others_output()
 
 
 def source_lines(result: Result) -> list[str]:

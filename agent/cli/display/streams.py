@@ -12,7 +12,8 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO, cast
 
 from agent.config.secrets import redact, unfinished_secret
@@ -22,6 +23,7 @@ _RELAY_SECONDS = 0.1
 _PIECE_BYTES = 2**20
 _own: dict[str, TextIO] = {}  # empty unless this process is the command
 _relays: list["_Relay"] = []
+_writing = threading.RLock()
 
 
 def stdin() -> TextIO | None:
@@ -68,10 +70,13 @@ def divert_others_output(as_it_is: bool) -> None:
         _relays.append(_Relay())
 
 
-def show_others_output() -> None:
-    """Called before each line of ours, it keeps the order."""
-    for relay in _relays:
-        relay.pass_on()
+@contextmanager
+def own_line() -> Iterator[None]:
+    """What is written inside comes after the others' output, and shares no line with it."""
+    with _writing:
+        for relay in _relays:
+            relay.pass_on(ends_the_line=True)
+        yield
 
 
 class _Unbuffered(io.FileIO):
@@ -79,7 +84,8 @@ class _Unbuffered(io.FileIO):
 
     def write(self, data: Any) -> int:
         written = super().write(data)
-        show_others_output()
+        for relay in _relays:
+            relay.pass_on()
         return written
 
 
@@ -89,8 +95,7 @@ class _Relay:
 
         self._file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._read, self._reading = 0, threading.RLock()
-        self._held = ""
+        self._read, self._held, self._is_within_a_line = 0, "", False
         for descriptor in (1, 2):
             os.dup2(self._file.fileno(), descriptor)
         sys.stdout, sys.stderr = (
@@ -100,18 +105,24 @@ class _Relay:
         atexit.register(self._finish)
         threading.Thread(target=self._keep_passing_on, daemon=True).start()
 
-    def pass_on(self) -> None:
-        with self._reading, suppress(OSError, ValueError):  # a stream has been closed
+    def pass_on(self, ends_the_line: bool = False) -> None:
+        with _writing, suppress(OSError, ValueError):  # a stream has been closed
             size = os.fstat(self._file.fileno()).st_size
             self._read = min(self._read, size)  # `> /dev/stderr` empties it
             while self._read < size and (piece := self._piece()):
                 self._read += len(piece)
                 text = plain(self._held + self._decode(piece))
                 self._held = unfinished_secret(text)
-                stderr().write(text.removesuffix(self._held))
-                stderr().flush()
+                self._write(text.removesuffix(self._held))
+            if ends_the_line and self._is_within_a_line:
+                self._write("\n")
             if _PIECE_BYTES < self._read == os.fstat(self._file.fileno()).st_size:
                 self._read = self._file.truncate(0)
+
+    def _write(self, text: str) -> None:
+        if text:
+            print(text, end="", file=stderr(), flush=True)
+            self._is_within_a_line = not text.endswith("\n")
 
     def _finish(self) -> None:
         with suppress(ValueError):

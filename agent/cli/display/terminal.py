@@ -6,7 +6,7 @@ import threading
 
 import click
 
-from agent.cli.display.streams import plain, show_others_output, stderr, stdin, stdout
+from agent.cli.display.streams import own_line, plain, stderr, stdin, stdout
 from agent.core.errors import UsageError
 
 _SILENT_PIPE_SECONDS = 5
@@ -18,14 +18,14 @@ def is_interactive() -> bool:
 
 def say(text: str = "") -> None:
     """To stdout."""
-    show_others_output()
-    click.echo(plain(text), stdout())
+    with own_line():
+        click.echo(plain(text), stdout())
 
 
 def note(text: str) -> None:
     """To stderr."""
-    show_others_output()
-    click.echo(plain(text), stderr())
+    with own_line():
+        click.echo(plain(text), stderr())
 
 
 def piped_input(limit: int) -> str | bytes:
