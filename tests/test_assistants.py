@@ -175,3 +175,13 @@ def test_another_assistant_takes_the_place_of_the_last_and_added_tools_add_up(mo
     cli("ask", "-s", "u", "--add-tool", "remember", "Hi")
     cli("ask", "-s", "u", "--add-tool", "forget", "Hi")
     assert offered(model.requests[-1]) == ["calculator", "remember", "forget"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("---\nname:\u3000tea\ndescription:\xa0Tea\n--- \nBoil.", "Boil."), ("", "SKILL.md: it is empty")],
+)
+def test_a_skill_is_read_as_typed_or_the_cause_is_named(cli, text, said):
+    write("skills/tea/SKILL.md", text)
+    done = cli("tools", "run", "skill", "tea", "--skills", "skills")
+    assert said in (done.out or done.err.splitlines()[-1])

@@ -1,8 +1,9 @@
 """Giving a column the type that fits all its values. DuckDB would leave ¥1,200 as text, and guess at 01/02."""
 
+from dataclasses import dataclass
 from typing import Any
 
-_EMPTY = "('NA', 'N/A', '#N/A', 'NULL', 'NAN', 'NONE', '-', '－', '—')"
+NO_VALUE = ("NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "-", "－", "—")
 _WIDE, _NARROW = "０１２３４５６７８９，．／－−▲△￥：\u00a0\u202f\u3000", "0123456789,./----¥:   "
 _SIGNS = r"[$¥\\€£円]"
 _CURRENCY = f" ?{_SIGNS} ?"
@@ -11,64 +12,109 @@ _FRACTION = rf"({_PLAIN}(\.\d+)?|[-+]?\.\d+)([eE][-+]?\d+)?"
 _WITH_POINT = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([, '']\d{3})+)(\.\d+)?"
 _WITH_COMMA = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?"
 _DAYS = (
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y年%m月%d日",
-    "%Y.%m.%d",
-    "%d.%m.%Y",
-    "%d-%b-%Y",
-    "%d %B %Y",
-    "%B %d, %Y",
-    "%b %d, %Y",
-)
+    "%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%Y.%m.%d", "%d.%m.%Y",
+    "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%B %d, %Y", "%b %d, %Y",
+)  # fmt: skip
+_ORDERS = (_DAYS, ("%m/%d/%Y", "%m-%d-%Y"), ("%d/%m/%Y", "%d-%m-%Y"))
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", "T%H:%M:%S", " %H:%M:%S.%f", "T%H:%M:%SZ")
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Reading:
+    expression: str
+    is_number: bool = False
+    has_decimal_commas: bool = False
+    is_ambiguous: bool = False  # there are two readings that differ, so it stays text
+    misfit: str | None = None  # a value that keeps a column of numbers or dates as text
 
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def typed(connection: Any, column: str, has_decimal_commas: bool) -> str | None:
-    """An expression over the table `raw`. None if there are two readings that differ."""
-    given = f"CASE WHEN upper({column}) NOT IN {_EMPTY} THEN {column} END"
+class Column:
+    """One of the table `raw`, which holds text."""
 
-    def holds(condition: str) -> bool:
-        return not connection.sql(
-            f"FROM raw WHERE {given} IS NOT NULL AND NOT coalesce({condition}, false) LIMIT 1"
-        ).fetchall()
+    def __init__(self, connection: Any, name: str) -> None:
+        self._connection, self._name = connection, name
+        self._given = given = f"CASE WHEN upper({name}) NOT IN {NO_VALUE} THEN {name} END"
+        is_ascii = self._holds(f"strlen({name}) = length({name})")
+        self._text = given if is_ascii else f"translate({given}, '{_WIDE}', '{_NARROW}')"
+        amount = f"regexp_replace({self._text}, '{_CURRENCY}', '', 'g')"
+        self._bare = rf"regexp_replace({amount}, '^\((.*)\)$|^(.+)-$', '-\1\2')"  # as accountants write a loss
 
-    if holds("false"):
-        return column
-    if holds(f"regexp_full_match({column}, '{_PLAIN}')"):
-        return f"({given})::BIGINT" if holds(f"length({column}) < 19") else column
-    may_be_thousands = has_decimal_commas and holds(f"regexp_full_match({column}, '{_WITH_COMMA}')")
-    if not may_be_thousands and holds(f"regexp_full_match({column}, '{_FRACTION}')"):
-        return f"({given})::DOUBLE"
-    text = given if holds(f"strlen({column}) = length({column})") else f"translate({given}, '{_WIDE}', '{_NARROW}')"
-    bare = rf"regexp_replace(regexp_replace({text}, '{_CURRENCY}', '', 'g'), '^\((.*)\)$', '-\1')"
-    numbers = {
-        f"regexp_replace({bare}, '[, '']', '', 'g')": _WITH_POINT,
-        f"replace(regexp_replace({bare}, '[. ]', '', 'g'), ',', '.')": _WITH_COMMA,
-    }
-    readings = [reading for reading, form in numbers.items() if holds(f"regexp_full_match({bare}, '{form}')")]
-    if readings:
-        sign = f"translate(regexp_extract({text}, '{_SIGNS}'), '円\\', '¥¥')"
-        signs = f"SELECT DISTINCT {sign} AS sign FROM raw WHERE sign != ''"
-        if len(connection.sql(signs).fetchall()) > 1:  # several currencies
-            return column
-        if has_decimal_commas and readings[1:] and not holds(f"({readings[0]})::DOUBLE = ({readings[1]})::DOUBLE"):
+    def read(self, may_have_decimal_commas: bool) -> Reading:
+        if self._holds("false"):
+            return Reading(self._name)
+        if self._holds(f"lower({self._name}) IN ('true', 'false')"):
+            return Reading(f"({self._given})::BOOLEAN")
+        return self._as_numbers(may_have_decimal_commas) or self.as_dates() or self._as_text()
+
+    def _as_numbers(self, may_have_decimal_commas: bool) -> Reading | None:
+        name, bare = self._name, self._bare
+        if self._holds(_matches(name, _PLAIN)):
+            fits = self._holds(f"length({name}) < 19")
+            return Reading(f"({self._given})::BIGINT", is_number=True) if fits else Reading(name)
+        may_be_thousands = may_have_decimal_commas and self._holds(_matches(name, _WITH_COMMA))
+        if not may_be_thousands and self._holds(_matches(name, _FRACTION)):
+            return Reading(f"({self._given})::DOUBLE", is_number=True)
+        with_point = f"regexp_replace({bare}, '[, '']', '', 'g')"
+        with_comma = f"replace(regexp_replace({bare}, '[. ]', '', 'g'), ',', '.')"
+        forms = {with_point: _WITH_POINT, with_comma: _WITH_COMMA}
+        if not (readings := [reading for reading, form in forms.items() if self._holds(_matches(bare, form))]):
             return None
-        is_whole = holds(f"NOT contains({readings[0]}, '.') AND length({readings[0]}) < 19")
-        return f"({readings[0]})::{'BIGINT' if is_whole else 'DOUBLE'}"
-    if holds(f"lower({column}) IN ('true', 'false')"):
-        return f"({given})::BOOLEAN"
-    dates = [_date(text, days) for days in (_DAYS, ("%m/%d/%Y",), ("%d/%m/%Y",))]
-    if not (readings := [reading for reading in dates if holds(f"year({reading}) >= 1000")]):
-        return column
-    if readings[1:] and not holds(f"{readings[0]} = {readings[1]}"):
-        return None
-    return f"{readings[0]}::DATE" if holds(f"NOT contains({text}, ':')") else readings[0]
+        sign = f"translate(regexp_extract({self._text}, '{_SIGNS}'), '円\\', '¥¥')"
+        if self._connection.sql(f"SELECT DISTINCT {sign} AS sign FROM raw WHERE sign != ''").fetchall()[1:]:
+            return Reading(name)  # several currencies
+        may_differ = may_have_decimal_commas and readings[1:]
+        if may_differ and not self._holds(f"({with_point})::DOUBLE = ({with_comma})::DOUBLE"):
+            return Reading(name, is_ambiguous=True)
+        is_whole = self._holds(f"NOT contains({readings[0]}, '.') AND length({readings[0]}) < 19")
+        number = f"({readings[0]})::{'BIGINT' if is_whole else 'DOUBLE'}"
+        return Reading(number, is_number=True, has_decimal_commas=readings[0] == with_comma)
+
+    def as_dates(self) -> Reading | None:
+        if self._holds("false") or not (readings := [date for date in self._dates() if self._holds(_is_date(date))]):
+            return None
+        if readings[1:] and not self._holds(f"{readings[0]} = {readings[1]}"):
+            return Reading(self._name, is_ambiguous=True)
+        return Reading(f"{readings[0]}::DATE" if self._holds(f"NOT contains({self._text}, ':')") else readings[0])
+
+    def _as_text(self) -> Reading:
+        is_code = _matches(self._name, r"0\d+")
+        numbers = [f"{_matches(self._bare, form)} OR {is_code}" for form in (_WITH_POINT, _WITH_COMMA)]
+        conditions = [*numbers, *map(_is_date, self._dates())]
+        shares = ", ".join(f"avg(coalesce({condition}, false)::INT)" for condition in conditions)
+        sample = f"FROM raw WHERE {self._given} IS NOT NULL LIMIT {_SAMPLE_ROWS}"
+        share, condition = max(
+            zip(self._connection.sql(f"SELECT {shares} FROM ({sample})").fetchall()[0], conditions, strict=True),
+            key=lambda pair: pair[0],
+        )
+        return Reading(self._name, misfit=self._misfit(condition) if share > 0.5 else None)
+
+    def _dates(self) -> list[str]:
+        return [f"try_strptime({self._text}, {[day + time for time in _TIMES for day in days]})" for days in _ORDERS]
+
+    def _holds(self, condition: str) -> bool:
+        return self._misfit(condition) is None
+
+    def _misfit(self, condition: str) -> str | None:
+        query = f"SELECT {self._name} FROM raw WHERE {self._given} IS NOT NULL AND NOT coalesce({condition}, false)"
+        return next((value for (value,) in self._connection.sql(f"{query} LIMIT 1").fetchall()), None)
 
 
-def _date(text: str, days: tuple[str, ...]) -> str:
-    return f"try_strptime({text}, {[day + time for time in _TIMES for day in days]})"
+def read_columns(connection: Any, names: list[str], may_have_decimal_commas: bool) -> list[Reading]:
+    """Where one column has decimal commas, 1.500 in another may be thousands."""
+    readings = [Column(connection, name).read(may_have_decimal_commas) for name in names]
+    if not may_have_decimal_commas and any(reading.has_decimal_commas for reading in readings):
+        return read_columns(connection, names, may_have_decimal_commas=True)
+    return readings
+
+
+def _matches(text: str, pattern: str) -> str:
+    return f"regexp_full_match({text}, '{pattern}')"
+
+
+def _is_date(reading: str) -> str:
+    return f"year({reading}) >= 1000"

@@ -5,13 +5,27 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
+
+from ._columns import NO_VALUE
 
 HEADER_WITHIN = 40
 _SEPARATORS = "\t;|,"  # of those that fit as well, the first wins: a comma may be inside each number
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+▲$¥€£( ]*\d[-\d.,/: ]*[%円)]?")  # a year can head a column
+_STARTS_WITH_A_DIGIT = re.compile(r"\W*\d")
 Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Head:
+    """All that comes before a table's data."""
+
+    names: list[str]  # empty texts, if there is no header
+    length: int
+    above: str
+    units: dict[str, str]  # by column
 
 
 def separator_of(text: str) -> str:
@@ -26,8 +40,30 @@ def separator_of(text: str) -> str:
     return best if fit(best) else ","
 
 
-def header_and_start(rows: Rows) -> tuple[list[str], int]:
-    """The header, whose cells are empty if there is none, and where the data starts."""
+def head_of(rows: Rows) -> Head:
+    names, start = _header_and_start(rows)
+    above = " / ".join(filter(None, (" | ".join(filter(None, row)) for row in rows[: start - any(names)])))[:300]
+    if any(names) and _starts_with_units(rows[start:]):
+        units = zip(column_names(names), map(str.strip, rows[start]), strict=False)
+        return Head(names, start + 1, above, {name: unit[:60] for name, unit in units if unit.strip("-")})
+    return Head(names, start, above, {})
+
+
+def _starts_with_units(rows: Rows) -> bool:
+    """A row with nothing but words over columns of figures. A row of data would have a name or a figure."""
+
+    def is_over_figures(column: int) -> bool:
+        below = [cell for row in rows[1:] for cell in map(str.strip, row[column : column + 1]) if cell]
+        return sum(bool(_FIGURE.fullmatch(cell)) for cell in below) > len(below) / 2
+
+    written = {column: cell.strip() for column, cell in enumerate(rows[0] if rows else []) if cell.strip("- ")}
+    return bool(written) and all(
+        is_over_figures(column) and not (_STARTS_WITH_A_DIGIT.match(cell) or cell.upper() in NO_VALUE)
+        for column, cell in written.items()
+    )
+
+
+def _header_and_start(rows: Rows) -> tuple[list[str], int]:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     figures = [sum(bool(_FIGURE.fullmatch(cell.strip())) for cell in row) for row in rows]
     usual = median_high([count for count in filled if count])

@@ -4,27 +4,28 @@ import csv
 import glob
 import io
 import json
-import math
 import re
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from agent import Settings, ToolError
 
-from ._columns import quoted, typed
-from ._headers import HEADER_WITHIN, column_names, header_and_start, separator_of
+from ._columns import Column, Reading, quoted, read_columns
+from ._headers import HEADER_WITHIN, Head, column_names, head_of, separator_of
+from ._sheets import sheets_of
+from ._totals import Totals, totals_in
 
 _SAMPLE_CHARACTERS = 60
 _SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
-_NUMBER_TYPES = ("bigint", "decimal", "double")
+_FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
 _loading = threading.Lock()
 
 
@@ -33,9 +34,11 @@ class Table:
     name: str
     columns: list[str]
     count: int
-    rows: list[list[str | None]]  # the first two, and the last two, which may be totals
-    ambiguous: list[str]
-    ends_in_totals: bool
+    rows: list[list[str | None]]  # the first two, and the last two
+    ambiguous: list[str] = field(default_factory=list)
+    misfits: dict[str, str] = field(default_factory=dict)  # by column, a value that keeps it as text
+    units: dict[str, str] = field(default_factory=dict)
+    totals: Totals | None = None  # left out, if it is sure
     has_header: bool = True
     above: str = ""  # what was left out above its header
 
@@ -64,17 +67,19 @@ def _load(versions: tuple[tuple[Path, int, int], ...], encoding: str) -> Databas
     connection.execute("SET enable_progress_bar = false")
     tables: list[Table] = []
     with tempfile.TemporaryDirectory() as folder:
-        for path, *_ in versions:
+        loader = _Loader(connection, Path(folder) / "rows", encoding)
+        for path, _, size in versions:
             try:
-                found = list(_Loader(connection, Path(folder) / "rows", encoding).tables_of(path))
+                found = list(loader.tables_of(path)) if size else []
             except UnicodeError:
                 advice = "Give --encoding, such as shift_jis for Japanese Excel's CSV, or utf-16."
                 raise ToolError(f"{path} isn't {encoding.removesuffix('-sig')} text. {advice}") from None
             except Exception as error:  # each library has errors of its own
-                cause = " ".join(str(error).partition("Possible ")[0].split())[:300].rstrip(".")
+                said = str(error).replace(str(loader.scratch), path.name)
+                cause = " ".join(re.split("Possible |Try auto-detecting", said)[0].split())[:300].rstrip(".")
                 raise ToolError(f"can't read {path}: {cause}.") from error
             if not found:
-                raise ToolError(f"{path} holds no table.")
+                raise ToolError(f"{path} holds no table." if size else f"{path} is empty.")
             tables += found
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
     return Database(connection, tables)
@@ -91,8 +96,7 @@ class _Loader:
         if kind == ".parquet":
             yield self._created(path.stem, "FROM read_parquet(?)", [glob.escape(str(path))])
         elif kind in (".jsonl", ".ndjson", ".json"):
-            self.scratch.write_text(path.read_text(self.encoding), "utf-8")
-            yield self._created(path.stem, "FROM read_json(?, sample_size = -1)", [str(self.scratch)])
+            yield from self._records(path)
         elif kind in (".xlsx", ".xlsm"):
             yield from self._sheets(path)
         elif kind in (".db", ".sqlite", ".sqlite3"):
@@ -102,10 +106,32 @@ class _Loader:
         else:
             raise ValueError("tables are read from .csv, .tsv, .xlsx, .parquet, .jsonl and .sqlite files")
 
-    def _separated(self, path: Path) -> Iterator[Table]:
+    def _text_of(self, path: Path) -> str:
         text = path.read_text(self.encoding)
-        if "\0" in text:
-            raise UnicodeError
+        if (place := text.find("\0")) >= 0:
+            line = text.count("\n", 0, place) + 1
+            raise ValueError(f"line {line} holds a NUL character. Remove it, or for UTF-16 give --encoding utf-16")
+        fenced = _FENCED.fullmatch(text)  # as copied from a chat
+        return fenced[1] + fenced[2] if fenced else text
+
+    def _records(self, path: Path) -> Iterator[Table]:
+        """Text stays text, unless it is dates, or shares its column with numbers."""
+        if not (text := self._text_of(path)).strip():
+            return
+        self.scratch.write_text(text, "utf-8")
+        source = "read_json(?, sample_size = -1, dateformat = 'iso', timestampformat = 'iso')"
+        self.connection.execute(f"CREATE OR REPLACE TEMP TABLE raw AS FROM {source}", [str(self.scratch)])
+        readings = {}
+        for name, kind, *_ in self.connection.sql("DESCRIBE raw").fetchall():
+            column = quoted(name)
+            if kind == "JSON":
+                readings[name] = Column(self.connection, f"({column} ->> '$')").read(may_have_decimal_commas=False)
+            else:
+                readings[name] = (kind == "VARCHAR" and Column(self.connection, column).as_dates()) or Reading(column)
+        yield self._from_raw(path.stem, readings)
+
+    def _separated(self, path: Path) -> Iterator[Table]:
+        text = self._text_of(path)
         separator, file = separator_of(text), io.StringIO(text)
         reader = csv.reader(iter(file.readline, ""), delimiter=separator, skipinitialspace=True)
         if '"' in text:
@@ -113,41 +139,19 @@ class _Loader:
         first = [(row, file.tell()) for row in islice(reader, HEADER_WITHIN)]
         if not any(cell.strip() for row, _ in first for cell in row):
             return
-        header, start = header_and_start([row for row, _ in first])
-        end = first[start - 1][1] if start else 0
+        head = head_of([row for row, _ in first])
+        end = first[head.length - 1][1] if head.length else 0
         self.scratch.write_text("\n" * text.count("\n", 0, end) + text[end:], "utf-8")  # an error's line stays true
-        yield _with_what_is_above(
-            self._from_scratch(path.stem, header, separator), [row for row, _ in first], header, start
-        )
+        yield self._from_scratch(path.stem, head, separator)
 
     def _sheets(self, path: Path) -> Iterator[Table]:
-        import openpyxl
-
-        books = (closing(openpyxl.load_workbook(path, read_only=True, data_only=values)) for values in (True, False))
-        with next(books) as book, next(books) as as_written:
-            filled = []
-            for sheet in book.worksheets:
-                rows = _rows_of(sheet)
-                first, written = (
-                    list(islice(rows, HEADER_WITHIN)),
-                    islice(_rows_of(as_written[sheet.title]), HEADER_WITHIN),
-                )
-                results = [
-                    value
-                    for row in zip(first, written, strict=True)
-                    for value, cell in zip(*row, strict=True)
-                    if cell != value
-                ]
-                if results and not any(results):
-                    raise ValueError("its formulas have no values. Open and save it in a spreadsheet")
-                if any(map(any, first)):
-                    filled.append((sheet.title, first, rows))
-            for title, first, rest in filled:
-                header, start = header_and_start(first)
-                table = self._from_rows(
-                    f"{path.stem}_{title}" if filled[1:] else path.stem, header, chain(first[start:], rest)
-                )
-                yield _with_what_is_above(table, first, header, start)
+        with sheets_of(path) as sheets:
+            # A sheet of notes doesn't take the file's name away from its one table.
+            wide = [sheet for sheet in sheets if any(sum(map(bool, row)) > 1 for row in sheet.first_rows)] or sheets
+            for sheet in sheets:
+                head = head_of(sheet.first_rows)
+                name = path.stem if wide == [sheet] else f"{path.stem}_{sheet.title}"
+                yield self._from_rows(name, head, sheet.rows_from(head.length))
 
     def _sqlite_tables(self, path: Path) -> Iterator[Table]:
         """Its values have their types already."""
@@ -164,18 +168,18 @@ class _Loader:
                 query = "FROM read_json(?, format = 'newline_delimited', columns = ?)"
                 yield self._created(name, query, [str(self.scratch), kinds])
 
-    def _from_rows(self, name: str, header: list[str], rows: Iterable[Sequence[Any]]) -> Table:
-        width = len(header)
+    def _from_rows(self, name: str, head: Head, rows: Iterable[Sequence[Any]]) -> Table:
+        width = len(head.names)
         with self.scratch.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             for row in rows:
                 writer.writerow(row)
                 width = max(width, len(row))
-        return self._from_scratch(name, header + [""] * (width - len(header)), ",")
+        return self._from_scratch(name, replace(head, names=head.names + [""] * (width - len(head.names))), ",")
 
-    def _from_scratch(self, name: str, header: list[str], separator: str) -> Table:
+    def _from_scratch(self, name: str, head: Head, separator: str) -> Table:
         """All is read as text, and then each column is given the one type that fits every value."""
-        places = [f"c{number}" for number in range(len(header))]
+        places, header = [f"c{number}" for number in range(len(head.names))], head.names
         self.connection.execute(
             f"""CREATE OR REPLACE TEMP TABLE raw AS FROM (SELECT nullif(trim(COLUMNS(*)), '') FROM read_csv(
                     ?, auto_detect = false, header = false, delim = ?,
@@ -183,17 +187,30 @@ class _Loader:
                 WHERE coalesce({", ".join(places)}) IS NOT NULL AND [{", ".join(places)}] IS DISTINCT FROM ?""",
             [str(self.scratch), separator, dict.fromkeys(places, "VARCHAR"), [cell.strip() or None for cell in header]],
         )
-        columns, ambiguous = [], []
-        for place, title, column in zip(places, header, column_names(header), strict=True):
-            if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall():
-                expression = typed(self.connection, place, has_decimal_commas=separator != ",")
-                ambiguous += [column] * (expression is None)
-                columns.append(f"{expression or place} AS {quoted(column)}")
-        table = self._created(name, f"SELECT {', '.join(columns)} FROM raw", [], ambiguous)
-        self.connection.execute("DROP TABLE temp.raw")
-        return table
+        names = {
+            place: column
+            for place, title, column in zip(places, header, column_names(header), strict=True)
+            if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall()
+        }
+        readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
+        totals = totals_in(self.connection, list(names), [each.expression for each in readings if each.is_number])
+        if totals and totals.is_sure:
+            self.connection.execute("DELETE FROM raw WHERE rowid = (SELECT max(rowid) FROM raw)")
+            readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
+        table = self._from_raw(name, dict(zip(names.values(), readings, strict=True)))
+        return replace(table, has_header=any(header), above=head.above, units=head.units, totals=totals)
 
-    def _created(self, name: str, query: str, values: list[Any], ambiguous: Sequence[str] = ()) -> Table:
+    def _from_raw(self, name: str, readings: dict[str, Reading]) -> Table:
+        columns = ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
+        table = self._created(name, f"SELECT {columns} FROM raw", [])
+        self.connection.execute("DROP TABLE temp.raw")
+        ambiguous = [column for column, reading in readings.items() if reading.is_ambiguous]
+        misfits = {
+            column: reading.misfit[:_SAMPLE_CHARACTERS] for column, reading in readings.items() if reading.misfit
+        }
+        return replace(table, ambiguous=ambiguous, misfits=misfits)
+
+    def _created(self, name: str, query: str, values: list[Any]) -> Table:
         name = re.sub(r"\W+", "_", name).strip("_") or "data"
         if self.connection.execute(
             "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)", [name]
@@ -207,30 +224,13 @@ class _Loader:
         columns = [
             f"{self._as_written(column)} {kind}" for column, kind in zip(table.columns, table.types, strict=True)
         ]
-        totals = _ends_in_totals(table, count)
-        return Table(self._as_written(name), columns, count, list(map(list, rows)), list(ambiguous), totals)
+        return Table(self._as_written(name), columns, count, list(map(list, rows)))
 
     def _as_written(self, name: str) -> str:
         """With quotes only where a query needs them."""
         reserved = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category = 'reserved'"
         is_plain = name.isidentifier() and not self.connection.execute(reserved, [name]).fetchall()
         return name if is_plain else quoted(name)
-
-
-def _ends_in_totals(table: Any, count: int) -> bool:
-    """Whether each number in the last row is the sum of those above it."""
-    numeric = [f"#{n}::DOUBLE" for n, kind in enumerate(table.types, 1) if kind.id in _NUMBER_TYPES]
-    if count < 3 or not numeric:
-        return False
-    [last] = table.limit(1, count - 1).project(", ".join(numeric)).fetchall()
-    [sums] = table.limit(count - 1).aggregate(", ".join(f"sum({column})" for column in numeric)).fetchall()
-    matches = [math.isclose(cell, total or 0) for cell, total in zip(last, sums, strict=True) if cell]
-    return bool(matches) and all(matches)
-
-
-def _with_what_is_above(table: Table, rows: list[list[str]], header: list[str], start: int) -> Table:
-    above = (" | ".join(filter(None, row)) for row in rows[: start - any(header)])
-    return replace(table, has_header=any(header), above=" / ".join(filter(None, above))[:300])
 
 
 def _check_quotes(text: str, separator: str) -> None:
@@ -249,14 +249,3 @@ def _sqlite_type(source: sqlite3.Connection, table: str, column: str) -> str:
     query = f"SELECT DISTINCT iif({is_a_date}, 'date', typeof({name})) FROM {quoted(table)}"
     kinds = frozenset(kind for (kind,) in source.execute(query)) - {"null"}
     return next((kind for kind, held in _SQLITE_TYPES.items() if kinds and kinds <= held), "VARCHAR")
-
-
-def _rows_of(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # some programs write a wrong size
-    return (list(map(_cell, row)) for row in sheet.iter_rows(values_only=True))
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    return "" if value is None else str(value).removesuffix(" 00:00:00")

@@ -9,7 +9,8 @@ from agent import Settings, ToolError, context, tool
 from ._files import files_under
 from ._parts import part_of
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)\n---[^\S\n]*(?:\n|\Z)", re.DOTALL)
+_ODD_SPACE = re.compile(r"[^\S\n\t]")  # as pasted from a page, or typed in Japanese; YAML takes it for a letter
 _LONGEST_DESCRIPTION, _MOST_FILES = 1024, 100
 
 
@@ -32,27 +33,28 @@ def _without_skills(settings: Settings) -> str | None:
     return None if settings.skills or _skill_files(settings.home / "skills") else "give --skills DIR to turn it on."
 
 
-def _skills(settings: Settings) -> dict[str, Skill]:
-    """Of two with one name, the one from --skills wins."""
-    skills = {}
+def _skills(settings: Settings) -> tuple[dict[str, Skill], list[str]]:
+    """With why any was skipped. Of two with one name, the one from --skills wins."""
+    skills, skipped = {}, []
     for file in (file for folder in (settings.home / "skills", *settings.skills) for file in _skill_files(folder)):
         try:
             found = _read(file)
         except (ToolError, OSError) as cause:
-            context().warn(f"Skipped {file}: it is {cause}.")
+            skipped.append(f"Skipped {file}: it is {cause}.")
         else:
             skills[found.name.casefold()] = found
-    return skills
+    return skills, skipped
 
 
 def _read(file: Path) -> Skill:
     import yaml
 
-    text = context().to_text(file.read_bytes())
+    if not (text := context().to_text(file.read_bytes())).strip():
+        raise ToolError("empty")
     if not (front := _FRONT_MATTER.match(text)):
         raise ToolError("without a name and a description between two lines of ---")
     try:
-        fields = yaml.load(front[1], yaml.BaseLoader)
+        fields = yaml.load(_ODD_SPACE.sub(" ", front[1]), yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise ToolError(
             f"not YAML at the top (put quotes around a text with a colon): {getattr(error, 'problem', '')}"
@@ -69,15 +71,20 @@ def _read(file: Path) -> Skill:
 
 
 def _listing(settings: Settings) -> str:
-    return context().prompt("skills.listing", skills=_skills(settings).values())
+    skills, skipped = _skills(settings)
+    for cause in skipped:
+        context().warn(cause)
+    return context().prompt("skills.listing", skills=skills.values())
 
 
 @tool(unavailable=_without_skills, describe=_listing, metadata={"role": "reads"})
 def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
     """Read a skill's instructions. Do so first whenever its description fits the task, and then follow them."""
-    run, skills = context(), _skills(context().settings)
+    run = context()
+    skills, skipped = _skills(run.settings)
     if not (found := skills.get(name.strip().casefold())):
-        raise ToolError(run.prompt("skills.no_such_skill", name=name, names=[each.name for each in skills.values()]))
+        names = [each.name for each in skills.values()]
+        raise ToolError(run.prompt("skills.no_such_skill", name=name, names=names, skipped=skipped))
     files = {each.name: each for each in files_under(found.file.parent) if not each.why_not and each.path != found.file}
     names, arguments, file = list(files)[:_MOST_FILES], {"name": found.name, "file": file}, file.removeprefix("./")
     if file in files:

@@ -27,8 +27,15 @@ def _about_the_tables(settings: Settings) -> str:
             run.warn(f"{table.name} seems to have no header, so its columns are numbered.")
         if table.above:
             run.warn(f"{table.name}: left out above the table: {table.above}")
-        if table.ends_in_totals:
-            run.warn(f"{table.name}: the last row looks like totals. Unless you remove it, sums may count twice.")
+        if table.units:
+            units = ", ".join(f"{column}: {unit}" for column, unit in table.units.items())
+            run.warn(f"{table.name}: the row under the header is taken for units ({units}).")
+        if table.totals and table.totals.is_sure:
+            run.warn(f"{table.name}: the last row holds totals, and is left out: {table.totals.row[:300]}")
+        elif table.totals:
+            run.warn(f"{table.name}: the last row may hold totals. If so, remove it, or sums will count twice.")
+        for column, value in table.misfits.items():
+            run.warn(f"{table.name}.{column} is kept as text, because of the value {value!r}.")
         for column in table.ambiguous:
             run.warn(
                 f"{table.name}.{column} is kept as text, since it can be read in two ways, as 01/02/2024 and 1,234 can."

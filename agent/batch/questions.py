@@ -16,6 +16,7 @@ from typing import Any
 from uuid import uuid4
 
 from agent.config.paths import read_bytes
+from agent.config.syntax import parse_json
 from agent.core.errors import UsageError, require_extra
 from agent.text.ranking import fold
 from agent.text.strings import QUESTION_CHARACTERS, one_line
@@ -56,6 +57,8 @@ class QuestionFile:
         self, path: Path, column: str | None = None, encoding: str = "utf-8", sheet: str | None = None
     ) -> None:
         self._content = read_bytes(path, LARGEST_FILE_BYTES)
+        if not self._content.strip():
+            raise UsageError(f"{path} holds no questions.")
         self.full_path = path.resolve()
         self.path, self._encoding, self._sheet = path, _codec(encoding), sheet
         self._names = [[fold(column).strip()]] if column else QUESTION_NAMES
@@ -226,11 +229,9 @@ class QuestionFile:
         for number, line in enumerate(self._lines(), 1):
             if not line.strip():
                 continue
-            try:
-                value = json.loads(line, parse_float=Decimal)
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                raise UsageError(f"{self.path}, line {number} isn't a whole JSON value: {cause}.") from None
+            if line.strip() == "[":
+                raise UsageError(f"{self.path} is a JSON list. Write one object on each line, with no brackets around.")
+            value = parse_json(line.strip(), f"{self.path}, line {number}", parse_float=Decimal)
             if not isinstance(value, dict | str):
                 raise UsageError(f'{self.path}, line {number}: write an object, such as {{"question": "…"}}.')
             fields = {self._names[0][0]: value} if isinstance(value, str) else value
@@ -249,9 +250,12 @@ class QuestionFile:
     def _lines(self) -> Iterator[str]:
         try:
             with io.TextIOWrapper(io.BytesIO(self._content), self._encoding, newline="") as file:
-                for line in file:
+                for number, line in enumerate(file, 1):
                     if "\0" in line:
-                        raise UnicodeError
+                        raise UsageError(
+                            f"{self.path}, line {number} holds a NUL character. "
+                            "Remove it, or for UTF-16 give --encoding utf-16."
+                        )
                     yield line
         except UnicodeError:
             raise UsageError(

@@ -1,7 +1,6 @@
 """Where the bundled files and the user's own files are."""
 
 import io
-import json
 import os
 import secrets
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from agent.config.syntax import parse_json
 from agent.core.errors import AgentError, UsageError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -62,16 +62,6 @@ def read_bytes(path: Path, largest_bytes: int) -> bytes:
 
 def read_json(path: Path, largest_bytes: int = _LARGEST_TEXT_BYTES) -> Any:
     return parse_json(read_text(path, largest_bytes), str(path))
-
-
-def parse_json(text: str, source: str) -> Any:
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise UsageError(f"{source} is nested too deeply to be read.") from None
-    except ValueError as error:
-        remedy = " Write each backslash of a Windows path twice." if "escape" in str(error) else ""
-        raise UsageError(f"{source} isn't valid JSON: {error}.{remedy}") from None
 
 
 def check_writable(path: Path) -> None:

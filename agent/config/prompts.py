@@ -5,7 +5,6 @@
 """
 
 import json
-import tomllib
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template, Tem
 
 from agent.config.paths import bundled, read_text
 from agent.config.settings import Settings
+from agent.config.syntax import parse_toml
 from agent.core.errors import UsageError
 
 _RETIRED = {"examples.toml", "plan.toml", "react_more_tools.txt"}
@@ -84,8 +84,5 @@ class Prompts:
 
     def _table(self, path: Path) -> dict[str, Any]:
         if path not in self._tables:
-            try:
-                self._tables[path] = tomllib.loads(read_text(path))
-            except tomllib.TOMLDecodeError as error:
-                raise UsageError(f"Prompt {path} isn't valid TOML: {error}.") from None
+            self._tables[path] = parse_toml(read_text(path), f"Prompt {path}")
         return self._tables[path]

@@ -3,7 +3,6 @@
 import difflib
 import io
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from agent.config.assistants import PREFIX, is_assistant_file
 from agent.config.paths import read_text
 from agent.config.providers import Provider
 from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, is_file_name
+from agent.config.syntax import BACKSLASHES, parse_toml
 from agent.core.errors import UsageError
 
 Values = dict[str, Any]
@@ -21,7 +21,6 @@ _PATH_SETTINGS = ("tools_dir", "prompts", "docs", "data", "mcp", "skills")
 _MODEL_SETTINGS = ("model", "fallback", "embeddings")
 _TABLES = ("secrets", "answer_schema", "providers", "aliases")  # no variable can hold one
 _OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url", "SEARXNG_URL": "searxng_base_url"}
-_BACKSLASHES = "Between double quotes a backslash starts an escape, so put a Windows path in single quotes."
 
 
 def setting_of(variable: str) -> str:
@@ -58,18 +57,13 @@ def read_dotenv(path: Path, services: Mapping[str, str], warnings: list[str]) ->
 
 
 def read_toml(path: Path) -> Values:
-    text = read_text(path)
-    try:
-        table = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        remedy = f" {_BACKSLASHES}" if "\\" in text else ""
-        raise UsageError(f"{path} isn't valid TOML: {error}.{remedy}") from None
+    table = parse_toml(read_text(path), str(path))
     as_variables = SPECIAL_VARIABLES | {"AGENT_MODEL": "model"}
     values = {as_variables.get(name.upper(), name.lower().replace("-", "_")): value for name, value in table.items()}
     for name in values.keys() & {*_PATH_SETTINGS, *_MODEL_SETTINGS, "tool", "add_tool"}:
         paths = values[name] if isinstance(values[name], list) else [values[name]]
         if any(letter < " " for each in paths for letter in str(each)):  # "C:\temp" holds a tab
-            raise UsageError(f"{path}: {name} holds a tab or another control character. {_BACKSLASHES}")
+            raise UsageError(f"{path}: {name} holds a tab or another control character. {BACKSLASHES}")
     return values
 
 

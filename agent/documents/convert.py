@@ -44,6 +44,8 @@ def is_document(data: bytes) -> bool:
 def to_text(data: bytes, name: str = "", encoding: str = "utf-8-sig") -> str:
     if len(data) > LARGEST_FILE_BYTES:
         raise Unreadable(f"over {LARGEST_FILE_BYTES // 2**20} MB")
+    if not data:
+        return ""
     kind = kind_of(data, name)
     if kind in _OLD_OFFICE:
         raise Unreadable(f"in Office's old format; save it as .{_OLD_OFFICE[kind]}")
@@ -68,10 +70,10 @@ def decoded(data: bytes, encoding: str) -> str:
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeError:
-        text = "\0"
+        name, advice = encoding.removesuffix("-sig").upper(), "give --encoding, such as shift_jis or utf-16"
+        raise Unreadable(f"not {name} text (for another encoding, {advice})") from None
     if "\0" in text:
-        name = encoding.removesuffix("-sig").upper()
-        raise Unreadable(f"not {name} text (for another encoding, give --encoding, such as shift_jis or utf-16)")
+        raise Unreadable("not text, as it holds a NUL character (for UTF-16, give --encoding utf-16)")
     return text
 
 

@@ -19,7 +19,8 @@ from langchain_core.messages import (
     messages_to_dict,
 )
 
-from agent.config.paths import parse_json, read_text
+from agent.config.paths import read_text
+from agent.config.syntax import parse_json
 from agent.core.errors import UsageError
 from agent.messages.transcript import ROLES
 from agent.text.strings import json_text, one_line

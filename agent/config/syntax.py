@@ -1,0 +1,60 @@
+"""Parsing JSON and TOML that a person wrote or pasted. A parser says where it stopped, and seldom why."""
+
+import json
+import re
+import tomllib
+import unicodedata
+from typing import Any
+
+from agent.core.errors import UsageError
+
+BACKSLASHES = "Between double quotes a backslash starts an escape, so put a Windows path in single quotes."
+_TOML_PLACE = re.compile(r"at line (\d+), column (\d+)")
+
+
+def parse_json(text: str, source: str, **options: Any) -> Any:
+    try:
+        return json.loads(text, **options)
+    except RecursionError:
+        raise UsageError(f"{source} is nested too deeply to be read.") from None
+    except json.JSONDecodeError as error:
+        if not text.strip():
+            raise UsageError(f"{source} is empty.") from None
+        place = f"line {error.lineno}, " * ("\n" in text.strip())
+        cause = f"{error.msg.removesuffix(' at')} at {place}column {error.colno}"
+        raise UsageError(f"{source} isn't valid JSON: {cause}. {_json_remedy(error)}".strip()) from None
+    except ValueError as error:  # a number of thousands of digits
+        raise UsageError(f"{source} isn't valid JSON: {error}.") from None
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        remedy = ""
+        if place := _TOML_PLACE.search(str(error)):
+            line = text.split("\n")[int(place[1]) - 1]
+            remedy = _about_what_was_pasted(line[int(place[2]) - 1 :]) or BACKSLASHES * ("\\" in line)
+        raise UsageError(f"{source} isn't valid TOML: {error}. {remedy}".strip()) from None
+
+
+def _json_remedy(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 100]
+    if "escape" in error.msg:
+        return "Write each backslash of a Windows path twice."
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments."
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "Remove the comma before it."
+    if rest.startswith("'"):
+        return "JSON has only double quotes."
+    return _about_what_was_pasted(rest)
+
+
+def _about_what_was_pasted(rest: str) -> str:
+    """The text itself isn't shown, since it may hold a key."""
+    if rest.startswith("```"):
+        return "Remove the lines of ``` around it."
+    if not (letter := rest[:1]).isascii() and not letter.isalnum():
+        return f"The character there is {unicodedata.name(letter, ascii(letter))}. Type it again in ASCII."
+    return ""

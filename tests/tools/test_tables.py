@@ -1,0 +1,210 @@
+"""`sql`, and the files of --data."""
+
+import json
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+import openpyxl
+import pytest
+
+from tests.support import call, wait_until, write
+
+BY_MONTH = "SELECT month(日付) AS m, sum(金額) AS total, min(code) AS code FROM 売上 GROUP BY 1 ORDER BY 1"
+EXPECTED = "m | total | code\n1 | 1500.5 | 007\n2 | -20 | 010\n"
+
+
+@pytest.fixture
+def sql(cli):
+    return lambda query, file, *options: cli("tools", "run", "sql", query, "--data", file, *options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "日付,金額,code\n2026-01-05,1200.5,007\n2026-01-31,300,008\n2026-02-01,-20,010\n",
+        "\ufeff日付;金額;code\r\n05.01.2026;1.200,5;007\r\n31.01.2026;300;008\r\n;;\r\n01.02.2026;-20;010",
+        '売上報告, 2026\n\n 日付 , 金額 ,CODE,\n2026/1/5,"¥1,200.5",007,\n'
+        "2026/1/31,300円,008,\n2026年2月1日,▲２０,010,\n",
+        "Sales\t\t\n日付\t金額\tcode\n1/5/2026\t1200.5\t007\n1/31/2026\t300\t008\n日付\t金額\tcode\n2/1/2026\t(20)\t010\n2/2/2026\tN/A\t011",
+        "```csv\n日付,金額,code\n5 Jan 2026,1200.5,007\n31 Jan 2026,300,008\n1 Feb 2026,20-,010\n```\n",
+        "日付,金額,code\n,(千円),-\n2026-01-05,1200.5,007\n2026-01-31,300,008\n2026-02-01,-20,010\n合計,1480.5,\n",
+    ],
+)
+def test_tables_as_people_save_them(sql, text):
+    assert sql(BY_MONTH, write("売上.csv", text)).out == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("rows", "count", "said"),
+    [
+        ("A,3,0.1\nB,4,0.2\nC,5,0.4\n合計,12,0.7", 3, "is left out: 合計 | 12 | 0.7"),
+        ("A,3,0.1\nB,4,0.2\n,,0.3", 2, "is left out"),
+        ("A,3,1\nB,4,2\nC,1,1\nD,1,4\nE,1,2\nAll,10,2", 5, "is left out"),
+        ("A,1,0.1\nB,2,0.2\nC,3,0.3", 3, "may hold totals"),
+        ("A,1,7\nB,-1,7\nC,1,7\nD,-1,7\nE,1,7\nF,1,7", 6, None),
+        ("A,3,0.1\nB,4,0.2\nC,7,5", 3, None),
+        ("A,3,1\nB,0,0\nC,3,", 3, None),
+        ("A,3,0.1\nB,4,0.2\nC,0,", 3, None),
+    ],
+)
+def test_a_last_row_of_totals_is_left_out_unless_it_may_be_chance(rows, count, said, sql):
+    done = sql("SELECT count(*) AS n FROM t", write("t.csv", f"shop,units,amount\n{rows}\n"))
+    assert done.out == f"n\n{count}\n" and (said in done.err if said else not done.err)
+
+
+def test_the_other_kinds_of_table(sql):
+    rows = [(datetime(2026, 1, 5), 1500.5, "007"), (datetime(2026, 2, 1), -20, "010")]
+    book = openpyxl.Workbook()
+    for row in [["Title"], [], ["日付", "金額", "code"], *rows]:
+        book.active.append(row)
+    book.create_sheet("empty")
+    book.save("売上.xlsx")
+    records = [{"日付": str(day.date()), "金額": amount, "code": code} for day, amount, code in rows]
+    write("売上.jsonl", "\ufeff" + "\n".join(map(json.dumps, records)))
+    duckdb.sql(f"COPY (FROM read_json('{write('plain.json', json.dumps(records))}')) TO '売上.parquet'")
+    with closing(sqlite3.connect("shop.db")) as shop, shop:
+        shop.execute("CREATE TABLE 売上 (日付, 金額, code)")
+        shop.executemany("INSERT INTO 売上 VALUES (?, ?, ?)", [list(record.values()) for record in records])
+    assert [sql(BY_MONTH, file).out for file in ("売上.xlsx", "売上.jsonl", "売上.parquet", "shop.db")] == [
+        EXPECTED
+    ] * 4
+
+
+def test_another_encoding_is_named_and_then_read(sql):
+    file = write("t.csv", "店,数\n①,2\n".encode("cp932"))
+    assert "--encoding" in sql("FROM t", file).err
+    assert sql("FROM t", file, "--encoding", "shift_jis").out == "店 | 数\n① | 2\n"
+
+
+def test_the_model_is_told_the_tables_and_nothing_is_guessed(model, cli):
+    done = cli("ask", "--data", write("my sales.csv", "day;unit price\n01/02/2026;1,234\n03/04/2026;5\n"), "Total?")
+    description = model.requests[0]["tools"][-1]["function"]["description"]
+    assert 'my_sales(day VARCHAR, "unit price" VARCHAR) has 2 rows, such as ["01/02/2026", "1,234"]' in description
+    assert "my_sales.day is kept as text" in done.err and "unit price is kept as text" in done.err
+
+
+def test_a_row_that_is_too_long_is_refused_by_its_line(sql):
+    done = sql("FROM t", write("t.csv", "Title\na,b\n1,2\n3,4\n5,6,7\n"))
+    assert done.code == 2 and "Line: 5" in done.err
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM read_text('t.csv')",
+        "FROM 't.csv'",
+        "FROM glob('*')",
+        "COPY t TO 'out.csv'",
+        "DELETE FROM t",
+        "SELECT 1; DROP TABLE t",
+        "SET enable_external_access = true",
+        "ATTACH 'out.db'",
+    ],
+)
+def test_sql_reads_nothing_else_and_writes_nothing(sql, query):
+    file = write("t.csv", "a\n1\n")
+    assert (
+        sql(query, file).code == 1 and sql("FROM t", file).out == "a\n1\n" and list(Path().iterdir()) == [Path("t.csv")]
+    )
+
+
+def test_sql_says_what_is_left_and_obeys_the_timeout(sql):
+    file = write("t.csv", "a\n1\n")
+    assert "(200 of 3000 rows. " in sql("FROM range(3000)", file).out
+    assert "timed out" in sql("SELECT sum(hash(range)) FROM range(1e13::BIGINT)", file, "--tool-timeout", 0.3).err
+
+    def is_idle():
+        before = time.process_time()
+        time.sleep(0.2)
+        return time.process_time() - before < 0.05
+
+    wait_until(is_idle, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "said"),
+    [
+        ("name,n,\nA,1,late\nB,2,late\nC,3,\n", "name | n | column_3\nA | 1 | late", ""),
+        ("A,1\nB,2\n", "column_1 | column_2\nA | 1", "no header"),
+        (
+            "Account,12345\nPeriod,Jan 2026\n\nday,n\n2026-01-02,5\n",
+            "day | n\n2026-01-02 | 5",
+            "Account | 12345 / Period",
+        ),
+        (",2025,,2026,\nshop,H1,H2,H1,H2\nA,1,2,3,4\n", "shop | H1 | H2 | H1_2 | H2_2\nA", "2025 | 2026"),
+        ("shop,1,2,3\nA,70,9,8\nB,6,50,4\n", "shop | 1 | 2 | 3\nA", ""),
+        ("name,city\nA,Nara\n\nB,Kobe\n", "name | city\nA | Nara\nB", ""),
+        ("n\tx\n1.200\ta\n750\tb\n", "n | x\n1.200", "kept as text"),
+        ('n,x\n1.500,"2,5"\n750,"3,25"\n', "n | x\n1.500 | 2.5", "t.n is kept as text"),
+        ("name,n\n,kg\nA,1\nB,5\n", "name | n\nA | 1", "units (n: kg)"),
+        (
+            "name,n\nA,about 5\nB,1\nC,5\n",
+            "name | n\nA | about 5",
+            "t.n is kept as text, because of the value 'about 5'",
+        ),
+        ("day,n\n2026-01-02,1\n2026-01-03,5\nSource: ours,\n", "day | n", "because of the value 'Source: ours'"),
+        ("n\n$100\n€100\n", "n\n$100", ""),
+        ('name,n\nA,1\n"Big,2\nC,3\n', "", "line 3 has a quote"),
+    ],
+)
+def test_what_is_guessed_about_a_table_is_said(model, cli, text, expected, said):
+    model.says(call("sql", query="FROM t"), lambda request: request["messages"][-1]["content"])
+    done = cli("ask", "--data", write("t.csv", text), "Show")
+    assert done.out.startswith(expected) and said in done.err
+
+
+def test_sqlites_values_stay_as_they_are(sql):
+    with closing(sqlite3.connect("a.db")) as source, source:
+        source.executescript("CREATE TABLE t (v TEXT); CREATE TABLE e (a); INSERT INTO t VALUES ('1.10'), (''), (NULL)")
+    assert sql("FROM t", "a.db").out == "v\n1.10\n\nNULL\n"
+
+
+def test_formulas_with_no_values_are_refused(sql):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, "=A2*2"]):
+        book.active.append(row)
+    book.save("t.xlsx")
+    assert "formulas have no values" in sql("FROM t", "t.xlsx").err
+
+
+def test_a_label_merged_over_rows_belongs_to_each_and_a_sheet_of_notes_takes_no_name(sql):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported today"])
+    sheet = book.create_sheet("figures")
+    for row in (["地域", "n", "budget"], ["関東", 1, 50], [None, 4], [None, 2, 7], [None, 9, 1]):
+        sheet.append(row)
+    sheet.merge_cells("A2:A4")
+    sheet.merge_cells("C2:C3")
+    book.save("t.xlsx")
+    done = sql("SELECT 地域, sum(n) AS n, sum(budget) AS b FROM t GROUP BY 1 ORDER BY 1", "t.xlsx")
+    assert done.out == "地域 | n | b\n関東 | 7 | 57\nNULL | 9 | 1\n"
+    assert "Exported today" in sql("DESCRIBE t_Sheet", "t.xlsx").out
+
+
+def test_records_get_types_and_keep_their_text(sql):
+    records = [
+        {"day": "2026/1/31", "n": 5, "version": "1.10", "when": "01-02-2026"},
+        {"day": "2026/2/1", "n": "n/a", "version": "2", "when": "03-04-2026"},
+        {"day": None, "n": "1,200", "version": "3", "when": None},
+    ]
+    file = write("t.jsonl", "```json\n" + "\n".join(map(json.dumps, records)) + "\n```\n")
+    done = sql('SELECT max(day) AS d, sum(n) AS n, min(version) AS v, min("when") AS w FROM t', file)
+    assert done.out == "d | n | v | w\n2026-02-01 | 1205 | 1.10 | 01-02-2026\n" and "t.when is kept as text" in done.err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("t.xlsx", "", "t.xlsx is empty"),
+        ("t.jsonl", "\n", "holds no table"),
+        ("t.csv", "a\n1\nb\0\n", "line 3 holds a NUL"),
+        ("t.jsonl", '{"a": 1}\n// note\n', 'Malformed JSON in file "t.jsonl"'),
+    ],
+)
+def test_a_refusal_names_the_cause(sql, name, text, cause):
+    done = sql("FROM t", write(name, text))
+    assert done.code == 2 and cause in done.err
