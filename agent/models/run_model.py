@@ -33,7 +33,7 @@ from agent.events import ModelCalled, Notice
 from agent.messages.transcript import MAKER, readable, role_of
 from agent.models.backend import SCHEMA, STREAM, Backend, own_backend
 from agent.models.boundary.faults import Fault, diagnose
-from agent.models.boundary.replies import KNOWN_ENDINGS, SpokenText, assemble
+from agent.models.boundary.replies import KNOWN_ENDINGS, SpokenText, assemble, is_blocked
 from agent.models.boundary.requests import for_a_server, with_whole_schema
 from agent.models.meter import Meter
 from agent.models.prices import FREE, price
@@ -214,6 +214,8 @@ class RunModel(BaseChatModel):
             for chunk in stream:
                 self.monitor.check()
                 chunks.append(chunk)
+                if is_blocked(chunk):
+                    break
                 if not (more := spoken(chunk)):
                     continue
                 text += more

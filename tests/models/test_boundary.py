@@ -199,6 +199,11 @@ def test_error_bodies(model, ask, response):
     assert ": Closed today. " in error and "{" not in error and len(model.requests) == 1
 
 
+def test_a_page_in_place_of_a_reply(model, ask):
+    model.says(Response("<html><p>Please sign in</p></html>", headers={"Content-Type": "text/html"}))
+    assert ": Please sign in. Check the URL" in ask("Hi")["error"] and len(model.requests) == 2
+
+
 @pytest.mark.parametrize(
     ("words", "seconds"),
     [

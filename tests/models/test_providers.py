@@ -10,7 +10,7 @@ from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
 from agent.models.provider import Models
 from benchmarks.standins import serve
-from tests.models.services import ANSWER, KEY, SERVICES, StandIn, chat_completions, point_at
+from tests.models.services import ANSWER, KEY, SERVICES, StandIn, chat_completions, events, point_at
 from tests.support import failure, write
 
 OPENAI_KEY = "sk-openai-0123456789"
@@ -59,6 +59,14 @@ def test_an_error_is_read_and_the_run_resumes(name, provider, cli):
     failed = cli("ask", "-m", server.model, "6 times 7?")
     assert failed.code == 1 and ": Closed in your region. " in failed.err
     assert cli("resume").out == f"{ANSWER}\n"
+
+
+def test_a_prompt_that_gemini_blocks_is_not_sent_again(provider, cli):
+    server = provider("gemini")
+    blocked = events([(None, json.dumps({"promptFeedback": {"blockReason": "OTHER"}}))])
+    server.service = replace(server.service, reply=lambda request, calls: blocked)
+    done = cli("ask", "-m", server.model, "Hello")
+    assert (done.code, len(server.requests)) == (1, 1) and "content filter" in done.err
 
 
 @pytest.mark.parametrize("name", [name for name in SERVICES if name != "ollama"])

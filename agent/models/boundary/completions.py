@@ -11,8 +11,12 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import Field
 
+from agent.config.secrets import redact
+from agent.core.errors import AccessDenied
 from agent.messages.transcript import SEND_BACK
+from agent.models.boundary.error_bodies import message_in
 from agent.models.boundary.faults import is_refusal
+from agent.text.strings import one_line
 
 Json = dict[str, Any]
 # The fields of a message or a call that hold its reasoning. Many servers refuse a call that comes back without them.
@@ -93,6 +97,11 @@ class CompatibleChat(ChatOpenAI):
         return made
 
     def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
+        if isinstance(response, str):  # a gateway's sign-in page, or the server's own web page
+            said = one_line(redact(message_in(response)), 200).rstrip(".") or "nothing"
+            raise AccessDenied(
+                f"The server sent no model's reply, but: {said}. Check the URL, which for most servers ends in /v1."
+            )
         body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
         if not (isinstance(body, dict) and body.get("choices")):
             return super()._create_chat_result(response, generation_info)

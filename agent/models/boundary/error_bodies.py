@@ -39,7 +39,7 @@ def read_failure(error: BaseException) -> Failure:
     if status is None and isinstance(body, dict) and str(body.get("code")).isdigit():  # inside a stream
         status = int(body["code"]) if 400 <= int(body["code"]) < 600 else None
     wait = _wait_in_headers(getattr(response, "headers", None) or {})
-    message = _message_in(body) or _message_in(next(iter(error.args), None)) or str(error)
+    message = message_in(body) or message_in(next(iter(error.args), None)) or str(error)
     return Failure(status, message, evidence, _wait_in_words(evidence) if wait is None else wait)
 
 
@@ -49,13 +49,13 @@ def _status_of(error: BaseException) -> int | None:
     return next((value for value in values if isinstance(value, int) and 400 <= value < 600), None)
 
 
-def _message_in(body: Any) -> str:
+def message_in(body: Any) -> str:
     if isinstance(body, list):
-        return "; ".join(filter(None, map(_message_in, body[:3])))
+        return "; ".join(filter(None, map(message_in, body[:3])))
     if isinstance(body, dict):
         fields = {str(key).lower(): value for key, value in body.items()}
-        named = (_message_in(fields[key]) for key in _MESSAGE_KEYS if key in fields and _may_say(key, fields[key]))
-        nested = (_message_in(value) for value in fields.values() if isinstance(value, dict | list))
+        named = (message_in(fields[key]) for key in _MESSAGE_KEYS if key in fields and _may_say(key, fields[key]))
+        nested = (message_in(value) for value in fields.values() if isinstance(value, dict | list))
         return next(filter(None, named), "") or next(filter(None, nested), "")
     if not isinstance(body, str):
         return ""
@@ -63,7 +63,7 @@ def _message_in(body: Any) -> str:
         return html.unescape(re.sub(r"(?is)<(script|style)\b.*?</\1>|<[^<>]*>", " ", body[:20_000]))
     if (start := body.find("{")) >= 0:  # a gateway passes on another server's body as text
         with suppress(ValueError, RecursionError):
-            return _message_in(json.JSONDecoder().raw_decode(body, start)[0]) or body
+            return message_in(json.JSONDecoder().raw_decode(body, start)[0]) or body
     return body
 
 

@@ -62,6 +62,11 @@ class SpokenText:
         return "" if any(block.get("index") in self._commentary for block in blocks) else str(chunk.text)
 
 
+def is_blocked(chunk: AIMessage) -> bool:
+    """Gemini has refused the prompt itself. No finish reason follows, so the stream would seem to have broken off."""
+    return bool((chunk.response_metadata.get("prompt_feedback") or {}).get("block_reason"))
+
+
 def _usage(chunks: Sequence[AIMessage], whole: AIMessage) -> UsageMetadata | None:
     """Over Chat Completions a count is the total so far, and some servers send one with every chunk."""
     counts = [chunk.usage_metadata for chunk in chunks if chunk.usage_metadata]
@@ -142,6 +147,8 @@ def _joined_blocks(pieces: list[Any]) -> list[Any]:
 
 def _finish_reason(chunks: Sequence[AIMessage]) -> str:
     """Read chunk by chunk: merging them would join a repeated reason into "lengthlength"."""
+    if any(map(is_blocked, chunks)):
+        return "content_filter"
     keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
     said = {str(chunk.response_metadata.get(key) or "").lower() for chunk in chunks for key in keys}
     said -= {"other"} if said - {"other", ""} else set()  # LangChain's word for one that it doesn't know
