@@ -26,7 +26,7 @@ from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
 from agent.events import Event, Finished, Result
 from agent.loop.delegation import delegate_tool
-from agent.loop.inputs import decisions_in, read_input
+from agent.loop.inputs import decisions_in, read_input, session_in
 from agent.loop.options import RunOptions
 from agent.loop.run import Run, events_of
 from agent.loop.runner import Runner
@@ -190,7 +190,7 @@ class Agent(Runnable[Any, str]):
     def _start(self, given: Any, config: RunnableConfig | None, options: Mapping[str, Any], loop: Any = None) -> Run:
         question, files, history = read_input(given, options.get("chat_history"))
         files += [read_attachment(source, self.settings) for source in as_list(options.get("files") or ())]
-        named = options.get("session_id", (config or {}).get("configurable", {}).get("session_id"))
+        named = options.get("session_id", session_in(config, takes_a_thread=not self.session))
         session = options.get("session") or (self.session if named is None else str(named))
         chosen = replace(self._for(config, options, loop), history=history, files=files)
         if session and not self.settings.user:  # a conversation keeps its user

@@ -209,3 +209,15 @@ def test_a_long_answer_streams_whole_in_few_deltas():
     events = Agent(FakeListChatModel(responses=[words]), []).stream("Go")
     deltas = [event.text for event in events if isinstance(event, AnswerDelta)]
     assert "".join(deltas) == words and len(deltas) < 3000
+
+
+def test_a_thread_is_a_session_except_inside_a_graph(model):
+    from langgraph.graph import START, StateGraph
+
+    agent, thread = Agent(tools=[]), {"configurable": {"thread_id": "t"}}
+    agent.invoke("I am Andrew.", thread)
+    agent.invoke("Who am I?", thread)
+    assert "Andrew" in model.sent()
+    graph = StateGraph(dict).add_node("ask", lambda state, config: {"said": agent.invoke("And now?", config)})
+    graph.add_edge(START, "ask").compile().invoke({}, thread)
+    assert "And now?" in model.sent() and "Andrew" not in model.sent()

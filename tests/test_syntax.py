@@ -20,6 +20,11 @@ from agent.core.errors import UsageError
         (parse_toml, '```toml\nkey = "sk-1"\n```', "Remove the lines of ```"),
         (parse_toml, 'a = 1\nkey =\u3000"sk-1"', "IDEOGRAPHIC SPACE"),
         (parse_toml, 'key = "C:\\work"', "single quotes"),
+        (parse_toml, 'key = "C:\\Users"', "single quotes"),
+        (parse_toml, "steps = １０", "FULLWIDTH DIGIT ONE"),
+        (parse_toml, "system = 日本語で", "Put quotes"),
+        (parse_toml, "debug = True", "lower case"),
+        (parse_toml, 'key = "sk-1”\n', "RIGHT DOUBLE QUOTATION MARK"),
         (parse_toml, 'key = "sk-1', "isn't valid TOML"),
     ],
 )

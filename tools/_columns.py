@@ -8,7 +8,7 @@ _WIDE, _NARROW = "０１２３４５６７８９，．／－−▲△￥：\u00a
 _SIGNS = r"[$¥\\€£円]"
 _CURRENCY = f" ?{_SIGNS} ?"
 _PLAIN = r"[-+]?(0|[1-9]\d*)"  # 007 is a code
-_FRACTION = rf"({_PLAIN}(\.\d+)?|[-+]?\.\d+)([eE][-+]?\d+)?"
+_FRACTION = rf"({_PLAIN}|[-+]?)\.\d+([eE][-+]?\d+)?|{_PLAIN}([eE][-+]\d+)?"  # so is 1E5
 _WITH_POINT = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([, '']\d{3})+)(\.\d+)?"
 _WITH_COMMA = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?"
 _DAYS = (
@@ -45,7 +45,7 @@ class Column:
         self._bare = rf"regexp_replace({amount}, '^\((.*)\)$|^(.+)-$', '-\1\2')"  # as accountants write a loss
 
     def read(self, may_have_decimal_commas: bool) -> Reading:
-        if self._holds("false"):
+        if self._is_empty():
             return Reading(self._name)
         if self._holds(f"lower({self._name}) IN ('true', 'false')"):
             return Reading(f"({self._given})::BOOLEAN")
@@ -75,7 +75,7 @@ class Column:
         return Reading(number, is_number=True, has_decimal_commas=readings[0] == with_comma)
 
     def as_dates(self) -> Reading | None:
-        if self._holds("false") or not (readings := [date for date in self._dates() if self._holds(_is_date(date))]):
+        if self._is_empty() or not (readings := [date for date in self._dates() if self._holds(_is_date(date))]):
             return None
         if readings[1:] and not self._holds(f"{readings[0]} = {readings[1]}"):
             return Reading(self._name, is_ambiguous=True)
@@ -91,10 +91,13 @@ class Column:
             zip(self._connection.sql(f"SELECT {shares} FROM ({sample})").fetchall()[0], conditions, strict=True),
             key=lambda pair: pair[0],
         )
-        return Reading(self._name, misfit=self._misfit(condition) if share > 0.5 else None)
+        return Reading(self._name, misfit=self._misfit(condition) if share >= 0.5 else None)
 
     def _dates(self) -> list[str]:
         return [f"try_strptime({self._text}, {[day + time for time in _TIMES for day in days]})" for days in _ORDERS]
+
+    def _is_empty(self) -> bool:
+        return self._misfit("false") is None
 
     def _holds(self, condition: str) -> bool:
         return self._misfit(condition) is None

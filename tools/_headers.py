@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from statistics import median_high
 
 from ._columns import NO_VALUE
 
 HEADER_WITHIN = 40
+_LONGEST_FORM = 10
 _SEPARATORS = "\t;|,"  # of those that fit as well, the first wins: a comma may be inside each number
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+▲$¥€£( ]*\d[-\d.,/: ]*[%円)]?")  # a year can head a column
 _STARTS_WITH_A_DIGIT = re.compile(r"\W*\d")
@@ -42,19 +43,41 @@ def separator_of(text: str) -> str:
 
 def head_of(rows: Rows) -> Head:
     names, start = _header_and_start(rows)
-    above = " / ".join(filter(None, (" | ".join(filter(None, row)) for row in rows[: start - any(names)])))[:300]
-    if any(names) and _starts_with_units(rows[start:]):
-        units = zip(column_names(names), map(str.strip, rows[start]), strict=False)
-        return Head(names, start + 1, above, {name: unit[:60] for name, unit in units if unit.strip("-")})
-    return Head(names, start, above, {})
+    top, units = start - any(names), {}
+    if any(names) and _starts_with_words_over_figures(rows[start:]):
+        under = rows[start]
+        if any(cell.strip("- ") and not name.strip() for name, cell in zip_longest(names, under, fillvalue="")):
+            names = _joined(names, under)
+        else:
+            written = zip(column_names(names), map(str.strip, under), strict=False)
+            units = {name: unit[:60] for name, unit in written if unit.strip("-")}
+        start += 1
+    elif any(names) and top and _filled(rows[top - 1]) > 1 and _filled(set(names)) < _filled(names):
+        top -= 1  # only the row above tells its names apart
+        names = _joined(rows[top], names)
+    above = " / ".join(filter(None, (" | ".join(filter(None, row)) for row in rows[:top])))
+    return Head(names, start, above[:300], units)
 
 
-def _starts_with_units(rows: Rows) -> bool:
-    """A row with nothing but words over columns of figures. A row of data would have a name or a figure."""
+def _filled(cells: Iterable[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _joined(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    """A header of two rows. An upper cell, merged or not, reaches over the empty ones to its right."""
+    names, group = [], ""
+    for over, under in zip_longest(map(str.strip, upper), map(str.strip, lower), fillvalue=""):
+        group = over or (under and group)
+        names.append("_".join(filter(None, (group, under))))
+    return names
+
+
+def _starts_with_words_over_figures(rows: Rows) -> bool:
+    """As units are. A row of data would have a name or a figure."""
 
     def is_over_figures(column: int) -> bool:
         below = [cell for row in rows[1:] for cell in map(str.strip, row[column : column + 1]) if cell]
-        return sum(bool(_FIGURE.fullmatch(cell)) for cell in below) > len(below) / 2
+        return sum(bool(_STARTS_WITH_A_DIGIT.match(cell)) for cell in below) > len(below) / 2
 
     written = {column: cell.strip() for column, cell in enumerate(rows[0] if rows else []) if cell.strip("- ")}
     return bool(written) and all(
@@ -64,7 +87,7 @@ def _starts_with_units(rows: Rows) -> bool:
 
 
 def _header_and_start(rows: Rows) -> tuple[list[str], int]:
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = list(map(_filled, rows))
     figures = [sum(bool(_FIGURE.fullmatch(cell.strip())) for cell in row) for row in rows]
     usual = median_high([count for count in filled if count])
     wide = [n for n, count in enumerate(filled) if count > max(usual, max(filled) - 1) // 2]
@@ -75,6 +98,11 @@ def _header_and_start(rows: Rows) -> tuple[list[str], int]:
         is_over_names = following in named and any(figures[number:])
         if is_over_names and following and (filled[following] > filled[number] or following > number + 1):
             named.remove(number)
+    # A form's fields, such as its date and author, end at an empty row, above a fuller row of names.
+    for number in named:
+        is_fuller = wide[0] < number <= wide[0] + _LONGEST_FORM and filled[number] > max(filled[:number])
+        if is_fuller and not filled[number - 1] and any(figures[number:]):
+            return list(rows[number]), number + 1
     starts_a_block = [n for n in named if n == wide[0] or n - 1 not in wide or not any(figures[wide[0] : n])]
     if starts_a_block:
         return list(rows[starts_a_block[0]]), starts_a_block[0] + 1

@@ -3,41 +3,52 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
 from ._headers import HEADER_WITHIN
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_FORMULA = re.compile(rb"</(?:\w+:)?f>")
+_AMOUNT = re.compile(r"\W{0,2}\d[\d,. ]*\S{0,2}")
+Row = tuple[int, list[str]]  # with its number, from 1
 
 
 @dataclass(frozen=True)
 class Sheet:
     title: str
-    first_rows: list[list[str]]
-    other_rows: Iterator[list[str]]
-    merged: dict[tuple[int, int], int]  # the row and column of a cell, from 0, and the last row that it covers
+    is_hidden: bool
+    top: list[Row]  # from the first that isn't empty
+    rest: Iterator[Row]
+    merged: dict[tuple[int, int], int]  # by a cell's row and place in it, the last row that it covers
+    merged_amounts: set[int] = field(default_factory=set)  # the places in which `rows_from` has met one
+
+    @property
+    def first_rows(self) -> list[list[str]]:
+        return [cells for _, cells in self.top]
+
+    @property
+    def holds_a_table(self) -> bool:
+        return not self.is_hidden and any(sum(map(bool, cells)) > 1 for cells in self.first_rows)
 
     def rows_from(self, start: int) -> Iterator[list[str]]:
         """A label that is merged over several rows belongs to each. An amount would then count twice."""
         labels: dict[int, tuple[str, int]] = {}
-        for number, row in enumerate(chain(self.first_rows, self.other_rows)):
-            if number < start or not any(row):
-                continue
-            if self.merged:
-                labels = {column: label for column, label in labels.items() if label[1] >= number}
-                for column, cell in enumerate(row):
-                    if (number, column) in self.merged and not isinstance(cell, _Number):
-                        labels[column] = cell, self.merged[number, column]
-                row = row + [""] * (max(labels, default=0) + 1 - len(row))
-                row = [labels[column][0] if column in labels else cell for column, cell in enumerate(row)]
-            yield row
-
-
-class _Number(str):
-    """A cell that the workbook holds as a number."""
+        leftmost = min(place for cells in self.first_rows for place, cell in enumerate(cells) if cell)
+        for number, cells in chain(self.top[start:], self.rest):
+            if self.merged and any(cells):
+                labels = {place: label for place, label in labels.items() if label[1] >= number}
+                for place in (place for place in range(len(cells)) if (number, place) in self.merged):
+                    if place > leftmost and _AMOUNT.fullmatch(cells[place]):  # the leftmost is a year or an id
+                        self.merged_amounts.add(place)
+                    else:
+                        labels[place] = cells[place], self.merged[number, place]
+                padded = cells + [""] * (max(labels, default=0) + 1 - len(cells))
+                yield [labels[place][0] if place in labels else cell for place, cell in enumerate(padded)]
+            else:
+                yield cells
 
 
 @contextmanager
@@ -49,36 +60,47 @@ def sheets_of(path: Path) -> Iterator[list[Sheet]]:
     with next(books) as book, next(books) as as_written:
         sheets = []
         for sheet in book.worksheets:
-            rows = _rows_of(sheet)
-            first = list(islice(rows, HEADER_WITHIN))
-            pairs = zip(first, islice(_rows_of(as_written[sheet.title]), HEADER_WITHIN), strict=True)
-            results = [value for pair in pairs for value, written in zip(*pair, strict=True) if written != value]
-            if results and not any(results):
-                raise ValueError("its formulas have no values. Open and save it in a spreadsheet")
-            if any(map(any, first)):
-                sheets.append(Sheet(sheet.title, first, rows, _merged_in(sheet)))
+            merged, has_formulas = _survey(sheet)
+            if has_formulas:
+                _check_formulas(sheet, as_written[sheet.title])
+            rows = dropwhile(lambda row: not any(row[1]), _rows_of(sheet))
+            if top := list(islice(rows, HEADER_WITHIN)):
+                sheets.append(Sheet(sheet.title, sheet.sheet_state != "visible", top, rows, merged))
         yield sheets
 
 
-def _merged_in(sheet: Any) -> dict[tuple[int, int], int]:
-    """openpyxl lists them only if it loads every cell."""
+def _survey(sheet: Any) -> tuple[dict[tuple[int, int], int], bool]:
+    """Its merged cells, and whether it has formulas. openpyxl tells that only by holding every cell in memory."""
     from openpyxl.utils import range_boundaries
 
-    ranges, tail = set[Any](), b""
+    ranges, has_formulas, tail = set[Any](), False, b""
     with sheet._get_source() as xml:
         while piece := xml.read(2**20):
-            if b"mergeCell" in (text := tail + piece):
-                ranges |= {range_boundaries(found.decode()) for found in _MERGED.findall(text)}
-            tail = text[-100:]
-    return {(top - 1, left - 1): bottom - 1 for left, top, _, bottom in ranges if bottom > top}
+            text = tail + piece
+            ranges |= {range_boundaries(found.decode()) for found in _MERGED.findall(text)}
+            has_formulas, tail = has_formulas or bool(_FORMULA.search(text)), text[-100:]
+    return {(top, left - 1): bottom for left, top, _, bottom in ranges if bottom > top}, has_formulas
 
 
-def _rows_of(sheet: Any) -> Iterator[list[str]]:
+def _check_formulas(values: Any, as_written: Any) -> None:
+    """A program that writes formulas stores no values for them. A spreadsheet does, though some are empty."""
+    first = None
+    for (number, shown), (_, written) in zip(_rows_of(values), _rows_of(as_written), strict=True):
+        results = [value for value, cell in zip(shown, written, strict=True) if value != cell]
+        if any(results):
+            return
+        first = first or (number if results else None)
+    if first:
+        place = f"row {first} of {values.title}"
+        raise ValueError(f"its formulas have no values, from {place}. Open and save it in a spreadsheet")
+
+
+def _rows_of(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs write a wrong size
-    return (list(map(_cell, row)) for row in sheet.iter_rows(values_only=True))
+    return enumerate((list(map(_cell, row)) for row in sheet.iter_rows(values_only=True)), 1)
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, int | float):
-        return _Number(f"{value:.15g}" if isinstance(value, float) else value)
+    if isinstance(value, float):
+        return f"{value:.15g}"
     return "" if value is None else str(value).removesuffix(" 00:00:00")

@@ -10,7 +10,7 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -21,12 +21,22 @@ from agent import Settings, ToolError
 from ._columns import Column, Reading, quoted, read_columns
 from ._headers import HEADER_WITHIN, Head, column_names, head_of, separator_of
 from ._sheets import sheets_of
-from ._totals import Totals, totals_in
+from ._totals import totals_in
 
 _SAMPLE_CHARACTERS = 60
 _SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
 _FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
+_NOT_A_SPACE = re.compile(r"\S")
 _loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something assumed or left out, which both the person and the model are told."""
+
+    kind: str  # an entry of prompts/compute.toml
+    column: str = ""
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,7 @@ class Table:
     columns: list[str]
     count: int
     rows: list[list[str | None]]  # the first two, and the last two
-    ambiguous: list[str] = field(default_factory=list)
-    misfits: dict[str, str] = field(default_factory=dict)  # by column, a value that keeps it as text
-    units: dict[str, str] = field(default_factory=dict)
-    totals: Totals | None = None  # left out, if it is sure
-    has_header: bool = True
-    above: str = ""  # what was left out above its header
+    remarks: Sequence[Remark] = ()
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def _load(versions: tuple[tuple[Path, int, int], ...], encoding: str) -> Databas
                 raise ToolError(f"{path} isn't {encoding.removesuffix('-sig')} text. {advice}") from None
             except Exception as error:  # each library has errors of its own
                 said = str(error).replace(str(loader.scratch), path.name)
-                cause = " ".join(re.split("Possible |Try auto-detecting", said)[0].split())[:300].rstrip(".")
+                cause = " ".join(re.split("Possible |Try |LINE 1:", said)[0].split())[:300].rstrip(".")
                 raise ToolError(f"can't read {path}: {cause}.") from error
             if not found:
                 raise ToolError(f"{path} holds no table." if size else f"{path} is empty.")
@@ -120,7 +125,11 @@ class _Loader:
             return
         self.scratch.write_text(text, "utf-8")
         source = "read_json(?, sample_size = -1, dateformat = 'iso', timestampformat = 'iso')"
-        self.connection.execute(f"CREATE OR REPLACE TEMP TABLE raw AS FROM {source}", [str(self.scratch)])
+        try:
+            self.connection.execute(f"CREATE OR REPLACE TEMP TABLE raw AS FROM {source}", [str(self.scratch)])
+        except Exception:
+            _check_json(text)
+            raise
         readings = {}
         for name, kind, *_ in self.connection.sql("DESCRIBE raw").fetchall():
             column = quoted(name)
@@ -147,11 +156,13 @@ class _Loader:
     def _sheets(self, path: Path) -> Iterator[Table]:
         with sheets_of(path) as sheets:
             # A sheet of notes doesn't take the file's name away from its one table.
-            wide = [sheet for sheet in sheets if any(sum(map(bool, row)) > 1 for row in sheet.first_rows)] or sheets
+            main = [sheet for sheet in sheets if sheet.holds_a_table] or sheets
             for sheet in sheets:
                 head = head_of(sheet.first_rows)
-                name = path.stem if wide == [sheet] else f"{path.stem}_{sheet.title}"
-                yield self._from_rows(name, head, sheet.rows_from(head.length))
+                name = path.stem if main == [sheet] else f"{path.stem}_{sheet.title}"
+                table = self._from_rows(name, head, sheet.rows_from(head.length))
+                merged = [name for place, name in enumerate(column_names(head.names)) if place in sheet.merged_amounts]
+                yield _remarked(table, [Remark("merged_amounts", column) for column in merged])
 
     def _sqlite_tables(self, path: Path) -> Iterator[Table]:
         """Its values have their types already."""
@@ -193,29 +204,34 @@ class _Loader:
             if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall()
         }
         readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
-        totals = totals_in(self.connection, list(names), [each.expression for each in readings if each.is_number])
+        remarks = [Remark("no_header")] * (not any(header)) + [Remark("above", text=head.above)] * bool(head.above)
+        remarks += [Remark("unit", column, unit) for column, unit in head.units.items()]
+        if totals := totals_in(self.connection, [each.expression for each in readings if each.is_number]):
+            remarks.append(Remark("totals_left_out" if totals.is_sure else "totals_kept", text=totals.text))
         if totals and totals.is_sure:
-            self.connection.execute("DELETE FROM raw WHERE rowid = (SELECT max(rowid) FROM raw)")
+            self.connection.execute(f"DELETE FROM raw WHERE rowid = {totals.rowid}")
             readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
-        table = self._from_raw(name, dict(zip(names.values(), readings, strict=True)))
-        return replace(table, has_header=any(header), above=head.above, units=head.units, totals=totals)
+        return _remarked(self._from_raw(name, dict(zip(names.values(), readings, strict=True))), remarks)
 
     def _from_raw(self, name: str, readings: dict[str, Reading]) -> Table:
         columns = ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
         table = self._created(name, f"SELECT {columns} FROM raw", [])
         self.connection.execute("DROP TABLE temp.raw")
-        ambiguous = [column for column, reading in readings.items() if reading.is_ambiguous]
-        misfits = {
-            column: reading.misfit[:_SAMPLE_CHARACTERS] for column, reading in readings.items() if reading.misfit
-        }
-        return replace(table, ambiguous=ambiguous, misfits=misfits)
+        remarks = [
+            Remark(
+                "ambiguous" if reading.is_ambiguous else "misfit", column, (reading.misfit or "")[:_SAMPLE_CHARACTERS]
+            )
+            for column, reading in readings.items()
+            if reading.is_ambiguous or reading.misfit
+        ]
+        return _remarked(table, remarks)
 
     def _created(self, name: str, query: str, values: list[Any]) -> Table:
         name = re.sub(r"\W+", "_", name).strip("_") or "data"
         if self.connection.execute(
             "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)", [name]
         ).fetchall():
-            raise ValueError(f"there is already a table called {name}. Rename one of the files")
+            raise ValueError(f"there is already a table called {name}. Rename a file or a sheet")
         self.connection.execute(f"CREATE TABLE memory.{quoted(name)} AS {query}", values)
         table = self.connection.sql(f"FROM memory.{quoted(name)}")
         [(count,)] = table.aggregate("count(*)").fetchall()
@@ -231,6 +247,20 @@ class _Loader:
         reserved = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category = 'reserved'"
         is_plain = name.isidentifier() and not self.connection.execute(reserved, [name]).fetchall()
         return name if is_plain else quoted(name)
+
+
+def _remarked(table: Table, remarks: list[Remark]) -> Table:
+    return replace(table, remarks=[*remarks, *table.remarks])
+
+
+def _check_json(text: str) -> None:
+    """DuckDB's own message gives the wrong line."""
+    decoder, end = json.JSONDecoder(), 0
+    try:
+        while start := _NOT_A_SPACE.search(text, end):
+            end = decoder.raw_decode(text, start.start())[1]
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {error.lineno} isn't valid JSON at column {error.colno} ({error.msg})") from None
 
 
 def _check_quotes(text: str, separator: str) -> None:

@@ -1,37 +1,74 @@
-"""Knowing a last row of totals by its arithmetic, since its label may be in any language."""
+"""Knowing a row of totals by its arithmetic, since its label may be in any language."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-_BEYOND_CHANCE = 5  # numbers added up; 1, 2, 3 is a sum by chance
+_ROUNDING = 0.002  # as a share; figures in thousands seldom add up exactly
+# A number is the sum of those above it to three digits about once in a thousand. 1, 2, 3 is common.
+_DIGITS_BEYOND_CHANCE = 3
+_FEWEST_SURE_ADDENDS = 3
+_ROWS_LOOKED_AT = 1000  # from the top, for a first subtotal
 
 
 @dataclass(frozen=True)
 class Totals:
-    row: str
+    rowid: int
+    text: str
     is_sure: bool
 
 
-def totals_in(connection: Any, names: list[str], numbers: list[str]) -> Totals | None:
-    """Of the table `raw`. `numbers` are the expressions that read its numeric columns."""
-    [(last,)] = connection.sql("SELECT max(rowid) FROM raw").fetchall()
-    if not (last and numbers):
+@dataclass(frozen=True)
+class _Sum:
+    stated: float
+    actual: float
+    addends: int
+
+    def holds(self, tolerance: float) -> bool:
+        return self.addends > 1 and math.isclose(self.stated, self.actual, rel_tol=tolerance)
+
+
+def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
+    """In the table `raw`. `numbers` are the expressions that read its numeric columns."""
+    if not numbers:
         return None
+    values = [f"nullif({number}, 0)::DOUBLE" for number in numbers]
+    source = f"SELECT rowid, {', '.join(values)} FROM raw WHERE coalesce({', '.join(values)}) IS NOT NULL"
+    top = connection.sql(f"{source} LIMIT {_ROWS_LOOKED_AT}").fetchall()
+    if len(top) < 3:
+        return None
+    [last] = connection.sql(f"{source} ORDER BY rowid DESC LIMIT 1").fetchall()
+    [whole] = connection.sql(f"SELECT {', '.join(f'[sum({v}), count({v})]' for v in values)} FROM raw").fetchall()
 
-    def above(expressions: list[str]) -> Any:
-        return connection.sql(f"SELECT {', '.join(expressions)} FROM raw WHERE rowid < {last}").fetchall()[0]
+    def of_all_others(row: Any) -> list[_Sum]:
+        return [
+            _Sum(cell, total - cell, count - 1) for cell, (total, count) in zip(row[1:], whole, strict=True) if cell
+        ]
 
-    row = connection.sql(f"SELECT {', '.join(names + numbers)} FROM raw WHERE rowid = {last}").fetchall()[0]
-    cells, stated = row[: len(names)], dict(zip(numbers, row[len(names) :], strict=True))
-    telling, matches = 0, []
-    for number in filter(stated.get, numbers):
-        total, largest, count = above([f"sum({number})", f"max(abs({number}))", f"count(nullif({number}, 0))"])
-        matches.append(count > 1 and math.isclose(stated[number], total))  # a column of rates holds no sum
-        if matches[-1] and abs(total) > largest:  # gains and losses often add up to one of themselves
-            telling += count
-    is_all_sums = bool(matches) and all(matches)
-    is_always_filled = above([f"count({name}) = count(*)" for name in names])
-    has_a_gap = any(filled and cell is None for filled, cell in zip(is_always_filled, cells, strict=True))
-    is_sure = telling >= _BEYOND_CHANCE or (has_a_gap and is_all_sums)
-    return Totals(" | ".join(filter(None, cells)), is_sure) if is_sure or is_all_sums else None
+    def found(row: Any, is_sure: bool = False) -> Totals:
+        [cells] = connection.sql(f"FROM raw WHERE rowid = {row[0]}").fetchall()
+        return Totals(row[0], " | ".join(filter(None, cells))[:300], is_sure)
+
+    sums = of_all_others(last)
+    if all(each.holds(1e-9) for each in sums):
+        return found(last, _is_beyond_chance(sums) and min(each.addends for each in sums) >= _FEWEST_SURE_ADDENDS)
+    others = [(last, sums), (top[0], of_all_others(top[0])), *_with_sums_above(top)]
+    return next((found(row) for row, sums in others if _is_beyond_chance(sums)), None)
+
+
+def _is_beyond_chance(sums: list[_Sum]) -> bool:
+    """Up to half of the columns may hold no sum, as one of rates doesn't."""
+    holding = [each for each in sums if each.holds(_ROUNDING)]
+    digits = sum(len(f"{abs(each.stated):.9e}".partition("e")[0].replace(".", "").rstrip("0")) for each in holding)
+    return 2 * len(holding) >= len(sums) and digits >= _DIGITS_BEYOND_CHANCE
+
+
+def _with_sums_above(rows: list[Any]) -> Iterator[tuple[Any, list[_Sum]]]:
+    totals, counts = [0.0] * (len(rows[0]) - 1), [0] * (len(rows[0]) - 1)
+    for row in rows:
+        cells = [(column, cell) for column, cell in enumerate(row[1:]) if cell]
+        yield row, [_Sum(cell, totals[column], counts[column]) for column, cell in cells]
+        for column, cell in cells:
+            totals[column] += cell
+            counts[column] += 1

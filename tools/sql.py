@@ -22,25 +22,14 @@ def _without_data(settings: Settings) -> str | None:
 
 def _about_the_tables(settings: Settings) -> str:
     run, tables = context(), database(settings).tables
-    for table in tables:
-        if not table.has_header:
-            run.warn(f"{table.name} seems to have no header, so its columns are numbered.")
-        if table.above:
-            run.warn(f"{table.name}: left out above the table: {table.above}")
-        if table.units:
-            units = ", ".join(f"{column}: {unit}" for column, unit in table.units.items())
-            run.warn(f"{table.name}: the row under the header is taken for units ({units}).")
-        if table.totals and table.totals.is_sure:
-            run.warn(f"{table.name}: the last row holds totals, and is left out: {table.totals.row[:300]}")
-        elif table.totals:
-            run.warn(f"{table.name}: the last row may hold totals. If so, remove it, or sums will count twice.")
-        for column, value in table.misfits.items():
-            run.warn(f"{table.name}.{column} is kept as text, because of the value {value!r}.")
-        for column in table.ambiguous:
-            run.warn(
-                f"{table.name}.{column} is kept as text, since it can be read in two ways, as 01/02/2024 and 1,234 can."
-            )
-    return run.prompt("compute.tables", tables=tables)
+    said = {
+        table.name: [run.prompt(f"compute.{each.kind}", table=table.name, **vars(each)) for each in table.remarks]
+        for table in tables
+    }
+    for remarks in said.values():
+        for remark in remarks:
+            run.warn(remark)
+    return run.prompt("compute.tables", tables=tables, remarks=said)
 
 
 @tool(unavailable=_without_data, describe=_about_the_tables, metadata={"role": "computes", "extra": "data"})

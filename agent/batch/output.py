@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.batch.answering import Outcome
-from agent.batch.questions import JsonRow, QuestionFile, Row, cell_text
+from agent.batch.questions import JsonRow, QuestionFile, Row, cell_text, in_hours
 from agent.config.paths import check_writable, writing
 from agent.core.errors import UsageError
 from agent.text.strings import json_text, shorten
@@ -88,9 +88,8 @@ def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separa
     def text(cell: Any) -> str:
         if isinstance(cell, float) and 0 < cell < 1e-4:
             return f"{Decimal(repr(cell)):f}"
-        if isinstance(cell, timedelta) and cell.days > 0:  # a spreadsheet reads 26:00:00, and not "1 day, 2:00:00"
-            hours, rest = divmod(cell, timedelta(hours=1))
-            return f"{hours}{str(rest).removeprefix('0')}"
+        if isinstance(cell, timedelta) and cell.days > 0:
+            return in_hours(cell)
         cell = "" if cell is None else str(cell)
         return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import islice, tee
 from pathlib import Path
@@ -272,9 +272,17 @@ def cell_text(value: Any) -> str:
         return text.replace(f'"{quotes}', "").replace(f'{quotes}"', "")
     if isinstance(value, datetime):  # a workbook has no plain dates
         return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, timedelta) and value.days > 0:
+        return in_hours(value).removesuffix(":00")
     if isinstance(value, float):  # as a spreadsheet shows it: =1.1*3 is 3.3
         return f"{value:.15g}"
     return "" if value is None else str(value).replace("\r\n", "\n").strip()
+
+
+def in_hours(duration: timedelta) -> str:
+    """A spreadsheet has 26:00:00, and not "1 day, 2:00:00"."""
+    hours, rest = divmod(duration, timedelta(hours=1))
+    return f"{hours}{str(rest).removeprefix('0')}"
 
 
 def _codec(name: str) -> str:

@@ -34,27 +34,34 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
         remedy = ""
         if place := _TOML_PLACE.search(str(error)):
             line = text.split("\n")[int(place[1]) - 1]
-            remedy = _about_what_was_pasted(line[int(place[2]) - 1 :]) or BACKSLASHES * ("\\" in line)
+            remedy = _about_what_was_typed(line[int(place[2]) - 1 :], line)
+        if "'\\'" in str(error) or "hex value" in str(error):
+            remedy = BACKSLASHES
         raise UsageError(f"{source} isn't valid TOML: {error}. {remedy}".strip()) from None
 
 
 def _json_remedy(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 100]
     if "escape" in error.msg:
-        return "Write each backslash of a Windows path twice."
+        return "Write each backslash twice, as in a Windows path or a pattern."
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments."
     if before.endswith(",") and rest.startswith(("}", "]")):
         return "Remove the comma before it."
     if rest.startswith("'"):
         return "JSON has only double quotes."
-    return _about_what_was_pasted(rest)
+    return _about_what_was_typed(rest, error.doc.split("\n")[error.lineno - 1])
 
 
-def _about_what_was_pasted(rest: str) -> str:
+def _about_what_was_typed(rest: str, line: str) -> str:
     """The text itself isn't shown, since it may hold a key."""
+    letter = rest[:1]
     if rest.startswith("```"):
         return "Remove the lines of ``` around it."
-    if not (letter := rest[:1]).isascii() and not letter.isalnum():
-        return f"The character there is {unicodedata.name(letter, ascii(letter))}. Type it again in ASCII."
-    return ""
+    if rest.startswith(("True", "False")):
+        return "Write true and false in lower case."
+    if line.count('"') % 2 and "”" in line:
+        letter = "”"
+    elif letter.isalpha():
+        return "Put quotes around a text."
+    return "" if letter.isascii() else f"Type the {unicodedata.name(letter, ascii(letter))} there again in ASCII."

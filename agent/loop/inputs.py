@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue
+from langchain_core.runnables import RunnableConfig
 
 from agent.core.errors import UsageError
 from agent.events import PendingCall
@@ -81,3 +82,10 @@ def _converted(value: Any, name: str) -> list[BaseMessage]:
     except (ValueError, TypeError, KeyError, NotImplementedError) as error:
         cause = one_line(str(error).partition("For troubleshooting")[0], 200)
         raise UsageError(f"{name} must be a list of messages: {cause}") from None
+
+
+def session_in(config: RunnableConfig | None, takes_a_thread: bool) -> object:
+    """Inside a LangGraph graph, `thread_id` is that graph's, and several agents may be given the same one."""
+    given = (config or {}).get("configurable", {})
+    is_ours = takes_a_thread and "checkpoint_ns" not in given
+    return given.get("session_id", given.get("thread_id") if is_ours else None)

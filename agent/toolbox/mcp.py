@@ -94,7 +94,7 @@ def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
             stored = settings.secrets.get(variable[1])
             if not (value := os.environ.get(variable[1]) or (stored and stored.get_secret_value())):
                 raise UsageError(f"{variable[1]} is neither in the environment nor under [secrets]")
-            keep_if_secret(f"{place} {variable[1]}", str(value))
+            keep_if_secret(f"{place} {variable[1]} {variable.string[: variable.start()][-20:]}", str(value))
             return str(value)
 
         return _VARIABLE.sub(value_of, str(text))

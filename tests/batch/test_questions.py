@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import openpyxl
 import pytest
 
@@ -71,3 +73,7 @@ def test_a_formula_with_no_value_is_named():
     book.save(file)
     with pytest.raises(UsageError, match="row 3"):
         questions_in(file)
+
+
+def test_a_duration_of_over_a_day_is_in_hours():
+    assert [cell_text(timedelta(hours=26, seconds=n)) for n in (0, 5)] == ["26:00", "26:00:05"]

@@ -42,6 +42,21 @@ def test_what_it_prints_is_plain_and_holds_no_key(model, monkeypatch):
     assert "".join(line for line in lines if line not in ours) == "一二三 [hidden]"
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8'); print('all whole', flush=True)",
+        "sys.stdout.close(); print('all whole')",
+        "print('one'); subprocess.run('echo all whole > /dev/stderr', shell=True)",
+        "[sys.stdout.write(letter) for letter in 'all \\x1b[31mwhole\\n']",
+    ],
+)
+def test_its_output_arrives_whole(body, model):
+    model.says(call("act"), "Fine.")
+    done = finish(start("ask", "-q", "-t", acting(body), "Go"))
+    assert "all whole" in done.err.splitlines()
+
+
 def test_its_child_gets_none_of_a_piped_chat(model):
     model.says(call("act"), "Fine.")
     file = acting("return subprocess.run(['cat'], capture_output=True).stdout.decode() + sys.stdin.read()")

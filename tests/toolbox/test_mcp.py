@@ -77,6 +77,14 @@ def test_a_japanese_name_structured_data_audio_and_a_token(model, cli, home, mon
     assert "0123456789" not in done.out + done.err + model.sent() + stored
 
 
+def test_a_short_bearer_token_is_hidden(model, ask, home, monkeypatch):
+    monkeypatch.setenv("SHOP", "plum-1234567")
+    entry = {"command": sys.executable, "args": [SERVER], "env": {"SHOP_NAME": "Bearer ${SHOP}"}}
+    servers(home / "mcp.json", shop=entry)
+    model.says(call("identify", config="a"), "Done.")
+    assert "Bearer [hidden]" in ask("Go")["steps"][0]["observation"]
+
+
 def test_an_entry_chooses_its_tools_and_which_ask_first(model, ask, cli):
     shop = {"command": sys.executable, "args": [SERVER], "tools": ["wipe", "identify"], "confirm": ["identify"]}
     model.says(call("wipe"), call("identify", config="a"), "Done.")

@@ -42,16 +42,20 @@ def test_tables_as_people_save_them(sql, text):
     ("rows", "count", "said"),
     [
         ("A,3,0.1\nB,4,0.2\nC,5,0.4\n合計,12,0.7", 3, "is left out: 合計 | 12 | 0.7"),
-        ("A,3,0.1\nB,4,0.2\n,,0.3", 2, "is left out"),
-        ("A,3,1\nB,4,2\nC,1,1\nD,1,4\nE,1,2\nAll,10,2", 5, "is left out"),
+        ("A,,1200\nB,,800\nC,,650\n合計,,2650\n※税抜き,,", 4, "is left out: 合計"),
+        ("A,,5000\nB,,5000\n,,10000", 3, "may hold totals"),
         ("A,1,0.1\nB,2,0.2\nC,3,0.3", 3, "may hold totals"),
+        ("A,310,1\nB,42,2\nC,100,1\nAll,452,1.5", 4, "are left out: All"),
+        ("A,,100.1\nB,,200.1\nC,,36.1\n計,,336.4", 4, "are left out: 計"),
+        ("全国,,2650\nA,,1200\nB,,800\nC,,650", 4, "are left out: 全国"),
+        ("A,,1210\nB,,800\n小計,,2010\n税,,201\n合計,,2211", 5, "are left out: 小計"),
+        ("A,1,80\nB,1,72\nC,1,65\nD,1,90\nE,1,55\nF,5,88", 6, None),
         ("A,1,7\nB,-1,7\nC,1,7\nD,-1,7\nE,1,7\nF,1,7", 6, None),
-        ("A,3,0.1\nB,4,0.2\nC,7,5", 3, None),
+        ("A,1,2\nB,2,2\nC,3,4\nD,4,9", 4, None),
         ("A,3,1\nB,0,0\nC,3,", 3, None),
-        ("A,3,0.1\nB,4,0.2\nC,0,", 3, None),
     ],
 )
-def test_a_last_row_of_totals_is_left_out_unless_it_may_be_chance(rows, count, said, sql):
+def test_a_row_of_totals_is_named_and_left_out_only_when_sure(rows, count, said, sql):
     done = sql("SELECT count(*) AS n FROM t", write("t.csv", f"shop,units,amount\n{rows}\n"))
     assert done.out == f"n\n{count}\n" and (said in done.err if said else not done.err)
 
@@ -135,18 +139,21 @@ def test_sql_says_what_is_left_and_obeys_the_timeout(sql):
             "day | n\n2026-01-02 | 5",
             "Account | 12345 / Period",
         ),
-        (",2025,,2026,\nshop,H1,H2,H1,H2\nA,1,2,3,4\n", "shop | H1 | H2 | H1_2 | H2_2\nA", "2025 | 2026"),
+        (",2025,,2026,\nshop,H1,H2,H1,H2\nA,1,2,3,4\n", "shop | 2025_H1 | 2025_H2 | 2026_H1 | 2026_H2\nA", ""),
+        ("店,売上,\n,上期,下期\nA,1,20\nB,4,5\n", "店 | 売上_上期 | 売上_下期\nA | 1 | 20", ""),
+        ("番号,A-1\n発行,山田\n\n品名,数,金額\nA,2,200\nB,3,150\n", "品名 | 数 | 金額\nA", "番号 | A-1 / 発行"),
+        ("code\n1E5\n2E3\n", "code\n1E5", ""),
         ("shop,1,2,3\nA,70,9,8\nB,6,50,4\n", "shop | 1 | 2 | 3\nA", ""),
         ("name,city\nA,Nara\n\nB,Kobe\n", "name | city\nA | Nara\nB", ""),
         ("n\tx\n1.200\ta\n750\tb\n", "n | x\n1.200", "kept as text"),
         ('n,x\n1.500,"2,5"\n750,"3,25"\n', "n | x\n1.500 | 2.5", "t.n is kept as text"),
-        ("name,n\n,kg\nA,1\nB,5\n", "name | n\nA | 1", "units (n: kg)"),
+        ("name,n\n,kg\nA,1\nB,5\n", "name | n\nA | 1", "its unit: kg"),
         (
             "name,n\nA,about 5\nB,1\nC,5\n",
             "name | n\nA | about 5",
-            "t.n is kept as text, because of the value 'about 5'",
+            't.n is kept as text, because of values such as "about 5"',
         ),
-        ("day,n\n2026-01-02,1\n2026-01-03,5\nSource: ours,\n", "day | n", "because of the value 'Source: ours'"),
+        ("day,n\n2026-01-02,1\n2026-01-03,5\nSource: ours,\n", "day | n", 'because of values such as "Source: ours"'),
         ("n\n$100\n€100\n", "n\n$100", ""),
         ('name,n\nA,1\n"Big,2\nC,3\n', "", "line 3 has a quote"),
     ],
@@ -155,6 +162,7 @@ def test_what_is_guessed_about_a_table_is_said(model, cli, text, expected, said)
     model.says(call("sql", query="FROM t"), lambda request: request["messages"][-1]["content"])
     done = cli("ask", "--data", write("t.csv", text), "Show")
     assert done.out.startswith(expected) and said in done.err
+    assert done.code or said in model.requests[0]["tools"][-1]["function"]["description"]
 
 
 def test_sqlites_values_stay_as_they_are(sql):
@@ -165,23 +173,23 @@ def test_sqlites_values_stay_as_they_are(sql):
 
 def test_formulas_with_no_values_are_refused(sql):
     book = openpyxl.Workbook()
-    for row in (["a", "b"], [1, "=A2*2"]):
+    for row in (["a", "b"], *[[1, 2]] * 50, [1, "=A2*2"]):
         book.active.append(row)
     book.save("t.xlsx")
-    assert "formulas have no values" in sql("FROM t", "t.xlsx").err
+    assert "formulas have no values, from row 52" in sql("FROM t", "t.xlsx").err
 
 
 def test_a_label_merged_over_rows_belongs_to_each_and_a_sheet_of_notes_takes_no_name(sql):
     book = openpyxl.Workbook()
     book.active.append(["Exported today"])
     sheet = book.create_sheet("figures")
-    for row in (["地域", "n", "budget"], ["関東", 1, 50], [None, 4], [None, 2, 7], [None, 9, 1]):
+    for row in (["年度", "n", "budget"], [2025, 1, "¥50"], [None, 4], [None, 2, 7], [None, 9, 1]):
         sheet.append(row)
     sheet.merge_cells("A2:A4")
     sheet.merge_cells("C2:C3")
     book.save("t.xlsx")
-    done = sql("SELECT 地域, sum(n) AS n, sum(budget) AS b FROM t GROUP BY 1 ORDER BY 1", "t.xlsx")
-    assert done.out == "地域 | n | b\n関東 | 7 | 57\nNULL | 9 | 1\n"
+    done = sql("SELECT 年度, sum(n) AS n, sum(budget) AS b FROM t GROUP BY 1 ORDER BY 1", "t.xlsx")
+    assert done.out == "年度 | n | b\n2025 | 7 | 57\nNULL | 9 | 1\n" and "t.budget: a number that is merged" in done.err
     assert "Exported today" in sql("DESCRIBE t_Sheet", "t.xlsx").out
 
 
@@ -202,9 +210,18 @@ def test_records_get_types_and_keep_their_text(sql):
         ("t.xlsx", "", "t.xlsx is empty"),
         ("t.jsonl", "\n", "holds no table"),
         ("t.csv", "a\n1\nb\0\n", "line 3 holds a NUL"),
-        ("t.jsonl", '{"a": 1}\n// note\n', 'Malformed JSON in file "t.jsonl"'),
+        ("t.jsonl", '{"a": 1}\n// note\n', "line 2 isn't valid JSON"),
     ],
 )
 def test_a_refusal_names_the_cause(sql, name, text, cause):
     done = sql("FROM t", write(name, text))
     assert done.code == 2 and cause in done.err
+
+
+def test_a_table_far_down_is_found_and_a_hidden_sheet_takes_no_name(sql):
+    book = openpyxl.Workbook()
+    book.active["B50"], book.active["C50"], book.active["B51"], book.active["C51"] = "a", "b", 1, 2
+    book.create_sheet("old").append(["x", "y"])
+    book["old"].sheet_state = "hidden"
+    book.save("t.xlsx")
+    assert sql("FROM t", "t.xlsx").out == "a | b\n1 | 2\n"

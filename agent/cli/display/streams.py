@@ -9,6 +9,7 @@ import atexit
 import codecs
 import io
 import os
+import re
 import sys
 import threading
 import time
@@ -21,6 +22,7 @@ from agent.text.strings import strip_controls
 
 _RELAY_SECONDS = 0.1
 _PIECE_BYTES = 2**20
+_UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*)?\Z")
 _own: dict[str, TextIO] = {}  # empty unless this process is the command
 _relays: list["_Relay"] = []
 _writing = threading.RLock()
@@ -88,6 +90,9 @@ class _Unbuffered(io.FileIO):
             relay.pass_on()
         return written
 
+    def close(self) -> None:
+        """Later tools need it. A wrapper that a tool puts around it closes it, once that is dropped."""
+
 
 class _Relay:
     def __init__(self) -> None:
@@ -95,7 +100,8 @@ class _Relay:
 
         self._file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._read, self._held, self._is_within_a_line = 0, "", False
+        self._read, self._last_read = 0, b""
+        self._held, self._is_within_a_line = "", False
         for descriptor in (1, 2):
             os.dup2(self._file.fileno(), descriptor)
         sys.stdout, sys.stderr = (
@@ -108,16 +114,20 @@ class _Relay:
     def pass_on(self, ends_the_line: bool = False) -> None:
         with _writing, suppress(OSError, ValueError):  # a stream has been closed
             size = os.fstat(self._file.fileno()).st_size
-            self._read = min(self._read, size)  # `> /dev/stderr` empties it
-            while self._read < size and (piece := self._piece()):
-                self._read += len(piece)
-                text = plain(self._held + self._decode(piece))
-                self._held = unfinished_secret(text)
-                self._write(text.removesuffix(self._held))
+            if self._bytes_at(self._read - len(self._last_read), len(self._last_read)) != self._last_read:
+                self._read, self._last_read = 0, b""  # `> /dev/stderr` has emptied it
+            while self._read < size and (piece := self._bytes_at(self._read, _PIECE_BYTES)):
+                self._read, self._last_read = self._read + len(piece), (self._last_read + piece[-100:])[-100:]
+                raw = self._held + self._decode(piece)
+                escape = "".join(_UNFINISHED_ESCAPE.findall(raw[-100:]))
+                text = plain(raw.removesuffix(escape))
+                secret = unfinished_secret(text)
+                self._held = secret + escape
+                self._write(text.removesuffix(secret))
             if ends_the_line and self._is_within_a_line:
                 self._write("\n")
             if _PIECE_BYTES < self._read == os.fstat(self._file.fileno()).st_size:
-                self._read = self._file.truncate(0)
+                self._read, self._last_read = self._file.truncate(0), b""
 
     def _write(self, text: str) -> None:
         if text:
@@ -128,13 +138,13 @@ class _Relay:
         with suppress(ValueError):
             cast(TextIO, sys.__stdout__).flush()
         self.pass_on()
-        print(self._held, end="", file=stderr(), flush=True)
+        print(plain(self._held), end="", file=stderr(), flush=True)
 
-    def _piece(self) -> bytes:
+    def _bytes_at(self, start: int, count: int) -> bytes:
         if hasattr(os, "pread"):  # a writer moves the position that it shares with us
-            return os.pread(self._file.fileno(), _PIECE_BYTES, self._read)
-        self._file.seek(self._read)
-        return self._file.read(_PIECE_BYTES)
+            return os.pread(self._file.fileno(), count, start)
+        self._file.seek(start)
+        return self._file.read(count)
 
     def _keep_passing_on(self) -> None:
         while True:
