@@ -16,9 +16,11 @@ OTHERS = {"initializer_range": 0.1, "max_position_embeddings": 16384, "pad_token
 PLAIN_TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}<end>{% endfor %}assistant: "
 _WINDOW = {"sliding_window": 32, "layer_types": ["sliding_attention", "full_attention"]}
 _LINEAR = {"linear_key_head_dim": 16, "linear_value_head_dim": 16, "linear_num_key_heads": 2}
+_MAMBA = {"mamba_n_heads": 8, "mamba_d_head": 16, "mamba_d_state": 8, "mamba_chunk_size": 16}
 _LONG_ROPE = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
 # What makes each of them differ from Llama, at a size at which tests reach it.
 ARCHITECTURES = {
+    "falcon_h1": _MAMBA | {"mamba_d_ssm": 128},
     "gemma2": _WINDOW,
     "gemma3_text": _WINDOW,
     "gemma4_text": {
@@ -32,9 +34,11 @@ ARCHITECTURES = {
     },
     "gpt2": {},
     "gpt_neox": {},
+    "granitemoehybrid": _MAMBA | {"layer_types": ["mamba", "attention"], "num_local_experts": 2},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1, "use_mamba_kernels": False},
     "lfm2": {"layer_types": ["conv", "full_attention"]},
     "llama": {},
+    "mamba2": {"num_heads": 8, "n_groups": 1, "state_size": 8, "chunk_size": 16},
     "mistral": {"sliding_window": 32},
     "phi3": {"rope_parameters": _LONG_ROPE, "original_max_position_embeddings": 56},
     "qwen2": _WINDOW | {"use_sliding_window": True},
