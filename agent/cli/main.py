@@ -98,6 +98,7 @@ def _put_off_collecting() -> None:
     """Imports make 450,000 long-lived objects, and collecting among them takes a third of the start."""
 
     def collect_as_usual(phase: str, details: object) -> None:
+        gc.freeze()  # or each full collection walks them again
         gc.set_threshold(50_000)
         gc.callbacks.remove(collect_as_usual)
 
