@@ -21,12 +21,11 @@ from agent import Settings, ToolError
 from ._columns import Column, Reading, quoted, read_columns
 from ._headers import HEADER_WITHIN, Head, column_names, head_of, separator_of
 from ._sheets import sheets_of
+from ._table_text import check_json, check_quotes, text_of
 from ._totals import totals_in
 
 _SAMPLE_CHARACTERS = 60
 _SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
-_FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
-_NOT_A_SPACE = re.compile(r"\S")
 _loading = threading.Lock()
 
 
@@ -111,24 +110,16 @@ class _Loader:
         else:
             raise ValueError("tables are read from .csv, .tsv, .xlsx, .parquet, .jsonl and .sqlite files")
 
-    def _text_of(self, path: Path) -> str:
-        text = path.read_text(self.encoding)
-        if (place := text.find("\0")) >= 0:
-            line = text.count("\n", 0, place) + 1
-            raise ValueError(f"line {line} holds a NUL character. Remove it, or for UTF-16 give --encoding utf-16")
-        fenced = _FENCED.fullmatch(text)  # as copied from a chat
-        return fenced[1] + fenced[2] if fenced else text
-
     def _records(self, path: Path) -> Iterator[Table]:
         """Text stays text, unless it is dates, or shares its column with numbers."""
-        if not (text := self._text_of(path)).strip():
+        if not (text := text_of(path, self.encoding)).strip():
             return
         self.scratch.write_text(text, "utf-8")
         source = "read_json(?, sample_size = -1, dateformat = 'iso', timestampformat = 'iso')"
         try:
             self.connection.execute(f"CREATE OR REPLACE TEMP TABLE raw AS FROM {source}", [str(self.scratch)])
         except Exception:
-            _check_json(text)
+            check_json(text)
             raise
         readings = {}
         for name, kind, *_ in self.connection.sql("DESCRIBE raw").fetchall():
@@ -140,11 +131,11 @@ class _Loader:
         yield self._from_raw(path.stem, readings)
 
     def _separated(self, path: Path) -> Iterator[Table]:
-        text = self._text_of(path)
+        text = text_of(path, self.encoding)
         separator, file = separator_of(text), io.StringIO(text)
         reader = csv.reader(iter(file.readline, ""), delimiter=separator, skipinitialspace=True)
         if '"' in text:
-            _check_quotes(text, separator)
+            check_quotes(text, separator)
         first = [(row, file.tell()) for row in islice(reader, HEADER_WITHIN)]
         if not any(cell.strip() for row, _ in first for cell in row):
             return
@@ -251,26 +242,6 @@ class _Loader:
 
 def _remarked(table: Table, remarks: list[Remark]) -> Table:
     return replace(table, remarks=[*remarks, *table.remarks])
-
-
-def _check_json(text: str) -> None:
-    """DuckDB's own message gives the wrong line."""
-    decoder, end = json.JSONDecoder(), 0
-    try:
-        while start := _NOT_A_SPACE.search(text, end):
-            end = decoder.raw_decode(text, start.start())[1]
-    except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno} isn't valid JSON at column {error.colno} ({error.msg})") from None
-
-
-def _check_quotes(text: str, separator: str) -> None:
-    """DuckDB would take the rest of the file for one cell."""
-    reader, line = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True), 1
-    try:
-        for _ in reader:
-            line = reader.line_num + 1
-    except csv.Error:
-        raise ValueError(f"line {line} has a quote that isn't closed, or one that isn't written twice") from None
 
 
 def _sqlite_type(source: sqlite3.Connection, table: str, column: str) -> str:
