@@ -12,15 +12,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
+
+from openai import OpenAI
 
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
 from benchmarks import transcripts
-from benchmarks.processes import AGENT, measure
+from benchmarks.processes import AGENT, free_port, measure, running
 
 PROMPT_TOKENS, PASSES = 512, 32
 Rates = tuple[float, float]  # tokens a second: reading a prompt afresh, and then one token a pass
@@ -77,6 +80,25 @@ def at_once(name: str, questions: list[str]) -> None:
     print(f"{name}, four at once: {four[0]:.0f} s beside {one[0]:.0f} s, {ratio}, and {_gigabytes(four)}")
 
 
+def served_at_once(name: str, questions: list[str]) -> None:
+    port = free_port()
+    with running([*AGENT, "serve", "--port", str(port), *_MODEL], port, "/health") as url:
+        client = OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0)
+
+        def ask(question: str) -> None:
+            client.chat.completions.create(model="agent", messages=[{"role": "user", "content": question}])
+
+        def seconds(clients: int) -> float:
+            started = time.perf_counter()
+            with ThreadPoolExecutor(clients) as pool:
+                list(pool.map(ask, questions))
+            return time.perf_counter() - started
+
+        ask("Hi")  # the weights are read by then
+        four, one = seconds(4), seconds(1)
+    print(f"{name}, four clients of serve: {four:.0f} s beside {one:.0f} s, {one / four:.2f} times the throughput")
+
+
 def when_busy(questions: list[str]) -> list[int]:
     """Returns a prompt of theirs."""
     calls, alone = transcripts.record(questions)
@@ -110,6 +132,7 @@ def main() -> None:
     for folder in folders:
         with transcripts.questions_in(folder) as questions:
             at_once(folder.name, questions[:_QUESTIONS_IN_A_BATCH])
+            served_at_once(folder.name, questions[:_QUESTIONS_IN_A_BATCH])
     with transcripts.questions_in(folders[0]) as questions:
         prompt = when_busy(questions[:_QUESTIONS_WHEN_BUSY])
     int4(prompt)
