@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.aside import Aside, Example, clipped, turns_of
 from agent.messages.attachments import attached_to
-from agent.messages.signature import QUERY, READS, Signature
+from agent.messages.signature import ARITHMETIC, QUERY, READS, Signature
 from agent.messages.transcript import is_recalled, question_in, this_run
 from agent.models.grammar import literal
 from agent.react.steps import Tools
@@ -16,6 +16,9 @@ from agent.text.strings import one_line
 _NO_TOOL = "none"
 # A small model leans towards whatever tool it is shown. A tool that is really needed wins by far more than this.
 _HEAD_START = {f" {_NO_TOOL}": 2.0}
+# Asked for a table's total, it leans towards the calculator, and then makes up the numbers.
+_TABLES = "sql"
+_HEAD_START_ON_A_CALCULATOR = {f" {_TABLES}": 2.0}
 _EARLIER_TURNS = 4
 _LONGEST_REQUEST, _LONGEST_QUERY, _LONGEST_DESCRIPTION = 1200, 300, 300
 
@@ -43,7 +46,9 @@ def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
     case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
-    reply = aside.reply("route", write, write(case), grammar=_grammar(tools, reworded), favour=_HEAD_START)
+    are_rivals = _TABLES in tools and any(tool.input_kind == ARITHMETIC for tool in tools.values())
+    favour = _HEAD_START | (_HEAD_START_ON_A_CALCULATOR if are_rivals else {})
+    reply = aside.reply("route", write, write(case), grammar=_grammar(tools, reworded), favour=favour)
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return Route(tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY))
 

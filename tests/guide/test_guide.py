@@ -265,3 +265,10 @@ def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
     assert asked == ["How long is Kokoro?", "https://example.com/kokoro", "How long is Kokoro?"]
     assert "fetch(" not in guided.seen[0]["prompt"]
     assert "Results:\nKokoro: A novel.\nKokoro: It has 110 chapters.\n\n" in guided.seen[1]["prompt"]
+
+
+def test_sql_has_a_head_start_on_the_calculator_alone(guided):
+    replies = SUM, "12345 * 3", NO_TOOL, "37035."
+    guided("What is 12345 times 3?", *replies, tools=(), data=[write("t.csv", "a\n1\n")])
+    first, after_the_sum = (call["favour"] for call in guided.seen if call["favour"])
+    assert " sql" in first and " sql" not in after_the_sum
