@@ -10,6 +10,7 @@ import torch
 from langchain_core.messages import HumanMessage
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from transformers import AutoModelForCausalLM
 
 from agent import Agent
 from agent.core.errors import AgentError, UsageError
@@ -17,7 +18,7 @@ from agent.core.monitor import Monitor
 from agent.models.local import cards
 from agent.models.local.disk import TensorCache
 from agent.models.local.hardware import Hardware, choose_hardware
-from agent.models.local.kernels import Int4, Int8Weights, int8_kernel
+from agent.models.local.kernels import Int4, Int8Weights, Kernel, int8_kernel
 from agent.models.local.quantized import MODEL_TYPES
 from agent.models.local.weights import fingerprint_of, load_network
 from tests.models.support import load, network, saved
@@ -25,6 +26,15 @@ from tests.models.support import load, network, saved
 pytestmark = pytest.mark.skipif(not int8_kernel(), reason="torch has no int8 kernel for this CPU")
 WHOLE = {"byte_fallback": True, "normalization_rule_name": "identity"}
 IDS = torch.arange(40)[None]
+
+
+class Exact(Kernel):
+    @staticmethod
+    def prepare(weight):
+        return {"weight": weight.float()}
+
+    def __call__(self, hidden):
+        return hidden.flatten(0, -2) @ self._tensors["weight"].T
 
 
 def error(rounded, exact):
@@ -46,14 +56,16 @@ def test_a_kernel_survives_an_outlying_channel_and_its_sums_do_not_overflow(kern
     assert error(kernel(kernel.prepare(weight))(hidden), hidden @ weight.T) < tolerance
 
 
+# How much a random network magnifies a rounding differs tenfold between them, and the rounding differs between CPUs.
+@pytest.mark.parametrize(("kernel", "tolerance"), [(Exact, 1e-3), (int8_kernel(), 0.25)])
 @pytest.mark.parametrize("name", sorted(MODEL_TYPES - {"gemma3", "gemma4", "qwen3_5"}))
-def test_each_architecture_that_is_rounded_scores_nearly_as_it_did(name, tmp_path):
-    module = network(name).bfloat16()
-    module.save_pretrained(tmp_path)
-    rounded = opened(tmp_path)
+def test_each_architecture_that_is_rounded_scores_nearly_as_it_did(name, kernel, tolerance, tmp_path, monkeypatch):
+    monkeypatch.setattr("agent.models.local.hardware.int8_kernel", lambda: kernel)
+    network(name).bfloat16().save_pretrained(tmp_path)
+    rounded, exact = opened(tmp_path), AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
     assert not any(isinstance(layer, torch.nn.Linear) for layer in rounded.modules())
     with torch.inference_mode():
-        assert 0 < error(rounded(IDS).logits, module.float()(IDS).logits) < 0.1
+        assert error(rounded(IDS).logits, exact(IDS).logits) < tolerance
 
 
 def test_int4_is_coarser_and_smaller(tmp_path):
