@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +29,17 @@ from tests.models.support import load, network, saved
 pytestmark = pytest.mark.skipif(not int8_kernel(), reason="torch has no int8 kernel for this CPU")
 WHOLE = {"byte_fallback": True, "normalization_rule_name": "identity"}
 IDS = torch.arange(40)[None]
+WITH_AVX2_ALONE = """
+import torch
+torch.cpu.get_capabilities = lambda: {"avx2": True}
+from agent.models.local.kernels import int8_kernel
+torch.manual_seed(0)
+weight = torch.randn(257, 256) + 0.5
+kernel = int8_kernel()(int8_kernel().prepare(weight))
+for tokens in (1, 3, 128):
+    hidden = torch.randn(tokens, 256)
+    assert (kernel(hidden) - hidden @ weight.T).norm() < 0.03 * (hidden @ weight.T).norm()
+"""
 
 
 class Exact(Kernel):
@@ -54,6 +68,13 @@ def test_a_kernel_survives_an_outlying_channel_and_its_sums_do_not_overflow(kern
     weight[3] = 0
     hidden[:, 7] *= outlier
     assert error(kernel(kernel.prepare(weight))(hidden), hidden @ weight.T) < tolerance
+
+
+@pytest.mark.skipif(int8_kernel() is Int8Weights, reason="for x86")
+def test_with_avx2_alone_the_weights_are_arranged_once():
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1"}
+    said = subprocess.check_output([sys.executable, "-c", WITH_AVX2_ALONE], env=environment, text=True)
+    assert (said.count(",reorder,"), said.count(",convolution,jit_uni_int8_1x1:avx2,")) == (1, 3)
 
 
 # How much a random network magnifies a rounding differs tenfold between them, and the rounding differs between CPUs.

@@ -6,16 +6,18 @@ import torch
 from torch import Tensor
 
 from agent.models.local import onednn
-from agent.models.local.rounding import TINY, block_size, rotate, to_int4, to_int8
+from agent.models.local.rounding import ROWS_AT_ONCE, TINY, block_size, rotate, to_int4, to_int8
 
-FORMAT = 3  # part of the cache's key: raise it when a `prepare` changes
+FORMAT = 4  # part of the cache's key: raise it when a `prepare` changes
 Tensors = dict[str, Tensor]
 _CPU = torch.cpu.get_capabilities()
+_HAS_VNNI = _CPU.get("avx512_vnni") or _CPU.get("avx_vnni")
 # Without VNNI, pairs of products are added in 16 bits. At 85 levels few overflow, and little is rounded away.
-_LEVELS = 127 if _CPU.get("avx512_vnni") or _CPU.get("avx_vnni") else 85
+_LEVELS = 127 if _HAS_VNNI else 85
 _ZERO = torch.tensor(_LEVELS + 1.5)  # the cast to a byte drops the fraction, so half a level is added
 NATIVE_BF16 = any(_CPU.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
 _FEW = 20_000  # numbers: for fewer, bf16 takes longer to set up than it saves
+_POINTWISE = [1, 1], [0, 0], [1, 1], 1  # stride, padding, dilation and groups
 
 
 class Kernel:
@@ -58,6 +60,25 @@ class Int8(Kernel):
         return output
 
 
+class Int8Convolution(Int8):
+    """For AVX2 alone, where oneDNN's product rearranges the weights at every call, and its 1x1 convolution doesn't."""
+
+    @staticmethod
+    def prepare(weight: Tensor) -> Tensors:
+        levels, scale = to_int8(weight)
+        packed = torch.ops.onednn.qconv_prepack(levels[..., None, None], scale, 1.0, 0, *_POINTWISE)
+        # Told of the activations' zero, oneDNN would add up the weights again at every call.
+        sums = torch.cat([rows.sum(dim=1) for rows in levels.split(ROWS_AT_ONCE)])
+        return onednn.taken_apart(packed) | {"scale": scale, "offset": -(_LEVELS + 1) * sums * scale}
+
+    def _multiply(self, levels: Tensor, step: float) -> Tensor:
+        picture = levels.to(torch.uint8)[None, None].permute(0, 3, 1, 2)  # one row, with a pixel for each token
+        output: Tensor = torch.ops.onednn.qconv_pointwise.default(
+            picture, 1.0, 0, *self._weight, self._tensors["offset"], *_POINTWISE, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return output[0, :, 0].T.mul_(step)
+
+
 class Int8Weights(Kernel):
     """For ARM, where torch vectorises it. Elsewhere it is slow."""
 
@@ -91,7 +112,9 @@ def int8_kernel() -> type[Kernel] | None:
     """The one that is fast on this CPU, if there is one."""
     if _CPU.get("neon"):
         return Int8Weights
-    return Int8 if _CPU.get("avx2") and torch.backends.mkldnn.is_available() else None
+    if not (_CPU.get("avx2") and torch.backends.mkldnn.is_available()):
+        return None
+    return Int8 if _HAS_VNNI or _CPU.get("avx512_bw") else Int8Convolution
 
 
 def layout() -> str:

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_Pair = ctypes.c_int64 * 2
 _capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
 
 
@@ -26,11 +25,13 @@ def taken_apart(packed: Tensor) -> dict[str, Tensor]:
 def put_together(parts: dict[str, Tensor]) -> Tensor:
     """The result points into `parts`, which the caller must keep."""
     library, handle = _library(), ctypes.c_void_p()
+    shape = parts["shape"].tolist()
+    sizes = ctypes.c_int64 * len(shape)
     failed = library.aoti_torch_create_tensor_from_blob_v2(
         ctypes.c_void_p(parts["data"].data_ptr()),
-        ctypes.c_int64(2),
-        _Pair(*parts["shape"].tolist()),
-        _Pair(1, 0),  # strides, which this layout ignores
+        ctypes.c_int64(len(shape)),
+        sizes(*shape),
+        sizes(),  # strides, which this layout ignores
         ctypes.c_int64(0),
         library.aoti_torch_dtype_int8(),
         library.aoti_torch_device_type_cpu(),

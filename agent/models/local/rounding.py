@@ -14,7 +14,7 @@ from torch import Tensor
 
 TINY = 1e-12  # the least scale, so that zeros can be divided by theirs
 _LARGEST_BLOCK = 128
-_ROWS_AT_ONCE = 256
+ROWS_AT_ONCE = 256
 _INT4_REACHES = (7.5, 8, 8.5, 9, 9.5, 10)  # how many levels from zero a block's extreme value may lie
 
 
@@ -61,7 +61,7 @@ def to_int4(weight: Tensor) -> tuple[Tensor, Tensor]:
 def _in_pieces(weight: Tensor, rounded: Callable[[Tensor], tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
     """All of a large layer in fp32 would take a gigabyte."""
     levels, scales = torch.empty(weight.shape, dtype=torch.int8), []
-    for rows, place in zip(weight.split(_ROWS_AT_ONCE), levels.split(_ROWS_AT_ONCE), strict=True):
+    for rows, place in zip(weight.split(ROWS_AT_ONCE), levels.split(ROWS_AT_ONCE), strict=True):
         place[:], scale = rounded(rotate(rows.float()).div_(block_size(rows.shape[1])))
         scales.append(scale)
     return levels, torch.cat(scales)
