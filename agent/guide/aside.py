@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from agent.config.prompts import Prompts
 from agent.core.errors import UsageError
-from agent.messages.transcript import FIXED, RECALLED, own_words, role_of
+from agent.messages.transcript import ALWAYS, FIXED, IN_A_SET_UP, RECALLED, own_words, role_of
 from agent.text.strings import shorten
 
 Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
@@ -36,9 +36,10 @@ class Aside:
                 fixed += [*write(example), AIMessage(example["reply"])]
             except (KeyError, TypeError) as error:
                 raise UsageError(f"Prompt {name}.toml: an example lacks {error}.") from None
-        prompt = [message.model_copy(update={"additional_kwargs": {FIXED: True}}) for message in fixed]
+        prompt = [message.model_copy(update={"additional_kwargs": {FIXED: ALWAYS}}) for message in fixed]
         if self.system:
-            prompt.append(HumanMessage(self.prompts.render("guide.instructions", system=self.system)))
+            instructions = self.prompts.render("guide.instructions", system=self.system)
+            prompt.append(HumanMessage(instructions, additional_kwargs={FIXED: IN_A_SET_UP}))
         return str(self.ask([*prompt, *case], purpose=name, longest=_LONGEST_REPLY, **options).text)
 
     def earlier(self, turns: Sequence[dict[str, str]]) -> list[BaseMessage]:

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from agent.guide.aside import Aside, Example, clipped, turns_of
 from agent.messages.attachments import attached_to
 from agent.messages.signature import ARITHMETIC, QUERY, READS, Signature
-from agent.messages.transcript import is_recalled, question_in, this_run
+from agent.messages.transcript import FIXED, IN_A_SET_UP, is_recalled, question_in, this_run
 from agent.models.grammar import literal
 from agent.react.steps import Tools
 from agent.text.strings import one_line
@@ -35,8 +35,9 @@ def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
     said = [m for m in messages if is_recalled(m) and _is_spoken(m)][-_EARLIER_TURNS:]
 
     def write(case: Example) -> list[BaseMessage]:
+        offer = aside.prompts.render("route.tools", tools=case["tools"])
         return [
-            HumanMessage(aside.prompts.render("route.tools", tools=case["tools"])),
+            HumanMessage(offer, additional_kwargs={FIXED: IN_A_SET_UP}),
             *aside.earlier(case.get("earlier", [])),
             HumanMessage(aside.prompts.render("route.request", request=case["request"], attached=case.get("attached"))),
         ]

@@ -3,15 +3,14 @@
 from langchain_core.messages import BaseMessage, SystemMessage
 
 from agent.loop.context import RunContext
-from agent.messages.transcript import FIXED
+from agent.messages.transcript import FIXED, IN_A_SET_UP
 
 
 def system_messages(run: RunContext, has_tools: bool) -> list[BaseMessage]:
     system = run.prompts.render("system", system=run.settings.system, has_tools=has_tools, guided=run.is_guided)
     messages: list[BaseMessage] = [SystemMessage(system), context_message(run)]
-    if has_tools:  # only they make this part long enough to be worth keeping on disk
-        for message in messages:
-            message.additional_kwargs[FIXED] = True
+    for message in messages:
+        message.additional_kwargs[FIXED] = IN_A_SET_UP
     return messages
 
 

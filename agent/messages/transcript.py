@@ -14,7 +14,7 @@ from agent.events import Step
 # Keys in a message's `additional_kwargs`. None of them is sent under its own name.
 THOUGHT = "thought"  # the reasoning before an answer
 RECALLED = "recalled"  # the message came from memory, not from this run
-FIXED = "fixed"  # the message is the same in every run, so a local model keeps it on disk
+FIXED = "fixed"  # the message recurs, so a local model keeps it on disk: ALWAYS or IN_A_SET_UP
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 REFUSED = "refused"  # the tool wasn't run
 ATTACHED = "attached"  # files and images, as in attachments.py
@@ -25,6 +25,7 @@ FACTS = "facts"  # the numbers of the remembered facts that the message lists
 MAKER = "maker"  # the model that wrote the reply
 SECONDS, TRACEBACK = "seconds", "traceback"  # of a tool's call
 
+ALWAYS, IN_A_SET_UP = 1, 2
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 # Each step goes over every call so far, and `json.dumps` would build an encoder for each.
 _sorted_json = json.JSONEncoder(sort_keys=True, default=str).encode

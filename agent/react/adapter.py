@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, LimitReached
-from agent.messages.transcript import FIXED, THOUGHT, new_call_id
+from agent.messages.transcript import FIXED, IN_A_SET_UP, THOUGHT, new_call_id
 from agent.models.abilities import Abilities
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import answer_so_far, is_over, parse
@@ -38,7 +38,7 @@ class ReactAdapter:
             return is_over(text, self._tools)
 
         system = self._prompts.render("react_system", system=self._settings.system, tools=list(self._tools.values()))
-        opening = SystemMessage(system, additional_kwargs={FIXED: True})
+        opening = SystemMessage(system, additional_kwargs={FIXED: IN_A_SET_UP})
         prompt = [opening, context, *as_text(messages, self._tools, self._prompts)]
         for _ in range(REPAIRS + 1):
             reply = ask(prompt, watch=watch, grammar=self._grammar(must_answer, must_call))

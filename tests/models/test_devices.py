@@ -77,11 +77,27 @@ def test_drafts_and_a_prefix_from_disk_give_what_generate_gives(name, tmp_path):
     for options in (replace(how, longest=0), how):
         lengths.clear()
         reader = Reader(Network(module, ""), TensorCache(tmp_path, 10**9))
-        reader.start_with(prefix, Monitor())
+        reader.start_with(prompt, [len(prefix)], Monitor())
         reply = islice(decode(partial(reader.logits, monitor=Monitor()), prompt, options), 40)
         assert prompt + list(reply) == generated[0].tolist()
     assert lengths[0] in range(19, 27) and sum(lengths[:2]) < len(prompt)  # the prefix wasn't read again
     assert max(lengths[2:]) > 1  # a draft
+
+
+@pytest.mark.parametrize("name", ["gemma4_text", "qwen3_5_text", "lfm2", "llama", "phi3"])
+def test_each_fixed_part_is_read_once_whatever_follows_it(name, tmp_path):
+    module, lengths, read = network(name), [], []
+    module.register_forward_pre_hook(lambda _, __, named: lengths.append(named["input_ids"].shape[1]), with_kwargs=True)
+    for tools in (100, 101, 100):
+        prompt = [*range(1, 41), *[tools] * 30, 7, 8]  # Phi-3's threshold lies in the second part
+        with torch.inference_mode():
+            afresh = module(input_ids=torch.tensor([prompt])).logits[0, -1:]
+        lengths.clear()
+        reader = Reader(Network(module, ""), TensorCache(tmp_path, 10**9))
+        reader.start_with(prompt, [40, 70], Monitor())
+        assert (reader.logits(prompt, 1, Monitor()) - afresh).norm() < 1e-3 * afresh.norm()
+        read.append(sum(lengths))
+    assert read == ([112, 72, 72] if name == "phi3" else [72, 32, 2])
 
 
 def test_a_network_that_keeps_no_standard_cache_is_refused(tmp_path):

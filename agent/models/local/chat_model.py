@@ -101,9 +101,9 @@ class LocalChatModel(BaseChatModel):
             raise ContextOverflow(f"{len(prompt):,} tokens were sent, and it holds {self.context_window:,}")
         budget = min(budget, room // 2)
         yield _chunk("", read=len(prompt))
-        fixed = self._fixed_part(messages, tools, budget > 0, prompt)
-        with self.readers.lend(options.get("cache", ASIDE), prompt, len(fixed)) as reader, memory_errors():
-            reader.start_with(fixed, monitor)
+        ends = self._ends_of_fixed_parts(messages, tools, budget > 0, prompt)
+        with self.readers.lend(options.get("cache", ASIDE), prompt, max(ends, default=0)) as reader, memory_errors():
+            reader.start_with(prompt, ends, monitor)
             how = Decoding(
                 self.loaded.end_tokens,
                 temperature=options.get("temperature") or 0.0,
@@ -142,12 +142,13 @@ class LocalChatModel(BaseChatModel):
             yield _chunk("", tool_call_chunks=[made])
         yield _chunk("", response_metadata={"normalized_finish_reason": "stop" if writer.is_whole else "length"})
 
-    def _fixed_part(self, messages: list[BaseMessage], tools: Tools, think: bool, prompt: list[int]) -> list[int]:
-        fixed = [message for message in messages if message.additional_kwargs.get(FIXED)]
-        if not fixed:
-            return []
+    def _ends_of_fixed_parts(
+        self, messages: list[BaseMessage], tools: Tools, think: bool, prompt: list[int]
+    ) -> list[int]:
+        counts = {message.additional_kwargs.get(FIXED): count for count, message in enumerate(messages, 1)}
         # Some templates insist on a question.
-        return prompt[: shared_length(prompt, self.template.tokens([*fixed, HumanMessage("\0")], tools, think))]
+        openings = [[*messages[:count], HumanMessage("\0")] for kind, count in counts.items() if kind]
+        return sorted({shared_length(prompt, self.template.tokens(each, tools, think)) for each in openings} - {0})
 
 
 def _callable(tools: Tools, choice: Any) -> tuple[dict[str, dict[str, Any]], bool]:

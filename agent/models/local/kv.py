@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from itertools import product
 from typing import Any
 
 from torch import Tensor
@@ -88,10 +89,11 @@ class KVCache:
             self.cache.layers[n].crop(length - len(self.tokens))
         del self.tokens[length:]
 
-    def saved(self) -> Layers:
+    def saved(self, start: int) -> Layers:
+        """What the tokens from `start` on have added."""
         states: Layers = {}
         for n in self._attention:
-            states[str(n)] = {"keys": self.cache.layers[n].keys, "values": self.cache.layers[n].values}
+            states[str(n)] = {name: getattr(self.cache.layers[n], name)[:, :, start:] for name in ("keys", "values")}
         for n in self._recurrent:
             kinds = {"conv": self.cache.layers[n].conv_states, "recurrent": self.cache.layers[n].recurrent_states}
             states[str(n)] = {f"{kind} {at}": state for kind in kinds for at, state in kinds[kind].items()}
@@ -101,13 +103,13 @@ class KVCache:
             for n, layer in states.items()
         }
 
-    def restore(self, tokens: list[int], saved: Layers, device: Any) -> None:
+    def restore(self, tokens: list[int], parts: list[Layers], device: Any) -> None:
         """Into a cache that is still empty."""
-        for n in self._attention:
+        for saved, n in product(parts, self._attention):
             self.cache.layers[n].update(saved[str(n)]["keys"].to(device), saved[str(n)]["values"].to(device))
         for n in self._recurrent:
             layer = self.cache.layers[n]
-            for name, state in saved[str(n)].items():
+            for name, state in parts[-1][str(n)].items():
                 kind, at = name.split()
                 update = layer.update_conv_state if kind == "conv" else layer.update_recurrent_state
                 update(state.to(device), state_idx=int(at))

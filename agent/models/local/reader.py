@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.events import Progress
 from agent.models.local import threads
-from agent.models.local.disk import TensorCache
+from agent.models.local.disk import Layers, TensorCache
 from agent.models.local.network import Network, Part
 
 # A long prompt is read in pieces, which bounds memory and lets Ctrl-C through.
@@ -65,20 +66,30 @@ class Reader:
         return self._read(tokens, count, monitor)
 
     @torch.inference_mode()
-    def start_with(self, prefix: list[int], monitor: Monitor) -> None:
-        """Hold the fixed part of a prompt, from disk if any process has read it before."""
-        if shared_length(self.kv.tokens, prefix) == len(prefix):
+    def start_with(self, prompt: list[int], ends: list[int], monitor: Monitor) -> None:
+        """Hold the fixed parts of a prompt, each from disk if any process has read it before."""
+        if self._threshold:  # a later part may change how the earlier ones are encoded
+            ends = ends[:1]
+        if not ends or shared_length(self.kv.tokens, prompt) >= ends[-1]:
             return
         # A GPU outruns the disk.
         if self._network.device.type == "cuda" or self._network.longest or not self.kv.can_be_saved:
             return
-        key = hashlib.sha256(f"{self._network.fingerprint} {prefix}".encode()).hexdigest()[:24]
-        if (saved := self._prefixes.get(key)) is None:
-            monitor.emit(Progress("Reading the instructions (once)"))
-            self.logits(prefix, 1, monitor)
-            saved = self._prefixes.put(key, threads.submit(self.kv.saved).result())
+        parts: list[Layers] = []
+        for start, end in pairwise([0, *ends]):
+            key = hashlib.sha256(f"{self._network.fingerprint} {start} {prompt[:end]}".encode()).hexdigest()[:24]
+            if (saved := self._prefixes.get(key)) is None:
+                monitor.emit(Progress("Reading the instructions (once)"))
+                if parts:
+                    self._restore(prompt[:start], parts)
+                self.logits(prompt[:end], 1, monitor)
+                saved = self._prefixes.put(key, threads.submit(partial(self.kv.saved, start)).result())
+            parts.append(saved)
+        self._restore(prompt[: ends[-1]], parts)
+
+    def _restore(self, tokens: list[int], parts: list[Layers]) -> None:
         self.kv = self._network.new_cache()
-        threads.submit(partial(self.kv.restore, prefix, saved, self._network.device)).result()
+        threads.submit(partial(self.kv.restore, tokens, parts, self._network.device)).result()
 
     def _whole_or_singly(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         if len(tokens) - len(self.kv.tokens) > _MOST_READ_AGAIN:
