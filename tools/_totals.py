@@ -1,7 +1,7 @@
 """Knowing a row of totals by its arithmetic, since its label may be in any language."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ _ROUNDING = 0.002  # as a share; figures in thousands seldom add up exactly
 _DIGITS_BEYOND_CHANCE = 3
 _FEWEST_SURE_ADDENDS = 3
 _ROWS_LOOKED_AT = 1000  # from the top, for a first subtotal
+_CLOSING_ROWS = 10  # a total may be followed by an average, a tax and the like
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
     top = connection.sql(f"{source} LIMIT {_ROWS_LOOKED_AT}").fetchall()
     if len(top) < 3:
         return None
-    [last] = connection.sql(f"{source} ORDER BY rowid DESC LIMIT 1").fetchall()
-    [whole] = connection.sql(f"SELECT {', '.join(f'[sum({v}), count({v})]' for v in values)} FROM raw").fetchall()
+    bottom = connection.sql(f"{source} ORDER BY rowid DESC LIMIT {_CLOSING_ROWS}").fetchall()[::-1]
+    adding = f"SELECT {', '.join(f'[coalesce(sum({v}), 0), count({v})]' for v in values)} FROM raw"
+    [whole] = connection.sql(adding).fetchall()
+    [above_bottom] = connection.sql(f"{adding} WHERE rowid < {bottom[0][0]}").fetchall()
 
     def of_all_others(row: Any) -> list[_Sum]:
         return [
@@ -50,10 +53,11 @@ def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
         [cells] = connection.sql(f"FROM raw WHERE rowid = {row[0]}").fetchall()
         return Totals(row[0], " | ".join(filter(None, cells))[:300], is_sure)
 
-    sums = of_all_others(last)
+    sums = of_all_others(last := bottom[-1])
     if all(each.holds(1e-9) for each in sums):
         return found(last, _is_beyond_chance(sums) and min(each.addends for each in sums) >= _FEWEST_SURE_ADDENDS)
-    others = [(last, sums), (top[0], of_all_others(top[0])), *_with_sums_above(top)]
+    others = [(last, sums), (top[0], of_all_others(top[0])), *_with_sums_above(top, [(0, 0)] * len(values))]
+    others += _with_sums_above(bottom, above_bottom)
     return next((found(row) for row, sums in others if _is_beyond_chance(sums)), None)
 
 
@@ -64,8 +68,9 @@ def _is_beyond_chance(sums: list[_Sum]) -> bool:
     return 2 * len(holding) >= len(sums) and digits >= _DIGITS_BEYOND_CHANCE
 
 
-def _with_sums_above(rows: list[Any]) -> Iterator[tuple[Any, list[_Sum]]]:
-    totals, counts = [0.0] * (len(rows[0]) - 1), [0] * (len(rows[0]) - 1)
+def _with_sums_above(rows: list[Any], earlier: Sequence[Any]) -> Iterator[tuple[Any, list[_Sum]]]:
+    """`earlier` has each column's sum and count before these rows."""
+    totals, counts = map(list, zip(*earlier, strict=True))
     for row in rows:
         cells = [(column, cell) for column, cell in enumerate(row[1:]) if cell]
         yield row, [_Sum(cell, totals[column], counts[column]) for column, cell in cells]

@@ -20,6 +20,7 @@ REFUSED = "refused"  # the tool wasn't run
 ATTACHED = "attached"  # files and images, as in attachments.py
 QUESTION = "question"  # the person's own words, where attachments have been written into the text
 SEND_BACK = "send_back"  # a server's own fields, which it wants back with the call
+UNDONE = "undone"  # in an export: the turn is hidden from memory
 FACTS = "facts"  # the numbers of the remembered facts that the message lists
 # Keys in `response_metadata`.
 MAKER = "maker"  # the model that wrote the reply

@@ -72,6 +72,11 @@ def extend_run(connection: sqlite3.Connection, session: int, messages: Sequence[
     return True
 
 
+def hide_run(connection: sqlite3.Connection, run: int) -> None:
+    """From memory, which reads only the positions from 1 on."""
+    connection.execute("UPDATE runs SET position = -number WHERE number = ?", (run,))
+
+
 def _forget_derived(connection: sqlite3.Connection, session: int, position: int) -> None:
     """Whatever was derived from an exchange that has since grown saw only part of it."""
     connection.execute("DELETE FROM derived WHERE session = ? AND position >= ?", (session, position))
@@ -180,14 +185,14 @@ class Runs:
         return self._newest("name = ? AND position > 0", limit, session)[::-1]
 
     def hide(self, run: RunRecord) -> None:
-        """From memory, which reads only the positions from 1 on. It must be its session's last."""
+        """It must be its session's last."""
         with self._database.transaction() as connection:
             session = self._session_of(connection, run)
             if connection.execute(
                 "SELECT 1 FROM runs WHERE session = ? AND position > ?", (session, run.position)
             ).fetchone():
                 raise UsageError("Another process has added a turn to this session meanwhile. Try again.")
-            connection.execute("UPDATE runs SET position = -number WHERE number = ?", (run.number,))
+            hide_run(connection, run.number)
             _forget_derived(connection, session, run.position)
 
     def unfinished(self, limit: int) -> list[RunRecord]:

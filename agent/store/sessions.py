@@ -8,9 +8,10 @@ from itertools import groupby
 from langchain_core.messages import BaseMessage
 
 from agent.core.errors import UsageError
+from agent.messages.transcript import UNDONE
 from agent.store.database import Database
 from agent.store.records import SessionRecord, storable
-from agent.store.runs import ATTENDED, add_run, extend_run, open_session
+from agent.store.runs import ATTENDED, add_run, extend_run, hide_run, open_session
 from agent.text.ranking import terms
 
 LONGEST_NAME = 200
@@ -66,7 +67,9 @@ class Sessions:
                 del exchanges[0]
             for exchange in exchanges:
                 answer = exchange[-1].text if exchange[-1].type == "ai" else None
-                add_run(connection, session, exchange, status="answered", answer=answer and storable(answer))
+                run = add_run(connection, session, exchange, status="answered", answer=answer and storable(answer))
+                if exchange[0].additional_kwargs.get(UNDONE) is True:
+                    hide_run(connection, run)
 
     def remove(self, names: Sequence[str]) -> None:
         with self._database.transaction() as connection:
@@ -79,10 +82,15 @@ class Sessions:
         self._database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def messages(self, name: str) -> list[BaseMessage]:
-        """The whole transcript, with the turns that were undone."""
-        query = f"""SELECT CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
+        """The whole transcript. The turns that were undone are marked."""
+        query = f"""SELECT position < 0, CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
                     WHERE session = {_NUMBER} ORDER BY runs.number, messages.number"""
-        return self._database.messages((body for (body,) in self._database.rows(query, name)), name)
+        messages = []
+        for is_undone, rows in groupby(self._database.rows(query, name), lambda row: row[0]):
+            for message in self._database.messages((row[1] for row in rows), name):
+                message.additional_kwargs |= {UNDONE: True} if is_undone else {}
+                messages.append(message)
+        return messages
 
     def with_attachments(self, name: str) -> list[BaseMessage]:
         query = f"""SELECT CAST(body AS BLOB) FROM messages INDEXED BY messages_with_attachments

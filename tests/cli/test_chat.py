@@ -102,6 +102,18 @@ def test_undo_retry_and_edit_change_memory_and_keep_the_transcript(model, cli):
     assert "One" not in model.sent()
 
 
+def test_an_undone_turn_stays_undone_through_export_and_import(model, cli):
+    model.says(lambda request: "Fine.")
+    cli("chat", "-s", "s", stdin="One\nTwo\n/undo\nThree\n")
+    exported = cli("sessions", "export", "s").out
+    Path("copy.json").write_text(exported)
+    cli("sessions", "import", "copy.json")
+    assert cli("sessions", "export", "copy").out == exported
+    assert "\n(undone) user: Two\n(undone) assistant: Fine.\nuser: Three" in cli("sessions", "show", "copy").out
+    cli("ask", "-s", "copy", "Four")
+    assert [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"] == ["One", "Three", "Four"]
+
+
 def test_changing_the_set_up_in_a_chat(model, cli):
     write("a.txt", "Roof quotes.")
     lines = "/system Be terse.\n/tools add clock\n/tools rm calculator\n/tools add nope\n"

@@ -49,6 +49,7 @@ def test_tables_as_people_save_them(sql, text):
         ("A,,100.1\nB,,200.1\nC,,36.1\n計,,336.4", 4, "are left out: 計"),
         ("全国,,2650\nA,,1200\nB,,800\nC,,650", 4, "are left out: 全国"),
         ("A,,1210\nB,,800\n小計,,2010\n税,,201\n合計,,2211", 5, "are left out: 小計"),
+        pytest.param("A,,123\n" * 1500 + "合計,,184500\n平均,,123", 1502, "are left out: 合計", id="long"),
         ("A,1,80\nB,1,72\nC,1,65\nD,1,90\nE,1,55\nF,5,88", 6, None),
         ("A,1,7\nB,-1,7\nC,1,7\nD,-1,7\nE,1,7\nF,1,7", 6, None),
         ("A,1,2\nB,2,2\nC,3,4\nD,4,9", 4, None),
