@@ -98,6 +98,10 @@ def test_each_fixed_part_is_read_once_whatever_follows_it(name, tmp_path):
         assert (reader.logits(prompt, 1, Monitor()) - afresh).norm() < 1e-3 * afresh.norm()
         read.append(sum(lengths))
     assert read == ([112, 72, 72] if name == "phi3" else [72, 32, 2])
+    lengths.clear()
+    reader.start_with(shorter := [*prompt[:40], 7, 8], [40], Monitor())
+    reader.logits(shorter, 1, Monitor())
+    assert sum(lengths) == (42 if name == "phi3" else 2)
 
 
 def test_a_network_that_keeps_no_standard_cache_is_refused(tmp_path):

@@ -76,13 +76,17 @@ class KVCache:
 
             del self._snapshots[lengths[min(range(2, len(lengths) - 1), key=missed)]]
 
-    def rewind(self, length: int) -> None:
-        """To that length, or as near below it as can be reached."""
+    def nearest(self, length: int) -> int:
+        """The longest that it can be wound back to, up to that length."""
         if length >= len(self.tokens):
+            return len(self.tokens)
+        return max(at for at in self._snapshots if at <= length) if self.is_recurrent else length
+
+    def rewind(self, length: int) -> None:
+        if (length := self.nearest(length)) == len(self.tokens):
             return
         if self.is_recurrent:
             self._snapshots = {at: layers for at, layers in self._snapshots.items() if at <= length}
-            length = max(self._snapshots)
             for n, layer in self._snapshots[length].items():
                 self.cache.layers[n] = deepcopy(layer)
         for n in self._attention:

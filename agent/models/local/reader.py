@@ -70,7 +70,7 @@ class Reader:
         """Hold the fixed parts of a prompt, each from disk if any process has read it before."""
         if self._threshold:  # a later part may change how the earlier ones are encoded
             ends = ends[:1]
-        if not ends or shared_length(self.kv.tokens, prompt) >= ends[-1]:
+        if not ends or self.kv.nearest(shared_length(self.kv.tokens, prompt)) >= ends[-1]:
             return
         # A GPU outruns the disk.
         if self._network.device.type == "cuda" or self._network.longest or not self.kv.can_be_saved:
