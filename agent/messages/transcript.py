@@ -108,6 +108,10 @@ def role_of(message: BaseMessage) -> str:
     return ROLES.get(message.type, message.type)
 
 
+def is_undone(message: BaseMessage) -> bool:
+    return message.additional_kwargs.get(UNDONE) is True
+
+
 def readable(message: BaseMessage) -> str:
     """The message's text, with its tool calls written out."""
     calls = message.tool_calls if isinstance(message, AIMessage) else []

@@ -8,7 +8,7 @@ from itertools import groupby
 from langchain_core.messages import BaseMessage
 
 from agent.core.errors import UsageError
-from agent.messages.transcript import UNDONE
+from agent.messages.transcript import UNDONE, is_undone
 from agent.store.database import Database
 from agent.store.records import SessionRecord, storable
 from agent.store.runs import ATTENDED, add_run, extend_run, hide_run, open_session
@@ -30,6 +30,10 @@ def checked_name(name: str) -> str:
     if not name.strip() or len(name) > LONGEST_NAME or not name.replace("\u3000", " ").isprintable():
         raise UsageError(f"A session's name is 1 to {LONGEST_NAME} characters on one line.")
     return name
+
+
+def _starts_a_turn(message: BaseMessage, after: BaseMessage) -> bool:
+    return is_undone(message) != is_undone(after) or (message.type == "human" and after.type != "system")
 
 
 class Sessions:
@@ -55,7 +59,7 @@ class Sessions:
         """Append messages that no run of ours made: all of them, or none."""
         exchanges: list[list[BaseMessage]] = []
         for message in messages:
-            if not exchanges or (message.type == "human" and exchanges[-1][-1].type != "system"):
+            if not exchanges or _starts_a_turn(message, after=exchanges[-1][-1]):
                 exchanges.append([])
             exchanges[-1].append(message)
         with self._database.transaction() as connection:
@@ -68,7 +72,7 @@ class Sessions:
             for exchange in exchanges:
                 answer = exchange[-1].text if exchange[-1].type == "ai" else None
                 run = add_run(connection, session, exchange, status="answered", answer=answer and storable(answer))
-                if exchange[0].additional_kwargs.get(UNDONE) is True:
+                if is_undone(exchange[0]):
                     hide_run(connection, run)
 
     def remove(self, names: Sequence[str]) -> None:
@@ -86,9 +90,9 @@ class Sessions:
         query = f"""SELECT position < 0, CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
                     WHERE session = {_NUMBER} ORDER BY runs.number, messages.number"""
         messages = []
-        for is_undone, rows in groupby(self._database.rows(query, name), lambda row: row[0]):
+        for is_hidden, rows in groupby(self._database.rows(query, name), lambda row: row[0]):
             for message in self._database.messages((row[1] for row in rows), name):
-                message.additional_kwargs |= {UNDONE: True} if is_undone else {}
+                message.additional_kwargs |= {UNDONE: True} if is_hidden else {}
                 messages.append(message)
         return messages
 

@@ -104,12 +104,14 @@ def test_undo_retry_and_edit_change_memory_and_keep_the_transcript(model, cli):
 
 def test_an_undone_turn_stays_undone_through_export_and_import(model, cli):
     model.says(lambda request: "Fine.")
-    cli("chat", "-s", "s", stdin="One\nTwo\n/undo\nThree\n")
+    Path("s.json").write_text('[{"role": "system", "content": "Be brief.", "undone": false}]')
+    cli("sessions", "import", "s.json")
+    cli("chat", "-s", "s", stdin="Zero\n/undo\nOne\nTwo\n/undo\nThree\n")
     exported = cli("sessions", "export", "s").out
     Path("copy.json").write_text(exported)
     cli("sessions", "import", "copy.json")
     assert cli("sessions", "export", "copy").out == exported
-    assert "\n(undone) user: Two\n(undone) assistant: Fine.\nuser: Three" in cli("sessions", "show", "copy").out
+    assert cli("sessions", "show", "copy").out.startswith("system: Be brief.\n(undone) user: Zero\n")
     cli("ask", "-s", "copy", "Four")
     assert [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"] == ["One", "Three", "Four"]
 

@@ -42,11 +42,11 @@ def list_sessions(limit: int, everything: bool, as_json: bool) -> None:
 @click.argument("name", required=False)
 def show(name: str | None) -> None:
     """Print a conversation, by default the latest."""
-    from agent.messages.transcript import UNDONE, readable, role_of
+    from agent.messages.transcript import is_undone, readable, role_of
 
     store = open_store()
     for message in store.sessions.messages(store.to_continue(name)[0]):
-        say(f"{'(undone) ' * (UNDONE in message.additional_kwargs)}{role_of(message)}: {readable(message)}")
+        say(f"{'(undone) ' * is_undone(message)}{role_of(message)}: {readable(message)}")
 
 
 @sessions.command()
