@@ -40,9 +40,7 @@ def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
     if len(top) < 3:
         return None
     bottom = connection.sql(f"{source} ORDER BY rowid DESC LIMIT {_CLOSING_ROWS}").fetchall()[::-1]
-    adding = f"SELECT {', '.join(f'[coalesce(sum({v}), 0), count({v})]' for v in values)} FROM raw"
-    [whole] = connection.sql(adding).fetchall()
-    [above_bottom] = connection.sql(f"{adding} WHERE rowid < {bottom[0][0]}").fetchall()
+    [whole] = connection.sql(f"SELECT {', '.join(f'[sum({v}), count({v})]' for v in values)} FROM raw").fetchall()
 
     def of_all_others(row: Any) -> list[_Sum]:
         return [
@@ -57,7 +55,7 @@ def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
     if all(each.holds(1e-9) for each in sums):
         return found(last, _is_beyond_chance(sums) and min(each.addends for each in sums) >= _FEWEST_SURE_ADDENDS)
     others = [(last, sums), (top[0], of_all_others(top[0])), *_with_sums_above(top, [(0, 0)] * len(values))]
-    others += _with_sums_above(bottom, above_bottom)
+    others += _with_sums_above(bottom, _without(bottom, whole))
     return next((found(row) for row, sums in others if _is_beyond_chance(sums)), None)
 
 
@@ -66,6 +64,14 @@ def _is_beyond_chance(sums: list[_Sum]) -> bool:
     holding = [each for each in sums if each.holds(_ROUNDING)]
     digits = sum(len(f"{abs(each.stated):.9e}".partition("e")[0].replace(".", "").rstrip("0")) for each in holding)
     return 2 * len(holding) >= len(sums) and digits >= _DIGITS_BEYOND_CHANCE
+
+
+def _without(rows: list[Any], whole: Sequence[Any]) -> list[tuple[float, int]]:
+    """Each column's sum and count, less these rows'."""
+    columns = [[cell for cell in column if cell] for column in zip(*rows, strict=True)][1:]
+    return [
+        ((total or 0) - sum(cells), count - len(cells)) for (total, count), cells in zip(whole, columns, strict=True)
+    ]
 
 
 def _with_sums_above(rows: list[Any], earlier: Sequence[Any]) -> Iterator[tuple[Any, list[_Sum]]]:
