@@ -77,16 +77,17 @@ def test_with_avx2_alone_the_weights_are_arranged_once():
     assert (said.count(",reorder,"), said.count(",convolution,jit_uni_int8_1x1:avx2,")) == (1, 3)
 
 
-# How much a random network magnifies a rounding differs tenfold between them, and the rounding differs between CPUs.
-@pytest.mark.parametrize(("kernel", "tolerance"), [(Exact, 1e-3), (int8_kernel(), 0.25)])
+@pytest.mark.parametrize("kernel", [Exact, int8_kernel()])
 @pytest.mark.parametrize("name", sorted(MODEL_TYPES - {"gemma3", "gemma4", "qwen3_5"}))
-def test_each_architecture_that_is_rounded_scores_nearly_as_it_did(name, kernel, tolerance, tmp_path, monkeypatch):
+def test_each_architecture_that_is_rounded_scores_nearly_as_it_did(name, kernel, tmp_path, monkeypatch):
     monkeypatch.setattr("agent.models.local.hardware.int8_kernel", lambda: kernel)
     network(name).bfloat16().save_pretrained(tmp_path)
     rounded, exact = opened(tmp_path), AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
     assert not any(isinstance(layer, torch.nn.Linear) for layer in rounded.modules())
     with torch.inference_mode():
-        assert error(rounded(IDS).logits, exact(IDS).logits) < tolerance
+        found = error(rounded(IDS).logits, exact(IDS).logits)
+    # A random Gemma 4 magnifies a rounding most: to just over 0.1 on a CPU without VNNI.
+    assert found < 1e-3 if kernel is Exact else 0 < found < (0.15 if name == "gemma4_text" else 0.1)
 
 
 def test_int4_is_coarser_and_smaller(tmp_path):
