@@ -61,7 +61,7 @@ class Int8(Kernel):
 
 
 class Int8Convolution(Int8):
-    """For AVX2 alone, where oneDNN's product rearranges the weights at every call, and its 1x1 convolution doesn't."""
+    """For AVX2 alone, where oneDNN's 1x1 convolution is two to three times as fast as its matrix product."""
 
     @staticmethod
     def prepare(weight: Tensor) -> Tensors:
