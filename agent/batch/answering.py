@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 
+from agent.batch.forgetting import note_shared_queue
 from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Notice, Result
@@ -54,6 +55,9 @@ class Answerer:
     def load_model(self) -> None:
         """Called first, so that no row is tried if it can't be loaded."""
         self._runner.models.backend(self._monitor)
+
+    def note_shared_queue(self, queue: str) -> None:
+        note_shared_queue(self._runner.settings.home, self._new_session(), queue)
 
     def answer(self, question: str) -> Result:
         if self.stopped.is_set():

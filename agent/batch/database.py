@@ -24,6 +24,7 @@ _KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET
 
 class Database(Protocol):
     name: str  # for messages, so with no password
+    is_remote: bool
     config: dict[str, Any]  # for DBOS
 
     def try_lock(self, key: str) -> bool: ...
@@ -47,6 +48,8 @@ def queue_error(place: str, error: BaseException | str) -> AgentError:
 
 
 class _Sqlite:
+    is_remote = False
+
     def __init__(self, file: Path) -> None:
         self._folder = private_folder(file.with_suffix(".locks"))
         self._locks: dict[str, BaseFileLock] = {}
@@ -103,15 +106,17 @@ def _configure(connection: sqlite3.Connection, record: Any) -> None:
 
 
 class _Postgres:
-    name = "Postgres"
+    is_remote = True
 
     def __init__(self, url: str) -> None:
         try:
             self._connection = psycopg.connect(url, autocommit=True, connect_timeout=10)
         except psycopg.ProgrammingError:  # its text would show the password
-            raise queue_error(self.name, "its URL is malformed") from None
+            raise queue_error("Postgres", "its URL is malformed") from None
         except psycopg.Error as error:
-            raise queue_error(self.name, error) from None
+            raise queue_error("Postgres", error) from None
+        server = self._connection.info
+        self.name = f"Postgres ({server.host}:{server.port}/{server.dbname})"
         self._connection.execute(_KEEPALIVE)
         self.config: dict[str, Any] = {"system_database_url": url}
 

@@ -11,6 +11,7 @@ from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
 from agent.batch.database import SQLITE, Database, open_database
 from agent.batch.fingerprint import fingerprint_of, hash_of
+from agent.batch.forgetting import FOLDER, KIND
 from agent.batch.processes import Orders, worker_processes
 from agent.batch.questions import QuestionFile, Row, cell_text
 from agent.batch.queue import Queue
@@ -35,7 +36,7 @@ class Batch:
     ) -> None:
         self._settings, self._questions, self._budget = runner.settings, questions, budget
         self._monitor, self._advance, self._counting = monitor, advance, threading.Lock()
-        self._answerer, self._fingerprint = Answerer(runner, "batch", monitor), fingerprint_of(runner)
+        self._answerer, self._fingerprint = Answerer(runner, KIND, monitor), fingerprint_of(runner)
         self._jobs = jobs
         self._name = hash_of([self._fingerprint, str(questions.full_path)])
         self._in_budget: set[str] = set()
@@ -50,7 +51,7 @@ class Batch:
         """Each row with its outcome, in the file's order."""
         if not workers_only:
             self._answerer.load_model()
-        own_file = f"{SQLITE}{self._settings.home / 'batches' / self._name}.db"
+        own_file = f"{SQLITE}{self._settings.home / FOLDER / self._name}.db"
         with open_database(url or own_file) as database, ExitStack() as stack:
             if not database.try_lock(self._name):
                 raise UsageError("This batch is already running in another process.")

@@ -52,6 +52,8 @@ class SharedQueue(Queue):
     @contextmanager
     def launched(self) -> Iterator[None]:
         self._database.try_lock(self.name)
+        if self._database.is_remote:
+            self._answerer.note_shared_queue(self._database.name)
         with super().launched():
             DBOS.register_queue(self._fingerprint)
             DBOS.register_queue(self.name, polling_interval_sec=_POLL_SECONDS)

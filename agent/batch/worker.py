@@ -8,6 +8,7 @@ from agent.batch.answering import Answerer
 from agent.batch.budget import Budget
 from agent.batch.database import open_database
 from agent.batch.fingerprint import fingerprint_of
+from agent.batch.forgetting import KIND
 from agent.batch.processes import GAVE_UP, read_orders
 from agent.batch.shared_queue import SharedQueue
 from agent.config.settings import Settings
@@ -20,7 +21,7 @@ _IDLE_SECONDS = 3
 
 def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[[], object] | None = None) -> None:
     """`until`, if given, returns when it is time to stop."""
-    answerer = Answerer(runner, "batch", monitor)
+    answerer = Answerer(runner, KIND, monitor)
     answerer.load_model()
     with open_database(url) as database:
         queue = SharedQueue(answerer, fingerprint_of(runner), database, monitor, Budget(runner.settings.max_cost))

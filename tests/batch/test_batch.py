@@ -1,10 +1,6 @@
-import glob
 import json
 import os
-import shutil
 import socket
-import subprocess
-import tempfile
 import threading
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -16,7 +12,6 @@ import pytest
 from dbos import DBOS
 
 from agent.store import Store
-from benchmarks.processes import free_port
 from tests.support import call, echo, failure, finish, rows_of, start, tool_module, wait_until, write
 
 QUESTIONS = [f"q{n}" for n in range(30)]
@@ -24,14 +19,6 @@ QUESTIONS = [f"q{n}" for n in range(30)]
 
 def asked(model):
     return Counter(request["messages"][-1]["content"] for request in model.requests)
-
-
-@pytest.fixture
-def batch(cli):
-    def run(questions, *flags, output="out.csv"):
-        return cli("batch", write("q.txt", "\n".join(questions)), "-o", output, *flags)
-
-    return run
 
 
 def test_a_failed_row_stops_no_other_and_is_tried_again(model, batch):
@@ -120,27 +107,6 @@ def test_killed_it_pays_only_for_the_rows_in_flight(model, batch):
     assert [file.name for file in Path().iterdir()] == ["q.txt"]
     assert batch(QUESTIONS).code == 0 and len(model.requests) == 33
     assert [row["answer"] for row in rows_of("out.csv")] == [f"Re: {question}" for question in QUESTIONS]
-
-
-@pytest.fixture
-def postgres():
-    initdb = shutil.which("initdb") or next(iter(glob.glob("/usr/lib/postgresql/*/bin/initdb")), None)  # noqa: PTH207
-    if not initdb:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Postgres")
-    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [Path(initdb).resolve().with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        port = free_port()
-        run("initdb", "-U", "agent", "-A", "trust", "-E", "UTF8", "--no-sync")
-        run("pg_ctl", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "-l", f"{folder}/log", "start")
-        yield f"postgresql://agent@127.0.0.1:{port}/postgres"
-        run("pg_ctl", "-m", "immediate", "stop")
 
 
 def test_two_workers_share_the_queue_and_one_is_killed(model, postgres, tmp_path):
