@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.language_models import BaseChatModel, ModelProfile
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
@@ -38,6 +38,7 @@ class ScriptedModel(BaseChatModel):
     requests: SkipValidation[list[list[BaseMessage]]] = Field(default_factory=list)
     scratch_home: Path = Field(default_factory=lambda: Path(tempfile.mkdtemp(prefix="agent-test-")))
     profile: ModelProfile | None = ModelProfile(max_input_tokens=128_000)
+    is_free: ClassVar[bool] = True
     _taking: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
     def __init__(self, replies: Sequence[Reply | Callable[[list[BaseMessage]], Reply]] = (), **options: Any) -> None:

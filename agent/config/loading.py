@@ -94,7 +94,7 @@ def load_settings(
     for name in set(_ADDING) & given.keys():  # a flag adds to what an earlier run, or an assistant, brings
         brought = (as_list(source.get(name, [])) for source in (layers.get(KEPT, {}), earlier, assistant, given))
         values[name] = list(dict.fromkeys(item for items in brought for item in items))
-    for name in ("secrets", "aliases"):
+    for name in ("secrets", "aliases", "prices"):
         if all(isinstance(source.get(name), dict) for source in (config, assistant)):
             values[name] = config[name] | assistant[name] | given.get(name, {})
     origins = {name: origin for origin, layer in layers.items() for name in layer}

@@ -14,6 +14,7 @@ class Provider:
     extra: str | None = None
     default_model: str | None = None  # the cheapest of its current generation; taken when its first key is set
     prices: str | None = None  # its name in genai-prices, if the URL may not tell
+    is_free: bool = False
     usual_window: int | None = None  # for a model that nothing is known of
     name_hint: str = "NAME"
 
@@ -71,7 +72,7 @@ PROVIDERS = {
     "groq": Provider(url="https://api.groq.com/openai/v1", keys=("GROQ_API_KEY",), prices="groq"),
     "openrouter": Provider(url="https://openrouter.ai/api/v1", keys=("OPENROUTER_API_KEY",), prices="openrouter"),
     "deepseek": Provider("deepseek", "https://api.deepseek.com", keys=("DEEPSEEK_API_KEY",), prices="deepseek"),
-    "hf": Provider("hf", needs_key=False, extra="local", name_hint="REPO_OR_FOLDER"),
+    "hf": Provider("hf", needs_key=False, extra="local", is_free=True, name_hint="REPO_OR_FOLDER"),
 }
 EMBEDDING_PROVIDERS = {name: PROVIDERS[name] for name in ("openai", "hf")}
 LOCAL_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, SecretStr
 
 from agent.config.choices import MemoryKind
 from agent.config.paths import default_home
@@ -37,6 +37,7 @@ _NOT_STORED = {
     "debug",
     "providers",
     "aliases",
+    "prices",
 }
 _BOOKKEEPING = {"home", "origins", "warnings", "provider_keys", "provider_addresses"}
 
@@ -99,6 +100,7 @@ class Settings(BaseModel):
     model: str = LOCAL_MODEL
     fallback: str | None = None
     aliases: dict[str, str] = {}
+    prices: dict[str, tuple[NonNegativeFloat, NonNegativeFloat]] = {}  # dollars per million tokens, in and out
     providers: dict[str, OwnProvider] = {}
     base_url: Url | None = None
     openai_api_key: Key = None

@@ -7,7 +7,7 @@ from agent.config.loading import load_settings
 from agent.config.settings import FROM_ASSISTANT, Settings
 
 _OF_THE_MODEL = (
-    "model", "fallback", "base_url", "openai_api_key", "provider_keys", "provider_addresses", "providers",
+    "model", "fallback", "base_url", "openai_api_key", "provider_keys", "provider_addresses", "providers", "prices",
     "context_window", "device", "quantize", "compile",
 )  # fmt: skip
 _OF_THE_HOST = ("yes", "allow", "user", "show_prompt", "debug")

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import InitVar, dataclass, field, replace
-from typing import Any
 
 from langchain_core.messages import BaseMessage
 
@@ -16,9 +15,10 @@ from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
 from agent.loop.options import RunOptions
+from agent.loop.steps import Steps
 from agent.loop.tracing import Trace, trace_of
 from agent.messages.citations import numbered_sources
-from agent.messages.transcript import FACTS, is_recalled, readable, role_of
+from agent.messages.transcript import FACTS, is_recalled, readable, role_of, turns_in
 from agent.models.backend import Backend
 from agent.models.meter import Meter
 from agent.models.provider import Models
@@ -56,8 +56,12 @@ class RunContext(Monitor):
 
     def __post_init__(self, new_executor: Callable[..., Executor], listener: Callable[[Event], None]) -> None:
         super().__init__(listener)
-        self._meter = Meter(self.store.runs.usage(self.record))
-        self._transcript = self.store.runs.messages(self.record)
+        runs, parent = self.store.runs, self.options.parent
+        self._transcript = runs.messages(self.record)
+        used = runs.usage(self.record)
+        spent, taken = (runs.spent(self.record), self._steps_so_far()) if used.model_calls else (0.0, 0)
+        self._meter: Meter = Meter(self.settings.max_cost, used, spent, parent._meter if parent else None)
+        self.steps: Steps = Steps(self.settings.max_steps, taken, parent.steps if parent else None)
         self._writing = threading.Lock()
         self._started: float | None = None
         self._stopped_at, self._waits = 0.0, 0
@@ -86,8 +90,6 @@ class RunContext(Monitor):
         self.model = RunModel(
             backend=backend, settings=self.settings, monitor=self, meter=self._meter, record=self._record_call
         )
-        if parent := self.options.parent:
-            self.model.check_above = parent.model.check_cost
         abilities = backend.abilities
         setup = Setup(
             tools=self.tools.definitions(),
@@ -151,6 +153,11 @@ class RunContext(Monitor):
     def seconds_left(self) -> float:
         return (self.settings.timeout or math.inf) - self._seconds()
 
+    def _steps_so_far(self) -> int:
+        sessions = self.store.sessions
+        delegated = map(sessions.messages, sessions.of_delegates([self.record.id]))
+        return sum(map(turns_in, [self._transcript, *delegated]))
+
     def _seconds(self) -> float:
         if self._started is None:
             return 0.0
@@ -172,12 +179,10 @@ class RunContext(Monitor):
             self.record, StoredCall(call.purpose, texts, call.reply, call.seconds, call.cost, others, facts)
         )
         self.trace.model_call(call)
-        self._count_above(call)
+        self._record_above(call)
 
-    def _count_above(self, call: CallRecord) -> None:
+    def _record_above(self, call: CallRecord) -> None:
         if parent := self.options.parent:
-            usage: Any = call.reply.usage_metadata
-            parent._meter.add(usage["input_tokens"], usage["output_tokens"], call.cost)
             stored = StoredCall(f"delegate's run {self.record.id}", [], call.reply, call.seconds, call.cost)
             parent.store.runs.record_call(parent.record, stored)
-            parent._count_above(call)
+            parent._record_above(call)

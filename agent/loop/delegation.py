@@ -24,6 +24,8 @@ from agent.toolbox.toolset import Toolset
 if TYPE_CHECKING:
     from agent.loop.runner import Runner
 
+RUNNER = "runner"  # in the tool's metadata: what gives the delegate's runner
+
 
 def delegate_tool(name: str, description: str, runner: Callable[[], "Runner"], options: RunOptions) -> BaseTool:
     def ask(question: str) -> str:
@@ -45,7 +47,7 @@ def delegate_tool(name: str, description: str, runner: Callable[[], "Runner"], o
             raise ToolError("\n".join(filter(None, [result.answer, result.error])))
         return result.answer or ""
 
-    about = {"timeout": math.inf, "role": COMPUTES}  # its own limits, and its parent's, end it
+    about = {"timeout": math.inf, "role": COMPUTES, RUNNER: runner}  # its own limits, and its parent's, end it
     return StructuredTool.from_function(ask, name=name, description=description, metadata=about)
 
 
@@ -60,7 +62,6 @@ def _started(runner: "Runner", name: str, question: str, options: RunOptions, pa
         "user": parent.settings.user if parent.facts else NOBODY,
         "yes": parent.settings.yes or runner.settings.yes,
         "allow": [*parent.settings.allow, *runner.settings.allow],
-        "max_steps": min(parent.settings.max_steps, runner.settings.max_steps),
     }
     own: dict[str, Any] = {
         "output_type": options.output_type,

@@ -18,11 +18,12 @@ from agent.loop.options import RunOptions
 from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.loop.run import Run
 from agent.loop.runner import Runner
-from agent.messages.transcript import Call, calls_in, steps_in
+from agent.messages.transcript import Call, calls_in, steps_in, turns_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.models.run_model import LOOP_PURPOSES
 from agent.store import Store
+from agent.store.records import OUT_OF_STEPS
 from agent.store.runs import new_run_id
 from agent.text.strings import json_text, one_line
 from agent.toolbox.execute import Executor
@@ -69,6 +70,8 @@ class Replay:
         self._replies = (message_of(call.reply) for call in self._calls)
         self._store, setup = Store(None), recording.setup
         values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
+        if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
+            values["max_steps"] = min(values["max_steps"], turns_in(self._messages))
         unlimited = {
             "model": "openai:recording",
             "no_tools": True,

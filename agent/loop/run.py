@@ -31,6 +31,7 @@ from agent.memory.lasting import lasting
 from agent.messages.attachments import attached_to, is_partly_shown, written_out
 from agent.messages.citations import sources_in, unfounded_marks
 from agent.messages.transcript import as_recalled, last_results, steps_in
+from agent.models.other_calls import OtherCalls, counted_by
 from agent.store.records import OUT_OF_TIME, RunRecord
 from agent.text.figures import unsupported
 from agent.text.strings import one_line, strip_controls
@@ -116,7 +117,8 @@ class Run:
 
     def _work(self) -> None:
         try:
-            with set_config_context(self._config) as callbacks_set:
+            counter = OtherCalls(lambda name, messages: self._context.model.begin_another(name, messages))
+            with counted_by(counter), set_config_context(self._config) as callbacks_set:
                 self._end("answered", callbacks_set.run(self._answer))
         except Cancelled:
             pass

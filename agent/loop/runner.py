@@ -25,7 +25,7 @@ from agent.core.monitor import Monitor
 from agent.events import Event
 from agent.loop.assistants import settings_under
 from agent.loop.context import RunContext
-from agent.loop.delegation import delegate_tool
+from agent.loop.delegation import RUNNER, delegate_tool
 from agent.loop.graph import build_graph
 from agent.loop.options import RunOptions
 from agent.loop.run import Run
@@ -44,6 +44,7 @@ from agent.store.runs import new_run_id
 from agent.store.sessions import checked_name, new_session_name
 from agent.text.strings import QUESTION_CHARACTERS
 from agent.toolbox.catalog import Catalog, ToolLike
+from agent.toolbox.define import option_of
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
 
@@ -59,6 +60,7 @@ _CHOOSING_TOOLS = (
     "skills",
     "encoding",
 )
+_NO_TOOLS = Toolset([])
 
 
 def today() -> str:
@@ -129,6 +131,7 @@ class Runner:
         options = options or RunOptions()
         check_question(question, options.files)
         self.check_attachments(options.files)
+        self.check_cost_limit()
         name = new_session_name() if session is None else checked_name(session)
         asked, run_id = self._with_files(HumanMessage(storable(question)), options.files, name), new_run_id()
         self.store.claim_new(run_id, name)
@@ -138,6 +141,21 @@ class Runner:
             self.store.release(run_id)
             raise
         return Run(self, record, options)
+
+    def check_cost_limit(self, is_limited: bool = False) -> None:
+        """Refuse a limit that can't be kept. `is_limited`: an agent above this one has a limit."""
+        is_limited = is_limited or self.settings.max_cost is not None
+        for models in (self.models, self.models.fallback):
+            if not (is_limited and models) or models.is_free:
+                continue
+            model = RunModel(
+                backend=models.backend(Monitor()), settings=self.settings, monitor=Monitor(), meter=Meter()
+            )
+            if why := model.why_unpriced():
+                raise UsageError(why)
+        for tool in self.tools.by_name.values():
+            if runner := option_of(tool, RUNNER):
+                runner().check_cost_limit(is_limited)
 
     def check_attachments(self, files: Sequence[Attachment]) -> None:
         images = [file["name"] for file in files if "image" in file]
@@ -156,6 +174,7 @@ class Runner:
         return asked
 
     def resume(self, record: RunRecord, options: RunOptions | None = None) -> Run:
+        self.check_cost_limit()
         if not self.store.claim_again(record):
             raise UsageError(f"Run {record.id} is still going on in another process.")
         seen, record = record, self.store.runs.get(record.id)  # it may have gone on since it was read
@@ -179,6 +198,8 @@ class Runner:
         # Memory may leave out an earlier turn's attachment.
         is_all_shown = attachments.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
         tools = self.tools if is_all_shown else self._with_file_tools()
+        if options.without_tools:
+            tools = _NO_TOOLS
         parts = self.store, self._settings_for(options), self.prompts, tools, self.models, options
         return RunContext(record, *parts, self._executor, listener, attachments)
 
@@ -191,7 +212,8 @@ class Runner:
 
     def model(self, monitor: Monitor) -> RunModel:
         """For work outside a run."""
-        return RunModel(backend=self.models.backend(monitor), settings=self.settings, monitor=monitor, meter=Meter())
+        meter = Meter(self.settings.max_cost)
+        return RunModel(backend=self.models.backend(monitor), settings=self.settings, monitor=monitor, meter=meter)
 
     def history(self, session: str, monitor: Monitor) -> History:
         """A session as memory sees it, outside a run."""

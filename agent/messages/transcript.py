@@ -61,6 +61,11 @@ def calls_in(messages: Sequence[BaseMessage]) -> Iterator[Call]:
                 yield Call(message, call, results.get(call["id"]))
 
 
+def turns_in(messages: Sequence[BaseMessage]) -> int:
+    """The replies that call tools. --max-steps counts these."""
+    return sum(isinstance(message, AIMessage) and bool(message.tool_calls) for message in messages)
+
+
 def new_call_id() -> str:
     return f"call_{uuid4().hex[:12]}"
 

@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
 from agent.config.settings import Settings
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.endpoint import Endpoint
-from agent.models.prices import Rates
+from agent.models.prices import FREE, Rates
 
 STREAM = "stream"  # among the options that a server can refuse
 SCHEMA = "answer_schema"
@@ -52,6 +52,8 @@ def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
     backend = Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings), may_cut_prompts=True)
     if isinstance(chat, GenericFakeChatModel):  # its stream leaves out tool calls
         backend.refused.add(STREAM)
+    if getattr(chat, "is_free", False):  # as the scripted model of `agent.testing` is
+        backend.rates = FREE
     return backend
 
 

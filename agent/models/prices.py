@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages.ai import UsageMetadata
 
+from agent.config.settings import Settings
 from agent.models.endpoint import Endpoint
 
 if TYPE_CHECKING:
@@ -25,6 +26,14 @@ class Rates:
 
 
 FREE = Rates()
+
+
+def stated_rates(settings: Settings, name: str) -> Rates | None:
+    """From `[prices]`, where a model's name may have its provider in front."""
+    for key, (read, written) in settings.prices.items():
+        if name in (key, key.partition(":")[2]):
+            return Rates(read / 1e6, written / 1e6, cache_read=read / 1e6, cache_write=read / 1e6)
+    return None
 
 
 def price(name: str, endpoint: Endpoint | None, rates: Rates | None, usage: UsageMetadata) -> float | None:

@@ -53,6 +53,11 @@ class Models:
         provider_of(settings).describe(settings)
         return Models(settings, self._prompts)
 
+    @property
+    def is_free(self) -> bool:
+        """Known without loading it."""
+        return self._settings.provider_rows[self._settings.provider].is_free
+
     def backend(self, monitor: Monitor) -> Backend:
         with self._loading:
             self._backend = self._backend or provider_of(self._settings).load(self._settings, self._prompts, monitor)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, cast
 
@@ -36,7 +37,8 @@ from agent.models.boundary.faults import Fault, diagnose
 from agent.models.boundary.replies import KNOWN_ENDINGS, SpokenText, assemble, is_blocked
 from agent.models.boundary.requests import for_a_server, with_whole_schema
 from agent.models.meter import Meter
-from agent.models.prices import FREE, price
+from agent.models.other_calls import Finish, counted_by
+from agent.models.prices import price, stated_rates
 from agent.text.strings import estimate_tokens, fewest_tokens, one_line
 
 RETRIES = 4
@@ -44,6 +46,7 @@ FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 _AFTER_THE_RUN_SECONDS = 0.2
 _WATCHED_IN_FULL, _UNWATCHED_SHARE = 2000, 0.01
+_ONE_TOKEN_EACH = UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)
 STEP = "step"
 LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
 _OWN_OPTIONS = {"purpose", "watch", "grammar", "favour", "longest", "think", "tools", "tool_choice"}
@@ -93,7 +96,6 @@ class RunModel(BaseChatModel):
     monitor: Monitor
     meter: Meter
     record: Callable[[CallRecord], None] = lambda call: None
-    check_above: Callable[[], None] = lambda: None  # the limit of cost of the run that delegated this one
     others: SkipValidation[dict[int, Backend]] = Field(default_factory=dict)
 
     @property
@@ -135,7 +137,8 @@ class RunModel(BaseChatModel):
         if self.settings.show_prompt:
             shown = redact(_shown(self._as_sent(call.messages), options.get("tools")))
         self.monitor.emit(ModelCalled(shown))
-        reply = self._with_retries(call)
+        with counted_by(None):
+            reply = self._with_retries(call)
         if cause := _REFUSALS.get(reply.response_metadata["finish_reason"]):
             raise AgentError(f"{cause}. Reword the question, or use another model.")
         return reply
@@ -289,19 +292,35 @@ class RunModel(BaseChatModel):
 
     def _price(self, usage: UsageMetadata) -> float | None:
         backend = self.backend
-        costs = (
-            price(name, backend.endpoint, backend.rates, usage) for name in (backend.name, backend.served_as) if name
-        )
+        rates = stated_rates(self.settings, backend.name) or backend.rates
+        costs = (price(name, backend.endpoint, rates, usage) for name in (backend.name, backend.served_as) if name)
         return next((cost for cost in costs if cost is not None), None)
 
+    def why_unpriced(self) -> str | None:
+        """None if --max-cost can be kept with this model."""
+        if self._price(_ONE_TOKEN_EACH) is not None:
+            return None
+        return (
+            f"{self.backend.name} has no known price, so --max-cost can't be kept. Leave that out, or give the dollars "
+            f'per million tokens in and out under [prices] in config.toml: "{self.backend.name}" = [0.5, 2]'
+        )
+
     def check_cost(self) -> None:
-        self.check_above()
-        if (limit := self.settings.max_cost) is None or self.backend.rates == FREE:
+        if not self.meter.has_limit:
             return
-        if self._price(UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)) is None:
-            self.monitor.warn_once(f"{self.backend.name} has no known price, so --max-cost can't be enforced.")
-        elif (self.meter.usage.cost_usd or 0.0) >= limit:
-            raise LimitReached(f"Reached --max-cost ${limit:g}.")
+        if why := self.why_unpriced():  # a middleware or a tool has brought this model, so the start couldn't tell
+            raise LimitReached(f"{why}.")
+        if self._price(_ONE_TOKEN_EACH):
+            self.meter.check()
+
+    def begin_another(self, name: str, messages: list[BaseMessage]) -> Finish:
+        """For a call that goes straight to a LangChain model, which is counted and recorded like ours."""
+        if name == type(self).__name__:  # through `generate`, which ends in `invoke`
+            return lambda reply, seconds: None
+        is_ours = name == self.backend.name
+        model = self if is_ours else self.model_copy(update={"backend": Backend(self.backend.chat, name)})
+        model.check_cost()
+        return partial(model._account, messages, {"purpose": "own model"})
 
 
 def _why_unfit(reply: AIMessage) -> str | None:

@@ -14,7 +14,7 @@ from agent.events import PendingCall, Status
 from agent.text.strings import valid_json
 
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # what `decode` raises on it
-OUT_OF_TIME = "Reached --timeout"  # how the error of such a run begins
+OUT_OF_TIME, OUT_OF_STEPS = "Reached --timeout", "Reached --max-steps"  # how the error of such a run begins
 
 
 @dataclass(frozen=True)

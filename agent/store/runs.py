@@ -252,6 +252,10 @@ class Runs:
             run.seconds,
         )
 
+    def spent(self, run: RunRecord) -> float:
+        """On the calls that have a known price."""
+        return float(self._database.rows("SELECT total(cost) FROM calls WHERE run = ?", run.number)[0][0])
+
     def result(self, run: RunRecord) -> Result:
         messages = self.messages(run)
         steps, sources = steps_in(messages), sources_in(messages, run.answer)

@@ -1,7 +1,7 @@
 """Sessions: their exchanges, the search index over them, and what memory derives from them."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
 
@@ -24,6 +24,10 @@ _NUMBER = "(SELECT number FROM sessions WHERE name = ?)"
 
 def new_session_name() -> str:
     return f"{date.today():%m%d}-{secrets.token_hex(4)}"
+
+
+def delegates_prefix(run_id: str) -> str:
+    return f"delegate:{run_id}-"
 
 
 def checked_name(name: str) -> str:
@@ -74,6 +78,17 @@ class Sessions:
                 run = add_run(connection, session, exchange, status="answered", answer=answer and storable(answer))
                 if is_undone(exchange[0]):
                     hide_run(connection, run)
+
+    def of_delegates(self, run_ids: Iterable[str]) -> set[str]:
+        """The sessions of those runs' delegates, and of theirs in turn."""
+        query = "SELECT name, id FROM sessions JOIN runs ON session = sessions.number WHERE name > ? AND name < ?"
+        names, unread = set(), list(run_ids)
+        while unread:
+            prefix = delegates_prefix(unread.pop())
+            for name, run_id in self._database.rows(query, prefix, f"{prefix}~"):
+                names.add(name)
+                unread.append(run_id)
+        return names
 
     def remove(self, names: Sequence[str]) -> None:
         with self._database.transaction() as connection:

@@ -136,9 +136,8 @@ def test_the_timeout_ends_a_run_that_is_blocked(model, ask):
     assert "--timeout" in ask("Go", "-t", file, "--timeout", "0.3")["error"]
 
 
-def test_an_unknown_price_is_null_and_cannot_be_enforced(model, cli):
-    done = cli("ask", "Hi", "--json", "-m", "openai:home-made", "--max-cost", "1")
-    assert done.json["usage"]["cost_usd"] is None and "can't be enforced" in done.err
+def test_an_unknown_price_is_null(model, ask):
+    assert ask("Hi", "-m", "openai:home-made")["usage"]["cost_usd"] is None
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from agent.loop.middleware import Handler, Middleware, Request, Response, reply_
 from agent.messages.repeats import repeats
 from agent.react.parse import parse
 from agent.react.steps import Answer
+from agent.store.records import OUT_OF_STEPS
 
 _REPEATS_ALLOWED = 2
 
@@ -17,8 +18,8 @@ class StepLimit(Middleware):
         if not reply_of(response).tool_calls:
             return response
         turns = repeats([*run.transcript, reply_of(response)], run.tools.repeatable)
-        if len(turns) > run.settings.max_steps:
-            reason = f"Reached --max-steps {run.settings.max_steps}."
+        if (limit := run.steps.take()) is not None:
+            reason = f"{OUT_OF_STEPS} {limit}."
         elif sum(map(bool, turns)) > _REPEATS_ALLOWED:
             reason = "The model kept repeating the same tool calls."
         else:
