@@ -12,6 +12,8 @@ from rich.segment import SegmentLines
 from rich.table import Table
 from rich.text import Text
 
+from agent.cli.display.emphasis import read_emphasis
+
 _SCREENFULS = 20_000  # characters
 
 
@@ -27,19 +29,26 @@ class _Markdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {"table_open": _FoldingTable}
 
 
-def rendered(answer: str) -> RenderableType:
-    if answer.startswith(("{", "[")) or re.fullmatch(r"\d+[.)]", answer):  # JSON, or "42." taken for a list
-        return Text(answer)
-    # Rich drops HTML, and 2*3*4 would come out as 234.
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("escape")
-    parser.disable("reference")
-    if re.search(r"[A-Za-z\d)]\*+[A-Za-z\d(]|__\w+__", answer):
-        parser.disable("emphasis")
+def is_markdown(answer: str) -> bool:
+    """JSON isn't, nor is "42.", which would be taken for a list."""
+    return not (answer.startswith(("{", "[")) or re.fullmatch(r"\d+[.)]", answer))
+
+
+def parser_for(answer: str) -> MarkdownIt:
+    """HTML stays text, and so do backslashes and the definitions of links."""
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+    parser.disable(["escape", "reference"]).use(read_emphasis)
     numbers = [int(number) for number in re.findall(r"^ *(\d{1,9})[.)] ", answer, re.MULTILINE)]
-    if any(later not in (1, earlier + 1) for earlier, later in pairwise(numbers)):  # Rich would renumber them
+    if any(later not in (1, earlier + 1) for earlier, later in pairwise(numbers)):  # they would be renumbered
         parser.disable("list")
+    return parser
+
+
+def rendered(answer: str) -> RenderableType:
+    if not is_markdown(answer):
+        return Text(answer)
     markdown = _Markdown("", hyperlinks=False)
-    markdown.parsed = parser.parse(answer)
+    markdown.parsed = parser_for(answer).parse(answer)
     for token in (child for parent in markdown.parsed for child in parent.children or []):
         token.type = "hardbreak" if token.type == "softbreak" else token.type
     return markdown
