@@ -1,8 +1,10 @@
 import io
 import os
+import signal
 import subprocess
 import sys
 
+import pexpect
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -58,6 +60,26 @@ def cli(capsys, monkeypatch):
 @pytest.fixture
 def ask(cli):
     return lambda *arguments, **options: cli("ask", "--json", *arguments, **options).json
+
+
+@pytest.fixture
+def in_a_terminal(request):
+    """Starts a command in a terminal of 40 columns."""
+
+    def spawn(program, *arguments):
+        child = pexpect.spawn(
+            program,
+            [str(argument) for argument in arguments],
+            env=os.environ | {"TERM": "xterm", "NO_COLOR": "1", "PROMPT_TOOLKIT_NO_CPR": "1", "COLUMNS": ""},
+            encoding="utf-8",
+            dimensions=(24, 40),
+            timeout=90,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        request.addfinalizer(lambda: child.close(force=True))
+        return child
+
+    return spawn
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,4 @@
-import os
 import re
-import signal
 from pathlib import Path
 
 import pexpect
@@ -33,18 +31,8 @@ def test_slash_commands(model, cli):
 
 
 @pytest.fixture
-def terminal(model):
-    child = pexpect.spawn(
-        AGENT[0],
-        [*AGENT[1:], "chat", "-t", str(tool_module(TOOLS))],
-        env=os.environ | {"TERM": "xterm", "NO_COLOR": "1", "PROMPT_TOOLKIT_NO_CPR": "1"},
-        encoding="utf-8",
-        dimensions=(24, 40),
-        timeout=90,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    yield child
-    child.close(force=True)
+def terminal(model, in_a_terminal):
+    return in_a_terminal(*AGENT, "chat", "-t", tool_module(TOOLS))
 
 
 def test_a_conversation_in_a_terminal(terminal, model):

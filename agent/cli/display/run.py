@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.text import Text
 
 from agent import events
+from agent.cli.display.quoted import request_rows, result_rows
 from agent.cli.display.streams import own_line, plain, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
@@ -130,10 +132,22 @@ class Display:
         self._print(call)
 
     def _show_observation(self, step: Step, named: bool) -> None:
-        if not self.is_quiet:
-            whose = f"{step.tool} {one_line(_written(step.input), 30)}: " if named else ""
-            text = one_line(step.observation, _OBSERVATION_CHARACTERS)
-            self.line(f"{'✗' if step.error else '←'} {whose}{text}", "red" if step.error else "green")
+        if self.is_quiet:
+            return
+        mark, style = ("✗", "red") if step.error else ("←", "green")
+        whose = f"{step.tool} {one_line(_written(step.input), 30)}: " if named else ""
+        lines = [line.rstrip() for line in plain(step.observation).splitlines() if line.strip()]
+        if len(lines) <= 1:
+            self.line(f"{mark} {whose}{one_line(''.join(lines), _OBSERVATION_CHARACTERS)}", style)
+            return
+        if whose:
+            self.line(f"{mark} {whose}".rstrip(), style)
+        for row in result_rows(lines, self._width()):
+            self.line(f"{mark} {row}", style)
+
+    def _width(self) -> int:
+        """Of what follows the indent. A log has no edge."""
+        return self._err.width - cell_len(self._indent) if stderr().isatty() else sys.maxsize
 
     def _ask_approval(self, request: events.ApprovalRequested) -> None:
         if request.tool in self._always_approved:
@@ -145,9 +159,8 @@ class Display:
                 "yellow",
             )
             return
-        # In full, with invisible characters spelt out: this is what the person agrees to.
-        written = json.dumps(request.input, ensure_ascii=False, default=str)
-        self.line(f"{request.tool} {''.join(c if c.isprintable() else ascii(c)[1:-1] for c in written)}", "bold")
+        for row in request_rows(request.tool, request.input, self._width()):
+            self.line(row, "bold")
         self._err.print(Text("Run it? [y]es, [a]lways for this tool, or [N]o, with any reason: "), end="")
         typed = sys.stdin.readline().strip()
         if fold(typed) in ("a", "always"):
