@@ -1,5 +1,6 @@
 """A chat's slash commands. The first line of each docstring is its help."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 Command = Callable[["Conversation", str], None]
 COMMANDS: dict[str, Command] = {}
 _LISTED_SESSIONS = 20
+_FORMAT_SUFFIX = re.compile(r"\.\d?[a-z][a-z\d]*")  # the ends of notes.2026-03 and v1.2 name no format
 
 
 def _command(choices: Callable[["Conversation"], Iterable[str]] = lambda chat: ()) -> Callable[[Any], Any]:
@@ -163,17 +165,23 @@ def _cost(chat: "Conversation", argument: str) -> None:
 
 @_command()
 def _save(chat: "Conversation", name: str) -> None:
-    """/save FILE writes the conversation as Markdown, or as a .json that `sessions import` takes."""
+    """/save FILE writes the conversation as .md, as an .html page, or as a .json that `sessions import` takes."""
     file, store = Path(name.strip("\"'") or f"{Path(chat.session).name}.md").expanduser(), chat.runner.store
     if file.exists():
         raise UsageError(f"{file} already exists. Name another file.")
-    turns = store.runs.turns(_last_turn(chat).session, NO_END)
-    if file.suffix.lower() == ".json":
+    turns, suffix = store.runs.turns(_last_turn(chat).session, NO_END), file.suffix.lower()
+    if suffix == ".json":
         text = exported([message for turn in turns for message in store.runs.messages(turn)])
-    else:
+    elif suffix in (".html", ".htm"):
+        from agent.cli.display.page import html_page
+
+        text = html_page(chat.session, turns)
+    elif suffix in (".md", ".markdown", ".txt") or not _FORMAT_SUFFIX.fullmatch(suffix):
         text = "\n\n".join(
             f"## You\n\n{turn.question}\n\n## Agent\n\n{turn.answer or turn.error or ''}" for turn in turns
         )
+    else:
+        raise UsageError(f"/save doesn't write {suffix} files. End the name with .md, .txt, .html or .json.")
     with writing(file) as partial:
         partial.write_text(f"{text}\n", encoding="utf-8")
     chat.display.line(f"Saved {file}")
