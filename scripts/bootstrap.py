@@ -1,4 +1,4 @@
-"""Build .venv for `make`, with the standard library alone. It installs only what is missing."""
+"""Build .venv, with the standard library alone. It installs only what is missing."""
 
 import hashlib
 import shutil
@@ -9,7 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
-PYTHON = str(VENV / "bin" / "python")
+PROGRAMS = VENV / ("Scripts" if sys.platform == "win32" else "bin")
+PYTHON = str(PROGRAMS / ("python.exe" if sys.platform == "win32" else "python"))
 TORCH = "torch==2.13.0"
 CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
 _NEEDED_EXTRAS = """
@@ -33,7 +34,7 @@ def pip(*arguments: str, quietly: bool = False) -> bool:
 
 
 def create_environment() -> None:
-    if (VENV / "bin" / "pip").exists():
+    if any(PROGRAMS.glob("pip*")):
         return
     print("Creating .venv", file=sys.stderr)
     shares_torch = ["--system-site-packages"] if find_spec("torch") else []
@@ -69,7 +70,7 @@ def install(extra: str = "") -> None:
 
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("agent needs Python 3.11 or later. Name one: make PYTHON=python3.12 …")
+        sys.exit("agent needs Python 3.11 or later. Run this with one, or name one to make: PYTHON=python3.12")
     create_environment()
     if sys.argv[1:] == ["development"]:
         install("dev")

@@ -25,6 +25,7 @@ def typed_lines(
     from prompt_toolkit.history import InMemoryHistory
     from prompt_toolkit.key_binding import KeyBindings
     from prompt_toolkit.output import create_output
+    from prompt_toolkit.output.plain_text import PlainTextOutput
 
     class AfterAt(Completer):
         def get_completions(self, document: Document, event: Any) -> Iterator[Any]:
@@ -43,7 +44,8 @@ def typed_lines(
         ),
         complete_while_typing=False,
         key_bindings=keys,
-        output=create_output(stderr()),
+        # On Windows, create_output takes any stream for a console.
+        output=create_output(stderr()) if stderr().isatty() else PlainTextOutput(stderr()),
     )
     while True:
         try:

@@ -3,6 +3,9 @@
 A tool can replace `sys.stdout`, and C code and child processes use the descriptors themselves. So the command
 writes to copies. What others write goes to a file, and from there to stderr as plain text. A pipe in its place
 would block C code that holds the GIL, for good.
+
+A Windows console is the exception. prompt_toolkit and rich reach it through descriptors 1 and 2, whichever stream
+they are given, so those stay on it. There, what Python prints is relayed, and the rest is shown as it is.
 """
 
 import atexit
@@ -20,6 +23,7 @@ from typing import Any, TextIO, cast
 from agent.config.secrets import redact, unfinished_secret
 from agent.text.strings import strip_controls
 
+_ON_WINDOWS = os.name == "nt"
 _RELAY_SECONDS = 0.1
 _PIECE_BYTES = 2**20
 _UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*)?\Z")
@@ -54,7 +58,9 @@ def take_streams() -> None:
         cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     for name, stream in (("out", sys.stdout), ("err", sys.stderr)):
         cast(io.TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
-        _own[name] = os.fdopen(os.dup(stream.fileno()), "w", buffering=1, encoding="utf-8", errors="replace")
+        is_kept = _is_windows_console(stream.fileno())
+        descriptor = stream.fileno() if is_kept else os.dup(stream.fileno())
+        _own[name] = os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", errors="replace", closefd=not is_kept)
 
 
 def hide_piped_input() -> None:
@@ -66,10 +72,16 @@ def hide_piped_input() -> None:
 
 def divert_others_output(as_it_is: bool) -> None:
     """To stderr. C code that crashes leaves no time to pass on its last words, unless `as_it_is`."""
-    if _own and as_it_is:
+    if not _own or _relays:
+        return
+    if not _is_windows_console(1) and (as_it_is or _is_windows_console(2)):
         os.dup2(2, 1)
-    elif _own and not _relays:
+    if not as_it_is:
         _relays.append(_Relay())
+
+
+def _is_windows_console(descriptor: int) -> bool:
+    return _ON_WINDOWS and os.isatty(descriptor)
 
 
 @contextmanager
@@ -85,7 +97,8 @@ class _Unbuffered(io.FileIO):
     """What Python prints is passed on at once, in case the process is about to die."""
 
     def write(self, data: Any) -> int:
-        written = super().write(data)
+        with _writing:  # without pread, reading the file moves the position too
+            written = super().write(data)
         for relay in _relays:
             relay.pass_on()
         return written
@@ -102,14 +115,16 @@ class _Relay:
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._read, self._last_read = 0, b""
         self._held, self._is_within_a_line = "", False
-        for descriptor in (1, 2):
-            os.dup2(self._file.fileno(), descriptor)
-        sys.stdout, sys.stderr = (
-            io.TextIOWrapper(_Unbuffered(descriptor, "w", closefd=False), "utf-8", "replace", write_through=True)
-            for descriptor in (1, 2)
-        )
+        sys.stdout, sys.stderr = self._stream_for(1), self._stream_for(2)
         atexit.register(self._finish)
         threading.Thread(target=self._keep_passing_on, daemon=True).start()
+
+    def _stream_for(self, descriptor: int) -> TextIO:
+        if _is_windows_console(descriptor):
+            descriptor = os.dup(self._file.fileno())
+        else:
+            os.dup2(self._file.fileno(), descriptor)
+        return io.TextIOWrapper(_Unbuffered(descriptor, "w", closefd=False), "utf-8", "replace", write_through=True)
 
     def pass_on(self, ends_the_line: bool = False) -> None:
         with _writing, suppress(OSError, ValueError):  # a stream has been closed

@@ -34,7 +34,8 @@ def piped_input(limit: int) -> str | bytes:
 
     if not (stream := stdin()) or is_interactive():
         return ""
-    hint = threading.Timer(_SILENT_PIPE_SECONDS, note, ["Waiting for piped text. If there is none, add </dev/null."])
+    waiting = f"Waiting for piped text. If there is none, add <{os.devnull}."
+    hint = threading.Timer(_SILENT_PIPE_SECONDS, note, [waiting])
     hint.daemon = True
     hint.start()
     try:
@@ -61,9 +62,10 @@ def show_table(header: list[str], rows: list[list[str]]) -> None:
         say("\n".join("\t".join(row) for row in cells))
         return
     from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
 
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    room = max(20, os.get_terminal_size(stdout().fileno()).columns - sum(widths[:-1]) - 2 * len(widths))
+    room = max(20, Console(file=stdout()).width - sum(widths[:-1]) - 2 * len(widths))
     for *first, last in cells:
         last = last if cell_len(last) <= room else f"{set_cell_size(last, room - 1)}…"
         say("  ".join([*map(set_cell_size, first, widths), last]))
