@@ -12,6 +12,7 @@ from agent.cli.main import run
 from agent.config.providers import PROVIDERS
 from agent.config.sources import service_variables
 from benchmarks.standins import serve
+from tests import needs_posix
 from tests.support import TODAY, Done, ScriptedModel
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
@@ -20,6 +21,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 OURS = ("AGENT_", "OPENAI_", "SERPAPI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", *service_variables(PROVIDERS))
+ON_WINDOWS = os.name == "nt"
+collect_ignore = needs_posix.FILES if ON_WINDOWS else []
+
+
+def pytest_runtest_setup(item):
+    if ON_WINDOWS and (item.originalname in needs_posix.TESTS or needs_posix.FIXTURES & set(item.fixturenames)):
+        pytest.skip("needs POSIX")
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,20 @@
+"""What is left out on Windows: the tests that need signals, a pty, a POSIX shell, pipes with names, modes or links."""
+
+# These can't even be imported there.
+FILES = ["batch/test_processes.py", "loop/test_resume.py"]
+FIXTURES = {"in_a_terminal", "postgres"}
+TESTS = {
+    "test_a_command_that_times_out_is_ended_with_its_children",
+    "test_a_dead_server_is_started_again_once",
+    "test_docs_reads_nothing_outside_its_folder",
+    "test_its_child_gets_none_of_a_piped_chat",
+    "test_its_output_arrives_whole",
+    "test_make_passes_the_question_as_text",
+    "test_many_processes_write_to_one_session_from_its_creation_on",
+    "test_nothing_outside_the_folder_or_hidden_is_read",
+    "test_shell_asks_first_and_an_approval_is_not_kept",
+    "test_the_import_limit_covers_a_pipe",
+    "test_the_timeout_holds_against_a_thread_that_it_left",
+    "test_the_timeout_holds_against_the_gil_and_the_run_can_be_resumed",
+    "test_what_it_prints_is_plain_and_holds_no_key",
+}
