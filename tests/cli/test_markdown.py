@@ -18,6 +18,8 @@ from agent.cli.display.markdown import rendered
         ("「*.py」と「*.txt」", "「*.py」と「*.txt」"),
         ("「_id」と「_name」", "「_id」と「_name」"),
         ("売上_合計_税込", "売上_合計_税込"),
+        ("COUNT(*)+COUNT(*)", "COUNT(*)+COUNT(*)"),
+        ("氏名：____、住所：____。", "氏名：____、住所：____。"),
         ("3. third\n7. seventh", "7.seventh"),
         ("Sources:\n\n[2]: https://example.com/ref", "example.com/ref"),
         (f"| a |\n|---|\n| {'x' * 70}y |", f"{'x' * 70}y"),

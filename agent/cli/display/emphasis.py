@@ -15,7 +15,8 @@ _Rule = Callable[[StateInline, bool], bool]
 # These two are matched against the marks, with the character on each side of them.
 _ARITHMETIC = re.compile(r"[A-Za-z\d)]\*+[A-Za-z\d(]|）\*[\d（]|\d\*（")
 _MULTIPLIED_BRACKETS = re.compile(r"[)）]\*\w|\w\*[(（]")
-_PYTHON_NAME = re.compile(r"__\w+__", re.ASCII)
+_NAME_OR_BLANK = re.compile(r"__\w+__|_{4}", re.ASCII)
+_OPENING_BRACKET, _CLOSING_BRACKET = "Ps", "Pe"  # Unicode's categories
 
 
 def read_emphasis(parser: MarkdownIt) -> None:
@@ -32,11 +33,17 @@ def _corrected(rule: _Rule) -> _Rule:
         before = state.src[start - 1] if start else " "
         after = state.src[state.pos] if state.pos < state.posMax else " "
         marks = state.src[start : state.pos]
+        around = before + marks + after
         for delimiter in state.delimiters[earlier:]:
-            if _ARITHMETIC.fullmatch(before + marks + after) or _PYTHON_NAME.match(state.src, start):
+            if _needs_no_space(before, marks, after):
+                delimiter.open = not (after.isspace() or _MULTIPLIED_BRACKETS.fullmatch(around))
+                delimiter.close = not before.isspace()
+            if _ARITHMETIC.fullmatch(around) or _NAME_OR_BLANK.match(state.src, start):
                 delimiter.open = delimiter.close = False
-            elif _needs_no_space(before, marks, after):
-                delimiter.open, delimiter.close = _may_open(before, marks, after), _may_close(before)
+            if category(after) == _CLOSING_BRACKET:
+                delimiter.open = False
+            if category(before) == _OPENING_BRACKET:
+                delimiter.close = False
         return True
 
     return read
@@ -46,12 +53,3 @@ def _needs_no_space(before: str, marks: str, after: str) -> bool:
     if marks == "_" and before.isalnum() and after.isalnum():  # a name, such as 売上_合計
         return False
     return any(east_asian_width(neighbour) in ("W", "F", "H") for neighbour in (before, after))
-
-
-def _may_open(before: str, marks: str, after: str) -> bool:
-    is_product = _MULTIPLIED_BRACKETS.fullmatch(before + marks + after)
-    return not (after.isspace() or category(after) == "Pe" or is_product)  # Pe: a closing bracket
-
-
-def _may_close(before: str) -> bool:
-    return not (before.isspace() or category(before) == "Ps")  # Ps: an opening bracket
