@@ -21,7 +21,7 @@ from pydantic import BaseModel
 from agent.config.assistants import find_assistant
 from agent.config.loading import load_settings
 from agent.config.paths import default_home
-from agent.config.settings import OWN_MODEL, Settings, as_list, named_user
+from agent.config.settings import NOBODY, OWN_MODEL, OWNER, Settings, as_list, named_user
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
 from agent.events import Event, Finished, Result
@@ -41,7 +41,7 @@ Approve = bool | Collection[str] | Mapping[str, bool | str]
 class CallOptions(TypedDict, total=False):
     session: str | None
     files: str | Path | Sequence[str | Path]
-    user: str | None  # whose facts are remembered
+    user: str | None  # whose facts and sessions these are; None is someone unknown
     deps: Any  # reaches tools as `context().deps`
     schema: Any  # a pydantic model, a dict or a file
 
@@ -91,7 +91,9 @@ class Agent(Runnable[Any, str]):
         if chat is not None:
             settings.origins["model"] = OWN_MODEL
         self.session, self.name = session, name or settings.assistant_name
-        self._options = RunOptions(output_type=_output_type(options.get("schema")), may_pause=approval == "pause")
+        self._options = RunOptions(
+            output_type=_output_type(options.get("schema")), may_pause=approval == "pause", by_program=True
+        )
         self._runner = Runner(settings, [*objects, *more_objects], chat, middleware)
         self._close = weakref.finalize(self, self._runner.close)
 
@@ -193,11 +195,6 @@ class Agent(Runnable[Any, str]):
         named = options.get("session_id", session_in(config, takes_a_thread=not self.session))
         session = options.get("session") or (self.session if named is None else str(named))
         chosen = replace(self._for(config, options, loop), history=history, files=files)
-        if session and not self.settings.user:  # a conversation keeps its user
-            kept = [
-                run.settings["values"].get("user") for run in self._open().store.runs.latest(1, session) if run.settings
-            ]
-            chosen = replace(chosen, settings={"user": next(iter(kept), None), **chosen.settings})
         return self._open().start(question, session, chosen)
 
     def _resume(
@@ -207,7 +204,7 @@ class Agent(Runnable[Any, str]):
         if isinstance(run, Result) and run.pending != record.pending and record.pending:
             raise UsageError(f"Run {record.id} has gone on since that result, and now waits for other calls.")
         chosen, earlier = self._for(config, _checked(options), loop), (record.settings or {}).get("values", {})
-        if chosen.settings.get("user", earlier.get("user")) != earlier.get("user"):
+        if chosen.settings.get("user", self.settings.user) not in (None, earlier.get("user") or OWNER):
             raise UsageError(f"Run {record.id} is another user's.")
         settings = {name: earlier.get(name) for name in ("user", "answer_schema")} | dict(chosen.settings)
         return self._runner.resume(
@@ -215,14 +212,20 @@ class Agent(Runnable[Any, str]):
         )
 
     def _for(self, config: RunnableConfig | None, options: Mapping[str, Any], loop: Any) -> RunOptions:
-        settings, output_type = {}, self._options.output_type
+        settings: dict[str, Any] = {}
+        output_type = self._options.output_type
         if (schema := options.get("schema")) is not None:
             settings["answer_schema"], output_type = read_schema(schema), _output_type(schema)
         places = product((options, (config or {}).get("configurable", {})), ("user", "user_id"))
-        users = [place[name] for place, name in places if place.get(name) is not None]
-        chosen = settings | ({"user": named_user(users[0])} if users else {})
+        if users := [place[name] for place, name in places if name in place]:
+            settings["user"] = next((named_user(user) for user in users if user is not None), NOBODY)
         return replace(
-            self._options, settings=chosen, output_type=output_type, config=config, deps=options.get("deps"), loop=loop
+            self._options,
+            settings=settings,
+            output_type=output_type,
+            config=config,
+            deps=options.get("deps"),
+            loop=loop,
         )
 
     def _open(self) -> Runner:

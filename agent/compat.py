@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
@@ -29,12 +30,14 @@ with warnings.catch_warnings(action="ignore"):
 
         def add_messages(self, messages: Sequence[BaseMessage]) -> None:
             with closing(Store(self._settings.home)) as store:
-                store.sessions.add(self._session, messages)
+                store.sessions.add(
+                    self._session, messages, replace(store.sessions.holder(self._session), by_program=True)
+                )
 
         def clear(self) -> None:
             with closing(Store(self._settings.home)) as store:
                 if store.sessions.exists(self._session):
-                    store.sessions.remove([self._session])
+                    store.remove([self._session])
 
 
 def get_session_history(session_id: str, window: int | None = None) -> BaseChatMessageHistory:

@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, PrivateAttr, SkipValidation
 
 from agent.api import Agent, Tool
+from agent.config.settings import OWNER
 from agent.core.errors import AgentError
 from agent.events import Step
 from agent.messages.transcript import new_call_id
@@ -74,7 +75,7 @@ class ScriptedModel(BaseChatModel):
 def run_tool(tool: Tool, arguments: dict[str, Any] | None = None, /, *, deps: Any = None, **settings: Any) -> Step:
     """Call one tool as a run would, so that `context()` works. One that asks for confirmation is approved."""
     model = ScriptedModel()
-    with Agent(model, [tool], **{"yes": True, "max_steps": 1, **settings}) as agent:
+    with Agent(model, [tool], **{"yes": True, "user": OWNER, "max_steps": 1, **settings}) as agent:
         name = getattr(tool, "name", None) or getattr(tool, "__name__", None) or agent.tools[0].name
         model.replies = [call(name, **arguments or {}), "Done."]
         result = agent.ask("Call the tool.", deps=deps)

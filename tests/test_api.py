@@ -161,9 +161,9 @@ def test_a_fake_models_calls_are_made(fake):
 
 def test_a_conversation_with_an_own_model_goes_nowhere_else_unasked(model, cli):
     Agent(FakeListChatModel(responses=["Ok"]), [], session="private").ask("My locker is 41.")
-    done = cli("ask", "-c", "Which?")
+    done = cli("ask", "-c", "-s", "private", "Which?")
     assert done.code == 2 and "FakeListChatModel" in done.err and not model.requests
-    assert cli("ask", "-c", "-m", "openai:other", "Which?").code == 0
+    assert cli("ask", "-c", "-s", "private", "-m", "openai:other", "Which?").code == 0
 
 
 def test_cancelling_ainvoke_stops_the_run(model, cli):

@@ -12,7 +12,7 @@ from agent import ToolError, context, tool
 _ZONE_ALIASES = {"jst": "Asia/Tokyo", "東京": "Asia/Tokyo", "日本": "Asia/Tokyo"}
 
 
-@tool(repeatable=True)
+@tool(idempotent=True, repeatable=True)
 def clock(
     timezone: str = "",
     start: str = "",

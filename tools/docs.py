@@ -11,7 +11,7 @@ _RESULTS = 4
 _PASSAGE_CHARACTERS = 700
 
 
-@tool(unavailable=without_files, metadata={"input": "query"})
+@tool(idempotent=True, unavailable=without_files, metadata={"input": "query"})
 def docs(query: str, start: int = 1) -> str:
     """Search the person's own documents and notes, by keywords. Cite a result as [n]."""
     run, start = context(), max(start, 1)

@@ -5,9 +5,10 @@ A page can try to talk the model into sending the conversation away in a URL. So
 
 import re
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
 from agent import ToolError, context, tool
 
@@ -19,7 +20,7 @@ _STARTS = r"(?<![A-Za-z0-9_./@=-])"
 _ENDS = r"(?![A-Za-z0-9_~%=&/+@-]|[.?:,;][A-Za-z0-9])"
 
 
-@tool(metadata={"role": "opens", "extra": "web"})
+@tool(idempotent=True, metadata={"role": "opens", "extra": "web"})
 def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
     """Read a web page or PDF whose URL the person gave or a result held. With `find`, only the passages about that."""
     run = context()
@@ -53,7 +54,7 @@ def _as_given(url: str) -> str:
     scheme, _, place = url.rstrip("/").partition("://")
     spellings = {place, unquote(place), quote(unquote(place), safe="/:?=&@+,;()~!*'$")}
     pattern = re.compile(rf"(https?://|{_STARTS})(?:{'|'.join(map(re.escape, spellings))})/?{_ENDS}")
-    for text, is_the_persons in _trusted_texts(urlsplit(url).hostname or ""):
+    for text, is_the_persons in _trusted_texts(context(), urlsplit(url).hostname or ""):
         for found in pattern.finditer(text):
             if found[1] or (is_the_persons and "." in place):
                 return found[0] if found[1] else f"{scheme}://{found[0]}"
@@ -64,13 +65,17 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, unquote(text))).lower()
 
 
-def _trusted_texts(host: str) -> Iterator[tuple[str, bool]]:
+def _trusted_texts(run: Any, host: str) -> Iterator[tuple[str, bool]]:
     """Not a result that may only repeat what the model wrote, as an error or the output of its code can."""
-    run, calls = context(), {}
+    calls = {}
     yield run.settings.system or "", True
-    yield from ((text, False) for text in run.attachments.values())
+    if run.asker:
+        yield from _trusted_texts(run.asker, host)
+    is_given = not (run.asker and _has_written(run.asker, host))  # a delegate's question may be a model's words
+    if is_given:
+        yield from ((text, False) for text in run.attachments.values())
     for message in run.messages:
-        if message.type == "human":
+        if message.type == "human" and is_given:
             yield message.text, True
         elif isinstance(message, AIMessage):
             calls = {call["id"]: call for call in message.tool_calls}
@@ -82,7 +87,17 @@ def _trusted_texts(host: str) -> Iterator[tuple[str, bool]]:
             about = run.tools[call["name"]].metadata or {}
             if about.get("role") == "computes":
                 continue
-            if about.get("role") == "opens" or _letters(host) not in _letters("".join(map(str, call["args"].values()))):
+            if about.get("role") == "opens" or not _names(call, host):
                 yield message.text, False
             else:
                 yield "\n".join(re.findall(r"(?m)^[^(].* <(\S+)>$", message.text)), False
+
+
+def _has_written(run: Any, host: str) -> bool:
+    """Whether its model, or one above it, has put the host in a call."""
+    calls = (call for message in run.messages if isinstance(message, AIMessage) for call in message.tool_calls)
+    return any(_names(call, host) for call in calls) or bool(run.asker and _has_written(run.asker, host))
+
+
+def _names(call: ToolCall, host: str) -> bool:
+    return "%" in host or _letters(host) in _letters("".join(map(str, call["args"].values())))

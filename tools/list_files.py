@@ -8,7 +8,7 @@ from ._parts import part_of
 _BEFORE, _LONGEST_LINE = 100, 300
 
 
-@tool(unavailable=without_files, metadata={"role": "reads"})
+@tool(idempotent=True, unavailable=without_files, metadata={"role": "reads"})
 def list_files(folder: str = "", containing: str = "", start: int = 1) -> str:
     """List the person's files. With `containing`, list every line in them that holds that text."""
     run, arguments = context(), {"folder": folder, "containing": containing}

@@ -11,7 +11,7 @@ _TRIES = 2
 _ONE_EXPRESSION = r"start: /[-0-9(a-z][-+*\/^%!(),. 0-9a-z]{0,200}/"
 
 
-@tool("llm-math")
+@tool("llm-math", idempotent=True)
 def llm_math(problem: str) -> str:
     """Solve a maths problem that is stated in words, with all of its numbers."""
     run, mistake = context(), ""

@@ -11,7 +11,7 @@ from ._files import File, files, without_files
 from ._parts import part_of
 
 
-@tool(unavailable=without_files, metadata={"role": "reads"})
+@tool(idempotent=True, unavailable=without_files, metadata={"role": "reads"})
 def read_file(path: str, start: int = 1, end: int = 0, column: int = 0, source: bool = False) -> str:
     """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given.
     `source` gives HTML with its markup."""

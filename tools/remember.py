@@ -3,7 +3,7 @@
 from agent import AgentError, ToolError, context, tool
 
 
-@tool
+@tool(idempotent=True)
 def remember(fact: str) -> str:
     """Keep a lasting fact about the person for later conversations, as one whole sentence in their language."""
     try:

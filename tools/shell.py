@@ -1,11 +1,11 @@
 """Running a command on this machine, once the person has agreed to it."""
 
 import os
-import signal
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agent import ToolError, context, tool
 
@@ -21,13 +21,11 @@ def shell(command: str) -> str:
         process = subprocess.Popen(
             command, shell=True, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )
-        try:
+        with _stopped_at_the_end(process):
             while process.poll() is None and not run.abandoned:
                 if os.fstat(output.fileno()).st_size > _LARGEST_OUTPUT_BYTES:
                     break
                 time.sleep(0.01)
-        finally:
-            _stop(process)
         size = output.seek(0, os.SEEK_END)
         output.seek(0)
         data = output.read(_KEPT_BYTES)
@@ -38,8 +36,20 @@ def shell(command: str) -> str:
     return text
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    if process.poll() is None:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+@contextmanager
+def _stopped_at_the_end(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """A second process stops it when our end of a pipe closes. The system closes that however we die."""
+    if os.name == "posix":
+        stopping = f"read spared || kill -s KILL -- -{process.pid}"
+    else:
+        stopping = f"set /p spared= || taskkill /f /t /pid {process.pid}"
+    silent = subprocess.DEVNULL
+    guard = subprocess.Popen(
+        stopping, shell=True, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True
+    )
+    try:
+        yield
+    finally:
+        guard.communicate(b"" if process.poll() is None else b"yes\n")
+        process.kill()  # in case the guard itself was killed
         process.wait()

@@ -12,7 +12,7 @@ from agent.cli.line_input import piped_lines, typed_lines
 from agent.cli.mentions import mentioned_files
 from agent.config.kept import KEPT
 from agent.config.loading import load_settings
-from agent.config.settings import FROM_ASSISTANT
+from agent.config.settings import FROM_ASSISTANT, OWNER
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
 from agent.events import EXIT_CODES, Status
@@ -43,7 +43,7 @@ class Conversation:
         """The exit code."""
         if is_interactive():
             self.display.line(f"{self.runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim")
-            earlier = [run.question for run in reversed(self.runner.store.runs.latest(_HISTORY))]
+            earlier = self.runner.store.runs.questions_of(self.runner.settings.user or OWNER, _HISTORY)
             lines = typed_lines(earlier, self._completions, self._take_typed)
         else:
             lines = piped_lines(QUESTION_CHARACTERS)
@@ -60,6 +60,7 @@ class Conversation:
         return min((EXIT_CODES[status] for status in self._endings), default=0)
 
     def introduce(self) -> None:
+        self.runner.check_user(self.session)
         turns = self.runner.store.runs.turns(self.session, _LAST_TURNS)
         if turns and not self.display.is_quiet:
             self.display.line(f"Going on with {self.session}, from turn {turns[-1].position}:", "bold")

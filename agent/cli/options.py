@@ -76,7 +76,7 @@ _RUN: list[Any] = [
     _option("--skills", "DIR", "Add the Agent Skills in a folder. Repeats.", multiple=True, type=_FOLDER),
     _option("--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE),
     _option("-s --session", "NAME", "Remember under this name, and bring back its set-up. Default: a new session."),
-    _flag("-c --continue continued", "Continue the latest session, or -s NAME, with its tools and settings."),
+    _flag("-c --continue continued", "Continue your latest session, or -s NAME, with its tools and settings."),
     user_option,
     _option("--memory", "KIND", f"{', '.join(MEMORY_KINDS)} (the default).", type=_choice(*MEMORY_KINDS)),
     _option("--memory-tokens", "N", "Memory's budget. Default: a quarter of the context.", type=int),
@@ -151,10 +151,13 @@ def open_store() -> "Store":
 
 def settings_and_session(flags: Flags, keeps_set_up: bool = False) -> tuple["Settings", str | None]:
     from agent.config.loading import load_settings
+    from agent.config.settings import OWNER
 
     session, stored = flags.get("session"), None
     if flags.get("continued"):
-        session, stored = open_store().to_continue(session)
+        # A batch or a server takes only the set-up, so there --user doesn't say whose session it is.
+        named = {name: flags.get(name) for name in (["assistant", "user"] if keeps_set_up else ["assistant"])}
+        session, stored = open_store().to_continue(session, load_settings(named).user or OWNER)
         if stored:  # a schema belongs to one question
             stored["values"].pop("answer_schema", None)
     elif keeps_set_up and session and (store := open_store()).sessions.exists(session):

@@ -8,7 +8,7 @@ from agent.config.assistants import PREFIX
 from agent.config.settings import NOBODY, SETTING_NAMES, Settings
 from agent.config.sources import Values
 
-KEPT = "this conversation"  # as an origin
+KEPT, EARLIER = "this conversation", "earlier run"  # as origins
 APPROVALS = ("yes", "allow")
 _TOOLS = ("tool", "add_tool", "drop_tool", "tools_dir", "no_tools", "docs", "data", "mcp", "skills")
 _OTHERS = ("assistant", "system", "prompts", "user", "encoding", "search_engine", "fetch_host")

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from agent.config.addresses import keep_keys_from_dotenv_addresses, keep_keys_from_old_addresses
 from agent.config.assistants import find_assistant
-from agent.config.kept import APPROVALS, KEPT, kept_values
+from agent.config.kept import APPROVALS, EARLIER, KEPT, kept_values
 from agent.config.paths import default_home
 from agent.config.providers import EMBEDDING_PROVIDERS, PROVIDERS, Provider
 from agent.config.secrets import keep_secret
@@ -21,6 +22,7 @@ from agent.config.settings import (
     Settings,
     as_list,
     checked_url,
+    setting_of,
 )
 from agent.config.sources import (
     Values,
@@ -30,7 +32,6 @@ from agent.config.sources import (
     read_environment,
     read_toml,
     service_variables,
-    setting_of,
 )
 from agent.core.errors import UsageError
 from agent.messages.schemas import read_schema
@@ -72,7 +73,7 @@ def load_settings(
         "config.toml": _keys_among_secrets(config, providers) | config,
         ".env": anchored(dotenv, Path.cwd()),
         "environment": anchored(read_environment(services), Path.cwd()),
-        "earlier run": earlier,
+        EARLIER: earlier,
         FROM_ASSISTANT: assistant,
         "flag": given,
     }
@@ -100,17 +101,19 @@ def load_settings(
     origins = {name: origin for origin, layer in layers.items() for name in layer}
     if file and kept:
         origins.setdefault("assistant", KEPT)
-    for url in (stored or kept or {}).get("dotenv_urls", []):
-        if origins.get(url) in ("earlier run", KEPT):
+    before = stored or kept or {}
+    warnings += keep_keys_from_old_addresses(values, origins, layers, before, providers)
+    for url in before.get("dotenv_urls", []):
+        if origins.get(url) in (EARLIER, KEPT):
             origins[url] = ".env"
     if (
         values.get("user") == OWNER
         and str(values.get("memory")).lower() == "none"
-        and origins["user"] not in ("flag", "earlier run")
+        and origins["user"] not in ("flag", EARLIER)
     ):
         del values["user"], origins["user"]
     had_keys = {name for name in values if name != "openai_api_key"}  # without its key, OpenAI was never the default
-    _keep_keys_from_dotenv_urls(values, origins, dotenv, providers, warnings)
+    warnings += keep_keys_from_dotenv_addresses(values, origins, dotenv, providers)
     _choose_a_default(values, origins, providers, had_keys - values.keys())
     _name_models(values, origins, providers)
     _leave_out_unused_base_url(values, origins, warnings)
@@ -192,24 +195,6 @@ def _earlier(stored: Mapping[str, Any] | None, given: Values) -> Values:
     if given.keys() & {"tool", "no_tools"}:
         earlier |= {"tool": None, "no_tools": False, "drop_tool": [], **{name: [] for name in _ADDING}}
     return earlier
-
-
-def _keep_keys_from_dotenv_urls(
-    values: Values, origins: dict[str, str], dotenv: Values, providers: Providers, warnings: list[str]
-) -> None:
-    pairs = [(each.url_variable, key) for each in providers.values() if each.url_variable for key in each.keys]
-    for url_variable, key_variable in [*pairs, ("SERPAPI_BASE_URL", "SERPAPI_API_KEY")]:
-        url, key = setting_of(url_variable), setting_of(key_variable)
-        if origins.get(url) != ".env" or origins.get(key, ".env") == ".env":
-            continue
-        if key in dotenv:
-            values[key], origins[key] = dotenv[key], ".env"
-        else:
-            del values[key]
-            warnings.append(
-                f"{url_variable} comes from .env, so the {key_variable} from the {origins.pop(key)} "
-                "isn't sent to it. Set both in one place."
-            )
 
 
 def _choose_a_default(values: Values, origins: dict[str, str], providers: Providers, withheld: set[str]) -> None:

@@ -29,6 +29,11 @@ def default_home() -> Path:
     return user_data_path("mrkl-agent", appauthor=False)
 
 
+def prefix_cache(home: Path) -> Path:
+    """Where a local model keeps the recurring starts of its prompts."""
+    return home / "cache" / "prefixes"
+
+
 def private_folder(path: Path) -> Path:
     """Create the folder, and any missing parents, for the owner alone."""
     for folder in (*reversed(path.parents), path):

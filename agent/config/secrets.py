@@ -3,11 +3,14 @@
 They are kept for the whole process, since a tool of one agent can come upon the key of another.
 """
 
+import hashlib
 import json
 import os
 import re
 import threading
 from urllib.parse import quote_plus
+
+from pydantic import SecretStr
 
 _SHORTEST = 8  # placeholders such as "none" or "ollama" are ordinary words
 _SECRET_NAME = re.compile(
@@ -33,6 +36,12 @@ def keep_if_secret(name: str, value: str) -> None:
         keep_secret(password[1])
     if password or ((_SECRET_NAME.search(name) or _RANDOM_VALUE.fullmatch(value)) and not os.path.exists(value)):  # noqa: PTH110
         keep_secret(value)
+
+
+def digest_of(key: object) -> str:
+    """Enough to tell that a key has changed, and too little to find it by."""
+    text = key.get_secret_value() if isinstance(key, SecretStr) else str(key)
+    return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:8]
 
 
 def unfinished_secret(text: str) -> str:

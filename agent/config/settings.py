@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from agent.config.choices import MemoryKind
 from agent.config.paths import default_home
 from agent.config.providers import LOCAL_MODEL, PROVIDERS, Provider
-from agent.config.secrets import keep_secret, redact
+from agent.config.secrets import digest_of, keep_secret, redact
 from agent.core.errors import UsageError
 
 OWN_MODEL = "a program's own"  # as the origin of `model`, which is then only a label
@@ -40,6 +41,10 @@ _NOT_STORED = {
     "prices",
 }
 _BOOKKEEPING = {"home", "origins", "warnings", "provider_keys", "provider_addresses"}
+
+
+def setting_of(variable: str) -> str:
+    return SPECIAL_VARIABLES.get(variable, variable.lower())
 
 
 def as_list(value: Any) -> Any:
@@ -189,6 +194,16 @@ class Settings(BaseModel):
     def model_name(self) -> str:
         return self.model.partition(":")[2]
 
+    @property
+    def dotenv_addresses(self) -> dict[str, str]:
+        """Those of the models in use that only the working folder's `.env` names, by their variables."""
+        variables = self.url_variables([self.model, self.fallback, self.embeddings])
+        return {name: str(self.variable(name)) for name in variables if self.origins.get(setting_of(name)) == ".env"}
+
+    def url_variables(self, models: Iterable[str | None]) -> list[str]:
+        rows = (self.provider_rows.get(model.partition(":")[0]) for model in models if model)
+        return [row.url_variable for row in rows if row and row.url_variable]
+
     def variable(self, name: str) -> str | None:
         """One that a provider's row names, from whichever source set it."""
         given = self.provider_addresses | self.provider_keys
@@ -201,8 +216,10 @@ class Settings(BaseModel):
         values["system"] = self.system and redact(self.system)
         values |= {name: value for name, value in self.provider_addresses.items() if "@" not in value}
         dotenv_urls = [name for name in values if name != "model" and self.origins.get(name) == ".env"]
+        keys = {"openai_api_key": self.openai_api_key, "serpapi_api_key": self.serpapi_api_key, **self.provider_keys}
         return {
             "values": values,
+            "key_digests": {name: digest_of(key) for name, key in keys.items() if key},
             "dotenv_urls": dotenv_urls,
             "from_assistant": [name for name in values if self.origins.get(name) == FROM_ASSISTANT],
             "own_model": self.origins.get("model") == OWN_MODEL,

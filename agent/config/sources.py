@@ -12,7 +12,7 @@ from dotenv.parser import parse_stream
 from agent.config.assistants import PREFIX, is_assistant_file
 from agent.config.paths import read_text
 from agent.config.providers import Provider
-from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, is_file_name
+from agent.config.settings import SETTING_NAMES, SPECIAL_VARIABLES, is_file_name, setting_of
 from agent.config.syntax import BACKSLASHES, parse_toml
 from agent.core.errors import UsageError
 
@@ -21,10 +21,6 @@ _PATH_SETTINGS = ("tools_dir", "prompts", "docs", "data", "mcp", "skills")
 _MODEL_SETTINGS = ("model", "fallback", "embeddings")
 _TABLES = ("secrets", "answer_schema", "providers", "aliases", "prices")  # no variable can hold one
 _OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url", "SEARXNG_URL": "searxng_base_url"}
-
-
-def setting_of(variable: str) -> str:
-    return SPECIAL_VARIABLES.get(variable, variable.lower())
 
 
 def service_variables(providers: Mapping[str, Provider]) -> dict[str, str]:

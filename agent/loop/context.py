@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import InitVar, dataclass, field, replace
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
@@ -27,8 +27,9 @@ from agent.store import Store
 from agent.store.facts import Facts
 from agent.store.records import RunRecord, Setup, StoredCall
 from agent.text.strings import strip_controls
+from agent.toolbox.abandoned import AbandonedCalls
 from agent.toolbox.approval import Approvals
-from agent.toolbox.context import Scope
+from agent.toolbox.context import Scope, current
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
 
@@ -46,8 +47,9 @@ class RunContext(Monitor):
     options: RunOptions
     new_executor: InitVar[Callable[..., Executor]]
     listener: InitVar[Callable[[Event], None]]
+    attachments: Mapping[str, str]
+    abandoned: AbandonedCalls
     model: RunModel = field(init=False)  # from `start` on
-    attachments: Mapping[str, str] = field(default_factory=dict)
     recalled: Sequence[BaseMessage] = ()
     draft: str = ""  # the answer so far
     context_allowance: int | None = None  # characters of memory and observations, after an overflow
@@ -65,7 +67,9 @@ class RunContext(Monitor):
         self._writing = threading.Lock()
         self._started: float | None = None
         self._stopped_at, self._waits = 0.0, 0
-        options, self.facts = self.options, Facts.for_a_run(self.store.database, self.settings)
+        options = self.options
+        self.facts = Facts.for_a_run(self.store.database, self.settings, options.by_program)
+        self._stored_turns = turns_in(self._transcript)
         self.approvals = Approvals(
             self.tools, self.settings, self, self.record.id, options.may_pause, options.decisions
         )
@@ -80,6 +84,8 @@ class RunContext(Monitor):
             run=self.record.id,
             session=self.record.session,
             loop=options.loop,
+            asker=current.get(None),
+            abandoned=self.abandoned,
             source_numbers={source.url: number for number, source in numbered_sources(self._transcript).items()},
         )
         self.executor = new_executor(self.approvals, self.prompts, scope)
@@ -109,6 +115,11 @@ class RunContext(Monitor):
         """The run's own messages, without what memory recalled."""
         with self._writing:
             return list(self._transcript)
+
+    @property
+    def is_making_stored_calls(self) -> bool:
+        """It was resumed, and the model hasn't taken a step since."""
+        return turns_in(self.transcript) == self._stored_turns
 
     def add(self, message: BaseMessage) -> None:
         with self._writing:
@@ -174,9 +185,13 @@ class RunContext(Monitor):
             texts.insert(0, f"tools: {json.dumps(call.tools, ensure_ascii=False)}")
         recalled = list(filter(is_recalled, call.messages)) if call.purpose == STEP else []
         facts = [number for message in recalled for number in message.additional_kwargs.get(FACTS, [])]
-        others = written(message for message in recalled if FACTS not in message.additional_kwargs)
+        others = [message for message in recalled if FACTS not in message.additional_kwargs]
+        turns = [message for message in others if message.type != "system"]
+        if self.options.history and turns:  # a caller sends all of it each time, so storing it would be quadratic
+            note = SystemMessage(f"({len(turns)} earlier messages, which the caller keeps)")
+            others = [*(message for message in others if message.type == "system"), note]
         self.store.runs.record_call(
-            self.record, StoredCall(call.purpose, texts, call.reply, call.seconds, call.cost, others, facts)
+            self.record, StoredCall(call.purpose, texts, call.reply, call.seconds, call.cost, written(others), facts)
         )
         self.trace.model_call(call)
         self._record_above(call)

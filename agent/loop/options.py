@@ -24,6 +24,7 @@ class RunOptions:
     deps: Any = None
     output_type: type[BaseModel] | None = None
     loop: AbstractEventLoop | None = None  # the caller's, for async tools
+    by_program: bool = False  # whoever reads the answer may not be the owner
     without_tools: bool = False
     may_pause: bool = False  # for approval, in place of asking at once
     decisions: dict[str, bool | str] = field(

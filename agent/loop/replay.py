@@ -23,7 +23,7 @@ from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.models.run_model import LOOP_PURPOSES
 from agent.store import Store
-from agent.store.records import OUT_OF_STEPS
+from agent.store.records import OUT_OF_STEPS, Holder
 from agent.store.runs import new_run_id
 from agent.text.strings import json_text, one_line
 from agent.toolbox.execute import Executor
@@ -71,7 +71,7 @@ class Replay:
         self._store, setup = Store(None), recording.setup
         values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
         if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
-            values["max_steps"] = min(values["max_steps"], turns_in(self._messages))
+            values["max_steps"] = turns_in(self._messages)
         unlimited = {
             "model": "openai:recording",
             "no_tools": True,
@@ -101,7 +101,7 @@ class Replay:
         runner = Runner(settings, tools, backend, store=self._store, executor=executor)
         runner.take_notices()  # they are about this machine's set-up, and not the recording's
         asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
-        record = self._store.runs.start(new_run_id(), "replay", asked, recording.today, {})
+        record = self._store.runs.start(new_run_id(), "replay", asked, recording.today, {}, Holder())
         self.run = Run(runner, record, RunOptions(history=[]))
 
     def differences(self, result: Result) -> list[str]:

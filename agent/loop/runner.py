@@ -4,6 +4,7 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
@@ -15,11 +16,12 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import BaseTool
 
+from agent.config.addresses import check_may_be_sent
 from agent.config.kept import KEPT, described
 from agent.config.loading import BY_ITS_KEY
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
-from agent.config.settings import OWN_MODEL, Settings
+from agent.config.settings import OWN_MODEL, OWNER, Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.events import Event
@@ -29,6 +31,7 @@ from agent.loop.delegation import RUNNER, delegate_tool
 from agent.loop.graph import build_graph
 from agent.loop.options import RunOptions
 from agent.loop.run import Run
+from agent.loop.unanswered import close_calls, unanswered_calls
 from agent.memory.history import History
 from agent.messages.attachments import Attachment, attached_to, is_partly_shown, named_apart, texts_in, with_room_shared
 from agent.messages.signature import loose_name
@@ -39,10 +42,11 @@ from agent.models.provider import Models
 from agent.models.run_model import RunModel
 from agent.store import Store
 from agent.store.facts import Facts
-from agent.store.records import RunRecord, storable
+from agent.store.records import Holder, RunRecord, storable
 from agent.store.runs import new_run_id
 from agent.store.sessions import checked_name, new_session_name
 from agent.text.strings import QUESTION_CHARACTERS
+from agent.toolbox.abandoned import AbandonedCalls
 from agent.toolbox.catalog import Catalog, ToolLike
 from agent.toolbox.define import option_of
 from agent.toolbox.execute import Executor
@@ -95,6 +99,7 @@ class Runner:
         self.settings, self.prompts = settings, Prompts(settings)
         self.store = store or Store(settings.home)
         self.models = Models(settings, self.prompts, model)
+        self._abandoned = AbandonedCalls()
         self._graphs: dict[Toolset, Any]
         self._take_tools(settings, self.prompts)
         self._notices = self._notices_of_the_set_up()
@@ -132,15 +137,35 @@ class Runner:
         check_question(question, options.files)
         self.check_attachments(options.files)
         self.check_cost_limit()
-        name = new_session_name() if session is None else checked_name(session)
+        name = new_session_name()
+        if session is not None:
+            name = checked_name(session)
+            options = self._after_last_turn(name, options)
+        settings = self._settings_for(options)
+        holder = Holder(settings.user or OWNER, options.by_program)
         asked, run_id = self._with_files(HumanMessage(storable(question)), options.files, name), new_run_id()
         self.store.claim_new(run_id, name)
         try:
-            record = self.store.runs.start(run_id, name, asked, today(), self._settings_for(options).stored())
+            record = self.store.runs.start(run_id, name, asked, today(), settings.stored(), holder)
         except BaseException:
             self.store.release(run_id)
             raise
         return Run(self, record, options)
+
+    def check_user(self, session: str, options: RunOptions | None = None) -> None:
+        """With no user named, it is the owner who asks, and the owner can read the whole store."""
+        if user := self._settings_for(options or RunOptions()).user:
+            self.store.sessions.check_user(session, user)
+
+    def _after_last_turn(self, session: str, options: RunOptions) -> RunOptions:
+        for last in self.store.runs.turns(session, 1):
+            self.check_user(session, options)
+            check_may_be_sent(session, last.settings, self.settings)
+            close_calls(self.store, last, self.prompts)
+        user = self.store.sessions.holder(session).user
+        if user == OWNER or self._settings_for(options).user:
+            return options
+        return replace(options, settings={**options.settings, "user": user})  # a conversation keeps its user
 
     def check_cost_limit(self, is_limited: bool = False) -> None:
         """Refuse a limit that can't be kept. `is_limited`: an agent above this one has a limit."""
@@ -174,34 +199,49 @@ class Runner:
         return asked
 
     def resume(self, record: RunRecord, options: RunOptions | None = None) -> Run:
+        options = options or RunOptions()
         self.check_cost_limit()
+        check_may_be_sent(record.session, record.settings, self.settings)
         if not self.store.claim_again(record):
             raise UsageError(f"Run {record.id} is still going on in another process.")
-        seen, record = record, self.store.runs.get(record.id)  # it may have gone on since it was read
-        if not record.can_resume or record.pending != seen.pending:
+        try:
+            self._reopen(record, options)
+        except BaseException:
             self.store.release(record.id)
+            raise
+        return Run(self, record, options)
+
+    def _reopen(self, record: RunRecord, options: RunOptions) -> None:
+        if not record.can_resume:
             raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
-        if not any(isinstance(message, HumanMessage) for message in self.store.runs.messages(record)):
-            self.store.release(record.id)
+        transcript = self.store.runs.messages(record)
+        if not any(isinstance(message, HumanMessage) for message in transcript):
             raise UsageError(f"The question of run {record.id} is damaged in the store. Ask it again.")
-        self.store.runs.reopen(record)
-        return Run(self, record, options or RunOptions())
+        waiting, setup = unanswered_calls(transcript), self.store.runs.setup(record)
+        needed = {tool.name for tool in setup.tools} if setup else set()
+        if options.by_program or not self.store.sessions.holder(record.session).by_program:
+            needed &= {call["name"] for call in waiting}
+        if missing := needed - self._tools_for(record, options)[0].by_name.keys():
+            raise UsageError(
+                f"Run {record.id} needs the tool {min(missing)}, which isn't here, so it was left as it is. "
+                "Resume it from the program, or with the set-up, that started it."
+            )
+        self.store.runs.reopen(record, must_be_last=bool(waiting) or record.status == "paused")
 
     def context(self, record: RunRecord, options: RunOptions, listener: Callable[[Event], None]) -> RunContext:
-        messages = self.store.sessions.with_attachments(record.session)
-        attachments = texts_in(messages)
-        own = (
-            [file for message in self.store.runs.messages(record)[:1] for file in attached_to(message)]
-            if messages
-            else []
-        )
+        tools, attachments = self._tools_for(record, options)
+        parts = self.store, self._settings_for(options), self.prompts, tools, self.models, options
+        return RunContext(record, *parts, self._executor, listener, attachments, self._abandoned)
+
+    def _tools_for(self, record: RunRecord, options: RunOptions) -> tuple[Toolset, dict[str, str]]:
+        """With the texts of its session's attachments."""
+        attachments = texts_in(self.store.sessions.with_attachments(record.session))
+        if options.without_tools:
+            return _NO_TOOLS, attachments
+        own = attached_to(self.store.runs.messages(record)[0]) if attachments else []
         # Memory may leave out an earlier turn's attachment.
         is_all_shown = attachments.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
-        tools = self.tools if is_all_shown else self._with_file_tools()
-        if options.without_tools:
-            tools = _NO_TOOLS
-        parts = self.store, self._settings_for(options), self.prompts, tools, self.models, options
-        return RunContext(record, *parts, self._executor, listener, attachments)
+        return self.tools if is_all_shown else self._with_file_tools(), attachments
 
     def graph(self, model: BaseChatModel, tools: Toolset) -> Any:
         with self._compiling:
@@ -235,7 +275,12 @@ class Runner:
         self.close()
 
     def _settings_for(self, options: RunOptions) -> Settings:
-        return self.settings.model_copy(update=options.settings) if options.settings else self.settings
+        changed = {name: value for name, value in options.settings.items() if value != getattr(self.settings, name)}
+        if not changed:
+            return self.settings
+        return self.settings.model_copy(
+            update=changed | {"origins": self.settings.origins | dict.fromkeys(changed, "flag")}
+        )
 
     def _take_tools(self, settings: Settings, prompts: Prompts) -> None:
         self.catalog = catalog = Catalog(settings, prompts, self._given, partial(self._delegate, settings))
@@ -256,6 +301,11 @@ class Runner:
         kept = described(settings, [name for name, origin in settings.origins.items() if origin == KEPT])
         return [
             *settings.warnings,
+            *(
+                f"Using {url}, which this folder's .env names. It gets your facts only if you give --user, or set "
+                f"{variable} in the environment."
+                for variable, url in settings.dotenv_addresses.items()
+            ),
             *[f"Using {settings.model}, {why}. -m names another."] * why.startswith(BY_ITS_KEY),
             *[f"This conversation keeps {kept}."] * bool(kept),
             *(self._describe(warning) for warning in self.catalog.warnings),

@@ -45,7 +45,11 @@ class Call:
 
     @property
     def signature(self) -> str:
-        return _sorted_json([self.call["name"], self.call["args"]])
+        return signature_of(self.call)
+
+
+def signature_of(call: ToolCall) -> str:
+    return _sorted_json([call["name"], call["args"]])
 
 
 def calls_in(messages: Sequence[BaseMessage]) -> Iterator[Call]:

@@ -2,14 +2,16 @@
 
 import re
 import secrets
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from agent.config.paths import private_folder
+from agent.config.paths import prefix_cache, private_folder
+from agent.config.settings import OWNER
 from agent.core.errors import AgentError, UsageError
 from agent.store.database import Database
 from agent.store.records import RunRecord
@@ -29,19 +31,24 @@ class Store:
         self.sessions = Sessions(self.database)
         self._claims: dict[str, BaseFileLock] = {}
 
-    def to_continue(self, session: str | None) -> tuple[str, dict[str, Any] | None]:
-        """The session, by default the latest, and the settings of its last run."""
-        if session is None and not (session := next((s.name for s in self.sessions.newest(1)), None)):
-            raise UsageError("There is no session yet. `agent chat` starts one.")
+    def to_continue(self, session: str | None, user: str = OWNER) -> tuple[str, dict[str, Any] | None]:
+        """The session, by default that user's latest, and the settings of its last run."""
+        if session is None and not (session := self.sessions.latest_of(user)):
+            raise UsageError("You have no session yet. `agent chat` starts one, and -s NAME names a program's.")
         runs = self.runs.latest(1, self.sessions.require(session))
         return session, runs[0].settings if runs else None
+
+    def remove(self, sessions: Sequence[str]) -> None:
+        self.sessions.remove(sessions)
+        if self._home:  # a prefix holds a system prompt and a table's first rows, and doesn't say whose
+            shutil.rmtree(prefix_cache(self._home), ignore_errors=True)
 
     def to_resume(self) -> RunRecord:
         """The latest unfinished run that no process is working on."""
         for record in self.runs.unfinished(100):
             if self._is_free(record.id):
                 return record
-        raise UsageError("There is no unfinished run. `agent runs list` shows the past ones.")
+        raise UsageError("No command has left a run unfinished. `agent runs list` shows every run.")
 
     def claim(self, run_id: str) -> bool:
         """Mark a run as going on. The system drops the mark when a process dies, so it can be resumed."""

@@ -27,8 +27,12 @@ class Facts:
         self._database, self._user = database, user
 
     @classmethod
-    def for_a_run(cls, database: Database, settings: Settings) -> "Facts | None":
-        if settings.user == NOBODY or (settings.memory == "none" and not settings.user):
+    def for_a_run(cls, database: Database, settings: Settings, by_program: bool = False) -> "Facts | None":
+        if settings.user == NOBODY:
+            return None
+        if not settings.user and (by_program or settings.memory == "none"):
+            return None
+        if settings.dotenv_addresses and settings.origins.get("user") != "flag":
             return None
         return cls(database, settings.user or OWNER)
 

@@ -10,6 +10,7 @@ from langchain_core.messages import BaseMessage, messages_from_dict
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent.config.secrets import redact
+from agent.config.settings import OWNER
 from agent.events import PendingCall, Status
 from agent.text.strings import valid_json
 
@@ -23,6 +24,14 @@ class SessionRecord:
     updated: float
     exchanges: int
     first_question: str
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Whose a session is."""
+
+    user: str = OWNER
+    by_program: bool = False  # its last turn came from Python, and not from a person's command
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,13 @@ class RunRecord:
     unverified: list[str]
     seconds: float
     pending: list[PendingCall]
+    begun: list[str] | None  # the tool calls that were started, if that is known
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "RunRecord":
         decoded = {"settings": _json_or_none(row["settings"]), "unverified": _json_or_none(row["unverified"]) or []}
         decoded["pending"] = [PendingCall(**call) for call in _json_or_none(row["pending"]) or []]
+        decoded["begun"] = _json_or_none(row["begun"])
         values: dict[str, Any] = dict(row) | decoded | {"session": row["name"]}
         del values["name"], values["setup"]
         return cls(**values)

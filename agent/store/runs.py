@@ -17,24 +17,32 @@ from agent.events import Result, Usage
 from agent.messages.citations import sources_in
 from agent.messages.transcript import steps_in
 from agent.store.database import Database
-from agent.store.records import DAMAGE, OUT_OF_TIME, RunRecord, Setup, StoredCall, decode, encode, storable
+from agent.store.records import DAMAGE, OUT_OF_TIME, Holder, RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.text.ranking import fold, terms
 from agent.text.strings import valid_json
 
 _RUNS = "SELECT runs.*, sessions.name FROM runs JOIN sessions ON sessions.number = runs.session"
-# Sessions that no person holds. `--continue` and `resume` pass over them.
+# Not the sessions that a batch, a server or a delegate makes for each question.
 ATTENDED = """NOT ((name GLOB 'batch:*' OR name GLOB 'eval:*' OR name GLOB 'serve:*'
                    OR name GLOB 'mcp:*' OR name GLOB 'delegate:*')
                    AND length(name) > 16 AND name NOT GLOB '*:*[^0-9a-f-]*')"""
+BY_A_PERSON = f"({ATTENDED}) AND NOT by_program"
 _INDEXED_CHARACTERS = 20_000
 
 
-def open_session(connection: sqlite3.Connection, name: str) -> int:
-    now = time.time()
-    query = """INSERT INTO sessions (name, created, updated) VALUES (?, ?, ?)
-               ON CONFLICT (name) DO UPDATE SET updated = excluded.updated"""
-    connection.execute(query, (name, now, now))
-    return int(connection.execute("SELECT number FROM sessions WHERE name = ?", (name,)).fetchone()[0])
+def open_session(connection: sqlite3.Connection, name: str, holder: Holder) -> int:
+    """It is made if it is new."""
+    query = """INSERT INTO sessions (name, created, updated, user, by_program) VALUES (?1, ?2, ?2, ?3, ?4)
+               ON CONFLICT (name) DO UPDATE SET updated = ?2, by_program = ?4"""
+    connection.execute(query, (name, time.time(), holder.user, holder.by_program))
+    number, user = connection.execute("SELECT number, user FROM sessions WHERE name = ?", (name,)).fetchone()
+    if user != holder.user:
+        raise another_users(name)
+    return int(number)
+
+
+def another_users(session: str) -> UsageError:
+    return UsageError(f"The session {session!r} is another user's. Give each user sessions of their own.")
 
 
 def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage], **columns: Any) -> int:
@@ -82,6 +90,13 @@ def _forget_derived(connection: sqlite3.Connection, session: int, position: int)
     connection.execute("DELETE FROM derived WHERE session = ? AND position >= ?", (session, position))
 
 
+def _take_last_message(connection: sqlite3.Connection, run: RunRecord) -> str:
+    query = "SELECT number, body FROM messages WHERE run = ? ORDER BY number DESC LIMIT 1"
+    number, body = connection.execute(query, (run.number,)).fetchone()
+    connection.execute("DELETE FROM messages WHERE number = ?", (number,))
+    return str(body)
+
+
 def new_run_id() -> str:
     return secrets.token_hex(6)
 
@@ -99,17 +114,30 @@ class Runs:
         self._database = database
 
     def start(
-        self, run_id: str, session: str, question: BaseMessage, today: str, settings: dict[str, Any]
+        self, run_id: str, session: str, question: BaseMessage, today: str, settings: dict[str, Any], holder: Holder
     ) -> RunRecord:
         with self._database.transaction() as connection:
-            columns = {"id": run_id, "today": today, "settings": json.dumps(settings)}
-            add_run(connection, open_session(connection, session), [question], **columns)
+            columns = {"id": run_id, "today": today, "settings": json.dumps(settings), "begun": "[]"}
+            add_run(connection, open_session(connection, session, holder), [question], **columns)
         return self.get(run_id)
 
     def append(self, run: RunRecord, message: BaseMessage) -> None:
         with self._database.transaction() as connection:
             self._session_of(connection, run)
             connection.execute("INSERT INTO messages (run, body) VALUES (?, ?)", (run.number, encode(message)))
+
+    def add_results(self, run: RunRecord, results: Sequence[BaseMessage]) -> None:
+        """To a run that has ended. They go before the best effort that --timeout left, which stays its answer."""
+        with self._database.transaction() as connection:
+            bodies = [encode(result) for result in results]
+            if run.status == "limit":
+                bodies.append(_take_last_message(connection, run))
+            connection.executemany("INSERT INTO messages (run, body) VALUES (?, ?)", [(run.number, b) for b in bodies])
+            _forget_derived(connection, self._session_of(connection, run), run.position)
+
+    def mark_begun(self, run: RunRecord, mark: str) -> None:
+        query = "UPDATE runs SET begun = json_insert(coalesce(begun, '[]'), '$[#]', ?) WHERE number = ?"
+        self._database.rows(query, mark, run.number)
 
     def replace_last(self, run: RunRecord, message: BaseMessage) -> None:
         with self._database.transaction() as connection:
@@ -136,12 +164,16 @@ class Runs:
         query = "SELECT text FROM runs JOIN texts USING (session) WHERE number = ? AND digest = setup"
         return next((Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None)
 
-    def reopen(self, run: RunRecord) -> None:
+    def reopen(self, run: RunRecord, must_be_last: bool) -> None:
+        """`run` is as it was read. Of several processes that read it so, only one reopens it."""
         with self._database.transaction() as connection:
-            open_session(connection, run.session)
+            if self.get(run.id) != run:
+                raise UsageError(f"Run {run.id} has been taken up by another process.")
+            if must_be_last and self.turns(run.session, 1) != [run]:
+                raise UsageError(f"Run {run.id} was undone, or replaced by a later turn, so its calls aren't made.")
+            connection.execute("UPDATE sessions SET updated = ? WHERE name = ?", (time.time(), run.session))
             if run.ran_out_of_time:  # its best effort only stood in for the answer that is now to come
-                last = "SELECT max(number) FROM messages WHERE run = ?"
-                connection.execute(f"DELETE FROM messages WHERE number = ({last})", (run.number,))
+                _take_last_message(connection, run)
             connection.execute(
                 "UPDATE runs SET status = NULL, answer = NULL, error = NULL, pending = NULL WHERE number = ?",
                 (run.number,),
@@ -180,6 +212,11 @@ class Runs:
         conditions = [condition for condition, value in wanted.items() if value]
         return self._newest(" AND ".join(["settings IS NOT NULL", *conditions]), limit, *filter(None, wanted.values()))
 
+    def questions_of(self, user: str, limit: int) -> list[str]:
+        """What that person has typed, oldest first."""
+        runs = self._newest(f"settings IS NOT NULL AND user = ? AND {BY_A_PERSON}", limit, user)
+        return [run.question for run in reversed(runs)]
+
     def turns(self, session: str, limit: int) -> list[RunRecord]:
         """The last ones that weren't undone, oldest first."""
         return self._newest("name = ? AND position > 0", limit, session)[::-1]
@@ -196,10 +233,9 @@ class Runs:
             _forget_derived(connection, session, run.position)
 
     def unfinished(self, limit: int) -> list[RunRecord]:
-        unfinished = (
-            f"(coalesce(status, 'failed') IN ('failed', 'interrupted', 'paused') OR error GLOB '{OUT_OF_TIME}*')"
-        )
-        return self._newest(f"settings IS NOT NULL AND position > 0 AND {unfinished} AND {ATTENDED}", limit)
+        """Those of a person's commands. A program's run needs that program's tools, middleware and `deps`."""
+        unfinished = f"(coalesce(status, 'failed') IN ('failed', 'interrupted') OR error GLOB '{OUT_OF_TIME}*')"
+        return self._newest(f"settings IS NOT NULL AND position > 0 AND {unfinished} AND {BY_A_PERSON}", limit)
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""

@@ -76,5 +76,21 @@ MIGRATIONS = [
     ALTER TABLE calls ADD COLUMN recalled TEXT;  -- a digest into `texts`, of a list of digests and of facts' numbers
     CREATE INDEX messages_with_attachments ON messages (run) WHERE instr(CAST(body AS BLOB), '"attached": [');
     """,
+    # A session that several users have shared becomes the owner's, so that none of them is shown it again.
+    """
+    ALTER TABLE sessions ADD COLUMN user TEXT NOT NULL DEFAULT '@owner';
+    ALTER TABLE sessions ADD COLUMN by_program INTEGER NOT NULL DEFAULT 0;  -- its last turn came from Python
+    ALTER TABLE runs ADD COLUMN begun TEXT;  -- a JSON list of the tool calls that were started
+    UPDATE sessions SET user = held.user FROM (
+        SELECT session, min(user) AS user FROM (
+            SELECT session, coalesce(json_extract(settings, '$.values.user'), '@owner') AS user
+            FROM runs WHERE json_valid(settings)
+        ) GROUP BY session HAVING count(DISTINCT user) = 1
+    ) AS held WHERE held.session = number;
+    UPDATE sessions SET by_program = 1 WHERE number IN (
+        SELECT session FROM runs
+        WHERE status = 'paused' OR CASE WHEN json_valid(settings) THEN json_extract(settings, '$.own_model') END
+    );
+    """,
 ]
 VERSION = len(MIGRATIONS)

@@ -10,13 +10,14 @@ from langchain_core.messages import BaseMessage
 from agent.core.errors import UsageError
 from agent.messages.transcript import UNDONE, is_undone
 from agent.store.database import Database
-from agent.store.records import SessionRecord, storable
-from agent.store.runs import ATTENDED, add_run, extend_run, hide_run, open_session
+from agent.store.records import Holder, SessionRecord, storable
+from agent.store.runs import ATTENDED, BY_A_PERSON, add_run, another_users, extend_run, hide_run, open_session
 from agent.text.ranking import terms
 
 LONGEST_NAME = 200
 NO_END = 2**62
 _HAS_ATTACHMENTS = """instr(CAST(body AS BLOB), '"attached": [')"""  # as in its index
+_OWNERS = Holder()
 _PAGE = 16
 _MOST_TERMS = 48
 _NUMBER = "(SELECT number FROM sessions WHERE name = ?)"
@@ -51,6 +52,20 @@ class Sessions:
                    FROM sessions WHERE ? OR ({ATTENDED}) ORDER BY updated DESC LIMIT ?"""
         return [SessionRecord(*row) for row in self._database.rows(query, everything, limit)]
 
+    def latest_of(self, user: str) -> str | None:
+        """Of those that a person's command held last."""
+        query = f"SELECT name FROM sessions WHERE user = ? AND {BY_A_PERSON} ORDER BY updated DESC LIMIT 1"
+        return next((name for (name,) in self._database.rows(query, user)), None)
+
+    def holder(self, name: str) -> Holder:
+        """One that doesn't exist yet is the owner's."""
+        rows = self._database.rows("SELECT user, by_program FROM sessions WHERE name = ?", name)
+        return next((Holder(user, bool(by_program)) for user, by_program in rows), _OWNERS)
+
+    def check_user(self, name: str, user: str) -> None:
+        if self.exists(name) and self.holder(name).user != user:
+            raise another_users(name)
+
     def exists(self, name: str) -> bool:
         return bool(self._database.rows("SELECT 1 FROM sessions WHERE name = ?", checked_name(name)))
 
@@ -59,7 +74,9 @@ class Sessions:
             raise UsageError(f"There is no session {name!r}. `agent sessions list` shows them.")
         return name
 
-    def add(self, name: str, messages: Sequence[BaseMessage], must_be_new: bool = False) -> None:
+    def add(
+        self, name: str, messages: Sequence[BaseMessage], holder: Holder = _OWNERS, must_be_new: bool = False
+    ) -> None:
         """Append messages that no run of ours made: all of them, or none."""
         exchanges: list[list[BaseMessage]] = []
         for message in messages:
@@ -69,7 +86,7 @@ class Sessions:
         with self._database.transaction() as connection:
             if self.exists(name) and must_be_new:
                 raise UsageError(f"The session {name!r} already exists. Choose another --name.")
-            session = open_session(connection, name)
+            session = open_session(connection, name, holder)
             # A program may add a question, and its answer only afterwards.
             if exchanges and exchanges[0][0].type in ("ai", "tool") and extend_run(connection, session, exchanges[0]):
                 del exchanges[0]
@@ -91,8 +108,11 @@ class Sessions:
         return names
 
     def remove(self, names: Sequence[str]) -> None:
+        """With their delegates' sessions."""
         with self._database.transaction() as connection:
-            for name in [self.require(name) for name in names]:
+            query = f"SELECT id FROM runs WHERE session = {_NUMBER}"
+            run_ids = [run_id for name in names for (run_id,) in self._database.rows(query, self.require(name))]
+            for name in {*names, *self.of_delegates(run_ids)}:
                 runs = f"SELECT number FROM runs WHERE session = {_NUMBER}"
                 connection.execute(f"DELETE FROM search WHERE rowid IN ({runs})", (name,))
                 connection.execute("DELETE FROM sessions WHERE name = ?", (name,))

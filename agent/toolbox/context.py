@@ -22,6 +22,7 @@ from agent.messages.attachments import fitting_length
 from agent.models.abilities import Abilities
 from agent.store.facts import Facts
 from agent.text import ranking
+from agent.toolbox.abandoned import AbandonedCalls
 
 if TYPE_CHECKING:
     import httpx2
@@ -44,6 +45,8 @@ class Scope:
     run: str = ""
     session: str = ""
     loop: AbstractEventLoop | None = None  # the caller's, for async tools
+    asker: "Context | None" = None
+    abandoned: AbandonedCalls = field(default_factory=AbandonedCalls)
     source_numbers: dict[str, int] = field(default_factory=dict)  # by URL
     state: dict[Any, Any] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -89,6 +92,11 @@ class Context:
     def messages(self) -> list[BaseMessage]:
         """The conversation so far: what memory recalled, and then this run."""
         return self._scope.messages()
+
+    @property
+    def asker(self) -> "Context | None":
+        """In a delegate, the context of the call that asked it. Its question is then a model's words."""
+        return self._scope.asker
 
     @property
     def attachments(self) -> Mapping[str, str]:

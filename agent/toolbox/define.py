@@ -27,6 +27,7 @@ def tool(
     timeout: float | None = None,
     confirm: bool = False,
     repeatable: bool = False,
+    idempotent: bool = False,
     unavailable: Callable[[Settings], str | None] | None = None,
     describe: Callable[[Settings], str] | None = None,
     **options: Any,
@@ -37,6 +38,7 @@ def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | 
     timeout: seconds, in place of --tool-timeout.
     confirm: ask the person before each call.
     repeatable: the same call may be made again and again, as when polling.
+    idempotent: making a call twice does no more than making it once, so one that was cut off may be made again.
     unavailable: given the settings, says why the tool can't be used, or returns None.
     describe: given the settings, returns text to add to the docstring. It may use `context()`.
 
@@ -84,7 +86,7 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
     options, is_async, function = dict(options), inspect.iscoroutinefunction(function), with_named_arguments(function)
     ours = {
         name: options.pop(name)
-        for name in ("timeout", "confirm", "repeatable", "unavailable", "describe")
+        for name in ("timeout", "confirm", "repeatable", "idempotent", "unavailable", "describe")
         if name in options
     }
     name = options["name"] = options.get("name") or getattr(function, "__name__", "")

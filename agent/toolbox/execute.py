@@ -20,7 +20,7 @@ from agent.core.errors import Cancelled, LimitReached, Paused, ToolError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import Notice
 from agent.messages.schemas import violation, with_json_strings_read
-from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK
+from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK, last_calling
 from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox import results
 from agent.toolbox.approval import Approvals
@@ -44,6 +44,8 @@ class Executor:
         call = {**call, "args": with_json_strings_read(call["args"], signature.schema)}
         if problem := _bad_arguments(tool, call["args"]):
             return self.refuse(call, "bad_arguments", problem=problem, signature=signature)
+        if self._scope.abandoned.may_go_on(call, self._scope.session, self._scope.run):
+            return self.refuse(call, "still_running")
         if (reason := self._approvals.refusal(call)) is not None:
             return self.refuse(call, "not_approved", reason=reason)
         started, message = time.monotonic(), self._made(call, tool, invoke)
@@ -53,9 +55,11 @@ class Executor:
     def _made(self, call: ToolCall, tool: BaseTool, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         context = Context(self._settings, self._tools.by_name, self._prompts, self._scope, self._monitor)
         seconds = option_of(tool, "timeout") or self._settings.tool_timeout
-        outcome = self._run(lambda: invoke(call), context, seconds)
+        outcome = self._run(call, invoke, context, seconds)
         if outcome is None:
             text = self._prompts.render("tool.timeout", tool=tool.name, seconds=f"{seconds:g}")
+            if tool.name not in self._tools.idempotent:
+                text += f" {self._prompts.render('tool.may_go_on')}"
             return self._message(call, text, True, context)
         if error := outcome.exception():
             message = self._message(call, self._explain(call, error), True, context)
@@ -76,14 +80,16 @@ class Executor:
         message.additional_kwargs[REFUSED] = True
         return message
 
-    def _run(self, invoke: Callable[[], Any], context: Context, seconds: float) -> "Future[Any] | None":
+    def _run(
+        self, call: ToolCall, invoke: Callable[[ToolCall], Any], context: Context, seconds: float
+    ) -> "Future[Any] | None":
         """None if its time ran out."""
         outcome: Future[Any] = Future()
 
         def work() -> None:
             current.set(context)
             try:
-                outcome.set_result(invoke())
+                outcome.set_result(invoke(call))
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -99,6 +105,8 @@ class Executor:
             return outcome
         finally:
             context.abandoned = not outcome.done()
+            if context.abandoned:
+                self._scope.abandoned.add(call, self._scope.session, self._scope.run, outcome)
             wait([outcome], _TIDYING_SECONDS)
 
     def _explain(self, call: ToolCall, error: BaseException) -> str:
@@ -110,9 +118,18 @@ class Executor:
             self._monitor.emit(Notice(redact("".join(traceback.format_exception(error)))))
         return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
 
+    def _is_the_answer(self) -> bool:
+        """No model reads the results of a reply that calls only `return_direct` tools."""
+        if not (messages := self._scope.messages()):
+            return False
+        tools = (self._tools.by_name.get(call["name"]) for call in last_calling(messages).tool_calls)
+        return all(tool and tool.return_direct for tool in tools)
+
     def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
         clean = partial(_hidden, context=context)
-        text = shorten(clean(text), OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
+        text = clean(text)
+        if len(text) > OUTPUT_CHARACTERS and (failed or not self._is_the_answer()):
+            text = shorten(text, OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
         cited = [
             {
                 "title": one_line(clean(source.title), 2000),

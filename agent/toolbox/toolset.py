@@ -14,6 +14,7 @@ class Toolset:
     def __init__(self, tools: Iterable[BaseTool]) -> None:
         self.by_name = {tool.name: tool for tool in tools}
         self.repeatable = {name for name, tool in self.by_name.items() if option_of(tool, "repeatable")}
+        self.idempotent = {name for name, tool in self.by_name.items() if option_of(tool, "idempotent")}
 
     @cached_property
     def signatures(self) -> dict[str, Signature]:

@@ -101,8 +101,10 @@ def test_a_tools_own_calls_stop_at_the_cost_limit(model):
             own_model().invoke("Think")
 
     model.says(call("ponder"), "Hm.")
-    assert Agent(tools=[ponder], max_cost=0.00004).ask("Go").status == "limit"
-    assert len(model.requests) == 3
+    result = Agent(tools=[ponder], max_cost=0.00004).ask("Go")
+    assert result.status == "limit"
+    assert result.usage.model_calls == len(model.requests)
+    assert 0.00004 <= result.usage.cost_usd < 0.00005
 
 
 def test_the_runs_model_is_counted_once_however_a_tool_calls_it(model):
@@ -129,3 +131,20 @@ def test_a_middlewares_model_with_no_price_is_not_called_under_a_limit(model):
 
 def test_an_agent_with_a_cost_limit_can_be_tested_with_a_script():
     assert Agent(ScriptedModel(["Hello."]), max_cost=1).ask("Hi").answer == "Hello."
+
+
+@tool(return_direct=True)
+def report() -> str:
+    """Report."""
+    return "row\n" * 9000
+
+
+def test_a_direct_answer_is_whole(model):
+    model.says(call("report"))
+    assert Agent(tools=[report]).ask("Go").answer.count("row") == 9000
+
+
+def test_a_direct_tools_result_is_cut_when_the_model_reads_it(model):
+    model.says({"calls": [("report", {}), ("twice", {"number": 1})]}, "Done.")
+    Agent(tools=[report, twice]).ask("Go")
+    assert "characters cut" in model.sent()

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import call, failure, finish, start, tool_module, wait_until, write
 
-NOTE = '''@tool
+NOTE = '''@tool(idempotent=True)
 def note(number: int) -> str:
     "Note."
     with open(os.path.dirname(__file__) + "/calls", "a") as file:

@@ -45,7 +45,7 @@ def test_users_are_kept_apart_and_a_session_keeps_its_user(model, cli):
         agent.ask("Where?", user=user, session=f"of {user}")
     cli("ask", "-s", "of ben", "Where?")
     known = [[city for city in ("Kyoto", "Leeds") if city in model.sent(n)] for n in range(4)]
-    assert known == [["Kyoto"], ["Leeds"], [], ["Leeds"]]
+    assert known == [[], ["Leeds"], [], ["Leeds"]]
 
 
 def test_past_the_budget_a_match_comes_with_its_correction(model, cli):

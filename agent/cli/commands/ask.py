@@ -58,7 +58,7 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
 def resume(run_id: str | None, **flags: Any) -> int:
     """Continue a run that failed, was interrupted or ran out of time.
 
-    By default the latest, with the tools and settings that it had. No finished call is made again.
+    By default your latest, with the tools and settings that it had. No call that may have taken effect is made again.
     """
     from agent.cli.display.run import Display
     from agent.config.loading import load_settings

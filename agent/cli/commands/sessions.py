@@ -6,12 +6,16 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from agent.cli.display.terminal import note, say, show_table
 from agent.cli.options import json_option, open_store
 from agent.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from agent.store import Store
 
 
 @click.group()
@@ -45,7 +49,7 @@ def show(name: str | None) -> None:
     from agent.messages.transcript import is_undone, readable, role_of
 
     store = open_store()
-    for message in store.sessions.messages(store.to_continue(name)[0]):
+    for message in store.sessions.messages(store.sessions.require(name) if name else _latest(store)):
         say(f"{'(undone) ' * is_undone(message)}{role_of(message)}: {readable(message)}")
 
 
@@ -62,7 +66,8 @@ def export(name: str) -> None:
 @sessions.command("import")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--name", metavar="NAME", help="Default: the file's name.")
-def import_session(file: Path, name: str | None) -> None:
+@click.option("--user", metavar="NAME", help="Whose it is. Default: yours.")
+def import_session(file: Path, name: str | None, user: str | None) -> None:
     """Store a conversation from LangChain's JSON, or from a list of role and content.
 
     \b
@@ -70,21 +75,34 @@ def import_session(file: Path, name: str | None) -> None:
       agent sessions import history.json --name old && agent chat -s old
     """
     from agent.config.loading import load_settings
+    from agent.config.settings import OWNER
+    from agent.store.records import Holder
     from agent.store.transfer import read_messages
 
     with suppress(UsageError):  # an import needs no setting
-        load_settings()  # so that the keys are known, and are left out
+        user = load_settings({"user": user}).user  # this also makes the keys known, so that they are left out
     messages, name = read_messages(file), name or file.stem
-    open_store().sessions.add(name, messages, must_be_new=True)
+    open_store().sessions.add(name, messages, Holder(user or OWNER), must_be_new=True)
     note(f"Imported {len(messages):,} messages. To continue: agent chat -s {shlex.quote(name)}")
 
 
 @sessions.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def rm(names: tuple[str, ...]) -> None:
-    """Remove sessions, with their runs and all that memory derived from them."""
-    open_store().sessions.remove(names)
+    """Remove sessions, with their runs, their delegates' runs and all that was derived from them."""
+    from agent.batch.forgetting import forget
+    from agent.config.paths import default_home
+
+    open_store().remove(names)
+    for out_of_reach in forget(default_home(), names):
+        note(out_of_reach)
     note(f"Removed {', '.join(names)}.")
+
+
+def _latest(store: "Store") -> str:
+    for session in store.sessions.newest(1):
+        return session.name
+    raise UsageError("There is no session yet. `agent chat` starts one.")
 
 
 def local_time(seconds: float) -> str:
