@@ -1,6 +1,8 @@
 """Agent Skills: folders with a SKILL.md, whose instructions are read only when they are wanted."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,9 @@ from ._files import files_under
 from ._parts import part_of
 
 _FRONT_MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)\n---[^\S\n]*(?:\n|\Z)", re.DOTALL)
+_FIELD = re.compile(
+    r"^([\w-]+):(?!\S)(.*(?:\n(?![\w-]+:(?!\S)|#).*)*)", re.MULTILINE
+)  # with the lines that continue it
 _ODD_SPACE = re.compile(r"[^\S\n\t]")  # as pasted from a page, or typed in Japanese; YAML takes it for a letter
 _LONGEST_DESCRIPTION, _MOST_FILES = 1024, 100
 
@@ -20,6 +25,7 @@ class Skill:
     description: str
     instructions: str
     file: Path
+    is_for_the_model: bool
 
 
 def _skill_files(folder: Path) -> list[Path]:
@@ -54,11 +60,9 @@ def _read(file: Path) -> Skill:
     if not (front := _FRONT_MATTER.match(text)):
         raise ToolError("without a name and a description between two lines of ---")
     try:
-        fields = yaml.load(_ODD_SPACE.sub(" ", front[1]), yaml.BaseLoader)
+        fields = yaml.load(_FIELD.sub(_quoted_if_bare, _ODD_SPACE.sub(" ", front[1])), yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise ToolError(
-            f"not YAML at the top (put quotes around a text with a colon): {getattr(error, 'problem', '')}"
-        ) from None
+        raise ToolError(f"not YAML at the top: {getattr(error, 'problem', '')}") from None
     fields = (
         {str(key).lower(): " ".join(str(value).split()) for key, value in fields.items()}
         if isinstance(fields, dict)
@@ -67,25 +71,41 @@ def _read(file: Path) -> Skill:
     if not fields.get("description"):
         raise ToolError("without a description")
     name = fields.get("name") or file.parent.name
-    return Skill(name, fields["description"][:_LONGEST_DESCRIPTION], text[front.end() :].strip(), file)
+    is_for_the_model = fields.get("disable-model-invocation", "").lower() not in ("true", "yes", "on", "1")
+    return Skill(
+        name, fields["description"][:_LONGEST_DESCRIPTION], text[front.end() :].strip(), file, is_for_the_model
+    )
+
+
+def _quoted_if_bare(field: re.Match[str]) -> str:
+    """People write prose here, in which YAML would stop at a colon or a bracket, and drop what follows a #."""
+    import yaml
+
+    key, value = field.groups()
+    is_prose = key.lower() == "description" and not value.lstrip().startswith(('"', "'", ">", "|"))
+    with suppress(yaml.YAMLError):
+        if not is_prose and isinstance(yaml.load(field[0], yaml.BaseLoader)[key], str):
+            return field[0]
+    return f"{key}: {json.dumps(value, ensure_ascii=False)}"
 
 
 def _listing(settings: Settings) -> str:
     skills, skipped = _skills(settings)
     for cause in skipped:
         context().warn(cause)
-    return context().prompt("skills.listing", skills=skills.values())
+    return context().prompt("skills.listing", skills=[each for each in skills.values() if each.is_for_the_model])
 
 
-@tool(unavailable=_without_skills, describe=_listing, metadata={"role": "reads"})
+@tool(unavailable=_without_skills, describe=_listing, metadata={"role": "reads", "idempotent": True})
 def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
     """Read a skill's instructions. Do so first whenever its description fits the task, and then follow them."""
     run = context()
     skills, skipped = _skills(run.settings)
-    if not (found := skills.get(name.strip().casefold())):
-        names = [each.name for each in skills.values()]
+    if not (found := skills.get(name.strip().casefold())) or not found.is_for_the_model:
+        names = [each.name for each in skills.values() if each.is_for_the_model]
         raise ToolError(run.prompt("skills.no_such_skill", name=name, names=names, skipped=skipped))
-    files = {each.name: each for each in files_under(found.file.parent) if not each.why_not and each.path != found.file}
+    unlisted = {found.file, *(each.file for each in skills.values() if not each.is_for_the_model)}  # skills can nest
+    files = {each.name: each for each in files_under(found.file.parent) if not (each.why_not or each.path in unlisted)}
     names, arguments, file = list(files)[:_MOST_FILES], {"name": found.name, "file": file}, file.removeprefix("./")
     if file in files:
         return part_of(files[file].text(), "skill", arguments, start, column=column)
