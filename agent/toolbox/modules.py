@@ -8,6 +8,7 @@ import ast
 import builtins
 import hashlib
 import importlib
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -22,8 +23,10 @@ from langchain_core.tools import BaseTool
 
 from agent.core.errors import UsageError
 from agent.text.strings import one_line
+from agent.toolbox.missing_import import remedy
 
 _PREFIX = "_agent_tools_"
+_OUR_PACKAGE = rf"{_PREFIX}\w+\."
 
 
 class _SiblingLoader(SourceFileLoader):
@@ -133,6 +136,9 @@ def _failure(file: Path, error: BaseException) -> str:
     own = [f for f in own if not Path(f.filename).is_relative_to(Path(__file__).parent)]
     place = f"{own[-1].filename}, line {own[-1].lineno}" if own else str(file)
     cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-    if isinstance(error, ModuleNotFoundError):
-        cause += f". Install its package with: {sys.executable} -m pip install PACKAGE"
-    return f"{place}: {one_line(cause, 400)}"
+    failure = f"{place}: {one_line(re.sub(_OUR_PACKAGE, '', cause), 400)}"
+    if not (isinstance(error, ModuleNotFoundError) and error.name):
+        return failure
+    if error.name.startswith(_PREFIX):
+        return f"{failure}. It was looked for in {folder}."
+    return f"{failure}. {remedy(error.name, [file, *(Path(frame.filename) for frame in own[-1:])])}"
