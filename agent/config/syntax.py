@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from agent.core.errors import UsageError
@@ -12,9 +13,9 @@ BACKSLASHES = "Between double quotes a backslash starts an escape, so put a Wind
 _TOML_PLACE = re.compile(r"at line (\d+), column (\d+)")
 
 
-def parse_json(text: str, source: str, **options: Any) -> Any:
+def parse_json(text: str, source: str, loads: Callable[..., Any] = json.loads, **options: Any) -> Any:
     try:
-        return json.loads(text, **options)
+        return loads(text, **options)
     except RecursionError:
         raise UsageError(f"{source} is nested too deeply to be read.") from None
     except json.JSONDecodeError as error:
@@ -22,6 +23,8 @@ def parse_json(text: str, source: str, **options: Any) -> Any:
             raise UsageError(f"{source} is empty.") from None
         place = f"line {error.lineno}, " * ("\n" in text.strip())
         cause = f"{error.msg.removesuffix(' at')} at {place}column {error.colno}"
+        if error.doc.strip() != text.strip():
+            cause += ", once comments and trailing commas are left out"
         raise UsageError(f"{source} isn't valid JSON: {cause}. {_json_remedy(error)}".strip()) from None
     except ValueError as error:  # a number of thousands of digits
         raise UsageError(f"{source} isn't valid JSON: {error}.") from None

@@ -15,5 +15,8 @@ def system_messages(run: RunContext, has_tools: bool) -> list[BaseMessage]:
 
 
 def context_message(run: RunContext) -> SystemMessage:
-    """What changes from run to run."""
-    return SystemMessage(run.prompts.render("context", today=run.record.today, schema=run.settings.answer_schema))
+    """What changes from run to run. ReAct text has it too."""
+    text = run.prompts.render("context", today=run.record.today, schema=run.settings.answer_schema)
+    if run.tools.servers:
+        text = f"{run.prompts.render('mcp.instructions', servers=run.tools.servers)}\n\n{text}"
+    return SystemMessage(text)

@@ -4,22 +4,23 @@ import logging
 import os
 import re
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO, cast
 
+import jsonc  # type: ignore[import-untyped]
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ValidationError
 
-from agent.config.paths import read_json
+from agent.config.paths import read_text
 from agent.config.secrets import keep_if_secret, redact
 from agent.config.settings import Settings
+from agent.config.syntax import parse_json
 from agent.core.errors import AgentError, UsageError, require_extra
 from agent.text.strings import one_line
-from agent.toolbox.define import option_of
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-((?:[^{}]|\{[^{}]*\})*))?\}")  # a default may hold a variable
 
 
 class Server(BaseModel):
@@ -32,12 +33,13 @@ class Server(BaseModel):
     type: str | None = None
     transport: str | None = None
     disabled: bool = False
+    enabled: bool = True
     tools: Any = None  # the names of those to offer; other programs keep other things under this key
     confirm: list[str] | bool = []
 
 
 def read_servers(file: Path) -> dict[str, Server]:
-    content = read_json(file)
+    content = parse_json(read_text(file), str(file), jsonc.loads)
     tables = {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
     if not isinstance(entries := tables.get("mcpservers", tables.get("servers")), dict):
         raise UsageError(f'{file} must hold {{"mcpServers": {{"NAME": {{"command": …}} or {{"url": …}}}}}}.')
@@ -48,24 +50,30 @@ def read_servers(file: Path) -> dict[str, Server]:
         except ValidationError as error:
             first = error.errors()[0]
             raise UsageError(f"{file}: {'.'.join([name, *map(str, first['loc'][:1])])}: {first['msg']}.") from None
+        if server.disabled or not server.enabled:
+            continue
         if not (server.command or server.url):
             raise UsageError(f'{file}: the server {name} needs a "command" or a "url".')
         # Relative to the file, so that a run that is continued from elsewhere starts the same program.
         servers[name] = server.model_copy(update={"cwd": str(file.parent / Path(server.cwd or "").expanduser())})
-    return {name: server for name, server in servers.items() if not server.disabled}
+    return servers
 
 
 def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack) -> list[BaseTool]:
     """Starts the server, which runs until `stack` is closed."""
     require_extra("mcp", f"The MCP server {name}")
     from agent.toolbox.mcp_connection import Connection
+    from agent.toolbox.mcp_http import NotSignedIn
 
     for logger in ("fastmcp", "mcp", "client"):
         logging.getLogger(logger).setLevel(logging.WARNING if settings.debug else logging.CRITICAL)
     log = cast(TextIO, stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")))  # noqa: SIM115
-    connection = stack.enter_context(closing(Connection(name, lambda: _transport(server, settings, log))))
+    connection = Connection(name, lambda: _transport(server, settings, log), is_program=bool(server.command))
+    stack.callback(connection.close)
     try:
         tools = connection.tools()
+    except NotSignedIn as error:
+        raise AgentError(f"MCP server {name}: {redact(str(error))}") from error
     except Exception as error:
         log.seek(0)
         said = log.read().strip().rpartition("\n")[2] or str(error) or type(error).__name__
@@ -78,22 +86,27 @@ def _chosen(name: str, server: Server, tools: list[BaseTool]) -> list[BaseTool]:
     names = [tool.name for tool in tools]
     is_list = isinstance(server.tools, list) and all(isinstance(each, str) for each in server.tools)
     offered = server.tools if is_list and "*" not in server.tools else names
-    confirmed = names * server.confirm if isinstance(server.confirm, bool) else server.confirm
+    confirmed = names if server.confirm is True else server.confirm or []
     if unknown := [each for each in (*offered, *confirmed) if each not in names]:
         raise AgentError(f"MCP server {name}: its entry names {unknown[0]}, and its tools are {', '.join(names)}.")
     for tool in tools:
-        tool.metadata = {"confirm": tool.name in confirmed or option_of(tool, "confirm")}
+        if tool.name in confirmed:
+            tool.metadata = {**(tool.metadata or {}), "confirm": True}
     return [tool for tool in tools if tool.name in offered]
 
 
 def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
-    from fastmcp.client.transports import SSETransport, StdioTransport, StreamableHttpTransport
+    from fastmcp.client.transports import StdioTransport
+
+    from agent.toolbox.mcp_http import http_transport
 
     def filled(text: object, place: str = "") -> str:
         def value_of(variable: re.Match[str]) -> str:
             stored = settings.secrets.get(variable[1])
             if not (value := os.environ.get(variable[1]) or (stored and stored.get_secret_value())):
-                raise UsageError(f"{variable[1]} is neither in the environment nor under [secrets]")
+                if variable[2] is None:
+                    raise UsageError(f"{variable[1]} is neither in the environment nor under [secrets]")
+                value = filled(variable[2], place)
             keep_if_secret(f"{place} {variable[1]} {variable.string[: variable.start()][-20:]}", str(value))
             return str(value)
 
@@ -103,6 +116,6 @@ def _transport(server: Server, settings: Settings, log: TextIO) -> Any:
         environment = {name: filled(value, name) for name, value in server.env.items()}
         arguments = [filled(argument, str(option)) for option, argument in pairwise(["", *server.args])]
         return StdioTransport(filled(server.command), arguments, environment, server.cwd, False, log)
-    is_sse = "sse" in (server.type, server.transport) or str(server.url).rstrip("/").endswith("/sse")
-    headers = {name: filled(value, name) for name, value in server.headers.items()}
-    return (SSETransport if is_sse else StreamableHttpTransport)(filled(server.url), headers=headers)
+    url, headers = filled(server.url), {name: filled(value, name) for name, value in server.headers.items()}
+    is_sse = "sse" in (server.type, server.transport) or url.rstrip("/").endswith("/sse")
+    return http_transport(url, headers, is_sse, settings.home)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
@@ -20,6 +21,15 @@ class Toolset:
     def signatures(self) -> dict[str, Signature]:
         return {name: Signature.of(tool) for name, tool in self.by_name.items()}
 
+    @cached_property
+    def servers(self) -> list[dict[str, Any]]:
+        """The name, instructions and tools of each MCP server that gives instructions."""
+        servers: dict[tuple[str, str], dict[str, Any]] = {}
+        for name, tool in self.by_name.items():
+            if about := option_of(tool, "mcp_server"):
+                servers.setdefault((about["name"], about["instructions"]), {**about, "tools": []})["tools"].append(name)
+        return list(servers.values())
+
     def definitions(self) -> list[ToolDefinition]:
         """As they are stored with a run, for its replay."""
         return [
@@ -27,7 +37,7 @@ class Toolset:
                 name=name,
                 description=tool.description,
                 args_schema=self.signatures[name].schema,
-                metadata={option: option_of(tool, option) for option in ("input", "role", "repeatable")},
+                metadata={option: option_of(tool, option) for option in ("input", "role", "repeatable", "mcp_server")},
                 return_direct=tool.return_direct,
             )
             for name, tool in self.by_name.items()

@@ -1,4 +1,4 @@
-"""A real MCP server. With a port it speaks HTTP, and otherwise stdio."""
+"""A real MCP server. It speaks stdio, unless it is given a transport and a port."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ import sys
 from mcp.server.mcpserver import MCPServer
 from mcp.types import AudioContent, CallToolResult, ToolAnnotations
 
-server = MCPServer("shop")
+server = MCPServer("shop", instructions="Prices are in yen.")
 
 
 @server.tool()
@@ -41,6 +41,6 @@ def stock() -> CallToolResult:
 
 
 if sys.argv[1:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    server.run(sys.argv[1], host="127.0.0.1", port=int(sys.argv[2]))
 else:
     server.run()

@@ -29,12 +29,13 @@ def test_a_stdio_server_is_started_once_and_stopped_on_exit(model, ask, home, mo
         os.kill(int(process), 0)
 
 
-def test_an_http_server(cli):
+@pytest.mark.parametrize(("transport", "path"), [("streamable-http", "mcp"), ("sse", "sse")])
+def test_an_http_server(transport, path, cli):
     port = free_port()
-    with subprocess.Popen([sys.executable, SERVER, str(port)], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen([sys.executable, SERVER, transport, str(port)], stderr=subprocess.DEVNULL) as process:
         try:
             wait_until(lambda: is_listening(port))
-            file = servers("mcp.json", shop={"url": f"http://127.0.0.1:{port}/mcp"})
+            file = servers("mcp.json", shop={"url": f"http://127.0.0.1:{port}/{path}"})
             assert cli("tools", "run", "identify", "hi", "--mcp", file).out == f"hi None {process.pid}\n"
         finally:
             process.kill()
@@ -92,3 +93,32 @@ def test_an_entry_chooses_its_tools_and_which_ask_first(model, ask, cli):
     assert ["didn't approve" in step["observation"] for step in steps] == [True, True]
     assert {tool["function"]["name"] for tool in model.requests[0]["tools"]} == {"calculator", "wipe", "identify"}
     assert "names wip," in cli("ask", "--mcp", servers("mcp.json", shop=shop | {"confirm": ["wip"]}), "Go").err
+
+
+def test_the_file_may_have_comments_and_trailing_commas(cli):
+    entry = json.dumps({"command": sys.executable, "args": [SERVER], "env": {"SHOP_NAME": "a//b/*c*/,}"}})
+    file = write("mcp.json", f'// ours\n{{"servers": {{ /* the "shop" */\n"shop": {entry}, // 店\n}},\n}}')
+    assert cli("tools", "run", "identify", "hi", "--mcp", file).out.split()[1] == "a//b/*c*/,}"
+
+
+def test_a_lone_backslash_in_the_file_is_still_a_mistake(cli):
+    file = write("mcp.json", '{"servers":\n{"shop": {"command": "C:\\Shop"}}}')
+    assert "line 2, column 25. Write each backslash twice" in cli("tools", "list", "--mcp", file).err
+
+
+def test_a_variable_may_have_a_default(cli, monkeypatch):
+    monkeypatch.setenv("TOWN", "Nara")
+    monkeypatch.setenv("EMPTY", "")
+    name = "${TOWN:-a},${EMPTY:-b},${UNSET:-http://c:1},${UNSET:-},${UNSET:-${TOWN}}"
+    file = servers("mcp.json", shop={"command": sys.executable, "args": [SERVER], "env": {"SHOP_NAME": name}})
+    assert cli("tools", "run", "identify", "hi", "--mcp", file).out.split()[1] == "Nara,b,http://c:1,,Nara"
+
+
+@pytest.mark.parametrize("entry", [{"enabled": False, "command": "nowhere"}, {"enabled": False}, {"disabled": True}])
+def test_a_server_that_is_switched_off_is_not_started(entry, cli):
+    assert cli("tools", "list", "--mcp", servers("mcp.json", shop=entry)).code == 0
+
+
+def test_a_program_gives_its_instructions(model, ask):
+    ask("--mcp", servers("mcp.json", shop={"command": sys.executable, "args": [SERVER]}), "Go")
+    assert model.sent().count("Prices are in yen.") == 1
