@@ -71,8 +71,22 @@ def to_python(text: str) -> str:
     text = text.translate(_SYMBOLS)
     for pattern, replacement in _WORDS.items():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    text = without_units(_with_plain_numerals(_without_separators(text)))
+    text = without_units(_with_plain_numerals(_without_separators(_without_grouping_spaces(text))))
     return " ".join(_with_plain_operators(_TOKEN.findall(text.replace("^", "**"))))
+
+
+def _without_grouping_spaces(text: str) -> str:
+    """After such groups a comma is a decimal point, unless it may part arguments. 2 125/1000 may be a mixed number."""
+
+    def join(number: re.Match[str]) -> str:
+        if number[1] and _VARIADIC.search(text[: number.start()].lower()):
+            raise Refused("commas")
+        return number[0].replace(" ", "").replace(",", ".")
+
+    is_a_list = _VARIADIC.search(text.lower()) and "," not in text and re.search(r"\([\d ]+ [1-9]\d\d\)", text)
+    if is_a_list:  # sum(100 200 300)
+        return text
+    return re.sub(r"(?<![\d.])(?!\d+ [1-9]\d\d/\d{3})[1-9]\d{0,2}(?: \d{3}(?!\d))+(,\d+)?", join, text)
 
 
 def _without_separators(text: str) -> str:

@@ -14,7 +14,7 @@ from ._columns import NO_VALUE
 HEADER_WITHIN = 40
 _LONGEST_FORM = 10
 _SEPARATORS = "\t;|,"  # of those that fit as well, the first wins: a comma may be inside each number
-_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+▲$¥€£( ]*\d[-\d.,/: ]*[%円)]?")  # a year can head a column
+_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+▲$¥€£(\s]*\d[-\d.,/:\s]*[%円)]?")  # a year can head a column
 _STARTS_WITH_A_DIGIT = re.compile(r"\W*\d")
 Rows = Sequence[Sequence[str]]
 

@@ -49,7 +49,7 @@ def _items_each(blocks: int) -> int:
 def _cut(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
-    return re.sub(r"[\d,.]*$", "", text[:limit]) + "…"  # half a number misleads
+    return re.sub(r"(?:[\d,.]|(?<=\d)\s)*$", "", text[:limit]) + "…"  # half a number misleads
 
 
 def _items(block: Any) -> list[dict[str, Any]]:

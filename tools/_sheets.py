@@ -12,7 +12,7 @@ from ._headers import HEADER_WITHIN
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA = re.compile(rb"</(?:\w+:)?f>")
-_AMOUNT = re.compile(r"\W{0,2}\d[\d,. ]*\S{0,2}")
+_AMOUNT = re.compile(r"\W{0,2}\d[\d,.\s]*\S{0,2}")
 Row = tuple[int, list[str]]  # with its number, from 1
 
 

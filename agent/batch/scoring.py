@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from agent.batch.dates import spellings, with_24_hours
-from agent.text.figures import figures_in, with_decimal_points
+from agent.text.figures import figures_in, with_decimal_points, without_grouping_spaces
 from agent.text.ranking import fold
 
 _ASIDE = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
@@ -123,7 +123,8 @@ def _last_number(text: str) -> tuple[Fraction, Fraction] | None:
 
 def _words(text: str) -> list[str]:
     """Single characters where there are no spaces. A number keeps its sign and its point."""
-    return _TOKEN.findall(re.sub(r"(?<=\d),(?=\d{3})", "", fold(text)).replace("−", "-")) or [text.strip()]
+    ungrouped = re.sub(r"(?<=\d),(?=\d{3})", "", without_grouping_spaces(fold(text)))
+    return _TOKEN.findall(ungrouped.replace("−", "-")) or [text.strip()]
 
 
 def _tokens(text: str) -> list[str]:

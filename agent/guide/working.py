@@ -1,5 +1,6 @@
 """Working a problem out in words, until the calculator has to take over."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -25,7 +26,8 @@ def work_out(ask: Ask, prompts: Prompts, conversation: Sequence[BaseMessage], qu
     reply = ask(prompt, watch=lambda text: bool(hard_figures(figures_in(text))), longest=_LONGEST_WORKING)
     working, request = reply.text.strip(), HumanMessage(prompts.render("guide.last_sum"))
     if hard := hard_figures(figures_in(working)):
-        working = f"{working.partition(hard[0].text)[0]}…"
+        as_written = r"\s".join(map(re.escape, hard[0].text.split()))  # with any kind of space
+        working = f"{re.split(as_written, working)[0]}…"
     if hard or reply.response_metadata["finish_reason"] == "length":
         request = whole_sum
     return working, write_sum(ask, [*prompt, AIMessage(working), request])

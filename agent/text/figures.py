@@ -7,7 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-_DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,100}(?!\d)|\d{1,300})(?:\.\d{1,300})?"
+_SPACE = r"[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]"
+# 1 234 567. Not after a time, a date or a decimal, in a row of shorter or longer numbers, or before 100,000.
+_SPACED = (
+    rf"(?<!\d[.,:/])(?<!-\d\d-)(?<!\b\d{_SPACE})(?<!\b\d\d{_SPACE})"
+    rf"[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}}(?!\d)){{1,100}}+"
+    rf"(?!,\d{{3}}(?!\d)|{_SPACE}\d++(?!{_SPACE}\d{{3}}(?!\d)))"
+)
+_DIGITS = rf"(?:\d{{1,3}}(?:,\d{{3}}){{1,100}}(?!\d)|{_SPACED}|\d{{1,300}})(?:\.\d{{1,300}})?"
 _SMALL_UNITS = {"百": 100, "千": 1000}
 _LARGE_UNITS = {"万": 10**4, "億": 10**8, "兆": 10**12}
 _SCALE_WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -20,9 +27,11 @@ _FIGURE = re.compile(
     re.ASCII,
 )
 _DECIMAL_COMMA = re.compile(
-    r"(?<![\d.,])(?:\d{1,3}(?:[. \u00a0\u202f]\d{3})+,\d+|0,\d+|\d+,(?:\d{1,2}|\d{4,})"
+    rf"(?<![\d.,])(?:\d{{1,3}}(?:(?:\.|{_SPACE})\d{{3}})+,(?!000\b)\d+"
+    r"|0,\d+|\d+,(?:\d{1,2}|\d{4,})"
     r"|\d{1,3}(?:\.\d{3}){2,})(?![.,]?\d)"
 )
+_MAY_BE_A_LIST = re.compile(r"[1-9]\d\d(?: [1-9]\d\d)+")  # 101 102 103
 # Digits that claim nothing: code, links, citation marks and list numbers.
 _NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|\[\d+\]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
 
@@ -52,13 +61,23 @@ def with_decimal_points(text: str) -> str:
     return _DECIMAL_COMMA.sub(lambda number: "".join(number[0].replace(".", "").split()).replace(",", "."), text)
 
 
+def without_grouping_spaces(text: str) -> str:
+    """1 234 567 becomes 1234567."""
+    return re.sub(rf"(?<![A-Za-z_\d]){_SPACED}", lambda number: "".join(number[0].split()), text)
+
+
+def _readings(evidence: str) -> set[str]:
+    """With plain spaces, 12 345 may also be two cells of a table."""
+    return {evidence, with_decimal_points(evidence), re.sub(r"(?<=\d) (?=[1-9])", "\n", evidence)}
+
+
 def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
     """The answer's figures that are neither in the evidence nor a rounding of one that is."""
     claims = _NOT_A_CLAIM.sub(" ", answer)
     if not figures_in(claims):
         return []
     known: set[Fraction] = set()
-    for reading in {reading for text in evidence for reading in (text, with_decimal_points(text))}:
+    for reading in {reading for text in evidence for reading in _readings(text)}:
         for figure in figures_in(reading):
             known.add(figure.value)
             if figure.percent:
@@ -66,7 +85,7 @@ def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
     values = sorted(known)
 
     def lacking(text: str) -> list[Figure]:
-        return [f for f in {f.text: f for f in figures_in(text)}.values() if not f.rounds_one_of(values)]
+        return [f for f in {f.text: f for f in figures_in(text)}.values() if not _is_supported(f, values)]
 
     # 3,5 may be one figure or two. The answer is read in the way that does it most credit.
     written = {with_decimal_points(number): number for number in _DECIMAL_COMMA.findall(claims)}
@@ -74,6 +93,12 @@ def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
         return lacking(claims)
     with_commas = [replace(f, text=written.get(f.text, f.text)) for f in lacking(with_decimal_points(claims))]
     return min(with_commas, lacking(claims), key=len)
+
+
+def _is_supported(figure: Figure, values: Sequence[Fraction]) -> bool:
+    if _MAY_BE_A_LIST.fullmatch(figure.text) and all(int(part) in values for part in figure.text.split()):
+        return True
+    return figure.rounds_one_of(values)
 
 
 def _read(match: re.Match[str]) -> Figure:
@@ -88,7 +113,7 @@ def _read(match: re.Match[str]) -> Figure:
 
 
 def _read_digits(text: str) -> tuple[Fraction, Fraction]:
-    whole, _, decimals = text.replace(",", "").partition(".")
+    whole, _, decimals = "".join(text.replace(",", "").split()).partition(".")
     value = Fraction(f"{whole}.{decimals or 0}")
     if decimals:
         return value, Fraction(1, 10 ** len(decimals))
@@ -100,7 +125,7 @@ def _read_digits(text: str) -> tuple[Fraction, Fraction]:
 def _read_japanese(text: str) -> tuple[Fraction, Fraction]:
     total = group = Fraction(0)
     precision = Fraction(1)
-    for digits, units in re.findall(r"([\d,.]+)(\D*)", text):
+    for digits, units in re.findall(r"([\d,.\s]+)(\D*)", text):
         value, precision = _read_digits(digits)
         for unit in units:
             if unit in _SMALL_UNITS:
