@@ -1,4 +1,4 @@
-"""Loading the files of --data into a database in memory, which is then shut off from everything else."""
+"""Loading the files of --data into one database, which is kept in memory."""
 
 import csv
 import glob
@@ -9,7 +9,7 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
@@ -49,44 +49,40 @@ class Table:
 
 @dataclass(frozen=True)
 class Database:
-    connection: Any
+    image: bytes  # DuckDB's file. On disk, a copy of the person's data could outlast the program.
     tables: list[Table]
 
 
 def database(settings: Settings) -> Database:
     try:
-        versions = tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in dict.fromkeys(settings.data))
+        versions = tuple((path, _version_of(path)) for path in dict.fromkeys(settings.data))
     except OSError as error:
         raise ToolError(f"can't read {error.filename}: {error.strerror}.") from None
     with _loading:
         return _load(versions, settings.codec)
 
 
+def _version_of(path: Path) -> tuple[int, ...]:
+    """In write-ahead mode, SQLite's changes go to a log beside the file. Merely reading makes an empty log."""
+    version = (path.stat().st_mtime_ns, path.stat().st_size)
+    with suppress(OSError):
+        if (log := Path(f"{path.resolve()}-wal").stat()).st_size:
+            return (*version, log.st_mtime_ns, log.st_size)
+    return version
+
+
 @lru_cache(maxsize=4)
-def _load(versions: tuple[tuple[Path, int, int], ...], encoding: str) -> Database:
+def _load(versions: tuple[tuple[Path, tuple[int, ...]], ...], encoding: str) -> Database:
     import duckdb
 
     alone = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
-    connection = duckdb.connect(config={**dict.fromkeys(alone, False), "temp_directory": ""})
-    connection.execute("SET enable_progress_bar = false")
-    tables: list[Table] = []
     with tempfile.TemporaryDirectory() as folder:
-        loader = _Loader(connection, Path(folder) / "rows", encoding)
-        for path, _, size in versions:
-            try:
-                found = list(loader.tables_of(path)) if size else []
-            except UnicodeError:
-                advice = "Give --encoding, such as shift_jis for Japanese Excel's CSV, or utf-16."
-                raise ToolError(f"{path} isn't {encoding.removesuffix('-sig')} text. {advice}") from None
-            except Exception as error:  # each library has errors of its own
-                said = str(error).replace(str(loader.scratch), path.name)
-                cause = " ".join(re.split("Possible |Try |LINE 1:", said)[0].split())[:300].rstrip(".")
-                raise ToolError(f"can't read {path}: {cause}.") from error
-            if not found:
-                raise ToolError(f"{path} holds no table." if size else f"{path} is empty.")
-            tables += found
-    connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-    return Database(connection, tables)
+        file = Path(folder, "agent_tables.duckdb")
+        with duckdb.connect(file, config={**dict.fromkeys(alone, False), "temp_directory": ""}) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            loader = _Loader(connection, Path(folder, "rows"), encoding)
+            tables = [table for path, _ in versions for table in loader.load(path)]
+        return Database(file.read_bytes(), tables)
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,22 @@ class _Loader:
     scratch: Path
     encoding: str
 
-    def tables_of(self, path: Path) -> Iterator[Table]:
+    def load(self, path: Path) -> list[Table]:
+        try:
+            size = path.stat().st_size
+            found = list(self._tables_of(path)) if size else []
+        except UnicodeError:
+            advice = "Give --encoding, such as shift_jis for Japanese Excel's CSV, or utf-16."
+            raise ToolError(f"{path} isn't {self.encoding.removesuffix('-sig')} text. {advice}") from None
+        except Exception as error:  # each library has errors of its own
+            said = str(error).replace(str(self.scratch), path.name)
+            cause = " ".join(re.split("Possible |Try |LINE 1:", said)[0].split())[:300].rstrip(".")
+            raise ToolError(f"can't read {path}: {cause}.") from error
+        if not found:
+            raise ToolError(f"{path} holds no table." if size else f"{path} is empty.")
+        return found
+
+    def _tables_of(self, path: Path) -> Iterator[Table]:
         kind = path.suffix.lower()
         if kind == ".parquet":
             yield self._created(path.stem, "FROM read_parquet(?)", [glob.escape(str(path))])
@@ -158,6 +169,7 @@ class _Loader:
     def _sqlite_tables(self, path: Path) -> Iterator[Table]:
         """Its values have their types already."""
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as source:
+            source.execute("BEGIN")  # every table as of one moment, though another program writes
             listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
             for (name,) in source.execute(listing).fetchall():
                 rows = source.execute(f"SELECT * FROM {quoted(name)}")
@@ -223,8 +235,8 @@ class _Loader:
             "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)", [name]
         ).fetchall():
             raise ValueError(f"there is already a table called {name}. Rename a file or a sheet")
-        self.connection.execute(f"CREATE TABLE memory.{quoted(name)} AS {query}", values)
-        table = self.connection.sql(f"FROM memory.{quoted(name)}")
+        self.connection.execute(f"CREATE TABLE agent_tables.{quoted(name)} AS {query}", values)
+        table = self.connection.sql(f"FROM agent_tables.{quoted(name)}")
         [(count,)] = table.aggregate("count(*)").fetchall()
         short = table.project(f"left(COLUMNS(*)::VARCHAR, {_SAMPLE_CHARACTERS})")
         rows = short.limit(2).fetchall() + short.limit(2, max(count - 2, 2)).fetchall()

@@ -2,13 +2,13 @@
 
 import json
 import sqlite3
-import time
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
 import duckdb
 import openpyxl
+import psutil
 import pytest
 
 from tests.support import call, wait_until, write
@@ -121,13 +121,9 @@ def test_sql_says_what_is_left_and_obeys_the_timeout(sql):
     file = write("t.csv", "a\n1\n")
     assert "(200 of 3000 rows. " in sql("FROM range(3000)", file).out
     assert "timed out" in sql("SELECT sum(hash(range)) FROM range(1e13::BIGINT)", file, "--tool-timeout", 0.3).err
-
-    def is_idle():
-        before = time.process_time()
-        time.sleep(0.2)
-        return time.process_time() - before < 0.05
-
-    wait_until(is_idle, 10)
+    wait_until(
+        lambda: not [child for child in psutil.Process().children() if "_query" in str(child.as_dict(["cmdline"]))]
+    )
 
 
 @pytest.mark.parametrize(
