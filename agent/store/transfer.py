@@ -1,6 +1,5 @@
-"""Conversations as files: LangChain's `messages_to_dict` JSON, and OpenAI's lists of role and content."""
+"""Conversations as files: LangChain's `messages_to_dict` JSON, lists of role and content, and vendors' own forms."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,10 +22,12 @@ from agent.config.paths import read_text
 from agent.config.syntax import parse_json
 from agent.core.errors import UsageError
 from agent.messages.transcript import ROLES
+from agent.store import app_exports, vendors
 from agent.text.strings import json_text, one_line
 
 LARGEST_FILE_BYTES = 256 * 2**20
 _DEEPEST = 100
+_TOO_DEEP = f"it is nested over {_DEEPEST} deep"
 _ROLE_NAMES = {
     "human": "user",
     "ai": "assistant",
@@ -40,28 +41,71 @@ def exported(messages: Sequence[BaseMessage]) -> str:
     return json_text(messages_to_dict(messages), indent=2)
 
 
-def read_messages(file: Path) -> list[BaseMessage]:
-    items = _json_or_lines(read_text(file, LARGEST_FILE_BYTES), file)
-    if isinstance(items, dict):
-        fields = {key.lower(): value for key, value in items.items()}
-        items = fields.get("messages") or [items] * bool(fields.keys() & {"role", "data"})
-    if not isinstance(items, list) or not items:
-        raise UsageError(f"{file} holds no messages. It must be a JSON list of them, or have one on each line.")
+def read_messages(file: Path, title: str | None = None) -> list[BaseMessage]:
+    """`title` picks one of the conversations in an app's export."""
+    found = _json_or_lines(read_text(file, LARGEST_FILE_BYTES), file)
+    system, items = _system_and_items(found) if isinstance(found, dict) else ([], found)
+    if not isinstance(items, list):
+        items = []
+    if items and all(map(app_exports.is_a_conversation, items)):
+        items = _exported_turns(items, title, file)
     messages: list[BaseMessage] = []
-    for number, item in enumerate(items, 1):
+    for number, item in [*enumerate(system), *enumerate(items, 1)]:
         try:
-            message = read_message(item)
-            if message.type not in (*ROLES, "function"):
-                raise ValueError(f"a {message.type!r} entry isn't part of a conversation")
-            if isinstance(message, FunctionMessage):
-                message = _as_tool_result(message, messages, f"call_{number}")
+            _add(messages, item, number)
         except KeyError as error:
             raise UsageError(f"{file}: message {number} has no {error}. Nothing was imported.") from None
-        except (ValueError, TypeError, AttributeError, NotImplementedError) as error:
+        except (ValueError, TypeError, AttributeError, NotImplementedError, RecursionError) as error:
             cause = one_line(str(error).partition("For ")[0], 200).rstrip(".")
             raise UsageError(f"{file}: message {number} can't be read: {cause}. Nothing was imported.") from None
-        messages.append(message)
+    if not (items and messages):
+        raise UsageError(f"{file} holds no messages. It must be a JSON list of them, or have one on each line.")
     return messages
+
+
+def _system_and_items(found: dict[str, Any]) -> tuple[list[Any], Any]:
+    """Of a request to one of the APIs, or of a file that is one message or one conversation."""
+    config = found["config"] if isinstance(found.get("config"), dict) else {}  # as Gemini's SDK takes it
+    fields = {key.lower().replace("_", ""): value for key, value in (config | found).items() if value}
+    items: Any = next((fields[key] for key in ("messages", "contents", "history", "input") if key in fields), [])
+    if isinstance(items, str):
+        items = [{"role": "user", "content": items}]
+    if isinstance(items, list) and isinstance(fields.get("output"), list):
+        items = [*items, *fields["output"]]
+    if not items and (fields.keys() & {"role", "data", "parts"} or app_exports.is_a_conversation(found)):
+        return [], [found]
+    system = next((fields[key] for key in ("system", "systeminstruction", "instructions") if key in fields), None)
+    parts = system.get("parts", system) if isinstance(system, dict) else system
+    return [{"role": "system", "parts": parts}], items
+
+
+def _exported_turns(conversations: list[Any], title: str | None, file: Path) -> list[Any]:
+    named = [each for each in conversations if len(conversations) == 1 or app_exports.title_of(each) == title]
+    if len(named) > 1:
+        raise UsageError(f"{file} holds {len(named)} conversations called {title!r}. Change the title of one there.")
+    if not named:
+        example = one_line(app_exports.title_of(conversations[0]), 200)
+        raise UsageError(
+            f"{file} holds {len(conversations):,} conversations. Give one's title as --name, such as {example!r}."
+        )
+    try:
+        return app_exports.turns_of(named[0])
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise UsageError(f"{file}: the conversation can't be read ({error!r}). Nothing was imported.") from None
+
+
+def _add(messages: list[BaseMessage], item: Any, number: int) -> None:
+    if vendors.is_a_vendors(item):
+        role = str(item.get("role") or item.get("type") or "user").strip().lower()
+        vendors.add_turn(messages, item, _ROLE_NAMES.get(role, role))
+        _check_depth([item, [getattr(message, "tool_calls", []) for message in messages[-1:]]])
+        return
+    message = read_message(item)
+    if message.type not in (*ROLES, "function"):
+        raise ValueError(f"a {message.type!r} entry isn't part of a conversation")
+    if isinstance(message, FunctionMessage):
+        message = _as_tool_result(message, messages, f"call_{number}")
+    messages.append(message)
 
 
 def _json_or_lines(text: str, file: Path) -> Any:
@@ -75,20 +119,18 @@ def read_message(item: Any) -> BaseMessage:
     """Raises ValueError and the like."""
     try:
         message = _read_message(item)
-        is_too_deep = _is_too_deep([item, getattr(message, "tool_calls", [])])
     except RecursionError:
-        is_too_deep = True
-    if is_too_deep:
-        raise ValueError(f"it is nested over {_DEEPEST} deep")
+        raise ValueError(_TOO_DEEP) from None
+    _check_depth([item, getattr(message, "tool_calls", [])])
     return message
 
 
-def _is_too_deep(level: list[Any]) -> bool:
+def _check_depth(level: list[Any]) -> None:
     for _ in range(_DEEPEST):
         lists = [part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list)]
         if not (level := [part for parts in lists for part in parts]):
-            return False
-    return True
+            return
+    raise ValueError(_TOO_DEEP)
 
 
 def _read_message(item: Any) -> BaseMessage:
@@ -128,9 +170,6 @@ def _as_tool_result(result: FunctionMessage, earlier: list[BaseMessage], call_id
     """Until late 2023 a call was a `function_call`, and had no id. Servers now refuse that form."""
     asking = earlier[-1] if earlier else None
     if isinstance(asking, AIMessage) and (call := asking.additional_kwargs.pop("function_call", None)):
-        try:
-            arguments = dict(json.loads(call["arguments"]))
-        except (ValueError, TypeError):
-            arguments = {"input": call["arguments"]}
+        arguments = vendors.arguments_in(call["arguments"])
         asking.tool_calls = [ToolCall(name=call["name"], args=arguments, id=call_id, type="tool_call")]
     return ToolMessage(result.content, tool_call_id=call_id, name=result.name)
