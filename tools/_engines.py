@@ -1,13 +1,16 @@
 """The search engines. Each gives its results in the shape of SerpAPI's response."""
 
+import logging
 import re
 from typing import Any
 
 from agent import Settings, ToolError, context
 
+from ._serpapi_blocks import lines_of
+
 Json = dict[str, Any]
-_LONGEST_WAIT_SECONDS = 30
 _RESULTS = 5
+_NOT_THE_ANSWER = ("engine", "engines", "template", "forecasts")
 
 
 def serpapi(query: str, settings: Settings) -> Json:
@@ -36,19 +39,39 @@ def searxng(query: str, settings: Settings) -> Json:
             )
         if response.status_code == 403:
             raise ToolError(run.prompt("search.searxng_format"))
-        body = response.raise_for_status().json()
+        body = dict(response.raise_for_status().json())
     except httpx2.TransportError as error:
         raise ToolError(run.prompt("search.unreachable", service="SearXNG", cause=type(error).__name__)) from None
-    except (httpx2.HTTPError, ValueError):
+    except (httpx2.HTTPError, TypeError, ValueError):
         raise ToolError(
             run.prompt("search.failed", service="SearXNG", status=response.status_code, message="")
         ) from None
-    if not body.get("results") and (silent := body.get("unresponsive_engines")):
-        raise ToolError(run.prompt("search.failed", service="SearXNG", status=200, message=silent))
-    answers = [answer if isinstance(answer, dict) else {"answer": answer} for answer in body.get("answers") or []]
-    return {
-        "answer_box": [{"answer": answer.get("answer"), "link": answer.get("url")} for answer in answers],
+    found = {
+        "answer_box": [_answer(answer) for answer in body.get("answers") or []],
+        "knowledge_graph": [_infobox(box) for box in body.get("infoboxes") or []],
         "organic_results": [_result(hit, "url", "content") for hit in body.get("results") or []],
+    }
+    if (silent := body.get("unresponsive_engines")) and not lines_of(found):
+        raise ToolError(run.prompt("search.engines_failed", engines=silent))
+    return found
+
+
+def _answer(answer: Json | str) -> Json:
+    """A translation or a weather report has fields of its own, in place of `answer`."""
+    if isinstance(answer, str):
+        return {"answer": answer}
+    if answer.get("answer"):
+        return {"answer": answer["answer"], "link": answer.get("url")}
+    return {key: value for key, value in answer.items() if key not in _NOT_THE_ANSWER} | {"link": answer.get("url")}
+
+
+def _infobox(box: Json) -> Json:
+    links = [box.get("url"), box.get("id"), *(link.get("url") for link in box.get("urls") or [])]
+    return {
+        "title": box.get("infobox"),
+        "description": box.get("content"),
+        "list": [f"{fact.get('label')}: {fact['value']}" for fact in box.get("attributes") or [] if fact.get("value")],
+        "link": next((link for link in links if str(link).startswith("http")), None),
     }
 
 
@@ -61,8 +84,9 @@ def ddgs(query: str, settings: Settings) -> Json:
     try:
         hits = DDGS().text(query, region=region, max_results=_RESULTS)
     except DDGSException as error:
+        # It says so too when every engine answered 403, 429 or a captcha, or was still silent at its deadline.
         if "no results" in str(error).lower():
-            return {}
+            raise ToolError(context().prompt("search.maybe_refused")) from None
         raise ToolError(context().prompt("search.unreachable", service="ddgs", cause=str(error)[:200])) from None
     return {"organic_results": [_result(hit, "href", "body") for hit in hits]}
 
@@ -72,17 +96,17 @@ def _result(hit: Json, link: str, snippet: str) -> Json:
 
 
 def _ask_serpapi(query: str, settings: Settings) -> tuple[int, Json]:
-    from requests import RequestException
-    from serpapi import SerpApiClient
+    import httpx2
 
+    url = f"{settings.serpapi_base_url.removesuffix('/search.json').removesuffix('/search')}/search"
     key = settings.serpapi_api_key.get_secret_value() if settings.serpapi_api_key else ""
-    options = {"q": query, "api_key": key, "hl": settings.search_language, "gl": settings.search_country}
-    client = SerpApiClient({"output": "json", **{k: v for k, v in options.items() if v}}, "google")
-    client.BACKEND = settings.serpapi_base_url.removesuffix("/search.json").removesuffix("/search")
-    client.timeout = min(_LONGEST_WAIT_SECONDS, settings.tool_timeout)
+    options = {"engine": "google", "output": "json", "q": query, "source": "python", "api_key": key}
+    place = {"hl": settings.search_language, "gl": settings.search_country}
+    logging.getLogger("httpx2").addFilter(_hide_the_key)
     try:
-        response = client.get_response()
-    except RequestException as error:
+        with context().http(url) as client:
+            response = client.get(url, params={name: value for name, value in (options | place).items() if value})
+    except httpx2.HTTPError as error:
         # Only the kind of error: its text holds the URL, and the URL holds the key.
         raise ToolError(context().prompt("search.unreachable", service="SerpAPI", cause=type(error).__name__)) from None
     try:
@@ -90,3 +114,9 @@ def _ask_serpapi(query: str, settings: Settings) -> tuple[int, Json]:
     except ValueError:
         body = {}
     return response.status_code, body if isinstance(body, dict) else {}
+
+
+def _hide_the_key(record: logging.LogRecord) -> bool:
+    """httpx2 logs each URL, and a program that uses the agent may keep that log."""
+    record.msg, record.args = re.sub(r"(?<=[?&]api_key=)[^&\s]+", "[hidden]", record.getMessage()), ()
+    return True

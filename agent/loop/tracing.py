@@ -10,6 +10,7 @@ from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
 from agent.config.secrets import keep_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import has_extra, install_command
+from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
 from agent.events import Result
 from agent.messages.transcript import readable, role_of
@@ -31,12 +32,27 @@ class Trace:
 
 
 def trace_of(record: RunRecord, settings: Settings, monitor: Monitor, parent: Trace | None) -> Trace:
-    if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_")):
+    if not _endpoint():
         return Trace()
     if not has_extra("otel"):
         monitor.warn_once(f"Runs aren't traced without the 'otel' extra. Run: {install_command('otel')}")
         return Trace()
     return _Spans(record, settings, parent)
+
+
+def _endpoint() -> str:
+    return os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT", "")
+
+
+def _direct_session() -> Any:
+    """For a collector on this machine, which a proxy can't reach. For any other, the exporter makes its own."""
+    import requests
+
+    if not is_this_machine(_endpoint()):
+        return None
+    session = requests.Session()
+    session.trust_env = False
+    return session
 
 
 @cache
@@ -53,7 +69,7 @@ def _tracer() -> Any:
         provider = TracerProvider(
             resource=Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "agent")})
         )
-        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=3)))
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=3, session=_direct_session())))
     return provider.get_tracer("mrkl-agent")
 
 

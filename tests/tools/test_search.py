@@ -1,5 +1,7 @@
+import logging
 import re
 import socket
+from types import SimpleNamespace
 
 import pytest
 
@@ -44,3 +46,98 @@ def test_the_key_is_never_shown_or_stored(model, cli, home, monkeypatch):
 
 def test_says_once_that_it_is_off(model, cli):
     assert len(re.findall("SERPAPI_API_KEY", cli("chat", stdin="a\nb\n").err)) == 1
+
+
+def test_the_key_stays_out_of_a_programs_log(cli, caplog, monkeypatch):
+    caplog.set_level(logging.INFO, "httpx2")
+    with serve(lambda path, request: Response({"organic_results": []})) as url:
+        monkeypatch.setenv("SERPAPI_BASE_URL", url)
+        monkeypatch.setenv("SERPAPI_API_KEY", KEY)
+        cli("tools", "run", "search", "plums")
+    assert "q=plums" in caplog.text
+    assert KEY not in caplog.text
+
+
+@pytest.fixture
+def searxng(cli, monkeypatch):
+    def search(**fields):
+        empty = {name: [] for name in ("results", "answers", "infoboxes", "suggestions", "unresponsive_engines")}
+        with serve(lambda path, request: Response({"query": request["q"], **empty, **fields})) as url:
+            monkeypatch.setenv("SEARXNG_BASE_URL", url)
+            return cli("tools", "run", "search", "lake", "--search-engine", "searxng", "--json").json
+
+    return search
+
+
+LAKE = "https://example.com/lake"
+SILENT = [["brave", "too many requests"], ["qwant", "timeout"]]
+INFOBOX = {
+    "infobox": "Orvane",
+    "id": LAKE,
+    "content": "A lake.",
+    "img_src": None,
+    "urls": [{"title": "Map", "url": "https://example.com/map"}],
+    "attributes": [{"label": "Depth", "value": "423 m"}, {"label": "View", "image": {"src": "a.png"}}],
+    "engine": "wikidata",
+}
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"infoboxes": [INFOBOX]}, f"[1] Orvane: A lake.; Depth: 423 m <{LAKE}>"),
+        ({"answers": ["423 m"]}, "423 m"),
+        ({"answers": [{"answer": "423 m", "url": LAKE, "engine": "x"}]}, f"[1] 423 m <{LAKE}>"),
+        ({"answers": [{"translations": [{"text": "湖"}], "url": None, "engine": "x"}]}, "湖"),
+    ],
+)
+@pytest.mark.parametrize("silent", [[], SILENT])
+def test_searxngs_infoboxes_and_answers_are_results(fields, expected, silent, searxng):
+    assert searxng(**fields, unresponsive_engines=silent)["observation"] == expected
+
+
+def test_searxngs_silent_engines_are_a_failure(searxng):
+    step = searxng(unresponsive_engines=SILENT)
+    assert step["error"]
+    assert "brave: too many requests; qwant: timeout" in step["observation"]
+
+
+def test_searxng_finds_nothing(searxng):
+    assert searxng()["observation"].startswith("No results")
+
+
+@pytest.fixture
+def ddgs(cli, monkeypatch):
+    """The library itself runs, over a client that sends nothing."""
+
+    def search(respond):
+        def request(client, method, url, **options):
+            status, text = respond(url)
+            return SimpleNamespace(status_code=status, text=text, content=text.encode())
+
+        monkeypatch.setattr("ddgs.http_client.HttpClient.request", request)
+        return cli("tools", "run", "search", "lake", "--search-engine", "ddgs", "--json").json
+
+    return search
+
+
+def test_ddgs_gives_what_one_engine_found(ddgs):
+    page = f'<div class="body"><h2>Orvane</h2><a href="{LAKE}">A lake.</a></div>'
+    step = ddgs(lambda url: (200, page) if "duckduckgo" in url else (403, ""))
+    assert step["observation"] == f"[1] Orvane: A lake. <{LAKE}>"
+
+
+@pytest.mark.parametrize("status", [202, 403, 429])
+def test_ddgs_engines_that_refuse(status, ddgs):
+    step = ddgs(lambda url: (status, "<p>Go away.</p>"))
+    assert step["error"]
+    assert "refused" in step["observation"]
+
+
+def test_ddgs_engines_that_time_out(ddgs):
+    from ddgs.exceptions import TimeoutException
+
+    def respond(url):
+        raise TimeoutException("operation timed out")
+
+    assert "couldn't be reached (operation timed out)" in ddgs(respond)["observation"]

@@ -3,8 +3,9 @@
 import httpx2
 import pytest
 
-from agent.documents.download import Download, is_named, is_public
+from agent.documents.download import Download
 from agent.documents.reading import page_text
+from agent.documents.route import is_named, is_public
 from agent.messages.citations import cited_in
 from benchmarks.samples import pdf
 from benchmarks.standins import Response, serve
@@ -146,20 +147,6 @@ def test_searxng(cli, site, monkeypatch):
     monkeypatch.setenv("SEARXNG_BASE_URL", site.url)
     assert cli("tools", "run", "search", "a", "--search-engine", "searxng").out == f"[1] X: Depot. <{site.url}>\n"
     assert site.seen[0][1]["format"] == "json" and "api_key" not in site.seen[0][1]
-
-
-def test_ddgs(cli, monkeypatch):
-    from ddgs.exceptions import DDGSException
-
-    class Engine:
-        def text(self, query, **options):
-            if query == "none":
-                raise DDGSException("No results found.")
-            return [{"title": "X", "href": "https://example.com", "body": "Depot."}]
-
-    monkeypatch.setattr("ddgs.DDGS", Engine)
-    found, nothing = (cli("tools", "run", "search", query, "--search-engine", "ddgs").out for query in ("a", "none"))
-    assert found == "[1] X: Depot. <https://example.com>\n" and "No results" in nothing
 
 
 def test_an_echo_in_another_spelling_launders_nothing(model, ask, site):
