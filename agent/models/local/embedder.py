@@ -26,7 +26,9 @@ class LocalEmbedder:
         folder = model_folder(name, monitor)
         self._device = choose_hardware(settings.device).device
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        encoder: Any = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
+        encoder: Any = transformers.AutoModel.from_pretrained(
+            folder, dtype=torch.float32, trust_remote_code=False, use_kernels=False
+        )
         with memory_errors():
             self._encoder = encoder.eval().to(self._device)
         pooling = folder / "1_Pooling" / "config.json"

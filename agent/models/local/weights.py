@@ -50,6 +50,7 @@ def _open(folder: Path, dtype: torch.dtype | str, **options: Any) -> Any:
         folder,
         dtype=dtype,
         trust_remote_code=False,
+        use_kernels=False,  # on CUDA it would fetch code from the hub, and run it
         use_safetensors=True,
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # reported below, with a remedy
