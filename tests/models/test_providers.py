@@ -1,6 +1,5 @@
 import json
 import re
-from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -9,24 +8,11 @@ from agent import Agent
 from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
 from agent.models.provider import Models
-from benchmarks.standins import serve
-from tests.models.services import ANSWER, KEY, SERVICES, StandIn, chat_completions, events, point_at
+from tests.models.services import ANSWER, KEY, SERVICES, chat_completions, events
 from tests.support import failure, write
 
 OPENAI_KEY = "sk-openai-0123456789"
 every_provider = pytest.mark.parametrize("name", SERVICES)
-
-
-@pytest.fixture
-def provider(monkeypatch, home):
-    def started(name):
-        server = StandIn(SERVICES[name])
-        server.url = servers.enter_context(serve(server.respond))
-        server.model = point_at(server.url, name, monkeypatch, home)
-        return server
-
-    with ExitStack() as servers:
-        yield started
 
 
 def abilities(**flags):

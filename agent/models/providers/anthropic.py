@@ -4,12 +4,14 @@ import re
 from functools import partial
 from typing import Any
 
+import httpx2
+
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
 from agent.models.boundary.http import http_client
-from agent.models.endpoint import endpoint_of
+from agent.models.endpoint import Endpoint, endpoint_of
 from agent.models.profiles import with_profile
 
 _THINKING_TOKENS = {"low": 1024, "medium": 4096, "high": 16_384}
@@ -19,19 +21,20 @@ _OLDER = re.compile(r"claude-3|-4(?:-[0-5])?(?:-\d{8})?$")  # these take a budge
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     endpoint = endpoint_of(settings)
-    from langchain_anthropic import ChatAnthropic
+    from agent.models.boundary.anthropic_chat import AnthropicChat
 
+    client = http_client(endpoint.url, settings.request_timeout)
+    client.event_hooks["request"].append(partial(_with_one_credential, endpoint))
     server: dict[str, Any] = {
         "base_url": endpoint.base.removesuffix("/v1"),
         "api_key": endpoint.secret,
-        "default_headers": {"X-Api-Key": endpoint.secret},  # gateways know this form, and the SDK sends only Bearer
         "timeout": settings.request_timeout,
-        "http_client": http_client(endpoint.url, settings.request_timeout),
+        "http_client": client,
         "anthropic_proxy": None,
         "max_retries": 0,
         "require_finish_signal": True,
     }
-    chat = with_profile(lambda name: ChatAnthropic(model_name=name, **server), settings.model_name, endpoint)
+    chat = with_profile(lambda name: AnthropicChat(model_name=name, **server), settings.model_name, endpoint)
     profile: Any = chat.profile or {}
     chat.max_tokens = profile.get("max_output_tokens", _LONGEST_REPLY)
     takes_effort = "reasoning_effort_levels" in profile or not (
@@ -46,6 +49,18 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
 
 def describe(settings: Settings) -> str:
     return f"{settings.model_name} at {endpoint_of(settings).url}"
+
+
+def _with_one_credential(endpoint: Endpoint, request: httpx2.Request) -> None:
+    """Some gateways refuse two. The SDK sends any key as a token, and adds whatever ANTHROPIC_CUSTOM_HEADERS holds."""
+    for name in ("Authorization", "X-Api-Key"):
+        request.headers.pop(name, None)
+    if request.url.netloc != httpx2.URL(endpoint.url).netloc:  # a redirect to another server gets none
+        return
+    if endpoint.key_variable == "ANTHROPIC_AUTH_TOKEN":
+        request.headers["Authorization"] = f"Bearer {endpoint.secret}"
+    else:
+        request.headers["X-Api-Key"] = endpoint.secret
 
 
 def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
