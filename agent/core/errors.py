@@ -20,6 +20,14 @@ class AccessDenied(AgentError):
     """The key, the credit or the model's name is wrong, so every request would fail."""
 
 
+class CreditSpent(AccessDenied):
+    """The account can't pay for another request."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. Add credit, or use another model.")
+        self.cause = cause
+
+
 class ContextOverflow(AgentError):
     """The request was longer than the model takes."""
 

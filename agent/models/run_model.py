@@ -24,6 +24,7 @@ from agent.core.errors import (
     AccessDenied,
     AgentError,
     ContextOverflow,
+    CreditSpent,
     LimitReached,
     RequestRefused,
     RetriesSpent,
@@ -45,12 +46,19 @@ RETRIES = 4
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 _AFTER_THE_RUN_SECONDS = 0.2
+_MOST_LESSONS = 8  # in one call: a server may refuse each of two names in favour of the other
 _WATCHED_IN_FULL, _UNWATCHED_SHARE = 2000, 0.01
 _ONE_TOKEN_EACH = UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)
 STEP = "step"
 LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
 _OWN_OPTIONS = {"purpose", "watch", "grammar", "favour", "longest", "think", "tools", "tool_choice"}
-_ERRORS = {"overflow": ContextOverflow, "tools": ToolsRefused, "access": AccessDenied, "refused": RequestRefused}
+_ERRORS = {
+    "overflow": ContextOverflow,
+    "tools": ToolsRefused,
+    "credit": CreditSpent,
+    "access": AccessDenied,
+    "refused": RequestRefused,
+}
 _REFUSALS = {"refusal": "The model refused to answer", "content_filter": "A content filter stopped the answer"}
 
 Watch = Callable[[str], bool]
@@ -75,6 +83,7 @@ class _Call:
     config: RunnableConfig | None
     left_out: set[str] = field(default_factory=set)  # options that the server has refused for this call alone
     odd_endings: set[str] = field(default_factory=set)
+    lessons: "count[int]" = field(default_factory=count)
 
 
 class RunModel(BaseChatModel):
@@ -187,7 +196,9 @@ class RunModel(BaseChatModel):
     def _recover(self, fault: Fault, call: _Call, error: Exception | None, retries: "count[int]") -> None:
         message = redact(fault.message)
         if fault.kind == "learnt":
-            return
+            if next(call.lessons) < _MOST_LESSONS:
+                return
+            raise RequestRefused(f"The server refuses what it asked for: {message}. Use another model.") from error
         if fault.kind == "parameter":
             # A cap that is too large for one prompt may suit the next.
             refused = call.left_out if fault.option in ("max_tokens", SCHEMA) else self.backend.refused

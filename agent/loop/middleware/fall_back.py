@@ -1,6 +1,6 @@
-"""With --fallback, giving the rest of a run to another model once the retries are spent."""
+"""With --fallback, giving the rest of a run to another model once the retries or the credit are spent."""
 
-from agent.core.errors import RetriesSpent
+from agent.core.errors import CreditSpent, RetriesSpent
 from agent.loop.middleware import Handler, Middleware, Request, Response, run_of
 
 
@@ -10,7 +10,7 @@ class FallBack(Middleware):
         if not run.has_fallen_back:
             try:
                 return handler(request)
-            except RetriesSpent as spent:
+            except (RetriesSpent, CreditSpent) as spent:
                 if not run.models.fallback:
                     raise
                 run.warn_once(f"{spent.cause}. Going on with {run.settings.fallback}.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+import threading
 from typing import Any
 
 from langchain_core.exceptions import ModelAPIError
@@ -16,6 +16,8 @@ from agent.core.errors import AccessDenied
 from agent.messages.transcript import SEND_BACK
 from agent.models.boundary.error_bodies import message_in
 from agent.models.boundary.faults import is_refusal
+from agent.models.boundary.gemini_schemas import for_gemini
+from agent.models.boundary.successors import NEW_CAP, OLD_CAP, successor_of
 from agent.text.strings import one_line
 
 Json = dict[str, Any]
@@ -23,7 +25,8 @@ Json = dict[str, Any]
 _KEPT = re.compile(r"reason|think|thought|signature|extra_content|provider_specific")
 _MISSING = re.compile(r"missing|without|must be (?:passed|provided|included)|is required")
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's word for that
-_OLD_CAP, _NEW_CAP = "max_tokens", "max_completion_tokens"
+_MAY_BE_RENAMED = (NEW_CAP, "reasoning_effort", "temperature")
+_last_request = threading.local()  # runs share a model, and one may have learnt while another's request was under way
 
 
 class _ErrorInStream(ModelAPIError):
@@ -36,45 +39,52 @@ class _ErrorInStream(ModelAPIError):
 
 class CompatibleChat(ChatOpenAI):
     has_responses: bool = False  # whether the server has that API too
-    cap_name: str = _OLD_CAP  # several servers ignore the new one
+    names: dict[str, str] = Field(default_factory=lambda: {NEW_CAP: OLD_CAP})  # several servers ignore the new one
     refused_fields: set[str] = Field(default_factory=set)
     demanded_fields: set[str] = Field(default_factory=set)
     sent_fields: set[str] = Field(default_factory=set)
 
     def learn(self, refusal: str) -> bool:
         """Whether the server's words say how to ask it differently from now on."""
-        before = self._habits()
+        for ours, sent in _last_request.names.items():
+            if successor := successor_of(sent, refusal):
+                self.names = self.names | {ours: successor}
         if _MISSING.search(refusal):
             self.demanded_fields |= {name for name in ("reasoning_content", "thought_signature") if name in refusal}
         elif is_refusal(refusal):
             self.refused_fields |= {name for name in self.sent_fields if re.search(rf"\b{name}\b", refusal)}
-            if _OLD_CAP in refusal and _NEW_CAP in refusal:
-                self.cap_name = _NEW_CAP
             if self.has_responses and "/responses" in refusal:
                 self.use_responses_api, self.store, self.include = True, False, ["reasoning.encrypted_content"]
-        return self._habits() != before
+        return bool(self._habits() != _last_request.habits)
 
     def _habits(self) -> tuple[Any, ...]:
-        return len(self.demanded_fields), len(self.refused_fields), self.cap_name, self.use_responses_api
+        return len(self.demanded_fields), len(self.refused_fields), self.names, self.use_responses_api
 
     def _get_request_payload(self, input_: Any, *, stop: list[str] | None = None, **options: Any) -> Json:
+        _last_request.habits, _last_request.names = self._habits(), {}
         payload = super()._get_request_payload(input_, stop=stop, **options)
         if "messages" not in payload:
             payload.pop("stream_options", None)
             return payload
-        if _NEW_CAP in payload:
-            payload[self.cap_name] = payload.pop(_NEW_CAP)
+        _last_request.names = {name: self.names.get(name, name) for name in _MAY_BE_RENAMED if name in payload}
+        for ours, theirs in _last_request.names.items():
+            if theirs != ours:  # in `extra_body`, since the SDK takes only the names that it knows
+                payload["extra_body"] = (payload.get("extra_body") or {}) | _nested(theirs, payload.pop(ours))
+        if "gemini" in self.model_name and payload.get("tools"):  # a gateway passes the schemas on as they are
+            payload["tools"] = list(map(_for_gemini, payload["tools"]))
         for message, written in zip(self._convert_input(input_).to_messages(), payload["messages"], strict=True):
-            if written.get("tool_calls"):
+            if written.get("tool_calls") or (written["role"] == "assistant" and self._wants_all_reasoning):
                 self._send_back(message, written)
         return payload
 
+    @property
+    def _wants_all_reasoning(self) -> bool:
+        return "reasoning_content" in self.demanded_fields
+
     def _send_back(self, message: BaseMessage, written: Json) -> None:
         kept = message.additional_kwargs.get(SEND_BACK, {})
-        calls = written["tool_calls"]
-        if "reasoning_content" in self.demanded_fields:  # another model made the call
-            written["reasoning_content"] = " "
-        if "thought_signature" in self.demanded_fields:
+        calls = written.get("tool_calls", [])
+        if calls and "thought_signature" in self.demanded_fields:
             calls[0]["extra_content"] = _NO_SIGNATURE
         targets = [(written, kept.get("message", {}))]
         for call, fields in zip(calls, kept.get("calls", []), strict=False):
@@ -82,6 +92,8 @@ class CompatibleChat(ChatOpenAI):
         for target, fields in targets:
             self.sent_fields |= fields.keys()
             target |= {name: value for name, value in fields.items() if name not in self.refused_fields}
+        if self._wants_all_reasoning and not written.get("reasoning_content"):  # not its own message, or had none
+            written["reasoning_content"] = " "
 
     def _convert_chunk_to_generation_chunk(
         self, chunk: Json, default_chunk_class: type, base_generation_info: Json | None
@@ -93,7 +105,7 @@ class CompatibleChat(ChatOpenAI):
         chunk = chunk | {"choices": [choice | {"delta": _tidy(delta)} for choice in choices[:1]]}
         made = super()._convert_chunk_to_generation_chunk(chunk, default_chunk_class, base_generation_info)
         if made:
-            _keep(delta, made.message)
+            self._keep(delta, made.message)
         return made
 
     def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
@@ -108,8 +120,29 @@ class CompatibleChat(ChatOpenAI):
         message = body["choices"][0]["message"]
         body = body | {"choices": [body["choices"][0] | {"message": _tidy(message)}]}
         result = super()._create_chat_result(body, generation_info)
-        _keep(message, result.generations[0].message)
+        self._keep(message, result.generations[0].message)
         return result
+
+    def _keep(self, delta: Json, message: BaseMessage) -> None:
+        """As pieces, which `replies.assemble` joins."""
+        calls = [
+            {"call": _kept_fields(call), "function": _kept_fields(call.get("function"))}
+            for call in delta.get("tool_calls") or []
+        ]
+        if isinstance(message, AIMessage) and (_kept_fields(delta) or calls):
+            piece = {"message": _kept_fields(delta), "calls": calls, "with_answer": self._wants_all_reasoning}
+            message.response_metadata[SEND_BACK] = [piece]
+
+
+def _nested(path: str, value: Any) -> Json:
+    name, dot, rest = path.partition(".")
+    return {name: _nested(rest, value) if dot else value}
+
+
+def _for_gemini(tool: Json) -> Json:
+    if "function" not in tool:
+        return tool
+    return tool | {"function": tool["function"] | {"parameters": for_gemini(tool["function"]["parameters"])}}
 
 
 def _tidy(delta: Json) -> Json:
@@ -126,15 +159,5 @@ def _tidy(delta: Json) -> Json:
     return delta | {"role": "assistant", "tool_calls": calls, "function_call": None}
 
 
-def _keep(delta: Json, message: BaseMessage) -> None:
-    """As pieces, which `replies.assemble` joins."""
-
-    def fields(holder: Json | None) -> Json:
-        return {name: value for name, value in (holder or {}).items() if value is not None and _KEPT.search(name)}
-
-    def of_calls() -> Iterator[Json]:
-        for call in delta.get("tool_calls") or []:
-            yield {"call": fields(call), "function": fields(call.get("function"))}
-
-    if isinstance(message, AIMessage) and (fields(delta) or delta.get("tool_calls")):
-        message.response_metadata[SEND_BACK] = [{"message": fields(delta), "calls": list(of_calls())}]
+def _kept_fields(holder: Json | None) -> Json:
+    return {name: value for name, value in (holder or {}).items() if value is not None and _KEPT.search(name)}

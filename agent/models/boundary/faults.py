@@ -11,7 +11,7 @@ from agent.models.backend import SCHEMA, STREAM, Backend
 from agent.models.boundary.error_bodies import Failure, read_failure
 from agent.text.strings import one_line
 
-Kind = Literal["transient", "overflow", "tools", "parameter", "learnt", "access", "refused", "fatal"]
+Kind = Literal["transient", "overflow", "tools", "parameter", "learnt", "credit", "access", "refused", "fatal"]
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed\w*[ _](?:the )?(?:available )?context|n_ctx|max_model_len"
@@ -21,7 +21,13 @@ _OVERFLOW = re.compile(
     r"|inputs?\W.{0,40}(?:must be <|must have less than)|range of input length"
     r"|exceeds? max\w* length|reduce your prompt"
 )
-_NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credit|balance|funds)|credit[ _]balance|current quota|billing_")
+_NO_CREDIT = re.compile(
+    r"insufficient[ _](?:\w+[ _])?(?:quota|credit|balance|funds)|credit[ _]balance|balance is (?:insufficient|too low)"
+    r"|billing_(?:error|hard_limit|not_active|disabled)|(?:no|out of|enough|all available|more) credits?\b"
+    r"|credits? (?:\w+ ){0,2}(?:depleted|exhausted|used up)|spend(?:ing)?[ _](?:limit|cap|alert)|blocked_api_access"
+    r"|budget[ _](?:has been |limit )?exceeded|key limit exceeded|exceeded_current_quota|arrearage|余额不足"
+)
+_OVER_QUOTA = re.compile(r"current quota|usage[ _]limit|out of (?:\w+ ){0,2}quota")  # also said of a rate limit
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|(?:unknown|invalid) model|models?\b.{0,80}not (?:found|exist)"
     r"|deploymentnotfound|not_found_error.{0,40}model"
@@ -39,7 +45,7 @@ _NETWORK = ("Connect", "Protocol", "Transport", "Network", "ReadError", "Decod")
 _PASSING = ("server_error", "rate_limit", "rate limit", "overloaded", "api_error")
 # How servers name our options, where that differs.
 _SPELLINGS = {
-    "max_tokens": r"max_?\w*tokens|num_predict",
+    "max_tokens": r"max_?\w*tokens|n(?:um)?_predict",
     "stream_options": "stream_options|include_usage",
     "reasoning_effort": r"(?:reasoning[_.])?effort|think|thinking(?:[_ ]?(?:level|budget|config))?(?!\W* block)",
     "include": "encrypted.content",
@@ -59,8 +65,8 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     status, evidence, said = failure.status, failure.evidence, one_line(redact(failure.message), 200).rstrip(".")
     server = backend.endpoint.url if backend.endpoint else backend.name
     key = (backend.endpoint and backend.endpoint.key_variable) or "its key"
-    if status == 402 or (_NO_CREDIT.search(evidence) and failure.wait is None):  # Gemini calls a rate limit a quota
-        return Fault("access", f"The account's credit or quota is spent: {said}. Add credit, or use another model.")
+    if _is_credit_spent(failure):
+        return Fault("credit", f"The account's credit or quota is spent: {said}")
     if status == 401 or _mentions(evidence, _BAD_KEY):
         return Fault("access", f"{server} refused the key: {said or status}. Check {key}.")
     if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
@@ -98,6 +104,16 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
 
 def is_refusal(evidence: str) -> bool:
     return _mentions(evidence, _REFUSED)
+
+
+def _is_credit_spent(failure: Failure) -> bool:
+    if "tool_use_failed" in failure.evidence:  # it quotes the model, which may have written of anyone's credit
+        return False
+    if failure.status == 402 or _NO_CREDIT.search(failure.evidence):
+        return True
+    # Gemini states a wait of seconds even when it is the day's quota that is spent.
+    is_lasting = "perday" in failure.evidence or (failure.wait is None and "perminute" not in failure.evidence)
+    return is_lasting and bool(_OVER_QUOTA.search(failure.evidence))
 
 
 def _without_status(error: Exception, failure: Failure, server: str, said: str) -> Fault:

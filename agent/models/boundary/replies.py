@@ -17,12 +17,16 @@ from agent.models.boundary.call_pieces import Calls, RawCall
 # What the servers' words for the end of a reply mean, the gravest first. Any other is kept as it is.
 _ENDINGS = {
     "refusal": "refus",
-    "content_filter": "filter|safety|sensitive|recitation|prohibited|blocklist|guardrail|moderat",
-    "length": "length|max_.*tokens|limit|context_window",
-    "error": "error|fail|abort|cancel|interrupt|time_?d?_?out|insufficient|overload|malformed|incomplete|unload",
+    "content_filter": "filter|safety|sensitive|recitation|prohibited|blocklist|guardrail|moderat"
+    "|spii|armor|escalation|^pup_",
+    "length": "length|max_.*tokens|limit|context_window|continuation",
+    "error": "error|fail|abort|cancel|interrupt|time_?d?_?out|insufficient|overload|malformed|incomplete|unload"
+    "|other$|unspecified|unexpected|too_many|missing",
     "stop": "^(?:stop|end|eos|tool|function|complete|finish|done|success|normal|null|none|$)",
 }
 KNOWN_ENDINGS = _ENDINGS.keys()
+# These count only alone: "other" is also LangChain's word for an ending that it doesn't know.
+_SAY_NOTHING = {"", "other", "finish_reason_unspecified"}
 
 
 def assemble(chunks: Sequence[AIMessage], tools: Collection[str] = ()) -> AIMessage:
@@ -34,7 +38,7 @@ def assemble(chunks: Sequence[AIMessage], tools: Collection[str] = ()) -> AIMess
         if (arguments := call.arguments) is None:
             malformed[call_id] = call.text
         calls.append(ToolCall(name=call.name or "unnamed", args=arguments or {}, id=call_id))
-    ours = {MALFORMED: malformed, SEND_BACK: _to_send_back(chunks, raw) if calls else None}
+    ours = {MALFORMED: malformed, SEND_BACK: _to_send_back(chunks, raw)}
     return AIMessage(
         whole.content if calls else _answer_alone(whole),
         id=uuid4().hex,  # the loop merges messages that share an id, and some servers reuse theirs
@@ -117,7 +121,8 @@ def _pieces(message: AIMessage) -> list[ToolCallChunk]:
 
 
 def _to_send_back(chunks: Sequence[AIMessage], calls: list[RawCall]) -> dict[str, Any] | None:
-    pieces = [piece["message"] for chunk in chunks for piece in chunk.response_metadata.get(SEND_BACK, [])]
+    kept = (piece for chunk in chunks for piece in chunk.response_metadata.get(SEND_BACK, []))
+    pieces = [piece["message"] for piece in kept if calls or piece["with_answer"]]
     message: dict[str, Any] = {}
     for name in dict.fromkeys(name for piece in pieces for name in piece):
         values = [piece[name] for piece in pieces if name in piece]
@@ -151,7 +156,9 @@ def _finish_reason(chunks: Sequence[AIMessage]) -> str:
         return "content_filter"
     keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
     said = {str(chunk.response_metadata.get(key) or "").lower() for chunk in chunks for key in keys}
-    said -= {"other"} if said - {"other", ""} else set()  # LangChain's word for one that it doesn't know
+    said = (said - _SAY_NOTHING) or said
     meanings = {next((m for m, words in _ENDINGS.items() if re.search(words, word)), word) for word in said}
+    if any(chunk.response_metadata.get("model_provider") == "google_genai" for chunk in chunks):
+        meanings = {meaning if meaning in _ENDINGS else "error" for meaning in meanings}  # only its STOP is a success
     grave = (ending for ending in _ENDINGS if ending in meanings and ending != "stop")
     return next(grave, min(meanings - {"stop"}, default="stop"))

@@ -1,7 +1,7 @@
 """Putting messages and tools in the form that every server takes."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count, takewhile
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
@@ -14,10 +14,10 @@ _NAME_SCHEMAS = ("properties", "$defs", "definitions")
 
 
 def for_a_server(messages: Sequence[BaseMessage], model: str) -> list[BaseMessage]:
-    """Many chat templates take a single system message."""
-    leading = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
-    system = [SystemMessage("\n\n".join(message.text for message in leading))] if leading else []
-    return [*system, *_portable(messages[len(leading) :], model)]
+    """Anthropic, Gemini and many chat templates take a single system message, at the start."""
+    instructions = [message.text for message in messages if isinstance(message, SystemMessage)]
+    system = [SystemMessage("\n\n".join(instructions))] if instructions else []
+    return [*system, *_portable([message for message in messages if not isinstance(message, SystemMessage)], model)]
 
 
 def _portable(messages: Sequence[BaseMessage], model: str) -> Iterator[BaseMessage]:
@@ -46,16 +46,24 @@ def with_whole_schema(tool: dict[str, Any]) -> dict[str, Any]:
     return tool | {"function": tool["function"] | {"parameters": parameters}}
 
 
-def _whole(schema: Any) -> Any:
-    """Some providers refuse an array with no `items`, or an object with no `properties`."""
-    if isinstance(schema, list):
-        return list(map(_whole, schema))
-    if not isinstance(schema, dict):
-        return schema
-    whole = schema | {key: _whole(schema[key]) for key in _HOLD_SCHEMAS if key in schema}
+def with_parts_changed(schema: dict[str, Any], change: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+    """Applies `change` to each schema that is directly inside this one."""
+
+    def changed(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(changed, part))
+        return change(part) if isinstance(part, dict) else part
+
+    result = schema | {key: changed(schema[key]) for key in _HOLD_SCHEMAS if key in schema}
     for key in _NAME_SCHEMAS:
         if isinstance(schema.get(key), dict):
-            whole[key] = {name: _whole(part) for name, part in schema[key].items()}
+            result[key] = {name: changed(part) for name, part in schema[key].items()}
+    return result
+
+
+def _whole(schema: dict[str, Any]) -> dict[str, Any]:
+    """Some providers refuse an array with no `items`, or an object with no `properties`."""
+    whole = with_parts_changed(schema, _whole)
     kinds = schema.get("type") if isinstance(schema.get("type"), list) else [schema.get("type")]
     needed = {"array": "items", "object": "properties"}
     return whole | {key: {} for kind, key in needed.items() if kind in (kinds or []) and key not in whole}

@@ -1,4 +1,4 @@
-"""DeepSeek: Chat Completions, with a switch of its own for thinking."""
+"""DeepSeek: Chat Completions, with a switch of its own for thinking, and its reasoning sent back with every reply."""
 
 from typing import Any
 
@@ -6,13 +6,14 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend
+from agent.models.endpoint import endpoint_of
 from agent.models.providers import compatible
 
 describe = compatible.describe
 
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
-    backend = compatible.load(settings, prompts, monitor)
+    backend = compatible.compatible_backend(settings, endpoint_of(settings), demanded_fields={"reasoning_content"})
     backend.spell = _spell
     return backend
 

@@ -10,16 +10,18 @@ from agent.config.settings import Settings
 from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
+from agent.models.boundary.gemini_schemas import for_gemini
 from agent.models.boundary.http import query_adder
 from agent.models.endpoint import endpoint_of
 from agent.models.profiles import with_profile
 
 _THINKING_TOKENS = {"none": 0, "low": 1024, "medium": 8192, "high": 24_576}
+_SHORTEST_DEADLINE_SECONDS = 10
 
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     endpoint = endpoint_of(settings)
-    from langchain_google_genai import ChatGoogleGenerativeAI
+    from agent.models.boundary.gemini_chat import GeminiChat
 
     for library in ("google_genai", "langchain_google_genai"):  # they remark on every schema and every key
         logging.getLogger(library).setLevel(logging.WARNING if settings.debug else logging.ERROR)
@@ -30,7 +32,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         "timeout": settings.request_timeout,
         "client_args": {
             "trust_env": not is_this_machine(endpoint.url),
-            "event_hooks": {"request": [query_adder(endpoint.url)]},
+            "event_hooks": {"request": [query_adder(endpoint.url), _lengthen_deadline]},
         },
         "vertexai": False,
         "use_interactions_api": False,  # it stores conversations
@@ -38,7 +40,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         "max_retries": 1,  # counts the first try
         "require_finish_signal": True,
     }
-    chat = with_profile(lambda name: ChatGoogleGenerativeAI(model=name, **server), settings.model_name, endpoint)
+    chat = with_profile(lambda name: GeminiChat(model=name, **server), settings.model_name, endpoint)
     levels: Any = (chat.profile or {}).get("reasoning_effort_levels") or []
     spell = partial(_spell, "gemini-2" in settings.model_name, "minimal" if "minimal" in levels else "low")
     return hosted_backend(chat, settings, endpoint, spell=spell, hold_to=_hold_to)
@@ -48,8 +50,14 @@ def describe(settings: Settings) -> str:
     return f"{settings.model_name} at {endpoint_of(settings).url}"
 
 
+def _lengthen_deadline(request: Any) -> None:
+    """The SDK tells the server its timeout, and the server refuses a short one. The client still waits no longer."""
+    if seconds := request.headers.get("X-Server-Timeout"):
+        request.headers["X-Server-Timeout"] = str(max(int(seconds), _SHORTEST_DEADLINE_SECONDS))
+
+
 def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
-    return {} if has_tools else {"response_mime_type": "application/json", "response_json_schema": schema}
+    return {} if has_tools else {"response_mime_type": "application/json", "response_json_schema": for_gemini(schema)}
 
 
 def _spell(takes_a_budget: bool, least_effort: str, options: dict[str, Any]) -> dict[str, Any]:
