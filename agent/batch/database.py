@@ -4,11 +4,10 @@ Each offers named locks that are dropped when their process dies.
 """
 
 import sqlite3
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
 
-import psycopg
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import create_engine, event
 
@@ -18,37 +17,28 @@ from agent.text.strings import one_line
 
 SQLITE = "sqlite:///"
 _BUSY_SECONDS = 60
-# A machine that vanishes closes no connection. These make Postgres notice within half a minute.
-_KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
 
 class Database(Protocol):
     name: str  # for messages, so with no password
     is_remote: bool
+    return_seconds: float  # how long a living process may be without its locks
     config: dict[str, Any]  # for DBOS
 
     def try_lock(self, key: str) -> bool: ...
 
     def unlock(self, key: str) -> None: ...
 
-    def check(self) -> None:
-        """Raises if the locks have been lost."""
-
     def close(self) -> None: ...
-
-
-def open_database(url: str) -> AbstractContextManager[Database]:
-    if url.startswith(SQLITE):
-        return closing(_Sqlite(Path(url.removeprefix(SQLITE))))
-    return closing(_Postgres(url))
 
 
 def queue_error(place: str, error: BaseException | str) -> AgentError:
     return AgentError(f"Can't use the queue in {place}: {one_line(str(error), 200)}")
 
 
-class _Sqlite:
+class Sqlite:
     is_remote = False
+    return_seconds = 0.0  # a file lock lasts as long as its process
 
     def __init__(self, file: Path) -> None:
         self._folder = private_folder(file.with_suffix(".locks"))
@@ -73,9 +63,6 @@ class _Sqlite:
 
     def unlock(self, key: str) -> None:
         self._locks.pop(key).release()
-
-    def check(self) -> None:
-        """A file lock lasts as long as its process."""
 
     def close(self) -> None:
         self._engine.dispose()
@@ -103,32 +90,3 @@ def _configure(connection: sqlite3.Connection, record: Any) -> None:
     connection.isolation_level = "IMMEDIATE"
     with closing(connection.cursor()) as cursor:
         cursor.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
-
-
-class _Postgres:
-    is_remote = True
-
-    def __init__(self, url: str) -> None:
-        try:
-            self._connection = psycopg.connect(url, autocommit=True, connect_timeout=10)
-        except psycopg.ProgrammingError:  # its text would show the password
-            raise queue_error("Postgres", "its URL is malformed") from None
-        except psycopg.Error as error:
-            raise queue_error("Postgres", error) from None
-        server = self._connection.info
-        self.name = f"Postgres ({server.host}:{server.port}/{server.dbname})"
-        self._connection.execute(_KEEPALIVE)
-        self.config: dict[str, Any] = {"system_database_url": url}
-
-    def try_lock(self, key: str) -> bool:
-        row = self._connection.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [key]).fetchone()
-        return bool(row and row[0])
-
-    def unlock(self, key: str) -> None:
-        self._connection.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [key])
-
-    def check(self) -> None:
-        self._connection.execute("SELECT 1")
-
-    def close(self) -> None:
-        self._connection.close()

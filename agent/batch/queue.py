@@ -4,19 +4,28 @@ import json
 import logging
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
-from agent.batch.database import Database, damage_error, queue_error
+from agent.batch.database import SQLITE, Database, Sqlite, damage_error, queue_error
+from agent.batch.postgres import Postgres
+from agent.core.monitor import Monitor
 from agent.store.records import storable
 
 _ROWS_A_QUERY = 500
+
+
+def open_database(url: str, answerer: Answerer, monitor: Monitor) -> AbstractContextManager[Database]:
+    if url.startswith(SQLITE):
+        return closing(Sqlite(Path(url.removeprefix(SQLITE))))
+    return closing(Postgres(url, answerer, monitor))
 
 
 class Queue:
@@ -92,7 +101,8 @@ class Queue:
             DBOS.launch()
             yield
         except SQLAlchemyError as error:
-            raise queue_error(self._database.name, getattr(error, "orig", None) or error) from error
+            cause = getattr(error, "orig", None) or error
+            raise self._answerer.fault or queue_error(self._database.name, cause) from error
         finally:
             self._answerer.stop()
             DBOS.destroy(destroy_registry=True)

@@ -9,12 +9,12 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
-from agent.batch.database import SQLITE, Database, open_database
+from agent.batch.database import SQLITE, Database
 from agent.batch.fingerprint import fingerprint_of, hash_of
 from agent.batch.forgetting import FOLDER, KIND
 from agent.batch.processes import Orders, worker_processes
 from agent.batch.questions import QuestionFile, Row, cell_text
-from agent.batch.queue import Queue
+from agent.batch.queue import Queue, open_database
 from agent.batch.shared_queue import SharedQueue
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
@@ -52,7 +52,7 @@ class Batch:
         if not workers_only:
             self._answerer.load_model()
         own_file = f"{SQLITE}{self._settings.home / FOLDER / self._name}.db"
-        with open_database(url or own_file) as database, ExitStack() as stack:
+        with open_database(url or own_file, self._answerer, self._monitor) as database, ExitStack() as stack:
             if not database.try_lock(self._name):
                 raise UsageError("This batch is already running in another process.")
             queue, at_once = self._queue(database, url, processes)

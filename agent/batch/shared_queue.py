@@ -3,11 +3,12 @@
 Rows wait in a pool. A worker moves a few at a time to a queue of its own, because DBOS has one
 concurrency limit for all who share a queue, and each worker has its own --jobs.
 
-Each process holds the lock of its name for as long as it lives. Whoever can take that lock knows that
-the process has died, and puts its rows back.
+Each process holds the lock of its name for as long as it lives. Whoever finds that lock free for longer
+than a reconnection takes knows that the process has died, and puts its rows back.
 """
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -44,6 +45,7 @@ class SharedQueue(Queue):
         self._moving = threading.Lock()
         self._free_jobs = threading.Semaphore(0)
         self._waiting: dict[str, threading.Event] = {}
+        self._missing_since: dict[str, float] = {}
 
     def add_jobs(self, jobs: int) -> None:
         self._shares.append(jobs)
@@ -61,6 +63,7 @@ class SharedQueue(Queue):
             try:
                 yield
             finally:
+                self._answerer.stop()  # first, or the next line would wait out an outage
                 with suppress(SQLAlchemyError):
                     DBOS.delete_queue(self.name)
 
@@ -91,7 +94,6 @@ class SharedQueue(Queue):
             for tick in count():
                 if self._answerer.stopped.wait(_POLL_SECONDS):
                     return
-                self._database.check()  # without the lock, others would take our rows
                 if tick % _POLLS_PER_SWEEP == 0:
                     self._take_over()
                 if self._shares and not self._budget.is_spent:
@@ -138,9 +140,15 @@ class SharedQueue(Queue):
 
     def _take_over(self) -> None:
         unfinished = self._find(status=_UNFINISHED, app_version=self._fingerprint)
-        for owner in {row.queue_name for row in unfinished} - {self.name, self._fingerprint}:
-            if moved := self._move(owner, self._fingerprint):
+        owners, now = {row.queue_name for row in unfinished} - {self.name, self._fingerprint}, time.monotonic()
+        self._missing_since = {owner: self._missing_since.get(owner, now) for owner in owners if self._is_free(owner)}
+        for owner, since in self._missing_since.items():
+            if now - since >= self._database.return_seconds and (moved := self._move(owner, self._fingerprint)):
                 self._monitor.warn_once(f"Worker {owner} is gone. Rows back in the queue: {moved}.")
+
+    def _is_free(self, queue: str) -> bool:
+        with self._locked(queue) as is_locked:
+            return is_locked
 
     def _move(self, source: str, target: str, limit: int | None = None) -> int:
         """Only under the source's lock, which a living worker never lets go of."""

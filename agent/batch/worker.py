@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from agent.batch.answering import Answerer
 from agent.batch.budget import Budget
-from agent.batch.database import open_database
 from agent.batch.fingerprint import fingerprint_of
 from agent.batch.forgetting import KIND
 from agent.batch.processes import GAVE_UP, read_orders
+from agent.batch.queue import open_database
 from agent.batch.shared_queue import SharedQueue
 from agent.config.settings import Settings
 from agent.core.errors import AgentError
@@ -23,7 +23,8 @@ def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[
     """`until`, if given, returns when it is time to stop."""
     answerer = Answerer(runner, KIND, monitor)
     answerer.load_model()
-    with open_database(url) as database:
+    # A batch tells of an outage itself, once for all its own workers.
+    with open_database(url, answerer, Monitor() if until else monitor) as database:
         queue = SharedQueue(answerer, fingerprint_of(runner), database, monitor, Budget(runner.settings.max_cost))
         queue.add_jobs(jobs)
         with queue.launched():
