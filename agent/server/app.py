@@ -3,8 +3,8 @@
 import asyncio
 import math
 import secrets
-import threading
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from functools import partial
 
 from fastapi import FastAPI, Request, Response
@@ -12,37 +12,26 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
 from starlette.exceptions import HTTPException
 
-from agent.config.assistants import assistants_in
 from agent.core.errors import AgentError, QuestionTooLong, UsageError
 from agent.loop.options import RunOptions
 from agent.loop.runner import Runner, check_question
+from agent.server.chores import is_chore
 from agent.server.gate import HEALTH, Access, Gate
-from agent.server.runs import Ended, Events, RunPool
+from agent.server.models import ServedModels, UnknownModel
+from agent.server.runs import Ended, Events
 from agent.server.stream import HELD_CHARACTERS, chunks
-from agent.server.wire import MODEL_NAME, ChatRequest, Json, Reply, error_response
+from agent.server.wire import ChatRequest, Json, Reply, error_response
 
-LARGEST_REQUEST_BYTES = 8 * 2**20
+LARGEST_REQUEST_BYTES = 100 * 2**20  # front ends send every photo of a conversation again, at some 5 MB each
 
 
 def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> FastAPI:
-    app, own, opening = FastAPI(openapi_url=None), RunPool(runner, log), threading.Lock()
+    app, served = FastAPI(openapi_url=None), ServedModels(runner, log)
     app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Gate, access)
     for kind in (AgentError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
-    assistants = {name: file for name, file in assistants_in(runner.settings.home).items() if name != MODEL_NAME}
-    pools = {name: own for name, file in assistants.items() if str(file) == runner.settings.assistant}
-    listed = {
-        name: {"id": name, "object": "model", "created": 0, "owned_by": "mrkl-agent"}
-        for name in (MODEL_NAME, *assistants)
-    }
-
-    def pool_for(name: str) -> RunPool:
-        """An assistant's tools are started when it is first asked for."""
-        with opening:
-            if name not in pools:
-                pools[name] = RunPool(runner.assistant(assistants[name]), log)
-            return pools[name]
+    listed = {name: {"id": name, "object": "model", "created": 0, "owned_by": "mrkl-agent"} for name in served.names}
 
     @app.get(HEALTH)
     async def health() -> Json:
@@ -55,13 +44,13 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
     @app.get("/v1/models/{name}")
     async def model(name: str) -> Json:
         if name not in listed:
-            raise HTTPException(404, "Not Found")
+            raise served.unknown(name)
         return listed[name]
 
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         asked = await asyncio.to_thread(ChatRequest.read, await _body(request))
-        pool = await asyncio.to_thread(pool_for, asked.model) if asked.model in assistants else own
+        pool = await asyncio.to_thread(served.pool_for, asked.model)
         chosen = pool.runner
         has_schema = chosen.settings.answer_schema is not None
         if (asked.response_format or {}).get("type", "text") != "text" and not has_schema:
@@ -69,14 +58,19 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
         question, files, history = await asyncio.to_thread(asked.question_and_history, chosen.prompts)
         check_question(question, files)
         chosen.check_attachments(files)
-        start = partial(
-            chosen.start, question, f"serve:{secrets.token_hex(8)}", RunOptions(history, files, asked.settings())
-        )
+        await asyncio.to_thread(chosen.check_cost_limit)
+        options = RunOptions(history, files, asked.settings(access.has_token), without_tools=asked.forbids_tools)
+        if is_chore(request.headers, asked.metadata, question, history):  # it says itself what form it wants
+            options = replace(options, settings={**options.settings, "answer_schema": None}, without_tools=True)
+        start = partial(chosen.start, question, f"serve:{secrets.token_hex(8)}", options)
         events, reply = pool.start(start, request.receive), Reply(asked.model)
         if not asked.stream:
             return await _whole(events, reply)
-        # With a schema an answer may be sent back, however long it is.
-        held = math.inf if has_schema else HELD_CHARACTERS * bool(chosen.tools.by_name)
+        held: float = 0
+        if has_schema:  # an answer may be sent back, however long it is
+            held = math.inf
+        elif chosen.tools.by_name and not options.without_tools:
+            held = HELD_CHARACTERS
         return await _streamed(chunks(events, reply, held, bool((asked.stream_options or {}).get("include_usage"))))
 
     return app
@@ -118,6 +112,8 @@ async def _as_error(request: Request, error: Exception) -> Response:
         routes = " The routes are POST /v1/chat/completions, GET /v1/models and GET /health."
         message = f"{error.detail}.{routes}" if error.status_code in (404, 405) else error.detail
         return error_response(error.status_code, message, headers=error.headers)
+    if isinstance(error, UnknownModel):
+        return error_response(404, str(error), "model_not_found")
     if isinstance(error, UsageError):
         return error_response(400, str(error))
     if isinstance(error, QuestionTooLong):

@@ -29,6 +29,10 @@ class Access:
         if not all("://" in origin for origin in self.origins):
             raise UsageError("--allow-origin takes a whole origin, such as http://localhost:3000.")
 
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
     def refusal(self, method: str, headers: Headers) -> Response | None:
         # A web page can point a name of its own at this machine. It can't do so with a bare address.
         name = _host_name(headers.get("host", ""))

@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import BaseModel, Field, ValidationError
 
 from agent.config.prompts import Prompts
-from agent.config.settings import named_user
+from agent.config.settings import NOBODY, named_user
 from agent.core.errors import UsageError
 from agent.events import Result
 from agent.memory.history import sendable
@@ -40,6 +40,9 @@ class ChatRequest(BaseModel):
     response_format: Json | None = None
     temperature: float | None = Field(None, ge=0, le=2, allow_inf_nan=False)
     user: Any = None
+    tool_choice: Any = None
+    function_call: Any = None  # the older name of `tool_choice`
+    metadata: Any = None
 
     @classmethod
     def read(cls, body: bytes) -> "ChatRequest":
@@ -49,9 +52,18 @@ class ChatRequest(BaseModel):
             first = error.errors()[0]
             raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}.") from None
 
-    def settings(self) -> Json:
-        temperature = {} if self.temperature is None else {"temperature": self.temperature}
-        return temperature | ({"user": named_user(self.user)} if self.user else {})
+    @property
+    def forbids_tools(self) -> bool:
+        return "none" in (self.tool_choice, self.function_call)
+
+    def settings(self, is_trusted: bool) -> Json:
+        """Any account on the machine can call a server that has no token, so its callers get nobody's facts."""
+        settings: Json = {} if self.temperature is None else {"temperature": self.temperature}
+        if not is_trusted:
+            settings["user"] = NOBODY
+        elif self.user:
+            settings["user"] = named_user(self.user)
+        return settings
 
     def question_and_history(self, prompts: Prompts) -> tuple[str, list[Attachment], list[BaseMessage]]:
         """Front ends send the whole history, so refusing an old attachment would end the conversation for good."""

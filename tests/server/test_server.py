@@ -3,43 +3,21 @@ import socket
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import httpx2
 import openai
 import pytest
-import uvicorn
 
 from agent.config.loading import load_settings
 from agent.config.settings import NOBODY
-from agent.loop.runner import Runner
 from agent.models.abilities import Abilities
-from agent.models.backend import Backend
 from agent.models.providers.openai import load
-from agent.server.app import create_app
 from agent.server.gate import Access
-from agent.server.listen import listen, url_of
 from benchmarks.processes import free_port
 from tests.support import call, echo, failure, is_listening, start, tool_module, wait_until, write
 
 HI = {"model": "agent", "messages": [{"role": "user", "content": "Hi"}]}
-
-
-@pytest.fixture
-def server(model):
-    def started(access=None, backend: Backend | None = None, **options):
-        runner = stack.enter_context(Runner(load_settings(options), model=backend))
-        listener = stack.enter_context(listen("127.0.0.1", 0))
-        app = create_app(runner, access or Access("127.0.0.1"), lambda line: None)
-        running = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1))
-        thread = threading.Thread(target=running.run, args=[[listener]])
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(setattr, running, "should_exit", True)
-        return stack.enter_context(openai.OpenAI(base_url=url_of(listener), api_key="token"))
-
-    with ExitStack() as stack:
-        yield started
 
 
 def streamed(client):
@@ -115,7 +93,7 @@ def test_bad_requests_get_openais_shape(server, model):
         (400, {"json": {"messages": []}}),
         (400, {"json": {"messages": [{"role": "user", "content": " "}]}}),
         (400, {"json": picture}),
-        (413, {"content": iter([b" " * 2**20] * 9)}),
+        (413, {"content": iter([b" " * 2**20] * 101)}),
         (403, {"json": HI, "headers": {"Host": "rebound.example"}}),
         (403, {"json": HI, "headers": {"Origin": "https://page.example"}}),
     ]:

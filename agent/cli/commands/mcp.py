@@ -23,4 +23,6 @@ def mcp(**flags: Any) -> None:
     settings, session = settings_for_others(flags)
     hide_piped_input()
     log = Display(flags["quiet"]).line
-    serve_mcp(open_runner(settings, may_exit=False), session, stdin(), stdout(), log)
+    runner = open_runner(settings, may_exit=False)
+    runner.check_cost_limit()
+    serve_mcp(runner, session, stdin(), stdout(), log)

@@ -28,6 +28,7 @@ def serve(
     """
     require_extra("serve", "agent serve")
     from agent.cli.display.run import Display
+    from agent.config.settings import NOBODY
     from agent.server.app import create_app
     from agent.server.gate import Access
     from agent.server.listen import listen, run_forever, url_of
@@ -35,6 +36,8 @@ def serve(
     refuse_session(flags, "Each caller sends its own history")
     if flags["yes"]:
         raise UsageError("A server refuses tools that need confirmation, so --yes doesn't apply.")
+    if flags["user"] not in (None, NOBODY) and not token:
+        raise UsageError("Anyone on this machine could read that user's facts, so --user needs --token.")
     if any(flags[name] is not None for name in ("memory", "memory_tokens", "window", "embeddings")):
         note("Each caller sends its own history, so the memory options have no effect.")
     access = Access(host, token, hosts, origins)
@@ -45,6 +48,7 @@ def serve(
         for notice in runner.take_notices():
             display.line(notice, "yellow")
         with display.monitor() as monitor:
+            runner.check_cost_limit()
             runner.models.backend(monitor)
         display.line(f"Serving {runner.settings.model} at {url_of(listener)}. Ctrl-C stops.")
         run_forever(create_app(runner, access, (lambda line: None) if flags["quiet"] else display.line), listener)
