@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
@@ -17,7 +17,6 @@ from agent.events import ApprovalRequested, Notice, Result
 from agent.loop.options import RunOptions
 from agent.loop.run import Run
 from agent.loop.runner import Runner
-from agent.memory import recall_session
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -36,16 +35,15 @@ class Outcome:
     tokens: int = 0
     cost: float | None = None
     settled: bool = False  # otherwise the next run of the batch asks again
+    spent: float | None = None  # on calls with a known price. One without makes `cost` unknown.
 
 
 class Answerer:
     """After a fault that every row would meet, or `stop()`, `answer` raises Cancelled."""
 
-    def __init__(self, runner: Runner, kind: str, monitor: Monitor, session: str | None = None) -> None:
-        """Each question is asked as the next turn of `session`, which stays as it is."""
+    def __init__(self, runner: Runner, kind: str, monitor: Monitor) -> None:
+        runner.check_cost_limit()
         self._runner, self._monitor, self._new_session = runner, monitor, runner.store.claim_group(kind)
-        self._session = session and runner.store.sessions.require(session)
-        self._recalling = threading.Lock()  # so that a summary is written once
         self._runs: set[Run] = set()
         self.stopped = threading.Event()
         self.fault: AgentError | None = None
@@ -59,10 +57,9 @@ class Answerer:
     def note_shared_queue(self, queue: str) -> None:
         note_shared_queue(self._runner.settings.home, self._new_session(), queue)
 
-    def answer(self, question: str) -> Result:
+    def answer(self, question: str, history: Sequence[BaseMessage] = ()) -> Result:
         if self.stopped.is_set():
             raise Cancelled
-        history = self._recalled(question)
         try:
             run = self._runner.start(question, self._new_session(), RunOptions(history))
         except UsageError as error:
@@ -84,13 +81,32 @@ class Answerer:
         return result
 
     def outcome(self, question: str) -> Outcome:
-        result, limit = self.answer(question), self._runner.settings.max_cost
+        result = self.answer(question)
         usage, sources = result.usage, [asdict(source) for source in result.sources]
-        out_of_money = result.status == "limit" and limit is not None and (usage.cost_usd or 0.0) >= limit
-        spent = usage.input_tokens + usage.output_tokens, usage.cost_usd
-        out_of_time = result.status == "limit" and usage.seconds >= (self._runner.settings.timeout or math.inf)
-        settled = result.status != "failed" and not (out_of_money or out_of_time)
-        return Outcome(result.status, result.answer, result.error, result.run, sources, *spent, settled)
+        return Outcome(
+            result.status,
+            result.answer,
+            result.error,
+            result.run,
+            sources,
+            tokens=usage.input_tokens + usage.output_tokens,
+            cost=usage.cost_usd,
+            settled=result.status != "failed" and not self._ran_out(result),
+            spent=self.spent_on(result),
+        )
+
+    def spent_on(self, result: Result) -> float | None:
+        """What counts towards --max-cost. None if no call had a price."""
+        if result.usage.cost_usd is not None or not result.run:
+            return result.usage.cost_usd
+        runs = self._runner.store.runs
+        return runs.spent(runs.get(result.run)) or None
+
+    def _ran_out(self, result: Result) -> bool:
+        """Of time or money, which another run of the batch may have."""
+        settings, usage = self._runner.settings, result.usage
+        out_of_money = settings.max_cost is not None and (usage.cost_usd is None or usage.cost_usd >= settings.max_cost)
+        return result.status == "limit" and (out_of_money or usage.seconds >= (settings.timeout or math.inf))
 
     def stop(self, fault: AgentError | None = None) -> None:
         if not self.stopped.is_set():
@@ -116,12 +132,6 @@ class Answerer:
                 if isinstance(error, Cancelled) and self.fault:
                     raise self.fault from None
                 raise
-
-    def _recalled(self, question: str) -> list[BaseMessage]:
-        if not self._session:
-            return []
-        with self._recalling:
-            return recall_session(self._runner.history(self._session, self._monitor), question)
 
     def _follow(self, run: Run) -> None:
         for event in run:

@@ -1,9 +1,12 @@
 """Asking a file's questions afresh, and adding up the marks."""
 
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
+
+from langchain_core.messages import BaseMessage
 
 from agent.batch.answering import Answerer
 from agent.batch.budget import Budget
@@ -13,6 +16,7 @@ from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.events import Result
 from agent.loop.runner import Runner
+from agent.memory import recall_session
 from agent.text.strings import one_line
 
 _EXPECTED_NAMES = [["expected", "正解"], ["expected_answer", "expected answer", "期待値"]]
@@ -23,7 +27,7 @@ _FAMILY_NAMES = [["family"], ["category", "分類", "カテゴリ"]]
 class Plan:
     scorer: str = "auto"
     jobs: int = 1
-    session: str | None = None  # what each question follows
+    session: str | None = None  # each question is asked as its next turn, and it stays as it is
 
 
 @dataclass(frozen=True)
@@ -103,15 +107,26 @@ def evaluate(
     budget: Budget,
     advance: Callable[[], None] = lambda: None,
 ) -> list[Mark]:
-    answerer = Answerer(runner, "eval", monitor, plan.session)
+    answerer = Answerer(runner, "eval", monitor)
+    session = plan.session and runner.store.sessions.require(plan.session)
     answerer.load_model()
+    recalling = threading.Lock()  # so that a summary is written once
+
+    def recalled(question: str) -> list[BaseMessage]:
+        if not session:
+            return []
+        with recalling:
+            model = runner.model(monitor)
+            messages = recall_session(replace(runner.history(session, monitor), model=lambda: model), question)
+            budget.add(model.meter.usage.cost_usd)
+            return messages
 
     def mark(case: Case) -> Mark:
         if budget.is_spent:
             result = Result("", "", "limit", error=budget.reason)
         else:
-            result = answerer.answer(case.question)
-        budget.add(result.usage.cost_usd)
+            result = answerer.answer(case.question, recalled(case.question))
+        budget.add(answerer.spent_on(result))
         advance()
         answered = result.status == "answered"
         return Mark(case, result, SCORERS[plan.scorer](result.answer or "", case.expected) if answered else 0.0)

@@ -91,7 +91,7 @@ class Batch:
         """Before any row is asked, since the rows that were paid for may now come last."""
         for row_id, outcome in queue.settled(row_id for _, row_id, _ in self._identified()):
             self._in_budget.add(row_id)
-            self._budget.add(outcome.cost)
+            self._budget.add(outcome.spent)
 
     def _answers(self, queue: Queue, at_once: int) -> Generator[tuple[Row, Outcome]]:
         done = self._answerer.in_order(lambda item: self._outcome(queue, *item[1:]), self._identified(), at_once)
@@ -122,6 +122,6 @@ class Batch:
         with self._counting:
             self.reused += is_old
         if row_id not in self._in_budget:
-            self._budget.add(outcome.cost)
+            self._budget.add(outcome.spent)
         self._advance()
         return outcome

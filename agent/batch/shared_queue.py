@@ -29,7 +29,7 @@ from agent.core.monitor import Monitor
 _POLL_SECONDS = 0.1
 _POLLS_PER_SWEEP = 10
 _TRIES = 3
-_UNFINISHED = ["ENQUEUED", "PENDING"]
+UNFINISHED = ["ENQUEUED", "PENDING"]
 
 
 class SharedQueue(Queue):
@@ -77,7 +77,7 @@ class SharedQueue(Queue):
     def _ask(self, question: str) -> Any:
         with SetEnqueueOptions(app_version=self._fingerprint):
             row_id = DBOS.enqueue_workflow(self._fingerprint, self._row, question, self.name).workflow_id
-        while (status := DBOS.get_workflow_status(row_id)) and status.status in _UNFINISHED:
+        while (status := DBOS.get_workflow_status(row_id)) and status.status in UNFINISHED:
             news = self._waiting[row_id] = threading.Event()
             if not self._answerer.stopped.is_set():
                 news.wait()
@@ -117,7 +117,7 @@ class SharedQueue(Queue):
         """One query for all of them. If each polled for itself, no processor time would be left for answering."""
         if not (waiting := set(self._waiting)):
             return
-        for row in self._find(workflow_ids=list(waiting), status=_UNFINISHED):
+        for row in self._find(workflow_ids=list(waiting), status=UNFINISHED):
             if not (self._budget.is_spent and row.queue_name == self._fingerprint):
                 waiting.remove(row.workflow_id)
         for row_id in waiting:
@@ -134,12 +134,12 @@ class SharedQueue(Queue):
     def _claim(self, jobs: int) -> None:
         # Spare rows keep a job from idling until the next poll. But they can't be withdrawn at the cost limit.
         spare = 0 if self._budget.has_limit else jobs // 2
-        room = jobs + spare - len(self._find(status=_UNFINISHED, queue_name=self.name))
+        room = jobs + spare - len(self._find(status=UNFINISHED, queue_name=self.name))
         if room > 0:
             self._move(self._fingerprint, self.name, room)
 
     def _take_over(self) -> None:
-        unfinished = self._find(status=_UNFINISHED, app_version=self._fingerprint)
+        unfinished = self._find(status=UNFINISHED, app_version=self._fingerprint)
         owners, now = {row.queue_name for row in unfinished} - {self.name, self._fingerprint}, time.monotonic()
         self._missing_since = {owner: self._missing_since.get(owner, now) for owner in owners if self._is_free(owner)}
         for owner, since in self._missing_since.items():
@@ -155,7 +155,7 @@ class SharedQueue(Queue):
         with self._locked(source) as is_locked:
             if not is_locked:
                 return 0
-            rows = self._find(status=_UNFINISHED, queue_name=source, limit=limit)
+            rows = self._find(status=UNFINISHED, queue_name=source, limit=limit)
             with suppress(dbos_errors.DBOSNonExistentWorkflowError):  # their batch has just been stopped
                 DBOS.resume_workflows([row.workflow_id for row in rows], queue_name=target)
             return len(rows)

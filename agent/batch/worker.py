@@ -4,28 +4,40 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent.batch.answering import Answerer
+from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
 from agent.batch.fingerprint import fingerprint_of
 from agent.batch.forgetting import KIND
 from agent.batch.processes import GAVE_UP, read_orders
 from agent.batch.queue import open_database
-from agent.batch.shared_queue import SharedQueue
+from agent.batch.shared_queue import UNFINISHED, SharedQueue
 from agent.config.settings import Settings
-from agent.core.errors import AgentError
+from agent.core.errors import AgentError, LimitReached
 from agent.core.monitor import Monitor
 from agent.loop.runner import Runner
 
 _IDLE_SECONDS = 3
 
 
+class _WorkersQueue(SharedQueue):
+    """A batch counts the rows that it asks for. A worker counts those that it answers."""
+
+    def _answer(self, question: str) -> Outcome:
+        outcome = super()._answer(question)
+        self._budget.add(outcome.spent)
+        return outcome
+
+    def has_rows(self) -> bool:
+        return bool(self._find(status=UNFINISHED, queue_name=self.name, limit=1))
+
+
 def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[[], object] | None = None) -> None:
     """`until`, if given, returns when it is time to stop."""
-    answerer = Answerer(runner, KIND, monitor)
+    answerer, budget = Answerer(runner, KIND, monitor), Budget(runner.settings.max_cost)
     answerer.load_model()
     # A batch tells of an outage itself, once for all its own workers.
     with open_database(url, answerer, Monitor() if until else monitor) as database:
-        queue = SharedQueue(answerer, fingerprint_of(runner), database, monitor, Budget(runner.settings.max_cost))
+        queue = _WorkersQueue(answerer, fingerprint_of(runner), database, monitor, budget)
         queue.add_jobs(jobs)
         with queue.launched():
             if until:
@@ -34,6 +46,8 @@ def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[
             else:
                 monitor.warn_once(f"Worker {queue.name} is waiting for rows. Ctrl-C stops it.")
             while not answerer.stopped.wait(_IDLE_SECONDS):
+                if budget.is_spent and not queue.has_rows():
+                    raise LimitReached(f"This worker has reached --max-cost ${runner.settings.max_cost:g}.")
                 queue.explain_waiting_rows()
     if answerer.fault:
         raise answerer.fault

@@ -72,7 +72,12 @@ def evaluate(
         check_writable(report)
     cases = evaluation.read_cases(QuestionFile(file, column, encoding or "utf-8", sheet), scorer, expected)
     variants = {name: settings_for_others(each) for name, each in _variants(flags).items()}
-    budget, done = Budget(next(iter(variants.values()))[0].max_cost), []
+    first, *later = (settings for settings, _ in variants.values())
+    budget, done = Budget(first.max_cost), []
+    if budget.has_limit:
+        for settings in later:  # before the first is paid for
+            with new_runner(settings) as runner:
+                runner.check_cost_limit()
     if len(flags["memory"]) > 1 and not (flags["session"] or flags["continued"]):
         note("Each question starts with nothing to remember. To compare memory kinds, name a session with -s.")
     with BatchProgress(len(cases) * len(variants), budget, flags["quiet"]) as progress:
