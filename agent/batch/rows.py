@@ -119,6 +119,8 @@ class Batch:
             outcome = Outcome("skipped", error=self._budget.reason)
         else:
             outcome, is_old = queue.outcome(row_id, question)
+        if self._budget.has_limit and outcome.tokens and outcome.spent is None and not is_old:
+            raise UsageError("A worker has no price for its model, so --max-cost can't be kept. Give it your [prices].")
         with self._counting:
             self.reused += is_old
         if row_id not in self._in_budget:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from agent.models.run_model import RunModel
@@ -56,3 +58,14 @@ def test_a_worker_stops_at_its_own_limit_and_leaves_the_rest(model, postgres, cl
     assert done.code == 3
     assert paid < 10
     assert [row["status"] for row in rows_of("out.csv")] == ["answered"] * 30
+
+
+def test_a_worker_without_the_batchs_prices_stops_a_limited_batch(model, postgres, cli, home, tmp_path):
+    write(home / "config.toml", "[prices]\nhomemade = [1, 2]")
+    shared = "--queue", postgres, "-m", "openai:homemade"
+    with start("worker", *shared, env=os.environ | {"AGENT_HOME": str(tmp_path / "other")}) as worker:
+        try:
+            done = cli(*BATCH, *shared, "--workers-only", "--max-cost", "1")
+        finally:
+            worker.kill()
+    assert "A worker has no price" in done.err

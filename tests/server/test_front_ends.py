@@ -4,7 +4,6 @@ import random
 import openai
 import pytest
 
-from agent.server.gate import Access
 from tests.support import call, echo, write
 
 HI = [{"role": "user", "content": "Hi"}]
@@ -24,7 +23,8 @@ def test_without_a_token_nobodys_facts_are_read_or_changed(server, model, cli, h
     model.says(call("remember", fact="Owes money."), echo)
     server(user=own, tool=["remember"]).chat.completions.create(**asking("Where do I live?") | named)
     assert "Leeds" not in str(model.requests)
-    assert "Owes" not in "".join(cli("memory", "list", "--user", user).out for user in ("ben", "@owner"))
+    facts = "".join(cli("memory", "list", "--user", user).out for user in ("ben", "@owner"))
+    assert (facts.count("Leeds"), facts.count("Owes")) == (2, 0)
 
 
 def test_without_a_token_a_delegate_gets_no_facts_either(server, model, cli, home):
@@ -109,7 +109,7 @@ def test_the_servers_cost_limit_holds_for_an_assistant(server, model, home):
     write(home / "assistants" / "keeper.toml", "")
     write(home / "assistants" / "unpriced.toml", 'model = "openai:homemade"')
     model.says(lambda request: call("calculator", expression=f"1+{len(model.requests)}"))
-    client = server(Access("127.0.0.1"), max_cost=0.000001)
+    client = server(max_cost=0.000001)
     client.chat.completions.create(model="keeper", messages=HI)
     assert len(model.requests) == 1
     with pytest.raises(openai.BadRequestError, match="no known price"):
