@@ -94,9 +94,10 @@ def _model(settings: Settings) -> Lines:
 def _tools(settings: Settings) -> Lines:
     runner = open_runner(settings)
     yield from (f"{entry.tool.name} ({entry.origin})" for entry in runner.catalog.chosen)
+    yield from map(runner.tools.why_off, runner.tools.off)
     for notice in runner.take_notices():
         if notice not in settings.warnings and BY_ITS_KEY not in notice:
-            yield notice if " is off: " in notice else AgentError(notice)
+            yield AgentError(notice)
 
 
 def _store() -> Lines:

@@ -190,6 +190,16 @@ def open_runner(settings: "Settings", as_json: bool = False, may_exit: bool = Tr
     return runner
 
 
+def tell_of_tools_that_are_off(runner: "Runner") -> None:
+    """Only the first time. After that a run says so when its model wants one."""
+    from agent.cli.display.terminal import note
+    from agent.cli.first_time import is_first_time
+
+    for remark in map(runner.tools.why_off, runner.tools.off):
+        if is_first_time(runner.settings.home, remark):
+            note(remark)
+
+
 def _tell_of_damage(store: "Store") -> None:
     from agent.cli.display.terminal import note
 

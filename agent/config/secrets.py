@@ -8,9 +8,8 @@ import json
 import os
 import re
 import threading
+from typing import Any
 from urllib.parse import quote_plus
-
-from pydantic import SecretStr
 
 _SHORTEST = 8  # placeholders such as "none" or "ollama" are ordinary words
 _SECRET_NAME = re.compile(
@@ -38,9 +37,9 @@ def keep_if_secret(name: str, value: str) -> None:
         keep_secret(value)
 
 
-def digest_of(key: object) -> str:
+def digest_of(key: Any) -> str:
     """Enough to tell that a key has changed, and too little to find it by."""
-    text = key.get_secret_value() if isinstance(key, SecretStr) else str(key)
+    text = key.get_secret_value() if hasattr(key, "get_secret_value") else str(key)
     return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:8]
 
 

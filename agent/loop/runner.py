@@ -50,7 +50,7 @@ from agent.toolbox.abandoned import AbandonedCalls
 from agent.toolbox.catalog import Catalog, ToolLike
 from agent.toolbox.define import option_of
 from agent.toolbox.execute import Executor
-from agent.toolbox.toolset import Toolset
+from agent.toolbox.toolset import OFF, Toolset
 
 _CHOOSING_TOOLS = (
     "tool",
@@ -218,7 +218,7 @@ class Runner:
         if not any(isinstance(message, HumanMessage) for message in transcript):
             raise UsageError(f"The question of run {record.id} is damaged in the store. Ask it again.")
         waiting, setup = unanswered_calls(transcript), self.store.runs.setup(record)
-        needed = {tool.name for tool in setup.tools} if setup else set()
+        needed = {tool.name for tool in setup.tools if not tool.metadata.get(OFF)} if setup else set()
         if options.by_program or not self.store.sessions.holder(record.session).by_program:
             needed &= {call["name"] for call in waiting}
         if missing := needed - self._tools_for(record, options)[0].by_name.keys():
@@ -284,8 +284,10 @@ class Runner:
 
     def _take_tools(self, settings: Settings, prompts: Prompts) -> None:
         self.catalog = catalog = Catalog(settings, prompts, self._given, partial(self._delegate, settings))
-        self.tools = tools = Toolset([*catalog.tools(), *self._middlewares_tools])
-        self._with_file_tools = cache(lambda: Toolset([*catalog.file_tools(), *tools.by_name.values()]))
+        in_use = [*catalog.tools(), *self._middlewares_tools]
+        off = [tool for tool in catalog.off if all(tool.name != each.name for each in in_use)]
+        self.tools = tools = Toolset([*in_use, *off])
+        self._with_file_tools = cache(lambda: Toolset([*catalog.file_tools(), *tools.by_name.values(), *off]))
         self._graphs = {}
 
     def _delegate(self, host: Settings, file: Path) -> BaseTool:

@@ -27,6 +27,7 @@ from agent.toolbox.context import Context, Scope, current
 from agent.toolbox.define import VALID_NAME, callable_by_name, option_of, takes_self, tool
 from agent.toolbox.modules import module_files, tools_in, tools_in_file
 from agent.toolbox.results import with_plain_results
+from agent.toolbox.toolset import OFF
 
 ENTRY_POINT_GROUP = "mrkl_agent.tools"
 BUNDLED = "bundled"
@@ -54,6 +55,7 @@ class Catalog:
         self._settings, self._prompts, self._given, self._delegate = settings, prompts, given, cache(delegate)
         self._servers = ExitStack()
         self.warnings: list[AgentError] = []
+        self.off: list[BaseTool] = []  # they would be in use, if they were available
         try:
             entries = _without_clashes(map(self._described, _theirs_first(self._choose())))
             dropped = set(map(loose_name, settings.drop_tool))
@@ -174,7 +176,7 @@ class Catalog:
 
     def _is_available(self, entry: Entry) -> bool:
         if reason := self.why_unavailable(entry):
-            self.warnings.append(AgentError(f"{entry.tool.name} is off: {reason}"))
+            self.off.append(entry.tool.model_copy(update={"metadata": {**(entry.tool.metadata or {}), OFF: reason}}))
         return not reason
 
     @property

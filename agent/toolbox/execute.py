@@ -38,6 +38,8 @@ class Executor:
 
     def execute(self, call: ToolCall, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         """`invoke` makes the call, once it has been found fit to make."""
+        if call["name"] in self._tools.off:
+            self._monitor.warn_once(self._tools.why_off(call["name"]))
         if not (tool := self._tools.by_name.get(call["name"])):
             return self.refuse(call, "unknown", tools=list(self._tools.by_name))
         signature = self._tools.signatures[tool.name]

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from tests.support import ROOT, finish, start, write
+from tests.support import ROOT, call, finish, start, write
 
 
 def test_help_loads_no_heavy_library():
@@ -45,3 +45,10 @@ def test_make_passes_the_question_as_text(tmp_path):
     question = """it's "$HOME" `echo no` $(shell echo no) 5% # 日本"""
     command = ["make", "-sC", ROOT, "run", "PYTHON=true", f"BIN={tmp_path}", f"Q={question}"]
     assert subprocess.check_output(command, encoding="utf-8") == question
+
+
+def test_that_search_is_off_is_said_once_and_then_only_when_it_is_wanted(model, cli):
+    assert "search is off" in cli("ask", "Hi").err
+    assert cli("ask", "Hi").err == ""
+    model.says(call("search", query="plums"), "I can't search.")
+    assert "search is off" in cli("ask", "Hi").err

@@ -10,6 +10,7 @@ from llguidance import LLMatcher, LLTokenizer
 
 from agent import ToolError
 from agent.config.loading import load_settings
+from agent.events import Notice
 from agent.loop.runner import Runner
 from agent.messages.transcript import readable
 from agent.models.abilities import Abilities
@@ -75,7 +76,8 @@ def guided(cli):
         settings = load_settings({"model": "hf:scripted/model", **options})
         abilities = Abilities(native_tools=native, grammar=True)
         with Runner(settings, tools, Backend(chat, "x", abilities, sampling(settings), in_process=True)) as runner:
-            result = runner.start(question, "s").result()
+            events = list(runner.start(question, "s"))
+        result, ask.notices = events[-1].result, [event.text for event in events if isinstance(event, Notice)]
         assert (result.error, chat.replies) == (None, []) or result.status == "limit"
         replayed = cli("runs", "replay")
         assert (replayed.code, replayed.out) == (0, f"{result.answer}\n"), replayed.err
@@ -272,3 +274,18 @@ def test_sql_has_a_head_start_on_the_calculator_alone(guided):
     guided("What is 12345 times 3?", *replies, tools=(), data=[write("t.csv", "a\n1\n")])
     first, after_the_sum = (call["favour"] for call in guided.seen if call["favour"])
     assert " sql" in first and " sql" not in after_the_sum
+
+
+def test_search_is_said_to_be_off_when_the_model_chooses_it(guided):
+    guided("Who won yesterday?", SEARCH, "I can't know.", tools=())
+    assert "search is off" in guided.notices[0]
+
+
+def test_search_is_not_mentioned_when_the_model_does_not_choose_it(guided):
+    guided("Hello", NO_TOOL, "Hello.", tools=())
+    assert guided.notices == []
+
+
+def test_a_search_that_is_off_does_not_compete_with_a_real_tool(guided):
+    guided("Hello", NO_TOOL, "Hello.", tools=[add_to_cart])
+    assert "search" not in guided.seen[0]["grammar"]

@@ -13,6 +13,7 @@ from agent.cli.options import (
     resume_options,
     run_options,
     settings_and_session,
+    tell_of_tools_that_are_off,
 )
 from agent.core.errors import UsageError
 from agent.events import EXIT_CODES
@@ -48,7 +49,9 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
     files = [read_attachment(source, settings) for source in attach]
     if isinstance(piped, bytes):
         files.append(attachment_of(piped, f"stdin.{kind_of(piped)}", settings))
-    run = open_runner(settings, flags["as_json"]).start(question, session, RunOptions(files=files))
+    runner = open_runner(settings, flags["as_json"])
+    tell_of_tools_that_are_off(runner)
+    run = runner.start(question, session, RunOptions(files=files))
     return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
 
 

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 from agent.cli.display.streams import hide_piped_input
-from agent.cli.options import attach_option, given_settings, open_runner, run_options, settings_and_session
+from agent.cli.options import (
+    attach_option,
+    given_settings,
+    open_runner,
+    run_options,
+    settings_and_session,
+    tell_of_tools_that_are_off,
+)
 
 
 @click.command()
@@ -29,6 +36,7 @@ def chat(attach: tuple[str, ...], **flags: Any) -> int:
     settings, session = settings_and_session(flags, keeps_set_up=True)
     hide_piped_input()
     runner = open_runner(settings, flags["as_json"])
+    tell_of_tools_that_are_off(runner)
     conversation = Conversation(runner, session, Display(flags["quiet"], flags["as_json"]), given_settings(flags))
     conversation.files = [read_attachment(source, settings) for source in attach]
     return conversation.hold()

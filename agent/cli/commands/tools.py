@@ -1,7 +1,6 @@
 """`agent tools`."""
 
 import keyword
-from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -45,13 +44,8 @@ def list_tools(**flags: Any) -> None:
         why_off = reason or f"--add-tool {signature.name} turns it on"
         use = "in use" if in_use else f"off: {why_off}"
         say(f"{signature}\n  {one_line(signature.description, 300)}\n  {entry.origin}; {use}")
-    _show_notices(runner.take_notices())
-
-
-def _show_notices(notices: Iterable[str]) -> None:
-    for notice in notices:
-        if " is off: " not in notice:
-            note(notice)
+    for notice in runner.take_notices():
+        note(notice)
 
 
 @tools.command()
@@ -105,7 +99,8 @@ def run(name: str, text: str, **flags: Any) -> int:
 
     runner = open_runner(settings_and_session(flags)[0])
     tool = runner.catalog.find(name)
-    _show_notices(map(str, runner.catalog.warnings))
+    for warning in runner.catalog.warnings:
+        note(str(warning))
     with Display(flags["quiet"]).monitor() as monitor:
         step, sources = try_tool(runner, tool, text, monitor)
     if flags["as_json"]:

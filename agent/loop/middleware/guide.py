@@ -82,8 +82,11 @@ class _Step:
     def _first(self) -> AIMessage:
         can_open = has_an_address(self.request.messages)
         tools = {name: tool for name, tool in self.tools.items() if can_open or tool.role != OPENS}
-        chosen = route(self.aside, tools, self.request.messages)
+        chosen = route(self.aside, {**tools, **self._searches_that_are_off()}, self.request.messages)
         if chosen.tool is None:
+            return self._answer()
+        if chosen.tool.name in self.run.tools.off:
+            self.run.warn_once(f"The model wanted to look this up, but {self.run.tools.why_off(chosen.tool.name)}")
             return self._answer()
         if chosen.tool.input_kind == QUERY:
             return _call(chosen.tool, chosen.query)
@@ -91,6 +94,12 @@ class _Step:
             working, expression = work_out(self.aside.ask, self.aside.prompts, self._conversation(), self._question)
             return _call(chosen.tool, expression, working)
         return self._own_choice(chosen.tool)
+
+    def _searches_that_are_off(self) -> Tools:
+        """Among the choices, to learn when one is missed. Not where it could draw the model away from a real source."""
+        if self.run.attachments or any(tool.input_kind != ARITHMETIC for tool in self.tools.values()):
+            return {}
+        return {tool.name: tool for tool in map(Signature.of, self.run.tools.off.values()) if tool.input_kind == QUERY}
 
     def _after_search(self, calls: list[Call]) -> AIMessage:
         searches = [call for call in calls if kind_of(call, self.tools) == QUERY]
