@@ -81,7 +81,7 @@ def import_session(file: Path, name: str | None, user: str | None) -> None:
 
     with suppress(UsageError):  # an import needs no setting
         user = load_settings({"user": user}).user  # this also makes the keys known, so that they are left out
-    messages, name = read_messages(file), name or file.stem
+    messages, name = read_messages(file, name), name or file.stem
     open_store().sessions.add(name, messages, Holder(user or OWNER), must_be_new=True)
     note(f"Imported {len(messages):,} messages. To continue: agent chat -s {shlex.quote(name)}")
 
