@@ -34,7 +34,7 @@ def log_probabilities(readers: Readers, calls: list[Call]) -> Tensor:
 
 def unrounded(calls: list[Call]) -> Tensor:
     folder = model_folder(LOCAL_MODEL.removeprefix("hf:"), Monitor())
-    module: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    module: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, use_kernels=False)
     return log_probabilities(Readers(Network(module.eval(), ""), TensorCache(Path(), 0)), calls)
 
 

@@ -60,7 +60,7 @@ user_option = click.option("--user", metavar="NAME", help="Whose facts are remem
 _RUN: list[Any] = [
     _option("--as assistant", "NAME_OR_FILE", "Use an assistant's settings."),
     _MODEL,
-    _option("--fallback", "MODEL", "Takes over a run when the retries are spent."),
+    _option("--fallback", "MODEL", "Takes over a run when the retries or the credit are spent."),
     _option("--context-window", "N", "The model's context, in tokens. Default: as its provider says.", type=int),
     _option("--base-url", "URL", "For openai:, a compatible server such as http://localhost:8080/v1."),
     _option("--protocol", None, "How tools are called.", type=_choice("auto", "react", "native")),

@@ -38,7 +38,7 @@ def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequ
         StepLimit(),  # model: end a run that goes on too long
         CheckSchema(),  # model: send back an answer that breaks --schema
         *users_own,
-        FallBack(),  # model: change to --fallback when the retries are spent
+        FallBack(),  # model: change to --fallback when the retries or the credit are spent
         FitContext(),  # model: send less when the context overflows
         Guide(),  # model: lead a small one through its decisions
         ToolProtocol(),  # model: write the prompt, for native calls or ReAct text

@@ -11,7 +11,7 @@ from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.messages.attachments import attached_to, images_of, with_other_parts_noted, with_room_shared, written_out
 from agent.messages.citations import without_numbers
-from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable
+from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable, with_reasoning_of
 from agent.models.abilities import Abilities
 from agent.models.provider import Models
 from agent.models.run_model import RunModel
@@ -156,7 +156,7 @@ def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
                     yield ToolMessage(str(call.result.text), tool_call_id=call.call["id"], status=call.result.status)
             elif message.text and not message.tool_calls:
                 thought = {key: value for key, value in message.additional_kwargs.items() if key == THOUGHT}
-                yield AIMessage(str(message.text), additional_kwargs=thought)
+                yield with_reasoning_of(message, AIMessage(str(message.text), additional_kwargs=thought))
         elif isinstance(message, SystemMessage):
             yield SystemMessage(str(message.text))
         elif not isinstance(message, ToolMessage):

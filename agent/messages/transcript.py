@@ -97,6 +97,14 @@ def as_recalled(message: BaseMessage) -> BaseMessage:
     return message.model_copy(update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}})
 
 
+def with_reasoning_of(source: AIMessage, rewritten: AIMessage) -> AIMessage:
+    """Some servers want their reasoning back with every reply, in whatever form the reply is sent."""
+    if SEND_BACK in source.additional_kwargs:
+        rewritten.additional_kwargs[SEND_BACK] = source.additional_kwargs[SEND_BACK]
+        rewritten.response_metadata[MAKER] = source.response_metadata.get(MAKER)
+    return rewritten
+
+
 def is_recalled(message: BaseMessage) -> bool:
     return bool(message.additional_kwargs.get(RECALLED))
 

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, LimitReached
-from agent.messages.transcript import FIXED, IN_A_SET_UP, THOUGHT, new_call_id
+from agent.messages.transcript import FIXED, IN_A_SET_UP, THOUGHT, new_call_id, with_reasoning_of
 from agent.models.abilities import Abilities
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import answer_so_far, is_over, parse
@@ -48,10 +48,10 @@ class ReactAdapter:
             if reply.response_metadata["finish_reason"] == "length":
                 raise LimitReached.by_length(reading.text if isinstance(reading, Answer) else "")
             if not isinstance(reading, Unreadable):
-                return _as_message(reading)
+                return with_reasoning_of(reply, _as_message(reading))
             reason = self._prompts.render(f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools))
             prompt += [
-                AIMessage(reply.text),
+                with_reasoning_of(reply, AIMessage(reply.text)),
                 HumanMessage(self._prompts.render("repair.request", reason=reason)),
             ]
         raise AgentError(

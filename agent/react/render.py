@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from agent.config.prompts import Prompts
 from agent.messages.arguments import write_arguments
-from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled
+from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, with_reasoning_of
 from agent.react.steps import Action, Answer, Tools
 from agent.text.strings import defuse_special_tokens
 
@@ -38,11 +38,12 @@ def as_text(messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts) -> 
         if isinstance(message, AIMessage) and message.tool_calls:
             for call in calls[id(message)]:
                 action = Action(message.text, call.call["name"], call.call["args"])
-                yield AIMessage(write_step(action, tools, prompts), additional_kwargs=marks)
+                yield with_reasoning_of(message, AIMessage(write_step(action, tools, prompts), additional_kwargs=marks))
                 observation = call.result.text if call.result else ""
                 yield HumanMessage(write_observation(observation, prompts), additional_kwargs=marks)
         elif isinstance(message, AIMessage):
             answer = Answer(message.additional_kwargs.get(THOUGHT, ""), message.text)
-            yield AIMessage(write_step(answer, tools, prompts) if tools else answer.text, additional_kwargs=marks)
+            text = write_step(answer, tools, prompts) if tools else answer.text
+            yield with_reasoning_of(message, AIMessage(text, additional_kwargs=marks))
         elif not isinstance(message, ToolMessage):
             yield message

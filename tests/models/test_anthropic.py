@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from agent import Agent, tool
+from agent.config.providers import PROVIDERS
 from benchmarks.standins import Response, serve
 from tests.models.services import ANSWER, KEY, anthropic, anthropic_error
 from tests.support import write
@@ -128,9 +129,10 @@ def test_one_credential_is_sent(variables, sent, provider, ask, monkeypatch):
     assert credentials(server.requests[0]) == sent
 
 
-def test_the_key_does_not_follow_a_redirect_to_another_server(provider, ask, monkeypatch):
-    other = provider("anthropic")
+@pytest.mark.parametrize("name", ["anthropic", "azure", "gemini"])
+def test_the_key_does_not_follow_a_redirect_to_another_server(name, provider, ask, monkeypatch):
+    other = provider(name)
     with serve(lambda path, request: Response({}, 307, {"Location": other.url + path})) as url:
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+        monkeypatch.setenv(PROVIDERS[name].url_variable, url)
         ask("-m", other.model, "Hi")
-    assert credentials(other.requests[0]) == {}
+    assert KEY not in str(other.requests[0])

@@ -45,6 +45,8 @@ def test_deepseek_refuses_no_request_of_a_conversation(protocol, deepseek, cli):
     done = cli("chat", "-m", deepseek.model, "--protocol", protocol, stdin="6 times 7?\nSure?\n")
     assert done.out == f"{ANSWER}\n" * 2
     assert len(deepseek.requests) == 3
+    replies = [message for message in deepseek.requests[-1]["messages"] if message["role"] == "assistant"]
+    assert [reply["reasoning_content"] for reply in replies] == ["A sum.", "I know it."]
 
 
 def test_deepseek_takes_the_turns_of_another_model(deepseek, provider, cli):

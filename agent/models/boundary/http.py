@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,23 +12,31 @@ import httpx2
 from agent.core.http import client_for
 
 _LOOKUP_SECONDS = 3
+_KEY_HEADERS = ("Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key")
 _ERROR_KEYS = {"error", "errors", "detail", "message", "msg", "base_resp"}
 
 
 def http_client(url: str, timeout: float, proxy: str | None = None) -> httpx2.Client:
-    hooks = {"request": [query_adder(url)], "response": [_unmask_error]}
+    hooks = {"request": request_hooks(url), "response": [_unmask_error]}
     return client_for(url, proxy, timeout=timeout, follow_redirects=True, event_hooks=hooks)
 
 
-def query_adder(url: str) -> Callable[[Any], None]:
+def request_hooks(url: str) -> list[Callable[[Any], None]]:
+    return [partial(_add_query, url), partial(_keep_key_from_other_servers, url)]
+
+
+def _add_query(url: str, request: Any) -> None:
     """Client libraries would put a route after a base URL's query, so they are given the URL without it."""
     query = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
+    if query and request.url.host == urlsplit(url).hostname:
+        request.url = request.url.copy_merge_params(query)
 
-    def add(request: Any) -> None:
-        if query and request.url.host == urlsplit(url).hostname:
-            request.url = request.url.copy_merge_params(query)
 
-    return add
+def _keep_key_from_other_servers(url: str, request: Any) -> None:
+    """On a redirect, the client itself drops only `Authorization`."""
+    if request.url.netloc != httpx2.URL(url).netloc:
+        for name in _KEY_HEADERS:
+            request.headers.pop(name, None)
 
 
 def unused_async_client() -> httpx2.AsyncClient:

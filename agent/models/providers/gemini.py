@@ -11,7 +11,7 @@ from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
 from agent.models.boundary.gemini_schemas import for_gemini
-from agent.models.boundary.http import query_adder
+from agent.models.boundary.http import request_hooks
 from agent.models.endpoint import endpoint_of
 from agent.models.profiles import with_profile
 
@@ -32,7 +32,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         "timeout": settings.request_timeout,
         "client_args": {
             "trust_env": not is_this_machine(endpoint.url),
-            "event_hooks": {"request": [query_adder(endpoint.url), _lengthen_deadline]},
+            "event_hooks": {"request": [*request_hooks(endpoint.url), _lengthen_deadline]},
         },
         "vertexai": False,
         "use_interactions_api": False,  # it stores conversations
