@@ -57,6 +57,7 @@ class Postgres:
         pool = WaitingPool(self._connect, pool_size=_CONNECTIONS, max_overflow=0, pre_ping=True)  # type: ignore[arg-type]
         self._engine = create_engine("postgresql+psycopg://", pool=pool)
         self.config: dict[str, Any] = {"system_database_url": url, "system_database_engine": self._engine}
+        self._report_crash, threading.excepthook = threading.excepthook, self._report_other_crash
         threading.Thread(target=self._stay_connected, daemon=True).start()
 
     def try_lock(self, key: str) -> bool:
@@ -73,6 +74,7 @@ class Postgres:
 
     def close(self) -> None:
         self._is_closed.set()
+        threading.excepthook = self._report_crash
         self._engine.dispose()
         with self._locking:
             self._connection.close()
@@ -132,6 +134,11 @@ class Postgres:
         while not self._is_up.is_set():
             if self._answerer.stopped.wait(_POLL_SECONDS):
                 raise DisconnectionError("the connection was lost")
+
+    def _report_other_crash(self, crash: threading.ExceptHookArgs) -> None:
+        """Giving up can end a thread of DBOS's, whose traceback would bury the one line that says why."""
+        if not isinstance(crash.exc_value, DisconnectionError):
+            self._report_crash(crash)
 
 
 def _try_lock(connection: psycopg.Connection, key: str) -> bool:

@@ -2,11 +2,14 @@ import os
 import signal
 import threading
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 
+from agent.batch.postgres import Postgres
+from agent.core.monitor import Monitor
 from tests.support import echo, finish, rows_of, start, wait_until, write
 
 QUESTIONS = [f"q{n}" for n in range(30)]
@@ -118,3 +121,16 @@ def test_ctrl_c_does_not_wait_for_postgres(model, postgres_server, launch, comma
     release.set()
     assert done.code == 130
     assert "Traceback" not in done.err
+
+
+def test_a_thread_that_waited_in_vain_ends_with_no_traceback(postgres_server, monkeypatch):
+    crashes, notices, answerer = [], [], SimpleNamespace(stopped=threading.Event())
+    monkeypatch.setattr(threading, "excepthook", lambda crash: crashes.append(crash.exc_type))
+    with closing(Postgres(postgres_server.url, answerer, Monitor(notices.append))) as database:
+        postgres_server.stop()
+        wait_until(lambda: notices)
+        answerer.stopped.set()
+        for work in (database.config["system_database_engine"].connect, lambda: 1 / 0):
+            (thread := threading.Thread(target=work)).start()
+            thread.join()
+    assert crashes == [ZeroDivisionError]
