@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -205,3 +207,13 @@ def test_a_history_that_the_caller_keeps_is_not_stored_with_each_turn(protocol, 
         agent.invoke([("user", SECRET), ("assistant", "Noted."), ("user", "And?")])
     assert SECRET in model.sent()
     assert files_with_the_secret(home) == []
+
+
+def test_mcp_goes_on_with_the_owners_session_and_has_no_facts(model, cli):
+    cli("ask", "-s", "trip", "My hotel is in Nara.")
+    cli("memory", "add", SECRET)
+    server = {"command": sys.executable, "args": ["-m", "agent", "mcp", "-s", "trip"], "env": dict(os.environ)}
+    cli("tools", "run", "ask", "Where?", "--yes", "--mcp", write("mcp.json", json.dumps({"mcpServers": {"a": server}})))
+    assert len(model.requests) == 2
+    assert "Nara" in model.sent()
+    assert SECRET not in model.sent()

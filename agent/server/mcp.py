@@ -13,11 +13,14 @@ from mcp.types import CallToolResult, TextContent
 
 from agent.core.errors import AgentError
 from agent.events import Finished, Notice, Result, ToolCalled
+from agent.loop.options import RunOptions
 from agent.loop.run import events_of
 from agent.loop.runner import Runner
 
 
-def serve_mcp(runner: Runner, session: str | None, reading: Any, writing: Any, log: Callable[[str], None]) -> None:
+def serve_mcp(
+    runner: Runner, session: str | None, options: RunOptions, reading: Any, writing: Any, log: Callable[[str], None]
+) -> None:
     server = MCPServer(runner.settings.assistant_name or "agent", version=version("mrkl-agent"), log_level="CRITICAL")
 
     @server.tool(description=runner.description(), structured_output=False)
@@ -25,7 +28,7 @@ def serve_mcp(runner: Runner, session: str | None, reading: Any, writing: Any, l
         steps = 0
         try:
             async with aclosing(
-                events_of(lambda loop: runner.start(question, session or f"mcp:{secrets.token_hex(8)}"))
+                events_of(lambda loop: runner.start(question, session or f"mcp:{secrets.token_hex(8)}", options))
             ) as events:
                 async for event in events:
                     if isinstance(event, Notice):

@@ -16,6 +16,7 @@ from agent.cli.options import (
     refuse_session,
     run_options,
     settings_for_others,
+    tell_of_tools_that_are_off,
 )
 from agent.core.errors import UsageError, require_extra
 from agent.events import EXIT_CODES
@@ -84,6 +85,7 @@ def batch(
     target = output.absolute()  # a tool may change folder
     check_output(output, questions)
     runner = open_runner(settings_for_others(flags)[0])
+    tell_of_tools_that_are_off(runner)
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
     if processes > 1 and runner.models.abilities().calls_at_once is not None:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")

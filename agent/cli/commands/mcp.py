@@ -18,6 +18,8 @@ def mcp(**flags: Any) -> None:
     """
     require_extra("mcp", "agent mcp")
     from agent.cli.display.run import Display
+    from agent.config.settings import OWNER
+    from agent.loop.options import RunOptions
     from agent.server.mcp import serve_mcp
 
     settings, session = settings_for_others(flags)
@@ -25,4 +27,7 @@ def mcp(**flags: Any) -> None:
     log = Display(flags["quiet"]).line
     runner = open_runner(settings, may_exit=False)
     runner.check_cost_limit()
-    serve_mcp(runner, session, stdin(), stdout(), log)
+    options = RunOptions(by_program=True)
+    if session and not flags["user"] and runner.store.sessions.holder(session).user == OWNER:
+        options = RunOptions(by_program=True, settings={"user": None})  # the owner's session, without the owner's facts
+    serve_mcp(runner, session, options, stdin(), stdout(), log)

@@ -45,7 +45,7 @@ def serve(
     runner = open_runner(settings_for_others(flags | {"yes": "false"})[0], may_exit=False)
     display = Display(flags["quiet"])
     with listen(host, port) as listener:
-        for notice in runner.take_notices():
+        for notice in (*runner.take_notices(), *map(runner.tools.why_off, runner.tools.off)):
             display.line(notice, "yellow")
         with display.monitor() as monitor:
             runner.check_cost_limit()
