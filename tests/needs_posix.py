@@ -7,6 +7,7 @@ TESTS = {
     "test_a_change_in_write_ahead_mode_is_seen",
     "test_a_command_that_times_out_is_ended_with_its_children",
     "test_a_dead_server_is_started_again_once",
+    "test_a_killed_agent_leaves_no_query_and_no_copy",
     "test_a_shell_command_ends_with_the_agent",
     "test_a_stdio_server_is_started_once_and_stopped_on_exit",
     "test_at_a_real_terminal_the_address_is_shown",

@@ -92,7 +92,7 @@ EXTRAS = {
     "nf4": ["bitsandbytes"],
     "files": ["markitdown", "mammoth", "pptx", "openpyxl"],
     "web": ["trafilatura"],
-    "data": ["duckdb", "openpyxl"],
+    "data": ["duckdb", "openpyxl", "psutil"],
     "sandbox": ["pydantic_monty"],
     "mcp": ["fastmcp"],
     "serve": ["fastapi", "uvicorn"],
