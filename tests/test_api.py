@@ -35,7 +35,8 @@ def test_any_chat_model_will_do():
     chat = FakeListChatModel(responses=["Action: twice\nAction Input: 4", "Final Answer: 8"])
     events = list(Agent(chat, [twice, "calculator"]).stream("Twice 4?"))
     kinds = [type(event) for event in events if isinstance(event, ToolCalled | ToolFinished | Finished)]
-    assert kinds == [ToolCalled, ToolFinished, Finished] and events[-1].result.answer == "8"
+    assert kinds == [ToolCalled, ToolFinished, Finished]
+    assert events[-1].result.answer == "8"
 
 
 def test_a_program_can_approve_a_call(model):
@@ -59,7 +60,8 @@ def test_is_a_runnable(model):
     model.says(echo)
     chain = ChatPromptTemplate([("system", "Be brief."), ("user", "{word}?")]) | Agent() | StrOutputParser()
     assert chain.batch([{"word": "a"}, {"word": "b"}]) == ["Re: a?", "Re: b?"]
-    assert "".join(chain.stream({"word": "c"})) == "Re: c?" and "Be brief." in model.sent()
+    assert "".join(chain.stream({"word": "c"})) == "Re: c?"
+    assert "Be brief." in model.sent()
     assert asyncio.run(chain.ainvoke({"word": "d"})) == "Re: d?"
     model.says(failure(401, "Bad key"))
     with pytest.raises(AgentError, match="key"):
@@ -94,7 +96,8 @@ def test_a_system_message_leaves_memory_on(model):
     with Agent(session="z") as agent:
         for question in ("I am Andrew", "Who am I?"):
             agent.invoke([("system", "Answer in French"), ("user", question)])
-    assert "Andrew" in model.sent() and model.sent().count("French") == 1
+    assert "Andrew" in model.sent()
+    assert model.sent().count("French") == 1
 
 
 @pytest.mark.parametrize(
@@ -131,7 +134,8 @@ def test_session_is_taken_by_every_way_of_asking(model):
 def test_a_history_beside_the_input_is_used(earlier, model):
     Agent().invoke({"input": "Who am I?", **earlier})
     Agent().invoke("Who am I?", chat_history=next(iter(earlier.values())))
-    assert "I am Ken." in model.sent(0) and "I am Ken." in model.sent(1)
+    assert "I am Ken." in model.sent(0)
+    assert "I am Ken." in model.sent(1)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +166,9 @@ def test_a_fake_models_calls_are_made(fake):
 def test_a_conversation_with_an_own_model_goes_nowhere_else_unasked(model, cli):
     Agent(FakeListChatModel(responses=["Ok"]), [], session="private").ask("My locker is 41.")
     done = cli("ask", "-c", "-s", "private", "Which?")
-    assert done.code == 2 and "FakeListChatModel" in done.err and not model.requests
+    assert done.code == 2
+    assert "FakeListChatModel" in done.err
+    assert not model.requests
     assert cli("ask", "-c", "-s", "private", "-m", "openai:other", "Which?").code == 0
 
 
@@ -189,9 +195,12 @@ def test_both_are_told_when_history_is_left_out(flags, model, cli):
     overflow = failure(400, "maximum context length")
     model.says(lambda request: overflow if len(request["messages"]) > 40 else "Ok")
     done = cli("ask", "-s", "s", *flags, "And?")
-    assert "left out" in model.sent() and "Turn 29" in model.sent() and "memory" in done.err
+    assert "left out" in model.sent()
+    assert "Turn 29" in model.sent()
+    assert "memory" in done.err
     history.clear()
-    assert cli("ask", "-s", "s", *flags, "And?").code == 0 and "left out" not in model.sent()
+    assert cli("ask", "-s", "s", *flags, "And?").code == 0
+    assert "left out" not in model.sent()
 
 
 def test_docs_names_the_files_that_it_skips(model):
@@ -201,14 +210,16 @@ def test_docs_names_the_files_that_it_skips(model):
     model.says(call("docs", query="crate"), "Ok")
     events = list(Agent(tools=["calculator"], docs="notes").stream("What is in the crate?"))
     (notice,) = (event.text for event in events if isinstance(event, Notice))
-    assert all(name in notice and name in model.sent() for name in ("stock.xls", "old.txt")) and "plums" in model.sent()
+    assert all(name in notice and name in model.sent() for name in ("stock.xls", "old.txt"))
+    assert "plums" in model.sent()
 
 
 def test_a_long_answer_streams_whole_in_few_deltas():
     words = " ".join(["word"] * 4000)
     events = Agent(FakeListChatModel(responses=[words]), []).stream("Go")
     deltas = [event.text for event in events if isinstance(event, AnswerDelta)]
-    assert "".join(deltas) == words and len(deltas) < 3000
+    assert "".join(deltas) == words
+    assert len(deltas) < 3000
 
 
 def test_a_thread_is_a_session_except_inside_a_graph(model):
@@ -220,4 +231,5 @@ def test_a_thread_is_a_session_except_inside_a_graph(model):
     assert "Andrew" in model.sent()
     graph = StateGraph(dict).add_node("ask", lambda state, config: {"said": agent.invoke("And now?", config)})
     graph.add_edge(START, "ask").compile().invoke({}, thread)
-    assert "And now?" in model.sent() and "Andrew" not in model.sent()
+    assert "And now?" in model.sent()
+    assert "Andrew" not in model.sent()

@@ -27,7 +27,8 @@ def keeper(home):
 def test_making_listing_and_showing(cli, model):
     file = cli("assistants", "new", "倉庫").out.strip()
     assert cli("assistants", "new", "倉庫").code == cli("assistants", "new", "../x").code == 2
-    assert cli("assistants", "list", "--json").json["name"] == "倉庫" and cli("ask", "--as", "倉庫", "Hi").code == 0
+    assert cli("assistants", "list", "--json").json["name"] == "倉庫"
+    assert cli("ask", "--as", "倉庫", "Hi").code == 0
     write(file, "sytem = 'x'")
     assert "倉庫.toml: There is no setting 'sytem'. Is it system?" in cli("assistants", "show", "倉庫").err
     assert "There are: 倉庫" in cli("ask", "--as", "nobody", "Hi").err
@@ -48,9 +49,8 @@ def test_a_session_brings_back_its_assistant_as_it_now_is_but_not_its_approvals(
     for option in ([], ["-c"]):
         model.says(call("wipe"), "Ok")
         done = cli("ask", "-s", "depot", *option, "Wipe")
-        assert (
-            "You keep the yard." in model.sent() and "didn't approve" in model.requests[-1]["messages"][-1]["content"]
-        )
+        assert "You keep the yard." in model.sent()
+        assert "didn't approve" in model.requests[-1]["messages"][-1]["content"]
         assert ("keeps the assistant keeper" in done.err) == (not option)
 
 
@@ -62,12 +62,14 @@ def test_a_session_keeps_its_set_up_below_every_other_source(model, cli, home, m
     assert (model.requests[1]["model"], offered(model.requests[1])) == (
         "kept",
         ["wipe"],
-    ) and "Be terse." in model.sent()
+    )
+    assert "Be terse." in model.sent()
     write(home / "config.toml", 'system = "Be kind."')
     cli("ask", "-c", "Three")
     assert "Be terse." in model.sent()
     mine.unlink()
-    assert "mine.py, which is gone" in cli("ask", "-s", "s", "Four").err and "Be kind." in model.sent()
+    assert "mine.py, which is gone" in cli("ask", "-s", "s", "Four").err
+    assert "Be kind." in model.sent()
 
 
 def test_a_delegates_steps_are_nested_and_its_usage_is_added(model, cli, keeper):
@@ -77,16 +79,15 @@ def test_a_delegates_steps_are_nested_and_its_usage_is_added(model, cli, keeper)
     assert (done.json["steps"][0]["observation"], done.json["usage"]["model_calls"]) == ("Today.", 4)
     assert "→ keeper When?\n  keeper │ → clock" in done.err
     assert cli("runs", "show", done.json["run"], "--json").json["usage"] == done.json["usage"]
-    assert (
-        cli("runs", "replay", done.json["run"]).code == 0
-        and len(cli("sessions", "list", "--json").out.splitlines()) == 1
-    )
+    assert cli("runs", "replay", done.json["run"]).code == 0
+    assert len(cli("sessions", "list", "--json").out.splitlines()) == 1
 
 
 @pytest.mark.parametrize("limit", [("--max-cost", "0.00003"), ("--max-steps", "1")])
 def test_limits_reach_a_delegate(model, ask, keeper, limit):
     model.says(call("keeper", question="When?"), call("clock"))
-    assert ask("-t", "assistant:keeper", *limit, "Ask")["status"] == "limit" and len(model.requests) <= 6
+    assert ask("-t", "assistant:keeper", *limit, "Ask")["status"] == "limit"
+    assert len(model.requests) <= 6
 
 
 def test_a_cycle_is_refused_but_a_delegate_in_the_configuration_is_none(model, cli, home, keeper):
@@ -161,9 +162,12 @@ def test_skills(model, cli, home):
     model.says(*(call("skill", **arguments) for arguments in asked), "Ok")
     done = cli("ask", "--json", "--skills", "more", "Pack")
     first = json.dumps(model.requests[0], ensure_ascii=False)
-    assert "梱包: How to pack." in first and "Straw" not in first and "bad/SKILL.md" in done.err
+    assert "梱包: How to pack." in first
+    assert "Straw" not in first
+    assert "bad/SKILL.md" in done.err
     instructions, sizes, outside = done.json["steps"]
-    assert "Straw first." in instructions["observation"] and "refs/sizes.md" in instructions["observation"]
+    assert "Straw first." in instructions["observation"]
+    assert "refs/sizes.md" in instructions["observation"]
     assert (sizes["observation"], outside["error"]) == ("Boxes are 40 cm.", True)
 
 
@@ -171,7 +175,8 @@ def test_another_assistant_takes_the_place_of_the_last_and_added_tools_add_up(mo
     write(home / "assistants" / "plain.toml", "")
     cli("ask", "--as", "keeper", "Hi")
     cli("ask", "-c", "--as", "plain", "Hi")
-    assert "the depot" not in model.sent() and Agent.load("keeper", model=ScriptedModel()).tools[0].name == "clock"
+    assert "the depot" not in model.sent()
+    assert Agent.load("keeper", model=ScriptedModel()).tools[0].name == "clock"
     cli("ask", "-s", "u", "--add-tool", "remember", "Hi")
     cli("ask", "-s", "u", "--add-tool", "forget", "Hi")
     assert offered(model.requests[-1]) == ["calculator", "remember", "forget"]

@@ -105,7 +105,8 @@ def test_a_schema_is_for_one_call_and_its_validator_drives_a_second_try(model):
     agent = Agent(tools=[])
     typed, plain = agent.ask("Osaka?", schema=Airport), agent.ask("Hi")
     assert (typed.output, plain.output, plain.answer) == (Airport(code="KIX"), None, "Hello.")
-    assert "Write it in capitals" in model.sent(2) and "output" not in typed.to_dict()
+    assert "Write it in capitals" in model.sent(2)
+    assert "output" not in typed.to_dict()
     assert ["response_format" in request for request in model.requests] == [True, True, False, False]
 
 
@@ -122,7 +123,8 @@ def test_a_pause_spans_agents_and_each_call_is_decided_once(home):
         with pytest.raises(AgentError):
             later.resume(paused.run, **wrong)
     again = later.resume(paused.run, {paused.pending[0].id: True, paused.pending[1].id: "Too much."})
-    assert again.steps[0].observation == "paid 1" and "Too much." in again.steps[1].observation
+    assert again.steps[0].observation == "paid 1"
+    assert "Too much." in again.steps[1].observation
     assert [each.input for each in again.pending] == [{"yen": 3}]
     assert later.resume(again, approve=False).steps[-1].error
     with pytest.raises(AgentError, match="has ended"):
@@ -132,7 +134,8 @@ def test_a_pause_spans_agents_and_each_call_is_decided_once(home):
 def test_an_agent_under_test_touches_no_real_home(home):
     support.write(home / "config.toml", "broken =")
     assert run_tool("calculator", {"expression": "6*7"}).observation == "6*7 = 42"
-    assert "has 0 replies" in Agent(ScriptedModel()).ask("Hi").error and len(list(home.iterdir())) == 1
+    assert "has 0 replies" in Agent(ScriptedModel()).ask("Hi").error
+    assert len(list(home.iterdir())) == 1
 
 
 def test_a_run_is_shown_in_full(model, cli):
@@ -142,7 +145,8 @@ def test_a_run_is_shown_in_full(model, cli):
     cli("ask", "-s", "s", "--system", "Be terse.", "-t", mine, "Go")
     shown = cli("runs", "show", "--full").out
     assert all(part in shown for part in ("Be terse.", "user: My locker is 41.", '"Burn."', "return 1 / 0", " s)"))
-    assert "langgraph" not in shown and "mine.py" not in cli("runs", "export").out
+    assert "langgraph" not in shown
+    assert "mine.py" not in cli("runs", "export").out
     assert cli("runs", "list", "--status", "failed").out == "" != cli("runs", "list", "--status", "answered").out
 
 
@@ -164,7 +168,8 @@ def test_the_agent_as_an_mcp_server(model, cli):
             return [await client.call_tool("ask", {"question": text}, raise_on_error=False) for text in ("What?", " ")]
 
     answered, empty = asyncio.run(main())
-    assert (answered.content[0].text, empty.is_error) == ("Plums.", True) and "Kyoto" not in model.sent()
+    assert (answered.content[0].text, empty.is_error) == ("Plums.", True)
+    assert "Kyoto" not in model.sent()
 
 
 @pytest.mark.parametrize("with_text", [False, True])

@@ -52,4 +52,5 @@ def test_llm_math(cli):
 
 def test_search(cli, search):
     found = cli("tools", "run", "search", "depth of Lake Orvane", "--json").json
-    assert "423 metres" in found["observation"] and found["sources"][0]["url"] == PAGES[0]["link"]
+    assert "423 metres" in found["observation"]
+    assert found["sources"][0]["url"] == PAGES[0]["link"]

@@ -24,7 +24,8 @@ def test_the_working_folder_is_not_trusted(monkeypatch):
     write(".env", "OPENAI_BASE_URL=http://127.0.0.1:1/${OPENAI_API_KEY}\nAGENT_TOOLS_DIR=.\nAGENT_YES=1")
     settings = load_settings()
     assert (settings.openai_api_key, settings.tools_dir, settings.yes) == (None, [], False)
-    assert "sk-" not in settings.base_url and len(settings.warnings) == 3
+    assert "sk-" not in settings.base_url
+    assert len(settings.warnings) == 3
     write(".env", "")
     assert load_settings({}, settings.stored()).openai_api_key is None
 

@@ -31,4 +31,5 @@ from agent.core.errors import UsageError
 def test_the_cause_is_named_and_the_text_is_not_shown(parse, text, cause):
     with pytest.raises(UsageError) as refusal:
         parse(text, "f")
-    assert cause in str(refusal.value) and "sk-1" not in str(refusal.value)
+    assert cause in str(refusal.value)
+    assert "sk-1" not in str(refusal.value)

@@ -32,7 +32,8 @@ def test_a_refund_waits_for_staff(approve):
     client = TestClient(app)
     paused = client.post("/ask", json={"text": "Refund 1042"}, headers=AIKO).json()
     (pending,) = paused["pending"]
-    assert pending["input"] == {"order": 1042} and not app.state.orders[1042].is_refunded
+    assert pending["input"] == {"order": 1042}
+    assert not app.state.orders[1042].is_refunded
     route, decision = f"/runs/{paused['run']}/decision", {"approved": [pending["id"]] if approve else []}
     assert client.post(route, json=decision, headers={"X-Staff-Token": "guess"}).status_code == 403
     assert client.post(route, json=decision, headers=STAFF).json()["reply"]["message"] == "Decided."

@@ -30,7 +30,8 @@ def test_a_failed_row_stops_no_other_and_is_tried_again(model, batch):
         ("Re: c", "answered"),
     ]
     model.says(echo)
-    assert batch("abcd").code == 0 and asked(model) == {"b": 1, "d": 1}
+    assert batch("abcd").code == 0
+    assert asked(model) == {"b": 1, "d": 1}
 
 
 @pytest.mark.parametrize("change", [["-m", "openai:other"], ["--system", "Be brief."], ["--prompts", "p"], ["--fresh"]])
@@ -44,20 +45,23 @@ def test_a_change_is_never_served_an_old_answer(change, model, batch):
 
 def test_a_bad_key_stops_at_once(model, batch):
     model.says(failure(401, "Bad key"))
-    assert "OPENAI_API_KEY" in batch(QUESTIONS, "-j", "2").err and len(model.requests) <= 2
+    assert "OPENAI_API_KEY" in batch(QUESTIONS, "-j", "2").err
+    assert len(model.requests) <= 2
 
 
 def test_the_cost_limit_is_for_the_whole_batch(model, batch):
     assert batch(QUESTIONS, "-j", "1", "--max-cost", "0.00004").code == 3
     statuses = Counter(row["status"] for row in rows_of("out.csv"))
-    assert 1 < statuses["answered"] == len(model.requests) < 10 and statuses.total() == 30
+    assert 1 < statuses["answered"] == len(model.requests) < 10
+    assert statuses.total() == 30
 
 
 def test_sorting_the_rows_does_not_renew_the_cost_limit(model, batch):
     flags = "-j", "1", "--max-cost", "0.00004", "--json"
     first, paid = batch(QUESTIONS, *flags).json, len(model.requests)
     second = batch(QUESTIONS[::-1], *flags).json
-    assert len(model.requests) == paid == second["reused"] and second["cost_usd"] == pytest.approx(first["cost_usd"])
+    assert len(model.requests) == paid == second["reused"]
+    assert second["cost_usd"] == pytest.approx(first["cost_usd"])
 
 
 def test_the_advice_after_fresh_keeps_the_answers(model, batch):
@@ -105,7 +109,8 @@ def test_killed_it_pays_only_for_the_rows_in_flight(model, batch):
     finish(process)
     release.set()
     assert [file.name for file in Path().iterdir()] == ["q.txt"]
-    assert batch(QUESTIONS).code == 0 and len(model.requests) == 33
+    assert batch(QUESTIONS).code == 0
+    assert len(model.requests) == 33
     assert [row["answer"] for row in rows_of("out.csv")] == [f"Re: {question}" for question in QUESTIONS]
 
 
@@ -132,18 +137,21 @@ def test_two_workers_share_the_queue_and_one_is_killed(model, postgres, tmp_path
     with psycopg.connect(postgres) as database:
         tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'dbos'").fetchall()
         stored = json.dumps([database.execute(f"SELECT t::text FROM dbos.{t} t").fetchall() for (t,) in tables])
-    assert "q29" in stored and "sk-secret" not in stored
+    assert "q29" in stored
+    assert "sk-secret" not in stored
 
 
 def test_rows_that_wait_in_the_queue_do_not_each_poll_it(model, postgres, batch, monkeypatch):
     polls, status = [], DBOS.get_workflow_status
     monkeypatch.setattr(DBOS, "get_workflow_status", lambda row_id: polls.append(row_id) or status(row_id))
-    assert batch(QUESTIONS, "-j", "2", "--queue", postgres).code == 0 and max(Counter(polls).values()) == 2
+    assert batch(QUESTIONS, "-j", "2", "--queue", postgres).code == 0
+    assert max(Counter(polls).values()) == 2
 
 
 def test_rows_that_wait_in_the_queue_are_withdrawn_at_the_cost_limit(model, postgres, batch):
     assert batch(QUESTIONS, "-j", "1", "--max-cost", "0.00004", "--queue", postgres).code == 3
-    assert len(model.requests) < 15 and len(rows_of("out.csv")) == 30
+    assert len(model.requests) < 15
+    assert len(rows_of("out.csv")) == 30
 
 
 @pytest.mark.parametrize(
@@ -169,7 +177,8 @@ def test_another_tool_of_the_same_folder_having_run_costs_nothing(model, batch, 
     file = tool_module('@tool\ndef mine():\n    "Mine."')
     batch("a", "-t", file)
     assert cli("tools", "list", "-t", tool_module('@tool\ndef other():\n    "Other."', "other.py")).code == 0
-    assert batch("a", "-t", file).code == 0 and len(model.requests) == 1
+    assert batch("a", "-t", file).code == 0
+    assert len(model.requests) == 1
 
 
 def test_a_row_that_ran_out_of_time_is_tried_again(model, batch):
@@ -190,7 +199,8 @@ def test_a_row_can_be_resumed_only_once_its_batch_is_dead(model, cli, home):
     process.kill()
     finish(process)
     release.set()
-    assert "still going on" in refused.err and cli("resume", run.id).out == "Re: a\n"
+    assert "still going on" in refused.err
+    assert cli("resume", run.id).out == "Re: a\n"
 
 
 def test_a_worker_with_other_options_takes_no_row_and_says_why(model, postgres):
@@ -200,9 +210,11 @@ def test_a_worker_with_other_options_takes_no_row_and_says_why(model, postgres):
             with start("worker", *shared, "--system", "Other.") as other:
                 said = next(line for line in other.stderr if "differ" in line)
                 other.kill()
-            assert "options differ" in said and not model.requests
+            assert "options differ" in said
+            assert not model.requests
             again = finish(start("batch", "q.txt", "-o", "out.csv", *shared))
-            assert again.code == 2 and "already running" in again.err
+            assert again.code == 2
+            assert "already running" in again.err
         finally:
             asker.kill()
 

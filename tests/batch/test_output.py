@@ -37,7 +37,8 @@ def test_numbers_of_a_jsonl_file(model, cli):
     for output in ("out.jsonl", "out.csv", "out.xlsx"):
         cli("batch", write("q.jsonl", f"{{{fields}}}\n"), "-o", output)
     line = Path("out.jsonl").read_text()
-    assert fields in line and json.loads(line)["answer"] == "Hello."
+    assert fields in line
+    assert json.loads(line)["answer"] == "Hello."
     exact = ["1234567890.123456789", "1.10", '[1E+400, {"d": 0.10}]', "12345678901234567"]
     assert table("out.csv")[1][1:5] == exact
     assert [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[2][1:5]] == [exact[0], 1.1, *exact[2:]]
@@ -52,19 +53,23 @@ def test_values_of_a_workbook(model, cli):
         cli("batch", "q.xlsx", "-o", output)
     assert table("out.csv")[1][:6] == ["Go", "0.0000000000015", "2024-03-15", "True", "mine", "Hello."]
     header, row = openpyxl.load_workbook("out.xlsx").active.values
-    assert list(row[:5]) == values and header[5] == "agent_answer"
+    assert list(row[:5]) == values
+    assert header[5] == "agent_answer"
 
 
 def test_saving_the_questions_meanwhile_changes_nothing(model, cli):
     write("q.csv", "question,note\nGo,first\n" + f",{'x' * 100}\n" * 3000)
     model.says(lambda request: write("q.csv", "question\nOther") and "Ok")
-    assert cli("batch", "q.csv", "-o", "out.csv").code == 0 and len(rows_of("out.csv")) == 3001
+    assert cli("batch", "q.csv", "-o", "out.csv").code == 0
+    assert len(rows_of("out.csv")) == 3001
 
 
 @pytest.mark.parametrize(("output", "cause"), [("q.csv", "itself"), ("a.pdf", ".xlsx"), ("no/a.csv", "folder")])
 def test_a_bad_output_costs_no_call(output, cause, model, cli):
     done = cli("batch", write("q.csv", "question\nGo"), "-o", output)
-    assert done.code == 2 and cause in done.err and not model.requests
+    assert done.code == 2
+    assert cause in done.err
+    assert not model.requests
 
 
 @pytest.mark.parametrize("damage", ["header", "pages", "row"])
@@ -81,7 +86,8 @@ def test_damaged_answers_are_named(damage, model, cli, home):
     else:
         file.write_bytes(file.read_bytes()[: 0 if damage == "header" else 5000].ljust(20_000, b"x"))
     done = cli(*command)
-    assert done.code == 1 and f"{file} are damaged" in done.err.splitlines()[-1]
+    assert done.code == 1
+    assert f"{file} are damaged" in done.err.splitlines()[-1]
 
 
 def test_headers_and_durations_come_out_as_they_went_in(model, cli):

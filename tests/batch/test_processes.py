@@ -62,10 +62,13 @@ def test_two_workers_share_the_jobs_and_the_kept_answers(model, cli, command, mo
     model.says(watcher := Watcher())
     assert cli(*command).code == 0
     assert [row["answer"] for row in rows_of("out.csv")] == [f"{question} worker" for question in QUESTIONS]
-    assert watcher.most == 4 and len(watcher.workers) == 2 and not any(map(is_running, watcher.workers))
+    assert watcher.most == 4
+    assert len(watcher.workers) == 2
+    assert not any(map(is_running, watcher.workers))
     assert not Path("ran").exists()
     assert {request["authorization"] for request in model.requests} == {"Bearer sk-from-dotenv"}
-    assert cli(*command, "--processes", "1").out.count('"reused": 80') == 1 and len(model.requests) == 160
+    assert cli(*command, "--processes", "1").out.count('"reused": 80') == 1
+    assert len(model.requests) == 160
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
@@ -85,10 +88,12 @@ def test_workers_end_with_their_batch_which_pays_only_for_the_rows_in_flight(how
     time.sleep(0.5)  # a job is free a moment before its last row is kept
     process.send_signal(how)
     done = finish(process)
-    assert done.code == (130 if how == signal.SIGINT else -how) and "Traceback" not in done.err
+    assert done.code == (130 if how == signal.SIGINT else -how)
+    assert "Traceback" not in done.err
     wait_until(lambda: not any(map(is_running, watcher.workers)))
     release.set()
-    assert cli(*command).code == 0 and len(model.requests) == 2 * (80 + 4)
+    assert cli(*command).code == 0
+    assert len(model.requests) == 2 * (80 + 4)
 
 
 def test_killed_workers_are_replaced_and_cost_only_the_rows_in_flight(model, cli, command):
@@ -100,35 +105,44 @@ def test_killed_workers_are_replaced_and_cost_only_the_rows_in_flight(model, cli
 
     model.says(watcher := Watcher(kill_workers))
     done = cli(*command)
-    assert done.code == 0 and "is gone" in done.err and [row["answer"] for row in rows_of("out.csv")] == QUESTIONS
-    assert len(watcher.workers) > 2 and len(model.requests) <= 2 * (80 + 6)
+    assert done.code == 0
+    assert "is gone" in done.err
+    assert [row["answer"] for row in rows_of("out.csv")] == QUESTIONS
+    assert len(watcher.workers) > 2
+    assert len(model.requests) <= 2 * (80 + 6)
 
 
 def test_a_row_that_kills_its_workers_fails_alone(model, cli):
     file = tool_module('@tool\ndef crash():\n    "Crash."\n    os._exit(9)')
     model.says(lambda request: call("crash") if request["messages"][-1]["content"] == "bad" else "Ok")
     done = cli("batch", write("q.txt", "a\nbad\nc"), "-o", "out.csv", "-t", file, "-j", "2", "--processes", "2")
-    assert done.code == 1 and [row["status"] for row in rows_of("out.csv")] == ["answered", "failed", "answered"]
+    assert done.code == 1
+    assert [row["status"] for row in rows_of("out.csv")] == ["answered", "failed", "answered"]
     assert "workers died" in done.err
 
 
 def test_a_bad_key_stops_the_batch_and_is_reported_once(model, command):
     model.says(failure(401, "Bad key"))
     done = finish(start(*command))
-    assert done.code == 1 and done.err.count("OPENAI_API_KEY") == 1 and not Path("out.csv").exists()
+    assert done.code == 1
+    assert done.err.count("OPENAI_API_KEY") == 1
+    assert not Path("out.csv").exists()
     assert len(model.requests) <= 8
 
 
 def test_a_worker_that_cannot_start_costs_no_row(model, cli, command, monkeypatch):
     monkeypatch.setattr("agent.batch.processes.WORKER_COMMAND", ["/no/such/python"])
-    assert cli(*command).code == 0 and len(model.requests) == 80
+    assert cli(*command).code == 0
+    assert len(model.requests) == 80
 
 
 def test_the_cost_limit_holds_across_workers(model, cli, command):
     assert cli(*command, "--max-cost", "0.00004").code == 3
-    assert len(model.requests) < 20 and len(rows_of("out.csv")) == 80
+    assert len(model.requests) < 20
+    assert len(rows_of("out.csv")) == 80
 
 
 def test_processes_are_refused_for_a_local_model(model, cli, command):
     done = cli(*command, "-m", "hf:any")
-    assert done.code == 2 and "--processes" in done.err
+    assert done.code == 2
+    assert "--processes" in done.err

@@ -20,14 +20,17 @@ def hang():
 def test_piped_lines_are_turns_and_a_failed_one_does_not_end_it(model, cli):
     model.says(echo, failure(400, "No."), echo)
     done = cli("chat", "-s", "my trip", stdin="一\n\ntwo\nthree\nQuit\nnever\n")
-    assert done.out == "Re: 一\nRe: three\n" and "agent chat -s 'my trip'" in done.err
+    assert done.out == "Re: 一\nRe: three\n"
+    assert "agent chat -s 'my trip'" in done.err
     assert "一" in model.sent()
 
 
 def test_slash_commands(model, cli):
     done = cli("chat", stdin="/help\n/tools\nI am Andrew\n/memory\n/model openai:other\nHi\n/new\nWho?\n")
     assert all(part in done.err for part in ("/exit", "calculator(expression: str)", "user: I am Andrew"))
-    assert model.requests[1]["model"] == "other" and "Andrew" in model.sent(1) and "Andrew" not in model.sent(2)
+    assert model.requests[1]["model"] == "other"
+    assert "Andrew" in model.sent(1)
+    assert "Andrew" not in model.sent(2)
 
 
 @pytest.fixture
@@ -45,7 +48,8 @@ def test_a_conversation_in_a_terminal(terminal, model):
     model.says("**晴れ**です")
     shown = type_in("東京の天気あ\x7f\r", "tokens in")
     assert model.requests[0]["messages"][-1]["content"] == "東京の天気"
-    assert "\x1b[1m晴れ" in shown and not re.search(r"\x1b\[(\d;)?3[1-7]m", shown)
+    assert "\x1b[1m晴れ" in shown
+    assert not re.search(r"\x1b\[(\d;)?3[1-7]m", shown)
 
     type_in("\x1b[200~one\ntwo\x1b[201~\r", "tokens in")
     assert model.requests[1]["messages"][-1]["content"] == "one\ntwo"
@@ -82,9 +86,11 @@ def test_undo_retry_and_edit_change_memory_and_keep_the_transcript(model, cli):
     model.says(lambda request: f"Seen {sum(message['role'] == 'user' for message in request['messages'])}")
     lines = "One\nTwo\n/undo\nThree\n/retry\n/edit Four\n/save out.md\n/cost\n"
     done = cli("chat", "-s", "s", stdin=lines)
-    assert (done.code, done.out.split("\n")[:-1]) == (0, ["Seen 1", *["Seen 2"] * 4]) and "50 out" in done.err
+    assert (done.code, done.out.split("\n")[:-1]) == (0, ["Seen 1", *["Seen 2"] * 4])
+    assert "50 out" in done.err
     assert [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"] == ["One", "Four"]
-    assert cli("sessions", "show", "s").out.count("user: ") == 5 and "Three" not in Path("out.md").read_text()
+    assert cli("sessions", "show", "s").out.count("user: ") == 5
+    assert "Three" not in Path("out.md").read_text()
     assert "Going on with s, from turn 2:\n> One\nSeen 1\n> Four" in cli("chat", "-s", "s").err
     assert "no turn yet" in cli("chat", "-s", "s", stdin="/undo\n/undo\n/undo\nFive\n").err
     assert "One" not in model.sent()
@@ -115,4 +121,5 @@ def test_changing_the_set_up_in_a_chat(model, cli):
         {tool["function"]["name"] for tool in request["tools"]} & {"clock", "calculator"} for request in model.requests
     ]
     assert tools == [{"clock"}, {"clock"}, {"clock", "calculator"}]
-    assert "Be terse." in model.sent(1) and "Be terse." not in model.sent(2)
+    assert "Be terse." in model.sent(1)
+    assert "Be terse." not in model.sent(2)

@@ -20,14 +20,17 @@ def test_doctor_shows_origins_masks_keys_and_names_problems(cli, home):
     write(".env", "OPENAI_API_KEY=sk-0123456789abcdefghijklmnop")
     write(home / "tools" / "broken.py", "def")
     done = cli("doctor")
-    assert done.code == 1 and "…mnop (.env)" in done.out and "0123" not in done.out
+    assert done.code == 1
+    assert "…mnop (.env)" in done.out
+    assert "0123" not in done.out
     assert "broken.py, line 1" in done.out
 
 
 def test_a_missing_extra_names_the_install_command(cli, monkeypatch):
     monkeypatch.setattr("agent.core.errors.find_spec", lambda name: None)
     done = cli("serve")
-    assert done.code == 2 and 'pip install "mrkl-agent[serve]"' in done.err
+    assert done.code == 2
+    assert 'pip install "mrkl-agent[serve]"' in done.err
 
 
 def test_the_wheel_carries_its_prompts_and_tools(model, tmp_path):
@@ -36,7 +39,8 @@ def test_the_wheel_carries_its_prompts_and_tools(model, tmp_path):
         wheel.extractall(tmp_path / "site")
     write(tmp_path / "site/agent/bundled/prompts/context.txt", "From the wheel.")
     assert finish(start("ask", "Hi", env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})).out == "Hello.\n"
-    assert "From the wheel." in model.sent() and model.requests[0]["tools"]
+    assert "From the wheel." in model.sent()
+    assert model.requests[0]["tools"]
     assert (tmp_path / "site/agent/py.typed").exists()
 
 

@@ -26,7 +26,8 @@ def acting(body):
 def test_the_answer_and_the_exit_survive(body, model):
     model.says(call("act"), "Fine.")
     done = finish(start("ask", "-t", acting(body), "--tool-timeout", "1", "Go"))
-    assert (done.code, done.out) == (0, "Fine.\n") and done.err.count("\n") >= 2
+    assert (done.code, done.out) == (0, "Fine.\n")
+    assert done.err.count("\n") >= 2
 
 
 def test_what_it_prints_is_plain_and_holds_no_key(model, monkeypatch):
@@ -37,7 +38,8 @@ def test_what_it_prints_is_plain_and_holds_no_key(model, monkeypatch):
         start("ask", "-t", acting(f"print('\\x1b[2J一'); os.write(2, '\\x1b[31m二'.encode()); {child}"), "Go")
     )
     lines, ours = done.err.splitlines(), ["→ act {}", "← null"]
-    assert done.out == "Fine.\n" and [line for line in lines if line in ours] == ours
+    assert done.out == "Fine.\n"
+    assert [line for line in lines if line in ours] == ours
     # The tool doesn't wait for the display, so its output may lie on both sides of our first line.
     assert "".join(line for line in lines if line not in ours) == "一二三 [hidden]"
 
@@ -68,7 +70,8 @@ def test_the_timeout_holds_against_the_gil_and_the_run_can_be_resumed(model, cli
     model.says(call("act"), "Fine.")
     file = acting("os.path.exists('tried') or (open('tried', 'w'), re.match('(a+)+$', 'a' * 60 + 'b'))")
     done = finish(start("ask", "--json", "-t", file, "--timeout", "8", "Go"))
-    assert (done.code, done.json["status"]) == (3, "limit") and "--timeout" in done.err
+    assert (done.code, done.json["status"]) == (3, "limit")
+    assert "--timeout" in done.err
     assert cli("resume", "--timeout", "100").out == "Fine.\n"
 
 
@@ -76,7 +79,8 @@ def test_a_run_that_timed_out_goes_on_without_its_best_effort(model, cli):
     model.says(call("act"), "Fine.")
     file = acting("os.path.exists('tried') or (open('tried', 'w'), time.sleep(20))")
     assert cli("ask", "-t", file, "--timeout", "4", "-s", "s", "Go").code == 3
-    assert cli("resume", "--timeout", "100").out == "Fine.\n" and "had to stop" not in model.sent()
+    assert cli("resume", "--timeout", "100").out == "Fine.\n"
+    assert "had to stop" not in model.sent()
     assert [m["type"] for m in json.loads(cli("sessions", "export", "s").out)] == ["human", "ai", "tool", "ai"]
     assert cli("resume").code == 2
 
@@ -86,14 +90,16 @@ def test_output_stays_put_when_it_changes_folder(command, model, cli):
     folder = write("q.csv", "question,expected\nGo,Fine").parent
     model.says(call("act"), "Fine.")
     assert cli(command[0], "q.csv", *command[1:], "-t", acting("os.mkdir('sub'); os.chdir('sub')")).code == 0
-    assert (folder / command[-1]).exists() and not list(Path().iterdir())
+    assert (folder / command[-1]).exists()
+    assert not list(Path().iterdir())
 
 
 @pytest.mark.parametrize("line", ["bad", "/tols", "/set x 1", "／メモリ", "/model:x"])
 def test_a_piped_chat_reports_a_failed_turn_or_an_unknown_command(line, model, cli):
     model.says(lambda request: failure(400, "No.") if echo(request) == "Re: bad" else echo(request))
     done = cli("chat", "--memory", "none", stdin=f"{line}\n/etc/hosts is what?\n")
-    assert (done.code, done.out) == (1, "Re: /etc/hosts is what?\n") and len(model.requests) == 1 + (line == "bad")
+    assert (done.code, done.out) == (1, "Re: /etc/hosts is what?\n")
+    assert len(model.requests) == 1 + (line == "bad")
 
 
 def test_the_timeout_holds_against_a_thread_that_it_left(model):
@@ -107,7 +113,8 @@ def test_its_last_words_are_shown_and_a_key_in_pieces_is_not(model, monkeypatch)
     model.says(call("act"))
     file = acting("[print(letter, end='') for letter in os.environ['OPENAI_API_KEY'] + ' is bad.']; os._exit(7)")
     done = finish(start("ask", "-t", file, "Go"))
-    assert done.code == 7 and done.err.endswith("[hidden] is bad.")
+    assert done.code == 7
+    assert done.err.endswith("[hidden] is bad.")
 
 
 def test_no_way_in_stores_a_key(model, cli, home, monkeypatch):

@@ -97,7 +97,9 @@ def test_the_first_search_is_the_question_and_a_note_gives_the_next(guided):
     ) == ["Where was the author of Kokoro born?", "Where was Soseki born?"]
     assert "Known: Kokoro is by Soseki." in guided.seen[2]["prompt"]
     last = guided.seen[-1]
-    assert "He was born in Edo" in last["prompt"] and "Rice" not in last["prompt"] and not last["tools"]
+    assert "He was born in Edo" in last["prompt"]
+    assert "Rice" not in last["prompt"]
+    assert not last["tools"]
 
 
 def test_two_findings_go_to_the_calculator(guided):
@@ -218,7 +220,8 @@ def test_a_retired_prompt_file_is_named_once(model, cli, home):
 def test_nothing_found_is_said_in_the_script_of_the_question(guided):
     guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "見つかりませんでした。")
     last = guided.seen[-1]
-    assert "found nothing" in last["prompt"] and not fits(last["grammar"], "I couldn't find it.")
+    assert "found nothing" in last["prompt"]
+    assert not fits(last["grammar"], "I couldn't find it.")
 
 
 @pytest.mark.parametrize("address", ["john@example.com", "CA", ""])
@@ -241,15 +244,18 @@ def test_with_a_schema_a_made_up_argument_fails_the_run():
     backend = Backend(chat, "x", Abilities(grammar=True), in_process=True)
     with Runner(load_settings({"schema": {"type": "object"}}), [add_to_cart], backend) as runner:
         result = runner.start("Buy that novel.").result()
-    assert result.status == "failed" and "add_to_cart needs product" in result.error
+    assert result.status == "failed"
+    assert "add_to_cart needs product" in result.error
 
 
 def test_a_run_guided_by_the_retired_plans_says_why_it_cannot_be_replayed(guided, cli):
     guided("Hello!", NO_TOOL, "Hi.")
     recording = cli("runs", "export").json
-    assert recording["setup"].pop("native_tools") and recording["setup"]["local"]
+    assert recording["setup"].pop("native_tools")
+    assert recording["setup"]["local"]
     done = cli("runs", "replay", write("old.json", json.dumps(recording)))
-    assert done.code == 2 and "can't be replayed" in done.err
+    assert done.code == 2
+    assert "can't be replayed" in done.err
 
 
 def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
@@ -273,7 +279,8 @@ def test_sql_has_a_head_start_on_the_calculator_alone(guided):
     replies = SUM, "12345 * 3", NO_TOOL, "37035."
     guided("What is 12345 times 3?", *replies, tools=(), data=[write("t.csv", "a\n1\n")])
     first, after_the_sum = (call["favour"] for call in guided.seen if call["favour"])
-    assert " sql" in first and " sql" not in after_the_sum
+    assert " sql" in first
+    assert " sql" not in after_the_sum
 
 
 def test_search_is_said_to_be_off_when_the_model_chooses_it(guided):

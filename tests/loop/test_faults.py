@@ -27,7 +27,8 @@ OVERFLOWS = [
 def test_what_is_transient_is_retried(fault, model, cli):
     model.says(fault, "you owe 12345")
     done = cli("ask", "How much?")
-    assert done.out == "you owe 12345\n" and "Retrying" in done.err
+    assert done.out == "you owe 12345\n"
+    assert "Retrying" in done.err
 
 
 def test_retry_after_is_obeyed(model, cli, monkeypatch):
@@ -64,7 +65,8 @@ def test_observations_shrink_until_the_server_accepts(overflow, model, ask):
     file = tool_module('@tool\ndef dump() -> str:\n    "Dump."\n    return "word " * 99999')
     model.says(call("dump"), lambda request: overflow if len(json.dumps(request["messages"])) > 2000 else "Fits.")
     result = ask("Dump", "-t", file)
-    assert result["answer"] == "Fits." and "characters cut" in result["steps"][0]["observation"]
+    assert result["answer"] == "Fits."
+    assert "characters cut" in result["steps"][0]["observation"]
     model.says(overflow)
     assert "question alone is too long" in ask("Hi")["error"]
 
@@ -72,7 +74,8 @@ def test_observations_shrink_until_the_server_accepts(overflow, model, ask):
 def test_a_cut_answer_is_a_limit_and_half_a_call_is_not_run(model, cli):
     model.says({"text": "you owe 12", "finish": "length"})
     done = cli("ask", "How much?")
-    assert (done.code, done.out) == (3, "you owe 12\n") and "length limit" in done.err
+    assert (done.code, done.out) == (3, "you owe 12\n")
+    assert "length limit" in done.err
     model.says({"calls": [("calculator", '{"expression": "12')]}, "Sorry.")
     assert cli("ask", "Sum", "--json").json["steps"][0]["error"]
 
@@ -91,7 +94,8 @@ def test_a_failed_call_is_an_observation(made, said, model, ask):
     body = 'raise {"raise": KeyError(1), "refuse": ToolError("Out of stock"), "exit": SystemExit(4)}[how]'
     model.says(made, "Sorry.")
     result = ask("Go", "-t", tool_module(f'@tool\ndef flaky(how: str) -> str:\n    "Fail."\n    {body}'))
-    assert result["status"] == "answered" and result["steps"][0]["error"]
+    assert result["status"] == "answered"
+    assert result["steps"][0]["error"]
     assert said in result["steps"][0]["observation"]
 
 
@@ -99,7 +103,8 @@ def test_a_hung_and_noisy_tool_spoils_neither_stdout_nor_the_exit(model):
     body = 'print("noise"); os.system("echo noise"); time.sleep(9999)'
     model.says(call("hang"), "Gave up.")
     done = finish(start("ask", "Go", "-t", tool_module(f'@tool(timeout=0.5)\ndef hang():\n    "Hang."\n    {body}')))
-    assert (done.code, done.out) == (0, "Gave up.\n") and "timed out" in done.err
+    assert (done.code, done.out) == (0, "Gave up.\n")
+    assert "timed out" in done.err
 
 
 @pytest.mark.parametrize("flags", [[], ["--yes"]])
@@ -113,21 +118,25 @@ def test_confirmation_is_refused_without_a_terminal(flags, model, ask):
 def test_going_round_in_circles_ends_the_run(cycle, run, model, ask):
     model.says(*[call("calculator", expression=expression) for expression in cycle * 9])
     result = ask("Loop")
-    assert result["status"] == "limit" and "repeating" in result["error"]
+    assert result["status"] == "limit"
+    assert "repeating" in result["error"]
     assert sum(not step["error"] for step in result["steps"]) == run
 
 
 def test_a_repeatable_tool_can_be_polled(model, ask):
     model.says(*[call("poll")] * 5, "Ready.")
     result = ask("Wait", "-t", tool_module('@tool(repeatable=True)\ndef poll():\n    "Poll."\n    return "no"'))
-    assert result["answer"] == "Ready." and [step["error"] for step in result["steps"]] == [False] * 5
+    assert result["answer"] == "Ready."
+    assert [step["error"] for step in result["steps"]] == [False] * 5
 
 
 @pytest.mark.parametrize("limit", [["--max-steps", "1"], ["--max-cost", "0.000001"]])
 def test_a_limit_gives_what_is_known_and_no_markup(limit, model, cli):
     model.says(*[f"Action: calculator\nAction Input: {n} * 7" for n in range(6, 12)])
     done = cli("ask", "Go on", "--protocol", "react", *limit)
-    assert done.code == 3 and "6 * 7 = 42" in done.out and "Action" not in done.out
+    assert done.code == 3
+    assert "6 * 7 = 42" in done.out
+    assert "Action" not in done.out
 
 
 def test_the_timeout_ends_a_run_that_is_blocked(model, ask):
@@ -145,7 +154,8 @@ def test_an_unknown_price_is_null(model, ask):
 )
 def test_bad_piped_text_is_refused(text, cause, model, cli):
     done = cli("ask", stdin=text)
-    assert (done.code, model.requests) == (2, []) and cause in done.err
+    assert (done.code, model.requests) == (2, [])
+    assert cause in done.err
 
 
 @pytest.mark.parametrize(

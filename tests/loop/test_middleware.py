@@ -72,8 +72,10 @@ def test_a_users_middleware_sees_the_real_model_and_ordinary_calls(protocol, ste
 
     model.says(step, "Final Answer: 2")
     result = Agent(tools=[twice], middleware=[look, halve, manner], protocol=protocol).ask("Twice 21?")
-    assert seen == [(CompatibleChat, ["twice"]), (CompatibleChat, [])] and result.steps[0].observation == "2"
-    assert model.requests[0]["seed"] == 7 and "pirate" in model.requests[0]["messages"][0]["content"]
+    assert seen == [(CompatibleChat, ["twice"]), (CompatibleChat, [])]
+    assert result.steps[0].observation == "2"
+    assert model.requests[0]["seed"] == 7
+    assert "pirate" in model.requests[0]["messages"][0]["content"]
 
 
 def test_a_model_that_a_middleware_swaps_in_is_counted_and_asked_in_its_own_protocol(model):
@@ -100,7 +102,8 @@ def test_an_answer_that_a_middleware_gives_is_remembered(model):
     answer = Agent(tools=[twice], middleware=[ModelCallLimitMiddleware(run_limit=1)], session="s").ask("Go").answer
     model.says("Ok")
     Agent(session="s").ask("And?")
-    assert "limit" in answer and answer in model.sent()
+    assert "limit" in answer
+    assert answer in model.sent()
 
 
 @pytest.mark.parametrize(
@@ -118,13 +121,15 @@ def test_an_answer_that_a_middleware_gives_is_remembered(model):
 def test_limits_hold_whatever_a_middleware_does(middleware, limit, model):
     model.says(*(call("twice", number=n) for n in range(12)), "Done.")
     result = Agent(tools=[twice], middleware=[middleware], **limit).ask("Go")
-    assert result.status == "limit" and len(result.steps) <= 3
+    assert result.status == "limit"
+    assert len(result.steps) <= 3
 
 
 def test_a_middleware_that_interrupts_is_a_failure(model):
     model.says(call("twice", number=1))
     result = Agent(tools=[twice], middleware=[HumanInTheLoopMiddleware({"twice": True})]).ask("Go")
-    assert result.status == "failed" and "confirm=True" in result.error
+    assert result.status == "failed"
+    assert "confirm=True" in result.error
 
 
 def test_a_tool_that_a_middleware_leaves_out_is_not_offered_in_react_text(model):
@@ -133,7 +138,8 @@ def test_a_tool_that_a_middleware_leaves_out_is_not_offered_in_react_text(model)
         return handler(request.override(tools=request.tools[:1]))
 
     Agent(tools=["calculator", twice], middleware=[only_first], protocol="react").ask("Go")
-    assert "calculator" in model.sent() and "twice" not in model.sent()
+    assert "calculator" in model.sent()
+    assert "twice" not in model.sent()
 
 
 def test_what_is_not_middleware_is_refused():
@@ -145,7 +151,8 @@ def test_the_graph_is_compiled_once(model, monkeypatch):
     built, build = [], runner.build_graph
     monkeypatch.setattr(runner, "build_graph", lambda *parts: built.append(parts) or build(*parts))
     agent = Agent(tools=[twice])
-    assert agent.batch(["a", "b", "c"]) == ["Hello."] * 3 and len(built) == 1
+    assert agent.batch(["a", "b", "c"]) == ["Hello."] * 3
+    assert len(built) == 1
 
 
 def test_a_tools_model_keeps_its_options(model):

@@ -35,7 +35,8 @@ def test_the_classic_example(protocol, model, ask, monkeypatch):
     assert [step["tool"] for step in result["steps"]] == ["search", "search", "calculator"]
     assert (result["status"], result["answer"], result["unverified"]) == ("answered", "4歳です。", [])
     assert ("tools" in model.requests[0]) == (protocol == "native")
-    assert "65 - 61 = 4" in model.sent() and "99歳" not in model.sent()
+    assert "65 - 61 = 4" in model.sent()
+    assert "99歳" not in model.sent()
 
 
 def test_only_the_answer_goes_to_stdout(model, cli):
@@ -64,7 +65,8 @@ def test_an_unreadable_reply_goes_back_and_is_never_the_answer(model, ask):
 def test_changes_to_react_when_the_server_refuses_tools(model, cli):
     model.says(failure(400, "gemma does not support tools"), "Final Answer: Fine.")
     done = cli("ask", "Hi")
-    assert done.out == "Fine.\n" and "ReAct" in done.err
+    assert done.out == "Fine.\n"
+    assert "ReAct" in done.err
 
 
 def test_prompts_are_overridden_file_by_file(model, cli):
@@ -74,7 +76,8 @@ def test_prompts_are_overridden_file_by_file(model, cli):
     assert model.requests[0]["messages"][0]["content"] == f"Speak like a pirate.\n\nToday is {TODAY}."
     write("mine/system.txt", "{{ nobody }}")
     done = cli("ask", "Hi", "--prompts", "mine")
-    assert done.code == 2 and "nobody" in done.err
+    assert done.code == 2
+    assert "nobody" in done.err
 
 
 def test_an_answer_that_breaks_the_schema_is_sent_back(model, ask):

@@ -17,7 +17,8 @@ def test_an_exported_run_replays_with_no_model_tool_or_store(protocol, model, cl
     model.says(*SCRIPTS[protocol])
     cli("ask", "Twice 21? My key is sk-0123456789", "-t", file, "--protocol", protocol)
     exported = cli("runs", "export").out
-    assert "sk-0123456789" not in exported and str(tmp_path) not in exported
+    assert "sk-0123456789" not in exported
+    assert str(tmp_path) not in exported
     file.unlink()
     model.says()
     monkeypatch.setenv("AGENT_HOME", str(tmp_path / "elsewhere"))
@@ -29,19 +30,22 @@ def test_a_changed_prompt_is_shown(model, cli):
     cli("ask", "Hi")
     write("new/system.txt", "Be brief.")
     done = cli("runs", "replay", "--prompts", "new")
-    assert done.code == 1 and "+system: Be brief." in done.err
+    assert done.code == 1
+    assert "+system: Be brief." in done.err
 
 
 def test_a_file_of_another_kind_is_refused(cli):
     done = cli("runs", "replay", write("run.json", "[1]"))
-    assert done.code == 2 and "agent runs export" in done.err
+    assert done.code == 2
+    assert "agent runs export" in done.err
 
 
 def test_a_failed_run_is_exported_without_its_server(model, cli):
     model.says(failure(400, "No."))
     cli("ask", "Hi")
     exported = cli("runs", "export").out
-    assert "refused the request" in exported and "127.0.0.1" not in exported
+    assert "refused the request" in exported
+    assert "127.0.0.1" not in exported
 
 
 @pytest.mark.parametrize(
@@ -58,7 +62,8 @@ def test_each_way_of_diverging_is_named(change, said, model, cli):
     cli("ask", "Go")
     change(run := cli("runs", "export").json)
     done = cli("runs", "replay", write("run.json", json.dumps(run)))
-    assert done.code == 1 and said in done.err
+    assert done.code == 1
+    assert said in done.err
 
 
 @pytest.mark.parametrize("limit", [["--max-cost", "0.00001"], ["--max-steps", "1"]])
@@ -66,4 +71,5 @@ def test_a_run_that_reached_a_limit_replays(limit, model, cli):
     model.says(call("calculator", expression="1"), call("calculator", expression="2"), failure(400, "No."))
     asked = cli("ask", "Go", *limit)
     done = cli("runs", "replay")
-    assert (asked.code, done.code, done.out) == (3, 0, asked.out) and "1 = 1" in done.out
+    assert (asked.code, done.code, done.out) == (3, 0, asked.out)
+    assert "1 = 1" in done.out

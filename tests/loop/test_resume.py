@@ -42,7 +42,8 @@ def test_a_run_killed_at_a_random_point_repeats_no_finished_call(seed, how, mode
 def test_a_failed_run_keeps_its_steps_and_spoils_no_later_turn(model, cli):
     model.says(call("calculator", expression="6*7"), failure(401, "Bad key"))
     failed = cli("ask", "Sum", "-s", "a", "--json").json
-    assert failed["status"] == "failed" and cli("runs", "show", failed["run"], "--json").json["steps"]
+    assert failed["status"] == "failed"
+    assert cli("runs", "show", failed["run"], "--json").json["steps"]
     model.says("Fine.")
     cli("ask", "Next", "-s", "a")
     roles = [message["role"] for message in model.requests[0]["messages"]]

@@ -12,8 +12,11 @@ def test_a_fact_is_kept_by_a_tool_and_forgotten_by_another(model, cli, ask):
     cli("memory", "add", "Likes tea.")
     model.says(call("forget", fact="coffee or tea"), call("forget", fact="likes tea"), "Ok")
     unclear, done = ask("--add-tool", "forget", "Forget the drink")["steps"]
-    assert "京都に住んでいる。" in model.sent(0) and unclear["error"] and "tea" not in done["observation"]
-    assert not done["error"] and cli("memory", "list", "--json").json["text"] == "京都に住んでいる。"
+    assert "京都に住んでいる。" in model.sent(0)
+    assert unclear["error"]
+    assert "tea" not in done["observation"]
+    assert not done["error"]
+    assert cli("memory", "list", "--json").json["text"] == "京都に住んでいる。"
 
 
 def test_a_removed_fact_is_nowhere_in_the_store(model, cli, home):
@@ -21,7 +24,8 @@ def test_a_removed_fact_is_nowhere_in_the_store(model, cli, home):
     cli("ask", "Hi")
     assert "remembered: The code is swordfish." in cli("runs", "show", "--full").out
     assert cli("memory", "rm", "2").code == cli("memory", "rm", "1", "--user", "guest").code == 2
-    assert cli("memory", "rm", "1").code == 0 and "since removed" in cli("runs", "show", "--full").out
+    assert cli("memory", "rm", "1").code == 0
+    assert "since removed" in cli("runs", "show", "--full").out
     assert not any(b"swordfish" in file.read_bytes() for file in home.glob("agent.db*"))
 
 
@@ -56,7 +60,8 @@ def test_past_the_budget_a_match_comes_with_its_correction(model, cli):
     ]:
         cli("memory", "add", fact)
     done = cli("ask", "--memory-tokens", 220, "Who is my dentist?")
-    assert 0 < model.sent().index("in Nara") < model.sent().index("Dr Ito") and "lamp 3." not in model.sent()
+    assert 0 < model.sent().index("in Nara") < model.sent().index("Dr Ito")
+    assert "lamp 3." not in model.sent()
     assert "facts are over" in done.err
 
 

@@ -62,16 +62,21 @@ def test_kinds_that_go_by_age(remember, view, flags, expected):
 def test_auto_brings_back_the_exact_times_with_no_model_call(remember, view, model):
     remember(SCHEDULE, *small_talk(40))
     shown = view("何時から何時にLangChainプロジェクトに取り組みますか？", "--memory-tokens", "300")
-    assert "left out" in shown[0] and shown[1] == SCHEDULE and shown[-2] == small_talk(40)[-1]
-    assert len(shown) < 30 and model.requests == []
+    assert "left out" in shown[0]
+    assert shown[1] == SCHEDULE
+    assert shown[-2] == small_talk(40)[-1]
+    assert len(shown) < 30
+    assert model.requests == []
 
 
 def test_a_summary_is_asked_for_in_japanese_and_only_once(remember, view, model):
     remember(SCHEDULE)
     model.says("14時から作業。")
     first, again = (view("", "--memory", "summary") for _ in range(2))
-    assert first == again and "14時から作業。" in first[0]
-    assert len(model.requests) == 1 and "日本語で" in model.sent()
+    assert first == again
+    assert "14時から作業。" in first[0]
+    assert len(model.requests) == 1
+    assert "日本語で" in model.sent()
 
 
 @pytest.mark.parametrize("kind", ["summary", "entity", "graph"])
@@ -79,14 +84,17 @@ def test_when_memory_fails_the_turn_goes_on(kind, remember, model, cli):
     remember("My name is Andrew.")
     model.says(failure(400, "No."), "Andrew.")
     done = cli("ask", "My name?", "-s", "s", "--memory", kind)
-    assert done.out == "Andrew.\n" and "try again" in done.err and "My name is Andrew." in model.sent()
+    assert done.out == "Andrew.\n"
+    assert "try again" in done.err
+    assert "My name is Andrew." in model.sent()
 
 
 def test_the_graph_gives_the_triples_about_the_question(remember, view, model):
     remember("Ken's family lives abroad.")
     model.says(json.dumps(KEN))
     facts = view("Where does his brother live?", "--memory", "graph")[0]
-    assert "India" in facts and "England" not in facts
+    assert "India" in facts
+    assert "England" not in facts
     assert "大阪" in view("健の父はどこ？", "--memory", "graph")[0]
 
 
@@ -126,7 +134,8 @@ def test_an_old_note_is_found_among_many_exchanges_and_a_damaged_one_is_drawn_ag
         old = {1: json.dumps([["健", "大阪の獣医"]]).encode(), 2: b'[["Dana", "cut'}
         store.sessions.keep_derived("s", "entity", notes | old)
     model.says('[["Dana", "is a vet"]]')
-    assert "獣医" in view("健の仕事は？", "--memory", "entity")[0] and not model.requests
+    assert "獣医" in view("健の仕事は？", "--memory", "entity")[0]
+    assert not model.requests
     assert "is a vet" in view("Who is Dana?", "--memory", "entity")[0]
 
 

@@ -59,7 +59,8 @@ def test_each_is_what_it_would_be_alone_and_they_share_their_passes(shared, pack
 
 def test_a_shared_pass_takes_no_weak_draft():
     weak, strong = [1, 2, 3, 4, 5, 1], [1, 2, 3, 4, 5, 1, 2, 3]
-    assert propose(weak, is_crowded=False) == [2, 3, 4] and propose(weak, is_crowded=True) == []
+    assert propose(weak, is_crowded=False) == [2, 3, 4]
+    assert propose(weak, is_crowded=True) == []
     assert propose(strong, is_crowded=True) == [4, 5, 1, 2]
 
 
@@ -67,7 +68,8 @@ def test_one_that_is_cancelled_leaves_the_other_whole(packed, tmp_path):
     monitors = [Monitor(), Monitor()]
     packed.module.register_forward_hook(lambda *_: monitors[0].cancel())
     cancelled, whole = write_at_once(Readers(packed, TensorCache(tmp_path, 0)), [[1, 2], [3, 4]], monitors)
-    assert isinstance(cancelled.exception(), Cancelled) and whole.result() == generated([3, 4])
+    assert isinstance(cancelled.exception(), Cancelled)
+    assert whole.result() == generated([3, 4])
 
 
 def test_a_conversation_gets_its_cache_back_and_a_new_one_takes_the_stalest(tmp_path):
@@ -85,7 +87,8 @@ def test_a_conversation_gets_its_cache_back_and_a_new_one_takes_the_stalest(tmp_
             stack.enter_context(readers.lend(kind, []))
     of_first, of_second = used_for(first), used_for([*second, 9])
     assert of_first is not of_second
-    assert used_for([*first, 9]) is of_first and used_for(third) is of_second
+    assert used_for([*first, 9]) is of_first
+    assert used_for(third) is of_second
 
 
 def test_a_program_that_ends_during_a_pass_waits_for_it():

@@ -46,7 +46,8 @@ def sums(result):
 def test_a_printed_call_is_made(model, ask, cli, printed):
     model.says(printed, "42")
     result = ask("6 times 7?")
-    assert (sums(result), result["answer"]) == (["6*7"], "42") and model.requests[1]["tools"]
+    assert (sums(result), result["answer"]) == (["6*7"], "42")
+    assert model.requests[1]["tools"]
     assert cli("runs", "replay").code == 0
 
 
@@ -150,15 +151,19 @@ def test_reasoning_goes_back_with_its_call_in_later_turns_too(model, cli):
         (sent,) = [message for message in request["messages"] if message.get("tool_calls")]
         assert (sent["reasoning_content"], sent["reasoning_details"]) == ("A sum.", [details[0] | {"text": "A sum."}])
         assert sent["tool_calls"][0]["extra_content"] == signature
-    assert "sum." not in model.sent() and "sealed" not in model.sent()
+    assert "sum." not in model.sent()
+    assert "sealed" not in model.sent()
 
 
 def test_a_field_is_dropped_or_filled_as_the_server_asks(model, ask):
     thinking = streamed({"reasoning": "A sum."}, piece(ONE, NAME, index=0, id="a"))
     model.says(thinking, failure(400, "property 'reasoning' is unsupported"), "2")
-    assert ask("1+1?")["answer"] == "2" and "A sum." in model.sent(1) and "A sum." not in model.sent(2)
+    assert ask("1+1?")["answer"] == "2"
+    assert "A sum." in model.sent(1)
+    assert "A sum." not in model.sent(2)
     model.says(call(NAME, expression="1+1"), failure(400, "reasoning_content is missing in a tool call message"), "2")
-    assert ask("1+1?")["answer"] == "2" and "reasoning_content" in model.sent()
+    assert ask("1+1?")["answer"] == "2"
+    assert "reasoning_content" in model.sent()
 
 
 @pytest.mark.parametrize("reason", ["insufficient_system_resource", "abort", "network_error", "hiccup", "other"])
@@ -196,12 +201,15 @@ def test_other_words_for_an_ending(model, cli, reason, code, requests):
 def test_error_bodies(model, ask, response):
     model.says(response)
     error = ask("Hi")["error"]
-    assert ": Closed today. " in error and "{" not in error and len(model.requests) == 1
+    assert ": Closed today. " in error
+    assert "{" not in error
+    assert len(model.requests) == 1
 
 
 def test_a_page_in_place_of_a_reply(model, ask):
     model.says(Response("<html><p>Please sign in</p></html>", headers={"Content-Type": "text/html"}))
-    assert ": Please sign in. Check the URL" in ask("Hi")["error"] and len(model.requests) == 2
+    assert ": Please sign in. Check the URL" in ask("Hi")["error"]
+    assert len(model.requests) == 2
 
 
 @pytest.mark.parametrize(
@@ -221,7 +229,8 @@ def test_the_wait_of_a_rate_limit_inside_a_stream(model, ask):
     limited = {"error": {"code": "rate_limit_exceeded", "message": "Please try again in 300ms."}}
     model.says(Response(f"data: {json.dumps(limited)}\n\n"), "Hi.")
     started = time.monotonic()
-    assert ask("Hi")["answer"] == "Hi." and time.monotonic() - started >= 0.3
+    assert ask("Hi")["answer"] == "Hi."
+    assert time.monotonic() - started >= 0.3
 
 
 def test_the_cap_outlasts_a_refusal_and_takes_the_name_that_is_asked_for(model, cli):
@@ -240,7 +249,8 @@ def test_every_array_has_items_and_every_object_properties(model):
 
     Agent(tools=[pack, ping]).ask("Hi")
     packing, pinging = (tool["function"]["parameters"] for tool in model.requests[0]["tools"])
-    assert "items" in packing["properties"]["things"] and pinging["properties"] == {}
+    assert "items" in packing["properties"]["things"]
+    assert pinging["properties"] == {}
     assert packing["properties"]["labels"]["anyOf"][0]["properties"] == {}
 
 
@@ -251,7 +261,8 @@ def test_no_proxy_is_used_for_this_machine(model, ask, monkeypatch, scheme):
     monkeypatch.setenv("OPENAI_API_BASE", model.url.replace("127.0.0.1", "localhost"))
     for variable in ("OPENAI_BASE_URL", "NO_PROXY", "no_proxy"):
         monkeypatch.delenv(variable, raising=False)
-    assert ask("Hi")["answer"] == "Hello." and model.requests[0]["sent_as"]["path"] == "/v1/chat/completions"
+    assert ask("Hi")["answer"] == "Hello."
+    assert model.requests[0]["sent_as"]["path"] == "/v1/chat/completions"
 
 
 def test_running_totals_are_not_added_up(model, ask):

@@ -146,7 +146,8 @@ def test_a_call_that_is_cut_short_is_not_made(family, monkeypatch):
     call_format, chat = family
     wanting(monkeypatch, chat, as_the_template_writes_it(chat, call_format))
     reply = chat.invoke("Weather?", tools=TOOLS, max_tokens=60)
-    assert not reply.tool_calls and reply.response_metadata["normalized_finish_reason"] == "length"
+    assert not reply.tool_calls
+    assert reply.response_metadata["normalized_finish_reason"] == "length"
 
 
 @pytest.mark.parametrize("template", [template_of("qwen3"), CONTENT_ONLY], ids=["qwen3", "content only"])

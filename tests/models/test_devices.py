@@ -80,7 +80,8 @@ def test_drafts_and_a_prefix_from_disk_give_what_generate_gives(name, tmp_path):
         reader.start_with(prompt, [len(prefix)], Monitor())
         reply = islice(decode(partial(reader.logits, monitor=Monitor()), prompt, options), 40)
         assert prompt + list(reply) == generated[0].tolist()
-    assert lengths[0] in range(19, 27) and sum(lengths[:2]) < len(prompt)  # the prefix wasn't read again
+    assert lengths[0] in range(19, 27)
+    assert sum(lengths[:2]) < len(prompt)
     assert max(lengths[2:]) > 1  # a draft
 
 
@@ -142,4 +143,5 @@ def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
     chat.invoke("Hi", max_tokens=5)
     with chat.readers.lend("aside", []) as reader:
         keys = reader.kv.cache.layers[0].keys
-    assert keys.is_cuda and keys.dtype in (torch.bfloat16, torch.float16)
+    assert keys.is_cuda
+    assert keys.dtype in (torch.bfloat16, torch.float16)

@@ -58,7 +58,8 @@ def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(
     assert re.fullmatch(r"Wants: .+\nTool: (search|none)", replies["route"])
     assert re.fullmatch(r"Found: .+\n(Answer|Missing: .+)", replies["notes"])
     assert first[-1].result.answer == second[-1].result.answer
-    assert "(once)" in str(first) and "(once)" not in str(second)
+    assert "(once)" in str(first)
+    assert "(once)" not in str(second)
 
 
 def test_agents_share_the_weights_even_one_after_the_other(small_model, kept_home, chat):
@@ -91,7 +92,8 @@ def test_a_schema_is_followed_by_grammar(small_model, kept_home):
 
     with Agent(small_model, [], home=kept_home, schema=Colour) as agent:
         result = agent.ask("What colour is the sky?")
-    assert json.loads(result.answer)["colour"] in ("red", "blue") and result.usage.model_calls == 1
+    assert json.loads(result.answer)["colour"] in ("red", "blue")
+    assert result.usage.model_calls == 1
 
 
 def test_drafts_and_the_cache_change_no_token(chat):
@@ -132,7 +134,8 @@ def test_a_temperature_samples_from_the_softmax():
     torch.manual_seed(0)
     scores = torch.tensor([[0.0, 1.0, -torch.inf]])
     tokens = list(islice(decode(lambda *_: scores, [0], Decoding([], temperature=0.5)), 2000))
-    assert set(tokens) == {0, 1} and sum(tokens) / 2000 == pytest.approx(0.881, abs=0.02)
+    assert set(tokens) == {0, 1}
+    assert sum(tokens) / 2000 == pytest.approx(0.881, abs=0.02)
 
 
 def test_choose(chat):

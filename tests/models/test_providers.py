@@ -33,7 +33,8 @@ def test_a_retried_run_gets_only_its_own_key_and_replays(name, provider, ask, cl
     server.failures = [(429, "Slow down. Please retry in 0.01s."), (503, "Busy")]
     result = ask("-m", server.model, f"6 times 7? My key is {KEY}")
     assert (result["answer"], result["usage"]["input_tokens"], len(server.requests)) == (ANSWER, 2000, 4)
-    assert OPENAI_KEY not in json.dumps(server.requests) and "/wrong" not in json.dumps(server.requests)
+    assert OPENAI_KEY not in json.dumps(server.requests)
+    assert "/wrong" not in json.dumps(server.requests)
     assert not any(KEY.encode() in file.read_bytes() for file in home.glob("agent.db*"))
     assert cli("runs", "replay").code == 0
 
@@ -43,7 +44,8 @@ def test_an_error_is_read_and_the_run_resumes(name, provider, cli):
     server = provider(name)
     server.failures = [(400, "Closed in your region")]
     failed = cli("ask", "-m", server.model, "6 times 7?")
-    assert failed.code == 1 and ": Closed in your region. " in failed.err
+    assert failed.code == 1
+    assert ": Closed in your region. " in failed.err
     assert cli("resume").out == f"{ANSWER}\n"
 
 
@@ -52,7 +54,8 @@ def test_a_prompt_that_gemini_blocks_is_not_sent_again(provider, cli):
     blocked = events([(None, json.dumps({"promptFeedback": {"blockReason": "OTHER"}}))])
     server.service = replace(server.service, reply=lambda request, calls: blocked)
     done = cli("ask", "-m", server.model, "Hello")
-    assert (done.code, len(server.requests)) == (1, 1) and "content filter" in done.err
+    assert (done.code, len(server.requests)) == (1, 1)
+    assert "content filter" in done.err
 
 
 @pytest.mark.parametrize("name", [name for name in SERVICES if name != "ollama"])
@@ -61,7 +64,8 @@ def test_a_missing_key_is_named(name, provider, cli, monkeypatch):
     monkeypatch.delenv(server.service.key_variable)
     monkeypatch.setenv("OPENAI_API_KEY", OPENAI_KEY)
     done = cli("ask", "-m", server.model, "Hello")
-    assert (done.code, server.requests) == (2, []) and server.service.key_variable in done.err
+    assert (done.code, server.requests) == (2, [])
+    assert server.service.key_variable in done.err
 
 
 @pytest.mark.parametrize("name", [name for name, service in SERVICES.items() if service.url_variable])
@@ -110,7 +114,8 @@ def test_reasoning_effort_and_the_cap(model, effort, sent, provider, ask):
     server = provider(model.partition(":")[0])
     assert ask("-m", model, "--reasoning-effort", effort, "--max-tokens", 77, "6 times 7?")["answer"] == ANSWER
     request = json.dumps(server.requests[0] | {"sent_as": None}).lower()
-    assert sent in request and (": 77" in request or ": 4173" in request)
+    assert sent in request
+    assert ": 77" in request or ": 4173" in request
 
 
 @pytest.mark.parametrize(("first", "then"), [("anthropic", "gemini"), ("gemini", "groq"), ("groq", "anthropic")])
@@ -118,12 +123,14 @@ def test_the_provider_changes_in_a_conversation_with_calls(first, then, provider
     one, other = provider(first), provider(then)
     done = cli("chat", "-m", one.model, stdin=f"6 times 7?\n/model {other.model}\nAgain?\n")
     assert (done.code, done.out) == (0, f"{ANSWER}\n" * 2)
-    assert "6*7 = 42" in json.dumps(other.requests) and "sealed" not in json.dumps(other.requests)
+    assert "6*7 = 42" in json.dumps(other.requests)
+    assert "sealed" not in json.dumps(other.requests)
 
 
 def test_a_model_that_isnt_ready_leaves_the_chat_as_it_was(model, cli):
     done = cli("chat", stdin="/model groq:any\nHi\n")
-    assert "GROQ_API_KEY" in done.err and done.out == "Hello.\n"
+    assert "GROQ_API_KEY" in done.err
+    assert done.out == "Hello.\n"
 
 
 def test_the_fallback_takes_over_in_the_middle_of_a_run(provider, cli):
@@ -142,7 +149,8 @@ def test_the_fallback_takes_over_in_the_middle_of_a_run(provider, cli):
 
 
 def test_the_fallback_is_checked_at_once_and_only_follows_retries(model, provider, cli):
-    assert "GROQ_API_KEY" in cli("ask", "--fallback", "groq:any", "Hi").err and not model.requests
+    assert "GROQ_API_KEY" in cli("ask", "--fallback", "groq:any", "Hi").err
+    assert not model.requests
     spare = provider("groq")
     model.says(failure(401, "Wrong key"))
     assert (cli("ask", "--fallback", spare.model, "Hi").code, spare.requests) == (1, [])
@@ -181,7 +189,9 @@ def test_a_provider_of_ones_own_and_an_alias(model, ask, home, monkeypatch):
 def test_a_key_in_place_of_its_variable_is_refused_and_not_shown(cli, home):
     write(home / "config.toml", f'[providers.work]\nbase_url = "http://127.0.0.1"\napi_key_env = "{KEY}"')
     done = cli("ask", "-m", "work:large", "Hi")
-    assert done.code == 2 and "providers.work.api_key_env" in done.err and KEY not in done.err
+    assert done.code == 2
+    assert "providers.work.api_key_env" in done.err
+    assert KEY not in done.err
 
 
 @pytest.mark.parametrize(
@@ -234,15 +244,18 @@ def test_ollama_is_never_left_to_cut_a_prompt(provider, ask, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", server.url.removeprefix("http://127.0.0.1"))
     ask("-m", server.model, "Hi")
     assert (server.requests[0]["options"]["num_ctx"], server.requests[0]["truncate"]) == (12000, False)
-    assert "too long" in ask("-m", server.model, "word " * 20_000)["error"] and len(server.requests) == 2
+    assert "too long" in ask("-m", server.model, "word " * 20_000)["error"]
+    assert len(server.requests) == 2
 
 
 def test_the_list_of_models(provider, cli, home):
     write(home / "config.toml", '[aliases]\nfast = "groq:any"\n')
     provider("ollama"), provider("gemini")
     rows = {row["model"]: row for row in map(json.loads, cli("models", "--json").out.splitlines())}
-    assert rows["ollama:qwen3:4b"]["ready"] and rows["gemini:gemini-3.5-flash-lite"]["ready"]
-    assert not rows["fast"]["ready"] and "GROQ_API_KEY" in rows["groq:NAME"]["about"]
+    assert rows["ollama:qwen3:4b"]["ready"]
+    assert rows["gemini:gemini-3.5-flash-lite"]["ready"]
+    assert not rows["fast"]["ready"]
+    assert "GROQ_API_KEY" in rows["groq:NAME"]["about"]
 
 
 @pytest.mark.parametrize("name", ["anthropic", "gemini", "ollama"])

@@ -28,5 +28,7 @@ def test_provider(name, record_mode, monkeypatch, home):
         refused = Agent(model, ["calculator"]).ask("6 times 7?")
     assert [step.observation for step in finished.result.steps] == ["6*7 = 42"]
     pieces = [event.text for event in events if isinstance(event, AnswerDelta)]
-    assert len(pieces) == 2 and "".join(pieces) == finished.result.answer == ANSWER
-    assert "refused the key" in refused.error and SERVICES[name].key_variable in refused.error
+    assert len(pieces) == 2
+    assert "".join(pieces) == finished.result.answer == ANSWER
+    assert "refused the key" in refused.error
+    assert SERVICES[name].key_variable in refused.error

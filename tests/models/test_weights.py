@@ -97,7 +97,8 @@ def test_int4_is_coarser_and_smaller(tmp_path):
         module.save_pretrained(folder := tmp_path / quantize)
         errors[quantize] = error(opened(folder, quantize)(IDS).logits, module(IDS).logits)
         sizes[quantize] = sum(file.stat().st_size for file in (folder / "cache").rglob("*.pt"))
-    assert errors["auto"] < errors["int4"] < 0.25 and sizes["int4"] < 0.7 * sizes["auto"]
+    assert errors["auto"] < errors["int4"] < 0.25
+    assert sizes["int4"] < 0.7 * sizes["auto"]
 
 
 def test_prepared_weights_are_used_where_they_lie_and_a_damaged_file_alone_is_made_again(tmp_path, monkeypatch):
@@ -107,7 +108,9 @@ def test_prepared_weights_are_used_where_they_lie_and_a_damaged_file_alone_is_ma
     expected = opened(tmp_path, listener=cold.append)(IDS).logits
     files = sorted((tmp_path / "cache").rglob("*.pt"))
     module = opened(tmp_path, listener=warm.append)
-    assert torch.equal(module(IDS).logits, expected) and len(files) > 2 and not warm
+    assert torch.equal(module(IDS).logits, expected)
+    assert len(files) > 2
+    assert not warm
     assert [event.done for event in cold] == sorted({event.done for event in cold})
     if Path("/proc/self/maps").exists():
         assert all(str(file) in Path("/proc/self/maps").read_text() for file in files)
@@ -230,4 +233,5 @@ def test_a_network_is_fitted_to_the_cards(device, free, quantize, placed, in_4_b
             cards.loading_options(tmp_path, hardware, Monitor())
     monkeypatch.setattr("agent.core.errors.has_extra", lambda extra: True)
     options = cards.loading_options(tmp_path, hardware, Monitor())
-    assert options["device_map"] == placed and ("quantization_config" in options) == in_4_bits
+    assert options["device_map"] == placed
+    assert ("quantization_config" in options) == in_4_bits

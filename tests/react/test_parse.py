@@ -30,7 +30,8 @@ def test_reads_what_models_write(case):
     if "tool" in expect:
         assert (reading.tool, list(reading.arguments.values())) == (expect["tool"], [expect["input"]])
     elif "final" in expect:
-        assert isinstance(reading, Answer) and reading.text == expect["final"]
+        assert isinstance(reading, Answer)
+        assert reading.text == expect["final"]
     else:
         assert isinstance(reading, Unreadable) or reading.tool not in TOOLS
 

@@ -22,7 +22,8 @@ HI = {"model": "agent", "messages": [{"role": "user", "content": "Hi"}]}
 
 def streamed(client):
     chunks = list(client.chat.completions.create(**HI, stream=True, stream_options={"include_usage": True}))
-    assert chunks[-1].usage.total_tokens and chunks[-2].choices[0].finish_reason == "stop"
+    assert chunks[-1].usage.total_tokens
+    assert chunks[-2].choices[0].finish_reason == "stop"
     return [chunk.choices[0].delta.content for chunk in chunks[:-1] if chunk.choices[0].delta.content]
 
 
@@ -46,7 +47,8 @@ def test_a_stream_holds_the_answer_alone(server, model):
     assert streamed(client) == ["It is 42."]
     model.says("long " * 200 + "end")
     pieces = streamed(client)
-    assert len(pieces) > 1 and "".join(pieces) == "long " * 200 + "end"
+    assert len(pieces) > 1
+    assert "".join(pieces) == "long " * 200 + "end"
 
 
 def test_a_stream_never_passes_off_a_broken_reply(server, model):
@@ -74,7 +76,8 @@ def test_a_failed_run_is_an_error_and_is_not_run_again(server, model, stream):
     model.says(failure(400, "No."))
     with pytest.raises(openai.InternalServerError) as raised:
         server().chat.completions.create(**HI, stream=stream)
-    assert raised.value.code == "run_failed" and len(model.requests) == 1
+    assert raised.value.code == "run_failed"
+    assert len(model.requests) == 1
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -140,7 +143,8 @@ def test_a_locked_store_stalls_no_other_request(server, model, home):
         other.execute("BEGIN IMMEDIATE")
         waiting = pool.submit(client.chat.completions.create, **HI)
         wait_until(lambda: list(home.glob("running/*")))  # its run is about to be written
-        assert client.with_options(timeout=20, max_retries=0).models.list().data and not waiting.done()
+        assert client.with_options(timeout=20, max_retries=0).models.list().data
+        assert not waiting.done()
         other.execute("ROLLBACK")
         assert waiting.result().choices[0].message.content == "Hello."
 
@@ -149,7 +153,8 @@ def test_an_earlier_attachment_becomes_a_note(server, model):
     picture = [{"type": "text", "text": "Locker 41."}, {"type": "image_url", "image_url": {"url": "data:,"}}]
     earlier = [{"role": "user", "content": picture}, {"role": "assistant", "content": "Ok"}]
     reply = server().chat.completions.create(model="agent", messages=[*earlier, *HI["messages"]])
-    assert reply.choices[0].message.content == "Hello." and "41.\\n(Attached" in model.sent()
+    assert reply.choices[0].message.content == "Hello."
+    assert "41.\\n(Attached" in model.sent()
 
 
 @pytest.mark.parametrize("depth", [500, 5000])
@@ -170,7 +175,9 @@ def test_health_assistants_temperature_and_users(server, model, cli, home):
     for request in (HI, HI | {"user": "@owner"}, HI | {"model": "keeper", "user": "ben", "temperature": 0.3}):
         client.chat.completions.create(**request)
     assert [request.get("temperature") for request in model.requests] == [None, None, 0.3]
-    assert "Kyoto" not in str(model.requests) and "Leeds" in model.sent() and "the depot" in model.sent()
+    assert "Kyoto" not in str(model.requests)
+    assert "Leeds" in model.sent()
+    assert "the depot" in model.sent()
 
 
 def test_an_image_is_passed_on(server, model):

@@ -28,7 +28,8 @@ def test_a_damaged_message_costs_only_itself(body, model, cli, home):
     change(home, "UPDATE messages SET body = ? WHERE number = 2", body)
     for command in (["sessions", "show", "s"], ["sessions", "export", "s"], ["ask", "-s", "s", "Third"]):
         done = cli(*command)
-        assert done.code == 0 and done.err.count("A damaged") == 1
+        assert done.code == 0
+        assert done.err.count("A damaged") == 1
         assert all(word in (model.sent() if "ask" in command else done.out) for word in ("First", "Second"))
     assert "Second" in cli("runs", "search", "second").out
 
@@ -41,7 +42,8 @@ def test_what_needs_the_damaged_part_says_so(table, column, command, model, cli,
     cli("ask", "Go")
     change(home, f"UPDATE {table} SET {column} = 'x'")
     done = cli(*command)
-    assert done.code and "is damaged" in done.err
+    assert done.code
+    assert "is damaged" in done.err
 
 
 def test_large_and_odd_arguments(model, cli):
@@ -50,7 +52,8 @@ def test_large_and_odd_arguments(model, cli):
     for command in (["runs", "list", "-n", 10**20], ["sessions", "list", "-n", 10**20], ["runs", "search", *words]):
         assert "w0" in cli(*command).out
     assert "No runs" in cli("runs", "search", *words, "absent").err
-    assert "UTF-8" in cli("runs", "search", "a\udcff").err and "no run" in cli("runs", "show", "a\udcff").err
+    assert "UTF-8" in cli("runs", "search", "a\udcff").err
+    assert "no run" in cli("runs", "show", "a\udcff").err
     assert cli("ask", "-s", "s", "--memory", "window", "--window", 10**20, "Hi").code == 0
 
 
@@ -74,7 +77,8 @@ def test_an_old_function_call_and_an_image_reach_the_model_in_todays_form(model,
     imported(cli, json.dumps([picture, OLD_CALL, {"role": "function", "name": "f", "content": "7"}, TURNS[1]]))
     cli("ask", "-s", "old", "And?")
     _, noted, asked, result, *_ = model.requests[0]["messages"]
-    assert "image" in noted["content"] and asked["tool_calls"][0]["id"] == result["tool_call_id"]
+    assert "image" in noted["content"]
+    assert asked["tool_calls"][0]["id"] == result["tool_call_id"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +95,9 @@ def test_an_old_function_call_and_an_image_reach_the_model_in_todays_form(model,
 )
 def test_a_bad_history_imports_nothing(text, cause, cli):
     done = imported(cli, text)
-    assert done.code == 2 and cause in done.err and "No sessions" in cli("sessions", "list").err
+    assert done.code == 2
+    assert cause in done.err
+    assert "No sessions" in cli("sessions", "list").err
 
 
 def test_an_export_is_valid_json(cli):
@@ -123,7 +129,9 @@ def test_only_an_endless_schema_is_refused(model, cli):
     endless = {"properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"$ref": "#/$defs/a"}}}
     for schema in ({"$ref": "#"}, endless):
         done = cli("ask", "--schema", write("s.json", json.dumps(schema)), "Hi")
-        assert done.code == 2 and "itself" in done.err and not model.requests
+        assert done.code == 2
+        assert "itself" in done.err
+        assert not model.requests
     model.says('{"next": {}}')
     assert cli("ask", "--schema", write("s.json", '{"properties": {"next": {"$ref": "#"}}}'), "Hi").code == 0
 

@@ -47,7 +47,8 @@ def test_many_processes_write_to_one_session_from_its_creation_on(home):
     assert [writer.wait(120) for writer in writers] == [0] * 4
     with closing(Store(home)) as store:
         said = [message.text for message in store.sessions.messages("shared")]
-    assert said[::2] == said[1::2] and len(set(said)) == 80
+    assert said[::2] == said[1::2]
+    assert len(set(said)) == 80
     assert (home / "agent.db").stat().st_mode & 0o077 == home.stat().st_mode & 0o077 == 0
 
 
@@ -58,7 +59,9 @@ def test_a_newer_or_corrupt_store_is_left_as_it_is(home, cli):
     for content, cause in ((file.read_bytes(), "Upgrade"), (b"junk" * 2000, "corrupt")):
         file.write_bytes(content)
         done = cli("sessions", "list")
-        assert done.code == 1 and cause in done.err and file.read_bytes() == content
+        assert done.code == 1
+        assert cause in done.err
+        assert file.read_bytes() == content
 
 
 def test_a_full_disk_changes_nothing(home):
@@ -75,7 +78,8 @@ def test_sessions_never_mix_and_continue_with_their_tools(model, cli):
     cli("ask", "I am Andrew", "-s", "a")
     cli("ask", "I am Beth", "-s", "b", "-t", file)
     cli("ask", "Who am I?", "-c")
-    assert "Beth" in model.sent() and "Andrew" not in model.sent()
+    assert "Beth" in model.sent()
+    assert "Andrew" not in model.sent()
     assert [tool["function"]["name"] for tool in model.requests[-1]["tools"]] == ["mine"]
 
 

@@ -56,7 +56,8 @@ def test_a_broken_module_is_skipped_unless_it_is_named(model, cli, home):
 )
 def test_a_mistake_is_a_clear_error(body, cause, cli):
     done = cli("tools", "list", "--add-tool", tool_module(body))
-    assert done.code == 2 and cause in done.err
+    assert done.code == 2
+    assert cause in done.err
 
 
 def test_no_code_is_loaded_from_the_working_folder(model, cli):
@@ -79,7 +80,8 @@ def test_a_community_tool(cli):
 @pytest.mark.parametrize("name", ["config", "runtime", "args"])
 def test_an_argument_that_langchain_would_take_is_refused(name, cli):
     done = cli("tools", "list", "-t", tool_module(f'@tool\ndef mine({name}: str):\n    "Mine."'))
-    assert done.code == 2 and "Rename" in done.err
+    assert done.code == 2
+    assert "Rename" in done.err
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def test_an_http_server(transport, path, cli):
 def test_a_server_that_dies_is_skipped_unless_it_is_named(model, cli, home):
     file = servers(home / "mcp.json", bad={"command": sys.executable, "args": ["-c", "exit('no licence')"]})
     unnamed, named = cli("ask", "Hi"), cli("ask", "Hi", "--mcp", file)
-    assert (unnamed.code, named.code) == (0, 1) and "no licence" in unnamed.err and "no licence" in named.err
+    assert (unnamed.code, named.code) == (0, 1)
+    assert "no licence" in unnamed.err
+    assert "no licence" in named.err
 
 
 def test_a_dead_server_is_started_again_once(model, cli, home):
@@ -57,8 +59,11 @@ def test_a_dead_server_is_started_again_once(model, cli, home):
     model.says(call("identify", config="a"), kill, call("crash"), call("crash"), call("identify", config="c"), "Done.")
     done = cli("ask", "--json", "Go")
     first, second, died, _, gone = (step["observation"] for step in done.json["steps"])
-    assert second.startswith("b ") and first.split()[-1] != second.split()[-1] and "started again" in done.err
-    assert "during the call" in died and "keeps dying" in gone
+    assert second.startswith("b ")
+    assert first.split()[-1] != second.split()[-1]
+    assert "started again" in done.err
+    assert "during the call" in died
+    assert "keeps dying" in gone
 
 
 def test_a_japanese_name_structured_data_audio_and_a_token(model, cli, home, monkeypatch):
@@ -73,7 +78,10 @@ def test_a_japanese_name_structured_data_audio_and_a_token(model, cli, home, mon
     model.says(by_description, call("identify", config="a"), "Done.")
     done = cli("ask", "--json", f"Is {token} right?")
     stock, identified = (step["observation"] for step in done.json["steps"])
-    assert '{"fruit": "梅"}' in stock and "audio/wav" in stock and "UklGRg" not in stock and "[hidden]" in identified
+    assert '{"fruit": "梅"}' in stock
+    assert "audio/wav" in stock
+    assert "UklGRg" not in stock
+    assert "[hidden]" in identified
     stored = b"".join(file.read_bytes() for file in home.glob("agent.db*")).decode(errors="ignore")
     assert "0123456789" not in done.out + done.err + model.sent() + stored
 

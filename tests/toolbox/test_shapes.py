@@ -78,7 +78,8 @@ def test_a_generator_that_never_ends_is_cut_and_says_so(observed):
         yield from itertools.count()
 
     (observation,) = observed([numbers], call("numbers"))
-    assert observation.startswith("[0, 1, 2") and "more items" in observation
+    assert observation.startswith("[0, 1, 2")
+    assert "more items" in observation
 
 
 def test_a_method_belongs_to_its_instance(observed):
@@ -134,7 +135,8 @@ def test_only_a_failed_call_is_tried_again_and_the_person_is_told(failures, made
 
     model.says(*[call("next_page")] * 4, "Done.")
     notices = [event.text for event in Agent(tools=[next_page]).stream("Go") if isinstance(event, Notice)]
-    assert len(tries) == made and sum("repeatable=True" in text for text in notices) == told
+    assert len(tries) == made
+    assert sum("repeatable=True" in text for text in notices) == told
 
 
 def test_async_tools_outlast_a_blocked_one_and_are_cancelled_at_their_timeout(observed):
@@ -152,7 +154,8 @@ def test_async_tools_outlast_a_blocked_one_and_are_cancelled_at_their_timeout(ob
         return "fetched"
 
     seen = observed([fetch], *(call("fetch", how=how) for how in ("block", "well", "wait")), tool_timeout=2)
-    assert ["timed out" in text for text in seen] == [True, False, True] and cancelled.wait(30)
+    assert ["timed out" in text for text in seen] == [True, False, True]
+    assert cancelled.wait(30)
     release.set()
     time.sleep(0.1)
 
@@ -173,7 +176,8 @@ def test_a_subclass_and_a_decorated_coroutine(observed):
 
     counting, logged = Counting(), functools.wraps(fetch)(lambda: fetch())
     seen = observed([counting, logged], call("count", step=2), call("fetch"))
-    assert seen == ['[{"on": "2026-03-02", "raw": "_w==", "rate": "NaN"}]', "fetched"] and counting.calls == 2
+    assert seen == ['[{"on": "2026-03-02", "raw": "_w==", "rate": "NaN"}]', "fetched"]
+    assert counting.calls == 2
 
 
 def test_star_arguments_under_langchains_decorator(observed):

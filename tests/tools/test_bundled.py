@@ -42,8 +42,10 @@ def test_wikipedia_keeps_the_ranking_and_cites(cli, monkeypatch):
         == "[1] 富士山: 標高は 3776 m。 <https://example.com/a>\n[2] 富士市: 市。 <https://example.com/b>"
     )
     assert found["sources"][0] == {"title": "富士山", "url": "https://example.com/a", "cited": False}
-    assert not nothing["error"] and "No results" in nothing["observation"]
-    assert busy["error"] and "wikipedia_contact" in busy["observation"]
+    assert not nothing["error"]
+    assert "No results" in nothing["observation"]
+    assert busy["error"]
+    assert "wikipedia_contact" in busy["observation"]
 
 
 @pytest.fixture
@@ -75,7 +77,8 @@ def test_docs_names_the_files_that_it_cannot_read(search_docs):
     write("notes/old.txt", "会議の記録".encode("cp932"))
     write("notes/broken.pdf", "not a PDF")
     observation = search_docs("会議")["observation"]
-    assert "old.txt, not UTF-8" in observation and "broken.pdf, a damaged" in observation
+    assert "old.txt, not UTF-8" in observation
+    assert "broken.pdf, a damaged" in observation
 
 
 def test_the_clock_counts_hours_between_times(cli):

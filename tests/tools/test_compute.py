@@ -25,7 +25,8 @@ from tests.support import call, write
 def test_python_runs_in_a_sandbox(cli, code, expected):
     write("private.txt", "swordfish")
     done = cli("tools", "run", "python", code, "--tool-timeout", 2)
-    assert expected in done.out + done.err and "swordfish" not in done.out + done.err
+    assert expected in done.out + done.err
+    assert "swordfish" not in done.out + done.err
 
 
 def test_shell_asks_first_and_an_approval_is_not_kept(model, ask):
@@ -49,4 +50,5 @@ def test_a_reason_reaches_the_model_and_the_wait_is_off_the_clock(model):
         if isinstance(event, ApprovalRequested):
             time.sleep(2.2)
             event.refuse("Use the other folder.")
-    assert event.result.answer == "Very well." and "Use the other folder." in model.sent()
+    assert event.result.answer == "Very well."
+    assert "Use the other folder." in model.sent()

@@ -81,7 +81,8 @@ def test_each_kind_is_attached_kept_and_read_from_a_folder(model, cli, name, con
 )
 def test_what_cannot_be_attached_says_why(model, cli, name, content, cause):
     done = cli("ask", "-a", write(name, content), "Read")
-    assert (done.code, model.requests) == (2, []) and cause in done.err
+    assert (done.code, model.requests) == (2, [])
+    assert cause in done.err
 
 
 def test_a_pipe_a_url_a_mention_and_an_encoding(model, cli):
@@ -112,9 +113,12 @@ def test_a_long_attachment_is_read_to_its_end_in_parts(model, cli):
 
     model.says(go_on)
     done = cli("ask", "--context-window", 8000, "-a", write("log.txt", "\n".join(lines)), "Read it all")
-    assert done.out == "Read.\n" and "log.txt is long" in done.err
+    assert done.out == "Read.\n"
+    assert "log.txt is long" in done.err
     sent = model.sent()
-    assert all(sent.count(line) == 1 for line in lines[:-1]) and sent.count("長") == 3000 and "終" in sent
+    assert all(sent.count(line) == 1 for line in lines[:-1])
+    assert sent.count("長") == 3000
+    assert "終" in sent
     assert cli("runs", "replay").code == 0
 
 
@@ -126,14 +130,18 @@ def test_an_image_is_sent_and_stays(model, cli):
 
 def test_a_model_known_to_take_no_images_is_sent_none(model, cli):
     done = cli("ask", "-m", "hf:any/model", "-a", write("a.png", PNG), "What is this?")
-    assert done.code == 2 and "doesn't take images" in done.err
+    assert done.code == 2
+    assert "doesn't take images" in done.err
 
 
 def test_a_refused_image_is_reported_and_does_not_end_the_conversation(model, cli):
     model.says(lambda request: failure(400, "No vision here") if "image_url" in str(request) else "Hi.")
     first = cli("ask", "-m", "openai:unknown", "-s", "s", "-a", write("a.png", PNG), "What is this?")
-    assert first.code == 1 and "No vision here" in first.err and "image" in first.err
-    assert cli("ask", "-c", "Hello").out == "Hi.\n" and "a.png" in model.sent()
+    assert first.code == 1
+    assert "No vision here" in first.err
+    assert "image" in first.err
+    assert cli("ask", "-c", "Hello").out == "Hi.\n"
+    assert "a.png" in model.sent()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +153,8 @@ def test_nothing_outside_the_folder_or_hidden_is_read(cli, path):
     Path("notes/hidden.txt").symlink_to(write("notes/.env", "swordfish"))
     Path("notes/out").symlink_to(Path.cwd())
     done = cli("tools", "run", "read_file", path.format(cwd=Path.cwd()), "--docs", "notes")
-    assert done.code == 1 and "swordfish" not in done.out + done.err
+    assert done.code == 1
+    assert "swordfish" not in done.out + done.err
 
 
 def test_every_todo_is_listed_and_a_search_says_how_many_are_left(cli):
@@ -184,7 +193,8 @@ def test_the_source_of_a_page_is_searched_and_a_folder_is_found_or_remarked_on(c
         ).out
 
     assert listed("web") == listed("site/web/") == "web/index.html:2: <!-- TODO: logo -->\n"
-    assert "a.py:1" in listed("nope") and "no folder nope" in listed("nope")
+    assert "a.py:1" in listed("nope")
+    assert "no folder nope" in listed("nope")
 
 
 def test_reading_a_word_file_turns_off_the_telemetry_of_what_it_imports(monkeypatch):

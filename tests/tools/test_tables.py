@@ -58,7 +58,8 @@ def test_tables_as_people_save_them(sql, text):
 )
 def test_a_row_of_totals_is_named_and_left_out_only_when_sure(rows, count, said, sql):
     done = sql("SELECT count(*) AS n FROM t", write("t.csv", f"shop,units,amount\n{rows}\n"))
-    assert done.out == f"n\n{count}\n" and (said in done.err if said else not done.err)
+    assert done.out == f"n\n{count}\n"
+    assert said in done.err if said else not done.err
 
 
 def test_the_other_kinds_of_table(sql):
@@ -89,12 +90,14 @@ def test_the_model_is_told_the_tables_and_nothing_is_guessed(model, cli):
     done = cli("ask", "--data", write("my sales.csv", "day;unit price\n01/02/2026;1,234\n03/04/2026;5\n"), "Total?")
     description = model.requests[0]["tools"][-1]["function"]["description"]
     assert 'my_sales(day VARCHAR, "unit price" VARCHAR) has 2 rows, such as ["01/02/2026", "1,234"]' in description
-    assert "my_sales.day is kept as text" in done.err and "unit price is kept as text" in done.err
+    assert "my_sales.day is kept as text" in done.err
+    assert "unit price is kept as text" in done.err
 
 
 def test_a_row_that_is_too_long_is_refused_by_its_line(sql):
     done = sql("FROM t", write("t.csv", "Title\na,b\n1,2\n3,4\n5,6,7\n"))
-    assert done.code == 2 and "Line: 5" in done.err
+    assert done.code == 2
+    assert "Line: 5" in done.err
 
 
 @pytest.mark.parametrize(
@@ -112,9 +115,9 @@ def test_a_row_that_is_too_long_is_refused_by_its_line(sql):
 )
 def test_sql_reads_nothing_else_and_writes_nothing(sql, query):
     file = write("t.csv", "a\n1\n")
-    assert (
-        sql(query, file).code == 1 and sql("FROM t", file).out == "a\n1\n" and list(Path().iterdir()) == [Path("t.csv")]
-    )
+    assert sql(query, file).code == 1
+    assert sql("FROM t", file).out == "a\n1\n"
+    assert list(Path().iterdir()) == [Path("t.csv")]
 
 
 def test_sql_says_what_is_left_and_obeys_the_timeout(sql):
@@ -158,7 +161,8 @@ def test_sql_says_what_is_left_and_obeys_the_timeout(sql):
 def test_what_is_guessed_about_a_table_is_said(model, cli, text, expected, said):
     model.says(call("sql", query="FROM t"), lambda request: request["messages"][-1]["content"])
     done = cli("ask", "--data", write("t.csv", text), "Show")
-    assert done.out.startswith(expected) and said in done.err
+    assert done.out.startswith(expected)
+    assert said in done.err
     assert done.code or said in model.requests[0]["tools"][-1]["function"]["description"]
 
 
@@ -186,7 +190,8 @@ def test_a_label_merged_over_rows_belongs_to_each_and_a_sheet_of_notes_takes_no_
     sheet.merge_cells("C2:C3")
     book.save("t.xlsx")
     done = sql("SELECT 年度, sum(n) AS n, sum(budget) AS b FROM t GROUP BY 1 ORDER BY 1", "t.xlsx")
-    assert done.out == "年度 | n | b\n2025 | 7 | 57\nNULL | 9 | 1\n" and "t.budget: a number that is merged" in done.err
+    assert done.out == "年度 | n | b\n2025 | 7 | 57\nNULL | 9 | 1\n"
+    assert "t.budget: a number that is merged" in done.err
     assert "Exported today" in sql("DESCRIBE t_Sheet", "t.xlsx").out
 
 
@@ -198,7 +203,8 @@ def test_records_get_types_and_keep_their_text(sql):
     ]
     file = write("t.jsonl", "```json\n" + "\n".join(map(json.dumps, records)) + "\n```\n")
     done = sql('SELECT max(day) AS d, sum(n) AS n, min(version) AS v, min("when") AS w FROM t', file)
-    assert done.out == "d | n | v | w\n2026-02-01 | 1205 | 1.10 | 01-02-2026\n" and "t.when is kept as text" in done.err
+    assert done.out == "d | n | v | w\n2026-02-01 | 1205 | 1.10 | 01-02-2026\n"
+    assert "t.when is kept as text" in done.err
 
 
 @pytest.mark.parametrize(
@@ -212,7 +218,8 @@ def test_records_get_types_and_keep_their_text(sql):
 )
 def test_a_refusal_names_the_cause(sql, name, text, cause):
     done = sql("FROM t", write(name, text))
-    assert done.code == 2 and cause in done.err
+    assert done.code == 2
+    assert cause in done.err
 
 
 def test_a_table_far_down_is_found_and_a_hidden_sheet_takes_no_name(sql):

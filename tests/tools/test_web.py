@@ -49,7 +49,8 @@ def test_results_are_numbered_through_a_run_and_only_the_cited_are_shown(model, 
     done = cli("ask", "--json", "Where?")
     assert done.json["steps"][1]["observation"].splitlines()[0] == f"[2] b: Depot. <{site.url}/b>"
     assert [source["cited"] for source in done.json["sources"]] == [False, False, True]
-    assert done.json["unverified"] == ["[9]"] and f"Sources:\n[3] c {site.url}/c\nUnverified" in done.err
+    assert done.json["unverified"] == ["[9]"]
+    assert f"Sources:\n[3] c {site.url}/c\nUnverified" in done.err
     assert cli("runs", "show", "--json").json["sources"] == done.json["sources"]
     model.says(call("search", query="a"), "It moved.")
     assert "Consulted:\n[1] a" in cli("ask", "Where?").err
@@ -66,8 +67,11 @@ def test_a_result_is_opened_and_given_in_parts(model, ask, site):
     _, first, rest, best = (
         step["observation"] for step in ask(*ALLOWED, "--context-window", 1600, "How many?")["steps"]
     )
-    assert first.startswith("[1] News\nParagraph 0") and "are left: fetch(url=" in first and "beacon" not in first
-    assert "412 plums" in rest and "412 plums" in best.splitlines()[0]
+    assert first.startswith("[1] News\nParagraph 0")
+    assert "are left: fetch(url=" in first
+    assert "beacon" not in first
+    assert "412 plums" in rest
+    assert "412 plums" in best.splitlines()[0]
     assert [path for path, _ in site.seen] == ["/search", "/news"]
 
 
@@ -93,7 +97,8 @@ def test_a_page_over_the_limit(cli, site, monkeypatch):
 
 def test_a_private_host_needs_the_flag(model, ask, site):
     model.says(call("fetch", url=f"{site.url}/news"), "Done.")
-    assert "--fetch-host 127.0.0.1" in ask(f"Read {site.url}/news")["steps"][0]["observation"] and not site.seen
+    assert "--fetch-host 127.0.0.1" in ask(f"Read {site.url}/news")["steps"][0]["observation"]
+    assert not site.seen
 
 
 def test_the_model_cannot_make_up_a_url_or_launder_one(model, ask, site):
@@ -123,7 +128,9 @@ def test_the_model_cannot_make_up_a_url_or_launder_one(model, ask, site):
     ],
 )
 def test_private_addresses(address):
-    assert not is_public(address) and is_public("8.8.8.8") and is_public("2606:4700::1")
+    assert not is_public(address)
+    assert is_public("8.8.8.8")
+    assert is_public("2606:4700::1")
 
 
 def test_naming_a_host():
@@ -139,14 +146,16 @@ def test_fetch_joins_search_unless_its_extra_is_missing(model, cli, site, monkey
 
     assert (offered(), offered("-t", "search")) == (["calculator", "search", "fetch"], ["search"])
     monkeypatch.setattr("agent.toolbox.catalog.has_extra", lambda extra: False)
-    assert offered() == ["calculator", "search"] and "[web]" in cli("ask", "-t", "fetch", "Hi").err
+    assert offered() == ["calculator", "search"]
+    assert "[web]" in cli("ask", "-t", "fetch", "Hi").err
 
 
 def test_searxng(cli, site, monkeypatch):
     assert "SEARXNG_BASE_URL" in cli("tools", "run", "search", "a", "--search-engine", "searxng").err
     monkeypatch.setenv("SEARXNG_BASE_URL", site.url)
     assert cli("tools", "run", "search", "a", "--search-engine", "searxng").out == f"[1] X: Depot. <{site.url}>\n"
-    assert site.seen[0][1]["format"] == "json" and "api_key" not in site.seen[0][1]
+    assert site.seen[0][1]["format"] == "json"
+    assert "api_key" not in site.seen[0][1]
 
 
 def test_an_echo_in_another_spelling_launders_nothing(model, ask, site):
@@ -154,13 +163,15 @@ def test_an_echo_in_another_spelling_launders_nothing(model, ask, site):
         write(f"notes/{n}.md", "budget")
     made_up = f"{site.url}/z?secret"
     model.says(call("docs", query=f"budget {made_up} x"), call("fetch", url=made_up.replace(".1:", ".%31:")), "Done.")
-    assert ask(*ALLOWED, "--docs", "notes", "Go")["steps"][1]["error"] and not site.seen
+    assert ask(*ALLOWED, "--docs", "notes", "Go")["steps"][1]["error"]
+    assert not site.seen
 
 
 def test_an_earlier_turns_numbers_are_not_shown_but_its_urls_can_be_opened(model, cli, site):
     model.says(call("search", query="a news"), "Moved [2].", call("fetch", url=f"{site.url}/news"), "412 [1]")
     assert cli("chat", *ALLOWED, stdin="Where?\nOpen it\n").code == 0
-    assert "[2]" not in model.sent() and "412 plums" in model.sent()
+    assert "[2]" not in model.sent()
+    assert "412 plums" in model.sent()
 
 
 def test_a_pages_own_encoding_and_markup():
