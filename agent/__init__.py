@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agent.api import Agent
+    from agent.api.agent import Agent
     from agent.config.settings import Settings
     from agent.core.errors import AgentError, ToolError
     from agent.events import Result
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["Agent", "AgentError", "Result", "Settings", "ToolError", "context", "tool"]
 
 _HOMES = {
-    "Agent": "api",
+    "Agent": "api.agent",
     "AgentError": "core.errors",
     "Result": "events",
     "Settings": "config.settings",

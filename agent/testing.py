@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, PrivateAttr, SkipValidation
 
-from agent.api import Agent, Tool
+from agent.api.agent import Agent, Tool
 from agent.config.settings import OWNER
 from agent.core.errors import AgentError
 from agent.events import Step

@@ -17,8 +17,8 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from agent import Agent
 from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
+from agent.evidence.figures import unsupported
 from agent.server.wire import ChatRequest
-from agent.text.figures import unsupported
 from tools.calculator import calculate
 
 Work = Callable[[], object]

@@ -6,8 +6,9 @@ from langchain_core.messages import AIMessage
 from agent import Settings
 from agent.batch.scoring import SCORERS
 from agent.config.prompts import Prompts
+from agent.evidence.figures import unsupported
 from agent.guide.working import work_out
-from agent.text.figures import figures_in, unsupported
+from agent.text.figures import figures_in
 from tests.support import write
 from tools._refused import Refused
 from tools.calculator import calculate

@@ -2,7 +2,7 @@ import pytest
 
 from agent.batch.questions import cell_text
 from agent.batch.scoring import auto
-from agent.text.figures import unsupported
+from agent.evidence.figures import unsupported
 from agent.text.thinking import strip_thinking
 from tools._refused import Refused
 from tools.calculator import calculate

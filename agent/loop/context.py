@@ -14,15 +14,15 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
+from agent.evidence.sources import numbered_sources
 from agent.loop.options import RunOptions
 from agent.loop.steps import Steps
-from agent.loop.tracing import Trace, trace_of
-from agent.messages.citations import numbered_sources
 from agent.messages.transcript import FACTS, is_recalled, readable, role_of, turns_in
 from agent.models.backend import Backend
 from agent.models.meter import Meter
 from agent.models.provider import Models
 from agent.models.run_model import STEP, CallRecord, RunModel
+from agent.recording.traces import Trace, trace_of
 from agent.store import Store
 from agent.store.facts import Facts
 from agent.store.records import RunRecord, Setup, StoredCall

@@ -6,9 +6,9 @@ from langchain_core.tools import BaseTool
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Event, Source, Step
+from agent.evidence.sources import sources_in
 from agent.loop.runner import Runner
 from agent.messages.arguments import read_arguments
-from agent.messages.citations import sources_in
 from agent.messages.signature import Signature
 from agent.messages.transcript import step_of
 from agent.store.facts import Facts

@@ -25,15 +25,15 @@ from agent.config.secrets import redact
 from agent.core.errors import AgentError, Cancelled, LimitReached, Paused, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
+from agent.evidence.figures import unsupported
+from agent.evidence.sources import sources_in, unfounded_marks
 from agent.loop.options import RunOptions
 from agent.memory import recall
 from agent.memory.lasting import lasting
 from agent.messages.attachments import attached_to, is_partly_shown, written_out
-from agent.messages.citations import sources_in, unfounded_marks
 from agent.messages.transcript import as_recalled, last_results, steps_in
 from agent.models.other_calls import OtherCalls, counted_by
 from agent.store.records import OUT_OF_TIME, RunRecord
-from agent.text.figures import unsupported
 from agent.text.strings import one_line, strip_controls
 
 if TYPE_CHECKING:

@@ -14,8 +14,6 @@ from langchain_core.messages import BaseMessage
 
 from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
-from agent.messages.citations import sources_in
-from agent.messages.transcript import steps_in
 from agent.store.database import Database
 from agent.store.records import DAMAGE, OUT_OF_TIME, Holder, RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.text.ranking import fold, terms
@@ -291,23 +289,6 @@ class Runs:
     def spent(self, run: RunRecord) -> float:
         """On the calls that have a known price."""
         return float(self._database.rows("SELECT total(cost) FROM calls WHERE run = ?", run.number)[0][0])
-
-    def result(self, run: RunRecord) -> Result:
-        messages = self.messages(run)
-        steps, sources = steps_in(messages), sources_in(messages, run.answer)
-        status = run.status or "interrupted"
-        return Result(
-            run.id,
-            run.session,
-            status,
-            run.answer,
-            run.error,
-            steps,
-            sources,
-            run.unverified,
-            self.usage(run),
-            run.pending,
-        )
 
     def _newest(self, condition: str, limit: int, *values: Any) -> list[RunRecord]:
         rows = self._database.rows(f"{_RUNS} WHERE {condition} ORDER BY runs.number DESC LIMIT ?", *values, limit)

@@ -1,10 +1,10 @@
-"""Finding the figures in a text, and telling which of them nothing supports."""
+"""Finding the figures in a text."""
 
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 _SPACE = r"[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]"
@@ -26,14 +26,11 @@ _FIGURE = re.compile(
     r"(?P<percent> ?%| percent)?",
     re.ASCII,
 )
-_DECIMAL_COMMA = re.compile(
+DECIMAL_COMMA = re.compile(
     rf"(?<![\d.,])(?:\d{{1,3}}(?:(?:\.|{_SPACE})\d{{3}})+,(?!000\b)\d+"
     r"|0,\d+|\d+,(?:\d{1,2}|\d{4,})"
     r"|\d{1,3}(?:\.\d{3}){2,})(?![.,]?\d)"
 )
-_MAY_BE_A_LIST = re.compile(r"[1-9]\d\d(?: [1-9]\d\d)+")  # 101 102 103
-# Digits that claim nothing: code, links, citation marks and list numbers.
-_NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|\[\d+\]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -58,47 +55,12 @@ def figures_in(text: str) -> list[Figure]:
 
 def with_decimal_points(text: str) -> str:
     """1.234,5 becomes 1234.5. What reads as well the other way, such as 1,234, stays."""
-    return _DECIMAL_COMMA.sub(lambda number: "".join(number[0].replace(".", "").split()).replace(",", "."), text)
+    return DECIMAL_COMMA.sub(lambda number: "".join(number[0].replace(".", "").split()).replace(",", "."), text)
 
 
 def without_grouping_spaces(text: str) -> str:
     """1 234 567 becomes 1234567."""
     return re.sub(rf"(?<![A-Za-z_\d]){_SPACED}", lambda number: "".join(number[0].split()), text)
-
-
-def _readings(evidence: str) -> set[str]:
-    """With plain spaces, 12 345 may also be two cells of a table."""
-    return {evidence, with_decimal_points(evidence), re.sub(r"(?<=\d) (?=[1-9])", "\n", evidence)}
-
-
-def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
-    """The answer's figures that are neither in the evidence nor a rounding of one that is."""
-    claims = _NOT_A_CLAIM.sub(" ", answer)
-    if not figures_in(claims):
-        return []
-    known: set[Fraction] = set()
-    for reading in {reading for text in evidence for reading in _readings(text)}:
-        for figure in figures_in(reading):
-            known.add(figure.value)
-            if figure.percent:
-                known.add(figure.value / 100)
-    values = sorted(known)
-
-    def lacking(text: str) -> list[Figure]:
-        return [f for f in {f.text: f for f in figures_in(text)}.values() if not _is_supported(f, values)]
-
-    # 3,5 may be one figure or two. The answer is read in the way that does it most credit.
-    written = {with_decimal_points(number): number for number in _DECIMAL_COMMA.findall(claims)}
-    if not written:
-        return lacking(claims)
-    with_commas = [replace(f, text=written.get(f.text, f.text)) for f in lacking(with_decimal_points(claims))]
-    return min(with_commas, lacking(claims), key=len)
-
-
-def _is_supported(figure: Figure, values: Sequence[Fraction]) -> bool:
-    if _MAY_BE_A_LIST.fullmatch(figure.text) and all(int(part) in values for part in figure.text.split()):
-        return True
-    return figure.rounds_one_of(values)
 
 
 def _read(match: re.Match[str]) -> Figure:

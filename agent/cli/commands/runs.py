@@ -54,6 +54,7 @@ def show(run_id: str | None, full: bool, as_json: bool) -> None:
     """Print a run, by default the latest. The start of its id is enough."""
     from agent.cli.display.record import lines_of
     from agent.messages.transcript import readable
+    from agent.recording.results import stored_result
     from agent.text.strings import json_text
 
     store = open_store()
@@ -65,7 +66,7 @@ def show(run_id: str | None, full: bool, as_json: bool) -> None:
     shown = [
         {"purpose": c.purpose, "prompt": c.prompt, "reply": readable(c.reply), "seconds": c.seconds} for c in calls
     ]
-    say(json_text(store.runs.result(record).to_dict() | ({"model_calls": shown} if full else {})))
+    say(json_text(stored_result(store, record).to_dict() | ({"model_calls": shown} if full else {})))
 
 
 @runs.command()
@@ -73,7 +74,7 @@ def show(run_id: str | None, full: bool, as_json: bool) -> None:
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
 def export(run_id: str | None, output: Path | None) -> None:
     """Write a run as a file that can be replayed elsewhere. It holds no keys."""
-    from agent.loop.recording import Recording
+    from agent.recording.export import Recording
 
     store = open_store()
     text = Recording.of(store, _find(store, run_id)).to_json()
@@ -100,8 +101,8 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
       agent runs export -o bug.json && agent runs replay bug.json
     """
     from agent.cli.display.run import Display
-    from agent.loop.recording import Recording
-    from agent.loop.replay import Replay
+    from agent.recording.export import Recording
+    from agent.recording.replay import Replay
 
     if source and (Path(source).is_file() or "." in source):
         recording = Recording.read(Path(source))
@@ -126,11 +127,12 @@ def _find(store: "Store", run_id: str | None) -> "RunRecord":
 
 def _show_list(store: "Store", records: list["RunRecord"], as_json: bool) -> None:
     from agent.cli.display.run import dollars
+    from agent.recording.results import stored_result
     from agent.text.strings import json_text
 
     rows = []
     for record in records:
-        result = store.runs.result(record)
+        result = stored_result(store, record)
         usage = result.usage
         if as_json:
             say(json_text({"question": record.question, "started": record.started, **result.to_dict()}))

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from agent.cli.commands.sessions import local_time
 from agent.cli.display.run import usage_line
 from agent.messages.transcript import SECONDS, TRACEBACK, calls_in, readable
+from agent.recording.results import stored_result
 from agent.store import Store
 from agent.store.records import RunRecord
 from agent.text.strings import json_text
 
 
 def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
-    result = store.runs.result(record)
+    result = stored_result(store, record)
     model = record.settings["values"]["model"] if record.settings else "imported"
     undone = ", undone" * (record.position < 0)
     yield f"Run {record.id} in session {record.session}, {local_time(record.started)}, {model}{undone}"

@@ -10,6 +10,7 @@ from typing import Any, cast
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
 
 from agent.core.errors import AgentError
+from agent.evidence.figures import unsupported
 from agent.guide.aside import Aside, clipped
 from agent.guide.findings import as_findings, kind_of
 from agent.guide.guesses import guessed_arguments
@@ -24,7 +25,6 @@ from agent.messages.signature import ARITHMETIC, COMPUTES, OPENS, QUERY, READS, 
 from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, new_call_id, question_in, this_run
 from agent.models.run_model import STEP
 from agent.react.steps import Tools
-from agent.text.figures import unsupported
 
 _MOST_SEARCHES, _MOST_SUMS = 4, 2
 _REPEATED_CHARACTERS = 300

@@ -15,13 +15,13 @@ from agent.config.loading import load_settings
 from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
 from agent.loop.options import RunOptions
-from agent.loop.recording import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.loop.run import Run
 from agent.loop.runner import Runner
 from agent.messages.transcript import Call, calls_in, steps_in, turns_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.models.run_model import LOOP_PURPOSES
+from agent.recording.export import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.store import Store
 from agent.store.records import OUT_OF_STEPS, Holder
 from agent.store.runs import new_run_id

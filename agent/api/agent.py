@@ -18,6 +18,7 @@ from langchain_core.runnables.config import run_in_executor
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
+from agent.api.inputs import decisions_in, read_input, session_in
 from agent.config.assistants import find_assistant
 from agent.config.loading import load_settings
 from agent.config.paths import default_home
@@ -26,7 +27,6 @@ from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
 from agent.events import Event, Finished, Result
 from agent.loop.delegation import delegate_tool
-from agent.loop.inputs import decisions_in, read_input, session_in
 from agent.loop.options import RunOptions
 from agent.loop.run import Run, events_of
 from agent.loop.runner import Runner

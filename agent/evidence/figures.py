@@ -1,0 +1,47 @@
+"""Telling which of an answer's figures nothing supports."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from agent.text.figures import DECIMAL_COMMA, Figure, figures_in, with_decimal_points
+
+_MAY_BE_A_LIST = re.compile(r"[1-9]\d\d(?: [1-9]\d\d)+")  # 101 102 103
+# Digits that claim nothing: code, links, citation marks and list numbers.
+_NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|\[\d+\]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
+
+
+def _readings(evidence: str) -> set[str]:
+    """With plain spaces, 12 345 may also be two cells of a table."""
+    return {evidence, with_decimal_points(evidence), re.sub(r"(?<=\d) (?=[1-9])", "\n", evidence)}
+
+
+def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
+    """The answer's figures that are neither in the evidence nor a rounding of one that is."""
+    claims = _NOT_A_CLAIM.sub(" ", answer)
+    if not figures_in(claims):
+        return []
+    known: set[Fraction] = set()
+    for reading in {reading for text in evidence for reading in _readings(text)}:
+        for figure in figures_in(reading):
+            known.add(figure.value)
+            if figure.percent:
+                known.add(figure.value / 100)
+    values = sorted(known)
+
+    def lacking(text: str) -> list[Figure]:
+        return [f for f in {f.text: f for f in figures_in(text)}.values() if not _is_supported(f, values)]
+
+    # 3,5 may be one figure or two. The answer is read in the way that does it most credit.
+    written = {with_decimal_points(number): number for number in DECIMAL_COMMA.findall(claims)}
+    if not written:
+        return lacking(claims)
+    with_commas = [replace(f, text=written.get(f.text, f.text)) for f in lacking(with_decimal_points(claims))]
+    return min(with_commas, lacking(claims), key=len)
+
+
+def _is_supported(figure: Figure, values: Sequence[Fraction]) -> bool:
+    if _MAY_BE_A_LIST.fullmatch(figure.text) and all(int(part) in values for part in figure.text.split()):
+        return True
+    return figure.rounds_one_of(values)
