@@ -15,10 +15,10 @@ from torch import Tensor
 
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
-from agent.models.local.disk import TensorCache
-from agent.models.local.download import model_folder
-from agent.models.local.network import Network
-from agent.models.local.reader import Readers
+from agent.engine.disk import TensorCache
+from agent.engine.download import model_folder
+from agent.engine.network import Network
+from agent.engine.reader import Readers
 from benchmarks import transcripts
 from benchmarks.transcripts import Call
 

@@ -18,12 +18,12 @@ import torch
 import transformers
 
 from agent.core.monitor import Monitor
-from agent.models.local.compiled import DEFAULT_LONGEST, CompiledNetwork
-from agent.models.local.decode import Decoding, decode
-from agent.models.local.disk import TensorCache
-from agent.models.local.hardware import choose_hardware
-from agent.models.local.network import Network
-from agent.models.local.reader import Reader
+from agent.engine.compiled import DEFAULT_LONGEST, CompiledNetwork
+from agent.engine.decode import Decoding, decode
+from agent.engine.disk import TensorCache
+from agent.engine.hardware import choose_hardware
+from agent.engine.network import Network
+from agent.engine.reader import Reader
 
 _PROMPT_TOKENS = 256
 _TOLERANCE = 0.25  # of the scores' standard deviation

@@ -18,7 +18,7 @@ from typing import Any
 import httpx2
 import torch
 
-from agent.models.local.quantized import RoundedLinear
+from agent.engine.quantized import RoundedLinear
 from benchmarks import transcripts
 from benchmarks.processes import free_port, running
 from benchmarks.speed import PASSES, PROMPT_TOKENS, Rates, compare_rates, rates

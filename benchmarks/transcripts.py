@@ -16,9 +16,9 @@ from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
+from agent.engine.decode import Decoding, Logits, decode
+from agent.engine.reader import Readers
 from agent.models.local.chat_model import LocalChatModel
-from agent.models.local.decode import Decoding, Logits, decode
-from agent.models.local.reader import Readers
 from benchmarks.standins import search_engine, serve
 
 WARM_UP = "How tall is Mount Orvane?"

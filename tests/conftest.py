@@ -94,7 +94,7 @@ def in_a_terminal(request):
 def small_model():
     """Downloaded in a process of its own, since the network is blocked in this one."""
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    code = "from agent.models.local.download import *; import sys; model_folder(sys.argv[1], Monitor())"
+    code = "from agent.engine.download import *; import sys; model_folder(sys.argv[1], Monitor())"
     subprocess.run([sys.executable, "-c", code, name], check=True)
     return f"hf:{name}"
 

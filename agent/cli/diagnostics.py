@@ -82,7 +82,7 @@ def _model(settings: Settings) -> Lines:
     yield provider_of(settings).describe(settings)
     if not has_extra("local"):
         return
-    from agent.models.local.hardware import choose_hardware
+    from agent.engine.hardware import choose_hardware
 
     hardware = choose_hardware(settings.device, settings.quantize)
     numbers = "int8" if hardware.int8 else str(hardware.dtype).removeprefix("torch.")

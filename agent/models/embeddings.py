@@ -33,9 +33,9 @@ def load_embedder(name: str, settings: Settings, monitor: Monitor) -> Embedder:
     if provider == "openai":
         return HostedEmbedder(model, settings)
     require_extra("local", f"Embedding with {name}")
-    from agent.models.local.embedder import LocalEmbedder
+    from agent.engine.embedder import LocalEmbedder
 
-    return LocalEmbedder(model, settings, monitor)
+    return LocalEmbedder(model, settings.device, monitor)
 
 
 class HostedEmbedder:

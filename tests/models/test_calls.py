@@ -9,10 +9,10 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 
 from agent import Agent
 from agent.core.errors import UsageError
+from agent.engine.reader import Reader
 from agent.models.calls import FORMATS
 from agent.models.local.chat_model import THINKING_TOKENS
-from agent.models.local.reader import Reader
-from tests.models.support import load, network, saved
+from tests.engine.support import load, network, saved
 
 QWEN = ["<tool_call>", "</tool_call>", "<think>", "</think>", "<|im_start|>"]
 FAMILIES = {

@@ -15,15 +15,15 @@ from pydantic import BaseModel
 from agent import Agent
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
+from agent.engine.decode import Decoding, decode
+from agent.engine.hardware import memory_errors
 from agent.guide.route import route
 from agent.messages.signature import Signature
-from agent.models.local.decode import Decoding, decode
-from agent.models.local.hardware import memory_errors
 from agent.models.local.reply import ReplyText
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import parse
 from agent.toolbox.define import tool
-from tests.models.support import load, network, saved
+from tests.engine.support import load, network, saved
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(
         return "Lake Orvane: It is 423 metres deep."
 
     def events():
-        monkeypatch.setattr("agent.models.local.loaded._in_use", {})  # as in a new process
+        monkeypatch.setattr("agent.engine.loaded._in_use", {})  # as in a new process
         with Agent(small_model, [search], device="cpu", max_steps=1, max_tokens=20) as agent:
             return list(agent.stream("How deep is Lake Orvane?"))
 
@@ -136,10 +136,6 @@ def test_a_temperature_samples_from_the_softmax():
     tokens = list(islice(decode(lambda *_: scores, [0], Decoding([], temperature=0.5)), 2000))
     assert set(tokens) == {0, 1}
     assert sum(tokens) / 2000 == pytest.approx(0.881, abs=0.02)
-
-
-def test_choose(chat):
-    assert chat.choose([HumanMessage("What is the capital of France? One word.")], ["Banana", "Paris"]) == "Paris"
 
 
 def test_a_base_model_stops_before_the_next_speaker(chat):

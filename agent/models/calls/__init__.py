@@ -1,4 +1,4 @@
-"""How families of models spell a tool call: a row each."""
+"""How families of models write a tool call: a row each."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -38,11 +38,11 @@ class CallFormat:
         begun = (self.opening[:length] for length in range(len(self.opening), 0, -1))
         return text.removesuffix(next((part for part in begun if text.endswith(part)), ""))
 
-    def grammar(self, tools: Mapping[str, Schema], spell: Callable[[str], str]) -> str:
-        """One call of one of the tools. `spell` gives the grammar of a text that may hold special tokens."""
-        rules = Rules(spell)
+    def grammar(self, tools: Mapping[str, Schema], terminals: Callable[[str], str]) -> str:
+        """One call of one of the tools. `terminals` gives the grammar of a text that may hold special tokens."""
+        rules = Rules(terminals)
         calls = [
-            f"{spell(self.head(name))} {self.arguments.grammar(schema, rules)} {spell(self.closing)}"
+            f"{terminals(self.head(name))} {self.arguments.grammar(schema, rules)} {terminals(self.closing)}"
             for name, schema in tools.items()
         ]
         return "\n".join([f"start: {' | '.join(calls)}", *rules.lines])

@@ -1,4 +1,4 @@
-"""The ways of spelling a call's arguments, each with its grammar and its reader."""
+"""The ways of writing a call's arguments, each with its grammar and its reader."""
 
 import json
 import re
@@ -17,7 +17,7 @@ Schema = dict[str, Any]
 class Rules:
     """The named rules of a grammar that is being built."""
 
-    spell: Callable[[str], str]
+    terminals: Callable[[str], str]
     lines: list[str] = field(default_factory=list)
 
     def add(self, body: str, options: str = "") -> str:
@@ -83,7 +83,7 @@ class XmlArguments:
             return text.lower() == "true"
         if "string" not in kinds:
             return json.loads(text)
-        # Text, unless the schema has room for the value that the text spells.
+        # Text, unless the schema has room for its value as JSON.
         with suppress(ValueError):
             value = json.loads(text)
             others = [choice for choice in choices if choice.get("type") != "string" and "enum" not in choice]
@@ -120,7 +120,7 @@ class GemmaArguments:
         return rules.add(" | ".join(self._choice(choice, rules) for choice in _choices(schema)))
 
     def _choice(self, schema: Schema, rules: Rules) -> str:
-        quote = rules.spell(self._QUOTE)
+        quote = rules.terminals(self._QUOTE)
         if "enum" in schema:
             return " | ".join(
                 f"{quote} {literal(value)} {quote}" if isinstance(value, str) else literal(json.dumps(value))

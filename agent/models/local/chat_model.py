@@ -1,7 +1,7 @@
 """A LangChain chat model that runs a Hugging Face model in this process."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -12,17 +12,18 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
+from agent.config.paths import prefix_cache
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import ContextOverflow
 from agent.core.monitor import Monitor
+from agent.engine.decode import Decoding
+from agent.engine.disk import TensorCache
+from agent.engine.hardware import memory_errors
+from agent.engine.loaded import LoadedModel, LoadOptions, shared_model
+from agent.engine.reader import Readers, shared_length
 from agent.messages.transcript import FIXED
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
-from agent.models.local.decode import Decoding
-from agent.models.local.disk import TensorCache
-from agent.models.local.hardware import memory_errors
-from agent.models.local.loaded import LoadedModel, shared_model
-from agent.models.local.reader import Readers, shared_length
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import ChatTemplate, Tools
 from agent.models.local.writer import Writer
@@ -31,7 +32,6 @@ DEFAULT_MAX_TOKENS = 1024
 THINKING_TOKENS = {"low": 256, "medium": 1024, "high": 4096}
 _LEAST_REPLY_ROOM = 128
 _PREFIX_CACHE_BYTES = 2 * 2**30
-ASIDE = "aside"
 
 
 class LocalChatModel(BaseChatModel):
@@ -45,8 +45,16 @@ class LocalChatModel(BaseChatModel):
 
     @classmethod
     def load(cls, settings: Settings, prompts: Prompts, monitor: Monitor) -> "LocalChatModel":
-        loaded = shared_model(settings, monitor)
-        prefixes = TensorCache(settings.home / "cache" / "prefixes", _PREFIX_CACHE_BYTES)
+        options = LoadOptions(
+            name=settings.model_name,
+            weights_cache=settings.home / "cache" / "weights",
+            device=settings.device,
+            quantize=settings.quantize,
+            compile=settings.compile,
+            context_window=settings.context_window,
+        )
+        loaded = shared_model(options, monitor)
+        prefixes = TensorCache(prefix_cache(settings.home), _PREFIX_CACHE_BYTES)
         own_window = getattr(loaded.config, "max_position_embeddings", UNKNOWN_CONTEXT_WINDOW)
         return cls(
             loaded=loaded,
@@ -61,19 +69,6 @@ class LocalChatModel(BaseChatModel):
 
     def count_tokens(self, text: str) -> int:
         return len(self.loaded.encode(text))
-
-    def choose(self, messages: Sequence[BaseMessage], options: Sequence[str], monitor: Monitor | None = None) -> str:
-        """The option that the model finds likeliest as the start of its reply."""
-        monitor = monitor or Monitor()
-        prompt = self.template.tokens(messages)
-
-        def likelihood(option: str) -> float:
-            tokens = self.loaded.encode(option)
-            scores = reader.logits(prompt + tokens[:-1], len(tokens), monitor).log_softmax(-1)
-            return float(scores[range(len(tokens)), tokens].sum())
-
-        with self.readers.lend(ASIDE, prompt) as reader, memory_errors():
-            return max(options, key=likelihood)
 
     def _generate(
         self,
@@ -102,7 +97,7 @@ class LocalChatModel(BaseChatModel):
         budget = min(budget, room // 2)
         yield _chunk("", read=len(prompt))
         ends = self._ends_of_fixed_parts(messages, tools, budget > 0, prompt)
-        with self.readers.lend(options.get("cache", ASIDE), prompt, max(ends, default=0)) as reader, memory_errors():
+        with self.readers.lend(options.get("cache", "aside"), prompt, max(ends, default=0)) as reader, memory_errors():
             reader.start_with(prompt, ends, monitor)
             how = Decoding(
                 self.loaded.end_tokens,

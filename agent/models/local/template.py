@@ -63,7 +63,7 @@ class ChatTemplate:
         return tokens + [t for piece in rest for t in self._tokenizer.encode(piece, add_special_tokens=False)]
 
     def _find_call_format(self) -> CallFormat | None:
-        """Have the template write a call, and see whose spelling that is."""
+        """Have the template write a call, and see whose format that is."""
         question = HumanMessage("Any.")
         call = AIMessage("", tool_calls=[ToolCall(name=_PROBE, args={"text": "any"}, id="1")])
         result = ToolMessage("Any.", tool_call_id="1")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from agent.engine.decode import Decoding, Logits, decode
+from agent.engine.loaded import LoadedModel
 from agent.models.calls import CallFormat
-from agent.models.local.decode import Decoding, Logits, decode
-from agent.models.local.loaded import LoadedModel
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import Thinking
 
@@ -88,7 +88,7 @@ class Writer:
 
     def call(self, calls: CallFormat, tools: Schemas) -> tuple[str, dict[str, Any]] | None:
         """None if the length limit cut it short."""
-        written = self._model.decode(list(self._tokens(calls.grammar(tools, self._model.spell))))
+        written = self._model.decode(list(self._tokens(calls.grammar(tools, self._model.terminals))))
         return calls.read(written.lstrip(), tools) if self.is_whole else None
 
     def _tokens(self, grammar: str | None) -> Iterator[int]:

@@ -70,6 +70,6 @@ def describe(settings: Settings) -> str:
 def _folder(settings: Settings) -> Path | None:
     if not (find_spec("huggingface_hub") and find_spec("tokenizers")):
         return None
-    from agent.models.local.download import cached_folder
+    from agent.engine.download import cached_folder
 
     return cached_folder(settings.model_name)

@@ -12,18 +12,18 @@ import torch
 
 from agent.core.errors import Cancelled
 from agent.core.monitor import Monitor
-from agent.models.local.decode import propose
-from agent.models.local.disk import TensorCache
-from agent.models.local.network import Network
-from agent.models.local.packed import PackedNetwork
-from agent.models.local.reader import Readers
-from agent.models.local.threads import SpareCores
-from tests.models.support import network
+from agent.engine.decode import propose
+from agent.engine.disk import TensorCache
+from agent.engine.network import Network
+from agent.engine.packed import PackedNetwork
+from agent.engine.reader import Readers
+from agent.engine.threads import SpareCores
+from tests.engine.support import network
 
 
 @pytest.fixture
 def packed(monkeypatch):
-    monkeypatch.setattr("agent.models.local.network._WAIT_FOR_OTHERS", 10)  # so that a busy machine changes nothing
+    monkeypatch.setattr("agent.engine.network._WAIT_FOR_OTHERS", 10)  # so that a busy machine changes nothing
     return PackedNetwork(network("mistral"), "", torch.float32)
 
 
@@ -92,14 +92,14 @@ def test_a_conversation_gets_its_cache_back_and_a_new_one_takes_the_stalest(tmp_
 
 
 def test_a_program_that_ends_during_a_pass_waits_for_it():
-    program = "import time; from agent.models.local.threads import submit; submit(lambda: print(time.sleep(0.5)))"
+    program = "import time; from agent.engine.threads import submit; submit(lambda: print(time.sleep(0.5)))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout.strip() == b"None"
 
 
 def test_helpers_make_way_for_other_processes_and_come_back(monkeypatch):
     clock = SimpleNamespace(now=0.0, ours=0.0, others=0.0)
     ticks = SimpleNamespace(monotonic=lambda: clock.now, process_time=lambda: clock.ours)
-    monkeypatch.setattr("agent.models.local.threads.time", ticks)
+    monkeypatch.setattr("agent.engine.threads.time", ticks)
     monkeypatch.setattr("os.sched_getaffinity", lambda process: {0, 1, 2, 3}, raising=False)
 
     def cpu_times(percpu):

@@ -4,7 +4,7 @@ import transformers
 from agent.config.loading import load_settings
 from agent.core.monitor import Monitor
 from agent.models.embeddings import load_embedder
-from tests.models.support import load, network, saved
+from tests.engine.support import load, network, saved
 
 
 @pytest.fixture

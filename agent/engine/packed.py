@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from agent.models.local.network import Network, Part
+from agent.engine.network import Network, Part
 
 # In these, tokens meet nowhere but in plain attention.
 MODEL_TYPES = {"gemma", "gemma3_text", "granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"}

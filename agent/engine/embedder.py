@@ -11,20 +11,19 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
-from agent.config.settings import Settings
 from agent.core.monitor import Monitor
-from agent.models.local.download import model_folder
-from agent.models.local.hardware import choose_hardware, memory_errors
+from agent.engine.download import model_folder
+from agent.engine.hardware import choose_hardware, memory_errors
 
 _LONGEST_TOKENS = 512
 
 
 class LocalEmbedder:
-    def __init__(self, name: str, settings: Settings, monitor: Monitor) -> None:
+    def __init__(self, name: str, device: str, monitor: Monitor) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         folder = model_folder(name, monitor)
-        self._device = choose_hardware(settings.device).device
+        self._device = choose_hardware(device).device
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         encoder: Any = transformers.AutoModel.from_pretrained(
             folder, dtype=torch.float32, trust_remote_code=False, use_kernels=False

@@ -15,7 +15,7 @@ from transformers.cache_utils import (
     LinearAttentionLayer,
 )
 
-from agent.models.local.disk import Layers
+from agent.engine.disk import Layers
 
 _ROOM = 512
 _MOST_SNAPSHOTS = 8

@@ -12,13 +12,13 @@ import torch
 from agent import Agent
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
-from agent.models.local.compiled import CompiledNetwork
-from agent.models.local.decode import Decoding, decode
-from agent.models.local.disk import TensorCache
-from agent.models.local.network import Network
-from agent.models.local.packed import MODEL_TYPES, PackedNetwork
-from agent.models.local.reader import Reader
-from tests.models.support import ARCHITECTURES, load, network, saved
+from agent.engine.compiled import CompiledNetwork
+from agent.engine.decode import Decoding, decode
+from agent.engine.disk import TensorCache
+from agent.engine.network import Network
+from agent.engine.packed import MODEL_TYPES, PackedNetwork
+from agent.engine.reader import Reader
+from tests.engine.support import ARCHITECTURES, load, network, saved
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

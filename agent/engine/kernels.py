@@ -5,8 +5,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from agent.models.local import onednn
-from agent.models.local.rounding import ROWS_AT_ONCE, TINY, block_size, rotate, to_int4, to_int8
+from agent.engine import onednn
+from agent.engine.rounding import ROWS_AT_ONCE, TINY, block_size, rotate, to_int4, to_int8
 
 FORMAT = 4  # part of the cache's key: raise it when a `prepare` changes
 Tensors = dict[str, Tensor]

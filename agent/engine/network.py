@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from agent.core.errors import AgentError
-from agent.models.local import threads
-from agent.models.local.kv import KVCache
+from agent.engine import threads
+from agent.engine.kv import KVCache
 
 _WAIT_FOR_OTHERS = 0.02  # seconds: enough for them to choose a token
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from agent.core.monitor import Monitor
+from agent.engine.disk import TensorCache
+from agent.engine.kernels import Int4, Kernel
 from agent.events import Progress
-from agent.models.local.disk import TensorCache
-from agent.models.local.kernels import Int4, Kernel
 
 # These only ever call their linear layers. Some other architectures read the weights directly.
 MODEL_TYPES = {

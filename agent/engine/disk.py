@@ -9,8 +9,6 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from agent.config.paths import private_folder
-
 Layers = dict[str, dict[str, Tensor]]
 
 
@@ -36,7 +34,8 @@ class TensorCache:
         # With a full or read-only disk, the next start is slower and nothing else.
         with contextlib.suppress(OSError, RuntimeError):
             family = key.partition(".")[0]
-            descriptor, partial = tempfile.mkstemp(prefix=f"{family}.", dir=private_folder(self._folder))
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor, partial = tempfile.mkstemp(prefix=f"{family}.", dir=self._folder)
             try:
                 with os.fdopen(descriptor, "wb") as file:
                     torch.save(layers, file)

@@ -11,7 +11,7 @@ from safetensors import safe_open
 
 from agent.core.errors import require_extra
 from agent.core.monitor import Monitor
-from agent.models.local.hardware import Hardware
+from agent.engine.hardware import Hardware
 
 _SHARE_FOR_WEIGHTS = 0.85  # the rest is for the KV caches and activations
 _SIZE_IN_4_BITS = 0.35  # of that in 16, with the scales and the embeddings

@@ -10,8 +10,8 @@ from torch._dynamo.exc import TorchDynamoException
 from transformers.cache_utils import StaticLayer
 
 from agent.core.errors import AgentError
-from agent.models.local.kv import KVCache
-from agent.models.local.network import Network, Part
+from agent.engine.kv import KVCache
+from agent.engine.network import Network, Part
 from agent.text.strings import one_line
 
 DEFAULT_LONGEST = 8192  # every pass attends to all of the cache, used or not

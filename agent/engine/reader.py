@@ -15,10 +15,10 @@ from torch import Tensor
 
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
+from agent.engine import threads
+from agent.engine.disk import Layers, TensorCache
+from agent.engine.network import Network, Part
 from agent.events import Progress
-from agent.models.local import threads
-from agent.models.local.disk import Layers, TensorCache
-from agent.models.local.network import Network, Part
 
 # A long prompt is read in pieces, which bounds memory and lets Ctrl-C through.
 _PIECE = {"cpu": 128, "mps": 1024, "cuda": 4096}

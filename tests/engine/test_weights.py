@@ -18,13 +18,13 @@ from transformers import AutoModelForCausalLM
 from agent import Agent
 from agent.core.errors import AgentError, UsageError
 from agent.core.monitor import Monitor
-from agent.models.local import cards
-from agent.models.local.disk import TensorCache
-from agent.models.local.hardware import Hardware, choose_hardware
-from agent.models.local.kernels import Int4, Int8Weights, Kernel, int8_kernel
-from agent.models.local.quantized import MODEL_TYPES
-from agent.models.local.weights import fingerprint_of, load_network
-from tests.models.support import load, network, saved
+from agent.engine import cards
+from agent.engine.disk import TensorCache
+from agent.engine.hardware import Hardware, choose_hardware
+from agent.engine.kernels import Int4, Int8Weights, Kernel, int8_kernel
+from agent.engine.quantized import MODEL_TYPES
+from agent.engine.weights import fingerprint_of, load_network
+from tests.engine.support import load, network, saved
 
 pytestmark = pytest.mark.skipif(not int8_kernel(), reason="torch has no int8 kernel for this CPU")
 WHOLE = {"byte_fallback": True, "normalization_rule_name": "identity"}
@@ -32,7 +32,7 @@ IDS = torch.arange(40)[None]
 WITH_AVX2_ALONE = """
 import torch
 torch.cpu.get_capabilities = lambda: {"avx2": True}
-from agent.models.local.kernels import int8_kernel
+from agent.engine.kernels import int8_kernel
 torch.manual_seed(0)
 weight = torch.randn(257, 256) + 0.5
 kernel = int8_kernel()(int8_kernel().prepare(weight))
@@ -80,7 +80,7 @@ def test_with_avx2_alone_the_weights_are_arranged_once():
 @pytest.mark.parametrize("kernel", [Exact, int8_kernel()])
 @pytest.mark.parametrize("name", sorted(MODEL_TYPES - {"gemma3", "gemma4", "qwen3_5"}))
 def test_each_architecture_that_is_rounded_scores_nearly_as_it_did(name, kernel, tmp_path, monkeypatch):
-    monkeypatch.setattr("agent.models.local.hardware.int8_kernel", lambda: kernel)
+    monkeypatch.setattr("agent.engine.hardware.int8_kernel", lambda: kernel)
     network(name).bfloat16().save_pretrained(tmp_path)
     rounded, exact = opened(tmp_path), AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
     assert not any(isinstance(layer, torch.nn.Linear) for layer in rounded.modules())
@@ -102,7 +102,7 @@ def test_int4_is_coarser_and_smaller(tmp_path):
 
 
 def test_prepared_weights_are_used_where_they_lie_and_a_damaged_file_alone_is_made_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("agent.models.local.quantized._WEIGHTS_IN_A_FILE", 20_000)
+    monkeypatch.setattr("agent.engine.quantized._WEIGHTS_IN_A_FILE", 20_000)
     network("llama").save_pretrained(tmp_path)
     cold, warm, mended = [], [], []
     expected = opened(tmp_path, listener=cold.append)(IDS).logits
@@ -167,7 +167,7 @@ def test_a_mixture_of_experts_is_left_as_it_is(tmp_path):
 
 def test_overflow_in_fp16_is_an_error_with_a_remedy(tmp_path, monkeypatch):
     half = Hardware(torch.device("cpu"), torch.float16, "none")
-    monkeypatch.setattr("agent.models.local.loaded.choose_hardware", lambda *choices: half)
+    monkeypatch.setattr("agent.engine.loaded.choose_hardware", lambda *choices: half)
     module = network("llama")
     module.model.layers[0].mlp.up_proj.weight.data *= 100_000
     name = saved(module, tmp_path)

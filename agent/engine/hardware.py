@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from agent.core.errors import AgentError, UsageError
-from agent.models.local.kernels import NATIVE_BF16, Kernel, int8_kernel
+from agent.engine.kernels import NATIVE_BF16, Kernel, int8_kernel
 
 
 @dataclass(frozen=True)

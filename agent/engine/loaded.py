@@ -1,9 +1,11 @@
 """A model in memory. Every agent in a process that names it gets the same copy."""
 
+import json
 import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,22 +14,30 @@ from weakref import WeakValueDictionary
 from llguidance import LLMatcher
 from safetensors import SafetensorError
 
-from agent.config.settings import Settings
 from agent.core.errors import AgentError
 from agent.core.monitor import POLL_SECONDS, Monitor
+from agent.engine import packed
+from agent.engine.compiled import DEFAULT_LONGEST, CompiledNetwork
+from agent.engine.download import model_folder
+from agent.engine.hardware import Hardware, choose_hardware, memory_errors
+from agent.engine.kv import KVCache
+from agent.engine.network import Network
+from agent.engine.quantized import RoundedLinear
+from agent.engine.reader import rope_threshold
+from agent.engine.vocabulary import Vocabulary, load_tokenizer
+from agent.engine.weights import fingerprint_of, load_network
 from agent.events import Progress
-from agent.models.grammar import literal
-from agent.models.local import packed
-from agent.models.local.compiled import DEFAULT_LONGEST, CompiledNetwork
-from agent.models.local.download import model_folder
-from agent.models.local.hardware import Hardware, choose_hardware, memory_errors
-from agent.models.local.kv import KVCache
-from agent.models.local.network import Network
-from agent.models.local.quantized import RoundedLinear
-from agent.models.local.reader import rope_threshold
-from agent.models.local.vocabulary import Vocabulary, load_tokenizer
-from agent.models.local.weights import fingerprint_of, load_network
 from agent.text.strings import one_line
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    name: str  # a folder, or a repository on the Hugging Face hub
+    weights_cache: Path
+    device: str = "auto"
+    quantize: str = "auto"
+    compile: bool = False
+    context_window: int | None = None
 
 
 class LoadedModel:
@@ -47,10 +57,12 @@ class LoadedModel:
         """With the special tokens."""
         return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
-    def spell(self, text: str) -> str:
+    def terminals(self, text: str) -> str:
         """A text in a grammar, where a special token can be matched only by its number."""
-        pieces = filter(None, self._markers.split(text))
-        return " ".join(f"<[{self._added[piece]}]>" if piece in self._added else literal(piece) for piece in pieces)
+        return " ".join(
+            f"<[{self._added[piece]}]>" if piece in self._added else json.dumps(piece, ensure_ascii=False)
+            for piece in filter(None, self._markers.split(text))
+        )
 
     def matcher(self, grammar: str) -> LLMatcher:
         return self._vocabulary.matcher(grammar)
@@ -68,24 +80,24 @@ _latest: list[LoadedModel] = []
 _loading = threading.Lock()
 
 
-def shared_model(settings: Settings, monitor: Monitor) -> LoadedModel:
-    hardware = choose_hardware(settings.device, settings.quantize)
-    compiled_length = (settings.context_window or DEFAULT_LONGEST) if settings.compile else None
-    folder = model_folder(settings.model_name, monitor)
+def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
+    hardware = choose_hardware(options.device, options.quantize)
+    compiled_length = (options.context_window or DEFAULT_LONGEST) if options.compile else None
+    folder = model_folder(options.name, monitor)
     with _holding(_loading, monitor), memory_errors():
         try:
             fingerprint = fingerprint_of(folder, hardware)
             key = folder, fingerprint, compiled_length
             if (model := _in_use.get(key)) is None:
                 _latest.clear()
-                monitor.emit(Progress(f"Loading {settings.model_name}"))
-                module = load_network(folder, hardware, settings.home / "cache", fingerprint, monitor)
+                monitor.emit(Progress(f"Loading {options.name}"))
+                module = load_network(folder, hardware, options.weights_cache, fingerprint, monitor)
                 network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
                 model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
         except SafetensorError as error:
             raise AgentError(f"The weights in {folder} are damaged. Delete them, and download again.") from error
         except (OSError, ValueError, ImportError) as error:
-            raise AgentError(f"Can't load {settings.model}: {one_line(str(error), 200)}") from error
+            raise AgentError(f"Can't load hf:{options.name}: {one_line(str(error), 200)}") from error
         _latest[:] = [model]
         return model
 

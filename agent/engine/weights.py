@@ -10,10 +10,10 @@ import transformers
 
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
-from agent.models.local import cards, kernels
-from agent.models.local.disk import TensorCache
-from agent.models.local.hardware import Hardware
-from agent.models.local.quantized import MODEL_TYPES, quantized
+from agent.engine import cards, kernels
+from agent.engine.disk import TensorCache
+from agent.engine.hardware import Hardware
+from agent.engine.quantized import MODEL_TYPES, quantized
 
 _CACHE_BYTES = 12 * 2**30
 
@@ -32,7 +32,7 @@ def load_network(folder: Path, hardware: Hardware, cache: Path, key: str, monito
     config = _config(folder)
     has_experts = getattr(config.get_text_config(), "enable_moe_block", False)  # Gemma 4 gives both kinds one name
     if hardware.int8 and config.model_type in MODEL_TYPES and not has_experts:
-        prepared = TensorCache(cache / "weights", _CACHE_BYTES)
+        prepared = TensorCache(cache, _CACHE_BYTES)
         return quantized(partial(_open, folder, "auto"), hardware.int8, hardware.int4, prepared, key, monitor)
     if hardware.int4:
         monitor.warn_once(f"--quantize int4 does nothing for this {config.model_type} model on {hardware.device}.")
