@@ -22,6 +22,7 @@ from agent.api.inputs import decisions_in, read_input, session_in
 from agent.config.assistants import find_assistant
 from agent.config.loading import load_settings
 from agent.config.paths import default_home
+from agent.config.schemas import read_schema
 from agent.config.settings import NOBODY, OWN_MODEL, OWNER, Settings, as_list, named_user
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
@@ -30,7 +31,6 @@ from agent.loop.delegation import delegate_tool
 from agent.loop.options import RunOptions
 from agent.loop.run import Run, events_of
 from agent.loop.runner import Runner
-from agent.messages.schemas import read_schema
 from agent.toolbox.catalog import ToolLike
 
 Tool = str | Path | ToolLike | Runnable[Any, str]

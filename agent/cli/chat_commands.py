@@ -196,8 +196,8 @@ def _sessions(chat: "Conversation", name: str) -> None:
         lines = [f"{shlex.quote(s.name)}  {local_time(s.updated)}  {one_line(s.first_question, 60)}" for s in found]
         chat.display.line("\n".join(lines) or "No sessions yet.")
         return
-    name, kept = store.to_continue(name if store.sessions.exists(name) else name.strip("\"'"))
-    chat.runner.change_settings(load_settings(chat.flags, kept=kept))
+    name, remembered = store.to_continue(name if store.sessions.exists(name) else name.strip("\"'"))
+    chat.runner.change_settings(load_settings(chat.flags, remembered=remembered))
     chat.say_how_to_continue()
     chat.session, chat.files = name, []
     chat.introduce()

@@ -10,8 +10,8 @@ from agent.cli.display.run import Display, usage_line
 from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
 from agent.cli.mentions import mentioned_files
-from agent.config.kept import KEPT
 from agent.config.loading import load_settings
+from agent.config.remembered import FROM_SESSION
 from agent.config.settings import FROM_ASSISTANT, OWNER
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
@@ -99,7 +99,7 @@ class Conversation:
         stored = now.stored()
         stored["values"] |= {name: value for name, value in changes.items() if isinstance(value, list)}
         given = {name: value for name, value in changes.items() if not isinstance(value, list)}
-        if "model" in changes and now.origins.get("context_window") in ("flag", "earlier run", KEPT):
+        if "model" in changes and now.origins.get("context_window") in ("flag", "earlier run", FROM_SESSION):
             del stored["values"]["context_window"]  # it was the last model's
         changed = load_settings(unstored | given, stored)
         changed.origins.update({name: FROM_ASSISTANT for name in stored["from_assistant"] if name not in changes})

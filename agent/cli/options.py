@@ -161,7 +161,7 @@ def settings_and_session(flags: Flags, keeps_set_up: bool = False) -> tuple["Set
         if stored:  # a schema belongs to one question
             stored["values"].pop("answer_schema", None)
     elif keeps_set_up and session and (store := open_store()).sessions.exists(session):
-        return load_settings(given_settings(flags), kept=store.to_continue(session)[1]), session
+        return load_settings(given_settings(flags), remembered=store.to_continue(session)[1]), session
     return load_settings(given_settings(flags), stored), session
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from agent.config.kept import EARLIER, KEPT
 from agent.config.providers import Provider
+from agent.config.remembered import EARLIER, FROM_SESSION
 from agent.config.secrets import digest_of
 from agent.config.settings import Settings, setting_of
 from agent.config.sources import Values
@@ -23,12 +23,12 @@ def keep_keys_from_old_addresses(
     """An earlier run's address stays only while its key does. Yields warnings."""
     for provider, url_variable, key_variable in _pairs(providers):
         url, key = setting_of(url_variable), setting_of(key_variable)
-        if origins.get(url) not in (EARLIER, KEPT) or key not in values:
+        if origins.get(url) not in (EARLIER, FROM_SESSION) or key not in values:
             continue
         if digest_of(values[key]) == before.get("key_digests", {}).get(key):
             continue
         old = values[url] or provider.url
-        sources = [origin for origin, layer in layers.items() if url in layer and origin not in (EARLIER, KEPT)]
+        sources = [origin for origin, layer in layers.items() if url in layer and origin not in (EARLIER, FROM_SESSION)]
         if sources:
             values[url], origins[url] = layers[sources[-1]][url], sources[-1]
         elif old != provider.url:

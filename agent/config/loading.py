@@ -9,9 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from agent.config.addresses import keep_keys_from_dotenv_addresses, keep_keys_from_old_addresses
 from agent.config.assistants import find_assistant
-from agent.config.kept import APPROVALS, EARLIER, KEPT, kept_values
 from agent.config.paths import default_home
 from agent.config.providers import EMBEDDING_PROVIDERS, PROVIDERS, Provider
+from agent.config.remembered import APPROVALS, EARLIER, FROM_SESSION, remembered_values
+from agent.config.schemas import read_schema
 from agent.config.secrets import keep_secret
 from agent.config.settings import (
     FROM_ASSISTANT,
@@ -34,7 +35,6 @@ from agent.config.sources import (
     service_variables,
 )
 from agent.core.errors import UsageError
-from agent.messages.schemas import read_schema
 
 BY_ITS_KEY = "chosen because "  # how the origin of a model that nobody named begins
 _OTHER_SECRETS = ("SERPAPI_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN")
@@ -46,9 +46,9 @@ Providers = Mapping[str, Provider]
 def load_settings(
     flags: Mapping[str, Any] | None = None,
     stored: Mapping[str, Any] | None = None,
-    kept: Mapping[str, Any] | None = None,
+    remembered: Mapping[str, Any] | None = None,
 ) -> Settings:
-    """Both are an earlier run's settings. All of `stored` ranks just below the flags, and a part of `kept` last."""
+    """Both are an earlier run's settings. All of `stored` ranks just below the flags, and a part of `remembered` last."""
     _hide_keys(PROVIDERS)
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     home = Path(given.pop("home")).expanduser().absolute() if "home" in given else default_home()
@@ -57,7 +57,7 @@ def load_settings(
     config_file = home / "config.toml"
     config = anchored(read_toml(config_file), home) if config_file.exists() else {}
     given, earlier = anchored(given, Path.cwd()), _earlier(stored, given)
-    file, assistant, is_named = _assistant(given, config, stored or kept, home)
+    file, assistant, is_named = _assistant(given, config, stored or remembered, home)
     own = _own_providers(*(source.get("providers", {}) for source in (config, assistant, given)))
     providers = PROVIDERS | {name: provider.row(name) for name, provider in own.items()}
     _hide_keys(providers)
@@ -77,7 +77,7 @@ def load_settings(
         FROM_ASSISTANT: assistant,
         "flag": given,
     }
-    if kept:
+    if remembered:
         higher = {
             name: value
             for origin, layer in layers.items()
@@ -85,7 +85,10 @@ def load_settings(
             for name, value in layer.items()
             if not (origin == "flag" and name in _ADDING)
         }
-        layers = {KEPT: kept_values(kept, higher | ({"assistant": str(file)} if file else {}), warnings), **layers}
+        layers = {
+            FROM_SESSION: remembered_values(remembered, higher | ({"assistant": str(file)} if file else {}), warnings),
+            **layers,
+        }
     if not is_named:
         layers = {FROM_ASSISTANT: layers.pop(FROM_ASSISTANT), **layers}
     values: Values = {name: value for layer in layers.values() for name, value in layer.items()}
@@ -93,18 +96,20 @@ def load_settings(
     if file:
         values["assistant"] = str(file)
     for name in set(_ADDING) & given.keys():  # a flag adds to what an earlier run, or an assistant, brings
-        brought = (as_list(source.get(name, [])) for source in (layers.get(KEPT, {}), earlier, assistant, given))
+        brought = (
+            as_list(source.get(name, [])) for source in (layers.get(FROM_SESSION, {}), earlier, assistant, given)
+        )
         values[name] = list(dict.fromkeys(item for items in brought for item in items))
     for name in ("secrets", "aliases", "prices"):
         if all(isinstance(source.get(name), dict) for source in (config, assistant)):
             values[name] = config[name] | assistant[name] | given.get(name, {})
     origins = {name: origin for origin, layer in layers.items() for name in layer}
-    if file and kept:
-        origins.setdefault("assistant", KEPT)
-    before = stored or kept or {}
+    if file and remembered:
+        origins.setdefault("assistant", FROM_SESSION)
+    before = stored or remembered or {}
     warnings += keep_keys_from_old_addresses(values, origins, layers, before, providers)
     for url in before.get("dotenv_urls", []):
-        if origins.get(url) in (EARLIER, KEPT):
+        if origins.get(url) in (EARLIER, FROM_SESSION):
             origins[url] = ".env"
     if (
         values.get("user") == OWNER

@@ -16,8 +16,6 @@ from agent.config.settings import Settings
 from agent.config.syntax import parse_toml
 from agent.core.errors import UsageError
 
-_RETIRED = {"examples.toml", "plan.toml", "react_more_tools.txt"}
-
 
 class Prompts:
     def __init__(self, settings: Settings) -> None:
@@ -63,12 +61,8 @@ class Prompts:
         if not self._overrides:
             return []
         known = {path.name for path in self._folders[-1].iterdir()}
-        extra = [path for path in self._overrides.iterdir() if path.name not in known | _RETIRED]
+        extra = [path for path in self._overrides.iterdir() if path.name not in known]
         return sorted(path for path in extra if path.is_file() and not path.name.startswith("."))
-
-    def retired_files(self) -> list[Path]:
-        """A person's copies of prompts that earlier releases had."""
-        return [path for path in self.files() if path.name in _RETIRED]
 
     def _find(self, name: str) -> tuple[Path, str]:
         file, _, entry = name.partition(".")

@@ -186,11 +186,6 @@ class Settings(BaseModel):
         return {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(self.encoding, self.encoding)
 
     @property
-    def is_local(self) -> bool:
-        """For users' tools. Our own code asks for a model's abilities."""
-        return self.provider == "hf"
-
-    @property
     def model_name(self) -> str:
         return self.model.partition(":")[2]
 
@@ -224,10 +219,6 @@ class Settings(BaseModel):
             "from_assistant": [name for name in values if self.origins.get(name) == FROM_ASSISTANT],
             "own_model": self.origins.get("model") == OWN_MODEL,
         }
-
-    def redact(self, text: str) -> str:
-        """For users' tools."""
-        return redact(text)
 
     def model_post_init(self, context: Any) -> None:
         for secret in (self.openai_api_key, self.serpapi_api_key, *self.secrets.values(), *self.provider_keys.values()):

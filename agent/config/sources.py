@@ -20,7 +20,7 @@ Values = dict[str, Any]
 _PATH_SETTINGS = ("tools_dir", "prompts", "docs", "data", "mcp", "skills")
 _MODEL_SETTINGS = ("model", "fallback", "embeddings")
 _TABLES = ("secrets", "answer_schema", "providers", "aliases", "prices")  # no variable can hold one
-_OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url", "SEARXNG_URL": "searxng_base_url"}
+_OLDER_VARIABLES = {"OPENAI_API_BASE": "base_url"}
 
 
 def service_variables(providers: Mapping[str, Provider]) -> dict[str, str]:

@@ -17,9 +17,9 @@ from langchain_core.messages import HumanMessage
 from langchain_core.tools import BaseTool
 
 from agent.config.addresses import check_may_be_sent
-from agent.config.kept import KEPT, described
 from agent.config.loading import BY_ITS_KEY
 from agent.config.prompts import Prompts
+from agent.config.remembered import FROM_SESSION, described
 from agent.config.secrets import redact
 from agent.config.settings import OWN_MODEL, OWNER, Settings
 from agent.core.errors import UsageError
@@ -300,7 +300,7 @@ class Runner:
     def _notices_of_the_set_up(self) -> list[str]:
         settings, names = self.settings, set(map(loose_name, self.tools.by_name))
         why = settings.origins.get("model", "")
-        kept = described(settings, [name for name, origin in settings.origins.items() if origin == KEPT])
+        kept = described(settings, [name for name, origin in settings.origins.items() if origin == FROM_SESSION])
         return [
             *settings.warnings,
             *(
@@ -313,7 +313,6 @@ class Runner:
             *(self._describe(warning) for warning in self.catalog.warnings),
             *(f"--allow {name} names no tool in use." for name in settings.allow if loose_name(name) not in names),
             *(f"{file} overrides no prompt. Check its name." for file in self.prompts.unused_files()),
-            *(f"{file} is no longer used, and can be deleted." for file in self.prompts.retired_files()),
         ]
 
     def _describe(self, warning: Exception) -> str:

@@ -15,11 +15,11 @@ from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
 
 from agent.config.prompts import Prompts
+from agent.config.schemas import violation, with_json_strings_read
 from agent.config.secrets import redact
 from agent.core.errors import Cancelled, LimitReached, Paused, ToolError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import Notice
-from agent.messages.schemas import violation, with_json_strings_read
 from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK, last_calling
 from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox import results

@@ -209,14 +209,6 @@ def test_without_guidance_the_model_gets_the_tools_at_once(guided):
     assert guided("Buy it.", cart(12345), "Done.", tools=[add_to_cart], guidance="none") == [12345]
 
 
-def test_a_retired_prompt_file_is_named_once(model, cli, home):
-    write(home / "prompts" / "plan.toml", "need = 'x'")
-    write("mine/examples.toml", "")
-    done = cli("chat", "--prompts", "mine", stdin="Hi\nHi\n")
-    assert (done.code, done.err.count("plan.toml"), done.err.count("examples.toml")) == (0, 1, 1)
-    assert done.err.count("no longer used") == 2
-
-
 def test_nothing_found_is_said_in_the_script_of_the_question(guided):
     guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "見つかりませんでした。")
     last = guided.seen[-1]

@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage
 from pydantic import BaseModel, ValidationError
 
+from agent.config.schemas import violation
 from agent.core.errors import AgentError
 from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of
-from agent.messages.schemas import violation
 
 RETRIES = 2
 

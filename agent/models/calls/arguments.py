@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from agent.messages.schemas import violation
+from agent.config.schemas import violation
 from agent.models.grammar import closed, json_arguments, json_value, literal, one_of
 
 Schema = dict[str, Any]

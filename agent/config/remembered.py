@@ -8,14 +8,14 @@ from agent.config.assistants import PREFIX
 from agent.config.settings import NOBODY, SETTING_NAMES, Settings
 from agent.config.sources import Values
 
-KEPT, EARLIER = "this conversation", "earlier run"  # as origins
+FROM_SESSION, EARLIER = "this conversation", "earlier run"  # as origins
 APPROVALS = ("yes", "allow")
 _TOOLS = ("tool", "add_tool", "drop_tool", "tools_dir", "no_tools", "docs", "data", "mcp", "skills")
 _OTHERS = ("assistant", "system", "prompts", "user", "encoding", "search_engine", "fetch_host")
 _OF_THE_MODEL = ("model", "base_url", "context_window")
 
 
-def kept_values(stored: Mapping[str, Any], higher: Values, warnings: list[str]) -> Values:
+def remembered_values(stored: Mapping[str, Any], higher: Values, warnings: list[str]) -> Values:
     """`higher` is what the other sources say."""
     earlier = stored["values"]
     names = {*_OTHERS}
@@ -28,30 +28,30 @@ def kept_values(stored: Mapping[str, Any], higher: Values, warnings: list[str]) 
     elif Path(earlier.get("assistant") or "").is_file():  # it is read again, in case it was edited
         names -= set(stored.get("from_assistant", []))
     defaults = Settings.model_construct()
-    kept = {}
+    remembered = {}
     for name in names & earlier.keys() - higher.keys():
         value = _still_there(earlier[name], warnings) if name in (*_TOOLS, "assistant", "prompts") else earlier[name]
         if (value != getattr(defaults, name, None) or name == "model") and value not in (None, NOBODY):
-            kept[name] = value
-    return kept
+            remembered[name] = value
+    return remembered
 
 
-def described(settings: Settings, kept: Collection[str]) -> str:
+def described(settings: Settings, remembered: Collection[str]) -> str:
     """Empty if there is nothing to tell."""
     tools = [
         Path(str(each)).name
         for name in _TOOLS
-        if name in kept and name not in ("no_tools", "drop_tool")
+        if name in remembered and name not in ("no_tools", "drop_tool")
         for each in getattr(settings, name)
     ]
     parts = {
-        f"the assistant {Path(settings.assistant or '').stem}": "assistant" in kept,
-        settings.model: "model" in kept,
-        "its system prompt": "system" in kept,
-        f"its tools ({', '.join(tools) or 'as they were'})": any(name in kept for name in _TOOLS),
-        f"the user {settings.user}": "user" in kept,
+        f"the assistant {Path(settings.assistant or '').stem}": "assistant" in remembered,
+        settings.model: "model" in remembered,
+        "its system prompt": "system" in remembered,
+        f"its tools ({', '.join(tools) or 'as they were'})": any(name in remembered for name in _TOOLS),
+        f"the user {settings.user}": "user" in remembered,
     }
-    return ", ".join(part for part, is_kept in parts.items() if is_kept)
+    return ", ".join(part for part, is_remembered in parts.items() if is_remembered)
 
 
 def _still_there(value: Any, warnings: list[str]) -> Any:
