@@ -10,8 +10,8 @@ from agent.evidence.figures import unsupported
 from agent.guide.working import work_out
 from agent.text.figures import figures_in
 from tests.support import write
-from tools._refused import Refused
 from tools.calculator import calculate
+from tools.calculator.refused import Refused
 
 
 @pytest.fixture(params=" \u00a0\u202f\u2009\u2007\u200a\u3000", ids=ascii)

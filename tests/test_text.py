@@ -4,8 +4,8 @@ from agent.batch.questions import cell_text
 from agent.batch.scoring import auto
 from agent.evidence.figures import unsupported
 from agent.text.thinking import strip_thinking
-from tools._refused import Refused
 from tools.calculator import calculate
+from tools.calculator.refused import Refused
 
 
 @pytest.mark.parametrize(

@@ -3,21 +3,20 @@
 from pathlib import PurePath
 
 from agent import ToolError, context, tool
-
-from ._files import files, texts, without_files
-from ._passages import passages_of
+from agent.documents import Library, passages_of, why_no_files
 
 _RESULTS = 4
 _PASSAGE_CHARACTERS = 700
 
 
-@tool(idempotent=True, unavailable=without_files, metadata={"input": "query"})
+@tool(idempotent=True, unavailable=why_no_files, metadata={"input": "query"})
 def docs(query: str, start: int = 1) -> str:
     """Search the person's own documents and notes, by keywords. Cite a result as [n]."""
     run, start = context(), max(start, 1)
     if not query.strip():
         raise ToolError(run.prompt("search.empty_query"))
-    read, about_unread = texts(files().values())
+    library = Library(run)
+    read, about_unread = library.texts(library.by_name.values())
     passages = [
         (file, passage)
         for file, text in read

@@ -11,9 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
 from agent import ToolError, context, tool
-
-from ._parts import part_of
-from ._passages import passages_of
+from agent.documents import part_of, passages_of
 
 _BEST_PASSAGES, _PASSAGE_CHARACTERS = 3, 300
 _STARTS = r"(?<![A-Za-z0-9_./@=-])"
@@ -35,7 +33,7 @@ def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
         raise ToolError(run.prompt("files.no_text"))
     number = run.cite(text.partition("\n")[0][:100], url)
     if not find.strip():
-        return f"[{number}] {part_of(text, 'fetch', {'url': url}, start, column=column)}"
+        return f"[{number}] {part_of(run, text, 'fetch', {'url': url}, start, column=column)}"
     passages = [passage.text for passage in passages_of(text, _PASSAGE_CHARACTERS)]
     lines = [f"[{number}] {passage}" for passage in run.rank(find, passages)[:_BEST_PASSAGES]]
     if not any(run.scores(find, passages)):

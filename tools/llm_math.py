@@ -4,8 +4,8 @@ import re
 
 from agent import ToolError, context, tool
 
-from ._refused import Refused
 from .calculator import calculate
+from .calculator.refused import Refused
 
 _TRIES = 2
 _ONE_EXPRESSION = r"start: /[-0-9(a-z][-+*\/^%!(),. 0-9a-z]{0,200}/"

@@ -6,27 +6,25 @@ import unicodedata
 from pathlib import Path
 
 from agent import ToolError, context, tool
-
-from ._files import File, files, without_files
-from ._parts import part_of
+from agent.documents import File, Library, part_of, why_no_files
 
 
-@tool(idempotent=True, unavailable=without_files, metadata={"role": "reads"})
+@tool(idempotent=True, unavailable=why_no_files, metadata={"role": "reads"})
 def read_file(path: str, start: int = 1, end: int = 0, column: int = 0, source: bool = False) -> str:
     """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given.
     `source` gives HTML with its markup."""
     run, file = context(), _find(path)
     try:
-        text = file.text(source)
+        text = file.text(run, source)
     except ToolError as cause:
         raise ToolError(run.prompt("files.unreadable", name=file.name, cause=cause)) from None
-    part = part_of(text, "read_file", {"path": file.name, "source": source}, start, end, column)
+    part = part_of(run, text, "read_file", {"path": file.name, "source": source}, start, end, column)
     return f"[{run.cite(file.name, file.url)}] {file.name}\n{part}"
 
 
 def _find(path: str) -> File:
     """Only among the listed files, so no path can lead elsewhere."""
-    known = {unicodedata.normalize("NFC", name): file for name, file in files().items()}
+    known = {unicodedata.normalize("NFC", name): file for name, file in Library(context()).by_name.items()}
     written = unicodedata.normalize("NFC", path.strip())
     if file := known.get(written) or known.get(Path(os.path.normpath(written.replace("\\", "/"))).as_posix()):
         return file

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent import Settings, ToolError, context, tool
-
-from ._files import files_under
-from ._parts import part_of
+from agent.documents import files_under, part_of
 
 _FRONT_MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)\n---[^\S\n]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(
@@ -108,10 +106,10 @@ def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
     files = {each.name: each for each in files_under(found.file.parent) if not (each.why_not or each.path in unlisted)}
     names, arguments, file = list(files)[:_MOST_FILES], {"name": found.name, "file": file}, file.removeprefix("./")
     if file in files:
-        return part_of(files[file].text(), "skill", arguments, start, column=column)
+        return part_of(run, files[file].text(run), "skill", arguments, start, column=column)
     if file and file != found.file.name:
         raise ToolError(run.prompt("skills.no_such_file", file=file, files=names))
-    instructions = part_of(found.instructions, "skill", arguments, start, column=column)
+    instructions = part_of(run, found.instructions, "skill", arguments, start, column=column)
     return (
         f"{instructions}\n{run.prompt('skills.files', folder=found.file.parent, files=names)}"
         if files

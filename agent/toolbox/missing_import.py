@@ -62,6 +62,8 @@ def remedy(module: str, files: list[Path]) -> str:
         return "Check its name. If that is right, this build of Python lacks it."
     beside = [found.name for found in pkgutil.iter_modules([str(files[0].parent)])]
     helpers = set(beside) - {file.stem for file in files}  # a tool is often named after the package that it wraps
+    if files[0].name == "__init__.py" and top in helpers:
+        return f"Inside a package, write: from . import {top}"
     if module not in _PACKAGES and (meant := get_close_matches(module, helpers, 1, 0.8)):
         return f"Did you mean {meant[0]}, which is beside it?"
     if declared := [line for file in files for line in _dependencies(file) if not _is_installed(line)]:

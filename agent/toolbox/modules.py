@@ -8,6 +8,7 @@ import ast
 import builtins
 import hashlib
 import importlib
+import os
 import re
 import sys
 import traceback
@@ -27,6 +28,7 @@ from agent.toolbox.missing_import import remedy
 
 _PREFIX = "_agent_tools_"
 _OUR_PACKAGE = rf"{_PREFIX}\w+\."
+_MAKES_A_TOOL = re.compile(rb"^\s*@[\w.]*\btool\b|=\s*tool\(|\b(Base|Structured)?Tool[.()]", re.MULTILINE)
 
 
 class _SiblingLoader(SourceFileLoader):
@@ -59,14 +61,20 @@ class _Finder(MetaPathFinder):
 
 
 def tools_in_file(file: Path) -> list[BaseTool]:
-    if not file.is_file() or file.suffix != ".py":
-        raise UsageError(f"{file} is not a Python file.")
-    if "." in file.stem:
+    """`file` is a module, or a package's folder."""
+    if _is_package(file):
+        file = Path(os.path.abspath(file))  # noqa: PTH100 - it may be given as ../, and a link keeps its own name
+        name, source = file.name, file / "__init__.py"
+    elif file.is_file() and file.suffix == ".py":
+        name, source = file.stem, file
+    else:
+        raise UsageError(f"{file} is not a Python file, or a folder with an __init__.py.")
+    if "." in name:
         raise UsageError(f"{file}: Python can't import a file with a dot in its name. Rename it.")
     try:
-        return tools_in(importlib.import_module(f"{_package(file.parent)}.{file.stem}"))
+        return tools_in(importlib.import_module(f"{_package(file.parent)}.{name}"))
     except (Exception, SystemExit) as error:
-        raise UsageError(_failure(file, error)) from error
+        raise UsageError(_failure(source, file.parent.resolve(), error)) from error
 
 
 def tools_in(value: Any) -> list[BaseTool]:
@@ -79,24 +87,61 @@ def tools_in(value: Any) -> list[BaseTool]:
 
 
 def module_files(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.glob("*.py") if not file.name.startswith(("_", ".")))
+    """The modules and packages that can be asked for by name."""
+    visible = [path for path in folder.glob("*") if not path.name.startswith(("_", "."))]
+    return sorted(path for path in visible if path.suffix == ".py" or _is_package(path))
+
+
+def searched_files(folder: Path) -> list[Path]:
+    """Those that are imported unasked. Their source tells packages of tools from helpers, so no helper is run."""
+    paths = module_files(folder)
+    packages = [path for path in paths if path.is_dir() and _makes_tools(path)]
+    modules = [path for path in paths if not path.is_dir()]
+    helpers = _with_imports(modules, folder) if packages else set()
+    return sorted([*modules, *(package for package in packages if package / "__init__.py" not in helpers)])
 
 
 def imported_beside(file: Path) -> list[Path]:
-    """A tool module's helpers, by its source: what has been imported so far depends on what has run."""
-    found, unread = {file}, [file] if _package_name(file.parent) in sys.modules else []
+    """A tool's package and helpers, by their source: what has been imported so far depends on what has run."""
+    top = file
+    while _package_name(top.parent) not in sys.modules:
+        if not _is_package(top.parent) or top == top.parent:
+            return []
+        top = top.parent
+    own = list(top.rglob("*.py")) if top.is_dir() else [file]
+    return sorted(_with_imports(own, top.parent) - {file})
+
+
+def _is_package(path: Path) -> bool:
+    return os.path.isfile(path / "__init__.py")  # noqa: PTH113 - Path.is_file raises for a folder that is closed to us
+
+
+def _makes_tools(package: Path) -> bool:
+    return any(_MAKES_A_TOOL.search(_source(file)) for file in _with_imports([package / "__init__.py"], package))
+
+
+def _with_imports(files: list[Path], folder: Path) -> set[Path]:
+    """The files, and those of the folder that they import, directly or not."""
+    found, unread = set(files), list(files)
     while unread:
         for name in _names_imported(unread.pop()):
-            helpers = {*file.parent.glob(f"{name}.py"), *file.parent.glob(f"{name}/**/*.py")} - found
+            helpers = {*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")} - found
             found |= helpers
             unread += helpers
-    return sorted(found - {file})
+    return found
+
+
+def _source(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:  # it is reported if the file is imported
+        return b""
 
 
 def _names_imported(file: Path) -> set[str]:
     try:
-        nodes = ast.walk(ast.parse(file.read_bytes()))
-    except SyntaxError:  # it is reported when the file is imported
+        nodes = ast.walk(ast.parse(_source(file)))
+    except (SyntaxError, ValueError):  # it is reported when the file is imported
         return set()
     names: list[str] = []
     for node in nodes:
@@ -123,10 +168,9 @@ def _package(folder: Path) -> str:
     return name
 
 
-def _failure(file: Path, error: BaseException) -> str:
+def _failure(file: Path, folder: Path, error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{error.filename or file}, line {error.lineno}: SyntaxError: {error.msg}"
-    folder = file.resolve().parent
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         f
@@ -140,5 +184,5 @@ def _failure(file: Path, error: BaseException) -> str:
     if not (isinstance(error, ModuleNotFoundError) and error.name):
         return failure
     if error.name.startswith(_PREFIX):
-        return f"{failure}. It was looked for in {folder}."
+        return f"{failure}. It was looked for in {folder.joinpath(*error.name.split('.')[1:-1])}."
     return f"{failure}. {remedy(error.name, [file, *(Path(frame.filename) for frame in own[-1:])])}"

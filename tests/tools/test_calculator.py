@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import cases
-from tools._refused import Refused
 from tools.calculator import calculate
+from tools.calculator.refused import Refused
 
 
 def value_of(expression):

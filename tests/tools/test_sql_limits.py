@@ -32,7 +32,7 @@ def limits(sql, monkeypatch):
     """Lower ones, in the copy of the module that the agent loads."""
     write("t.csv", "a\n1\n")
     sql("FROM t")
-    modules = [module for name, module in sys.modules.copy().items() if name.endswith("._query")]
+    modules = [module for name, module in sys.modules.copy().items() if name.endswith(".sql.query")]
 
     def lower(**values):
         for module in modules:

@@ -125,7 +125,9 @@ def test_sql_says_what_is_left_and_obeys_the_timeout(sql):
     assert "(200 of 3000 rows. " in sql("FROM range(3000)", file).out
     assert "timed out" in sql("SELECT sum(hash(range)) FROM range(1e13::BIGINT)", file, "--tool-timeout", 0.3).err
     wait_until(
-        lambda: not [child for child in psutil.Process().children() if "_query" in str(child.as_dict(["cmdline"]))]
+        lambda: (
+            not [child for child in psutil.Process().children() if "query_process" in str(child.as_dict(["cmdline"]))]
+        )
     )
 
 

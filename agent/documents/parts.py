@@ -3,12 +3,15 @@
 import json
 from typing import Any
 
-from agent import ToolError, context
+from agent.core.errors import ToolError
+from agent.documents.tool_context import ToolContext
 
 
-def part_of(text: str, tool: str, arguments: dict[str, Any], start: int, end: int = 0, column: int = 0) -> str:
+def part_of(
+    run: ToolContext, text: str, tool: str, arguments: dict[str, Any], start: int, end: int = 0, column: int = 0
+) -> str:
     """`start` and `end` are lines, from 1. `column` skips characters of the first."""
-    run, lines = context(), text.removesuffix("\n").split("\n")
+    lines = text.removesuffix("\n").split("\n")
     start, column = max(start, 1), max(column, 0)
     if start > len(lines):
         raise ToolError(run.prompt("files.past_the_end", total=len(lines)))

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 from agent import ToolError, context, tool
 
-from ._arithmetic import Number, evaluate
-from ._expression import clean, to_python
-from ._refused import Refused
+from .arithmetic import Number, evaluate
+from .expression import clean, to_python
+from .refused import Refused
 
 _DIGITS = 12
 _LONGEST_DECIMAL = 40

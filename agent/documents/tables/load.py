@@ -16,13 +16,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from agent import Settings, ToolError
-
-from ._columns import Column, Reading, quoted, read_columns
-from ._headers import HEADER_WITHIN, Head, column_names, head_of, separator_of
-from ._sheets import sheets_of
-from ._table_text import check_json, check_quotes, text_of
-from ._totals import totals_in
+from agent.config.settings import Settings
+from agent.core.errors import ToolError
+from agent.documents.tables.columns import Column, Reading, quoted, read_columns
+from agent.documents.tables.headers import HEADER_WITHIN, Head, column_names, head_of, separator_of
+from agent.documents.tables.sheets import sheets_of
+from agent.documents.tables.text import check_json, check_quotes, text_of
+from agent.documents.tables.totals import totals_in
 
 _SAMPLE_CHARACTERS = 60
 _SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
@@ -48,12 +48,12 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Database:
+class LoadedTables:
     image: bytes  # DuckDB's file. On disk, a copy of the person's data could outlast the program.
     tables: list[Table]
 
 
-def database(settings: Settings) -> Database:
+def load_tables(settings: Settings) -> LoadedTables:
     try:
         versions = tuple((path, _version_of(path)) for path in dict.fromkeys(settings.data))
     except OSError as error:
@@ -72,7 +72,7 @@ def _version_of(path: Path) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=4)
-def _load(versions: tuple[tuple[Path, tuple[int, ...]], ...], encoding: str) -> Database:
+def _load(versions: tuple[tuple[Path, tuple[int, ...]], ...], encoding: str) -> LoadedTables:
     import duckdb
 
     alone = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
@@ -82,7 +82,7 @@ def _load(versions: tuple[tuple[Path, tuple[int, ...]], ...], encoding: str) -> 
             connection.execute("SET enable_progress_bar = false")
             loader = _Loader(connection, Path(folder, "rows"), encoding)
             tables = [table for path, _ in versions for table in loader.load(path)]
-        return Database(file.read_bytes(), tables)
+        return LoadedTables(file.read_bytes(), tables)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent import Settings, ToolError, context
 
-from ._serpapi_blocks import lines_of
+from .serpapi_blocks import lines_of
 
 Json = dict[str, Any]
 _RESULTS = 5

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from statistics import median_high
 
-from ._columns import NO_VALUE
+from agent.documents.tables.columns import NO_VALUE
 
 HEADER_WITHIN = 40
 _LONGEST_FORM = 10

@@ -8,7 +8,7 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
-from ._headers import HEADER_WITHIN
+from agent.documents.tables.headers import HEADER_WITHIN
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA = re.compile(rb"</(?:\w+:)?f>")

@@ -2,7 +2,7 @@
 
 import re
 
-from ._refused import Refused
+from .refused import Refused
 
 # Each family maps a unit to its spellings. Only known units go: in "5 k", dropping the letter would be wrong.
 _TIME = {

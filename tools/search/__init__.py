@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 from agent import Settings, ToolError, context, tool
 
-from . import _engines
-from ._serpapi_blocks import lines_of
+from . import engines
+from .serpapi_blocks import lines_of
 
 
 def _without_an_engine(settings: Settings) -> str | None:
@@ -25,7 +25,7 @@ def search(query: str) -> str:
     run = context()
     if not query.strip():
         raise ToolError(run.prompt("search.empty_query"))
-    lines = lines_of(getattr(_engines, run.settings.search_engine)(query, run.settings))
+    lines = lines_of(getattr(engines, run.settings.search_engine)(query, run.settings))
     numbered = (
         f"[{run.cite(line.title, line.url)}] {line.text} <{line.url}>" if line.url else line.text for line in lines
     )

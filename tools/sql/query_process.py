@@ -1,4 +1,4 @@
-"""The program that `_query.py` starts. It reads a job from a file, and prints its own id and then the reply."""
+"""The program that `query.py` starts. It reads a job from a file, and prints its own id and then the reply."""
 
 import json
 import os

@@ -1,9 +1,9 @@
 """Queries over the tables of --data, on DuckDB."""
 
 from agent import Settings, ToolError, context, tool
+from agent.documents import load_tables
 
-from ._query import run_query
-from ._tables import database
+from .query import run_query
 
 _MOST_ROWS = 200
 
@@ -12,14 +12,14 @@ def _without_data(settings: Settings) -> str | None:
     if not settings.data:
         return "give --data FILE to turn it on."
     try:
-        database(settings)
+        load_tables(settings)
     except ToolError as cause:
         return str(cause)
     return None
 
 
 def _about_the_tables(settings: Settings) -> str:
-    run, tables = context(), database(settings).tables
+    run, tables = context(), load_tables(settings).tables
     said = {
         table.name: [run.prompt(f"compute.{each.kind}", table=table.name, **vars(each)) for each in table.remarks]
         for table in tables
@@ -38,7 +38,7 @@ def _about_the_tables(settings: Settings) -> str:
 def sql(query: str) -> str:
     """Answer a question about the person's data (totals, counts, averages, lists) with one SELECT in DuckDB's SQL."""
     run = context()
-    text, total = run_query(database(run.settings).image, query, _MOST_ROWS)
+    text, total = run_query(load_tables(run.settings).image, query, _MOST_ROWS)
     if not total:
         return run.prompt("compute.no_rows")
     part = run.first_part(text)

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from fractions import Fraction
 
-from ._refused import Refused
-from ._units import without_units
+from .refused import Refused
+from .units import without_units
 
 LONGEST = 5000
 _MOST_DIGITS = 4000  # Python reads no more than 4,300

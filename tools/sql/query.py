@@ -36,7 +36,7 @@ def run_query(database: bytes, query: str, most_rows: int) -> tuple[str, int]:
 def _reply_to(job: Path) -> dict[str, Any]:
     import psutil
 
-    command = [sys.executable, "-P", str(Path(__file__).with_name("_query_process.py")), str(job)]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("query_process.py")), str(job)]
     nothing = subprocess.DEVNULL
     with subprocess.Popen(command, bufsize=0, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing) as child:
         try:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ._refused import Refused
+from .refused import Refused
 
 MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
 _EPSILON = Fraction(1, 2**52)

@@ -1,0 +1,16 @@
+"""What this package uses of a tool's `context()`, which it can't import."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from agent.config.settings import Settings
+
+
+class ToolContext(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def attachments(self) -> Mapping[str, str]: ...
+    def first_part(self, text: str) -> str: ...
+    def prompt(self, name: str, /, **values: Any) -> str: ...
+    def warn(self, text: str) -> None: ...
