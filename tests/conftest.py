@@ -37,7 +37,7 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_HOME", str(tmp_path / "home"))
     monkeypatch.setattr("agent.loop.runner.today", lambda: TODAY)
-    monkeypatch.setattr("agent.models.run_model.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("agent.models.recovery.FIRST_WAIT_SECONDS", 0.001)
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "home"

@@ -116,9 +116,9 @@ def evaluate(
         if not session:
             return []
         with recalling:
-            model = runner.model(monitor)
-            messages = recall_session(replace(runner.history(session, monitor), model=lambda: model), question)
-            budget.add(model.meter.usage.cost_usd)
+            caller = runner.caller(monitor)
+            messages = recall_session(replace(runner.history(session, monitor), caller=lambda: caller), question)
+            budget.add(caller.meter.usage.cost_usd)
             return messages
 
     def mark(case: Case) -> Mark:

@@ -60,7 +60,7 @@ class Conversation:
         return min((EXIT_CODES[status] for status in self._endings), default=0)
 
     def introduce(self) -> None:
-        self.runner.check_user(self.session)
+        self.runner.check_access(self.session, self.runner.settings.user)
         turns = self.runner.store.runs.turns(self.session, _LAST_TURNS)
         if turns and not self.display.is_quiet:
             self.display.line(f"Going on with {self.session}, from turn {turns[-1].position}:", "bold")

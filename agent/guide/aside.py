@@ -9,9 +9,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.config.prompts import Prompts
 from agent.core.errors import UsageError
 from agent.messages.transcript import ALWAYS, FIXED, IN_A_SET_UP, RECALLED, own_words, role_of
+from agent.models.call import ModelCall, Send
 from agent.text.strings import shorten
 
-Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
 Example = dict[str, Any]
 _LONGEST_REPLY = 250
 _TURN_CHARACTERS = 300
@@ -19,7 +19,7 @@ _TURN_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Aside:
-    ask: Ask
+    send: Send
     prompts: Prompts
     system: str | None
     occasions: Collection[str] = ()  # an example with a `when` is shown only if that is among these
@@ -40,7 +40,8 @@ class Aside:
         if self.system:
             instructions = self.prompts.render("guide.instructions", system=self.system)
             prompt.append(HumanMessage(instructions, additional_kwargs={FIXED: IN_A_SET_UP}))
-        return str(self.ask([*prompt, *case], purpose=name, longest=_LONGEST_REPLY, **options).text)
+        call = ModelCall([*prompt, *case], name, longest_reply=_LONGEST_REPLY, has_own_cache=True, **options)
+        return str(self.send(call).text)
 
     def earlier(self, turns: Sequence[dict[str, str]]) -> list[BaseMessage]:
         """A message of its own, because a recording leaves out what memory recalled."""

@@ -49,7 +49,7 @@ def route(aside: Aside, tools: Tools, messages: Sequence[BaseMessage]) -> Route:
     reworded = bool(said) or len(question) > _LONGEST_QUERY
     are_rivals = _TABLES in tools and any(tool.input_kind == ARITHMETIC for tool in tools.values())
     favour = _HEAD_START | (_HEAD_START_ON_A_CALCULATOR if are_rivals else {})
-    reply = aside.reply("route", write, write(case), grammar=_grammar(tools, reworded), favour=favour)
+    reply = aside.reply("route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=favour)
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return Route(tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY))
 

@@ -14,36 +14,24 @@ from agent.loop.middleware.check_schema import CheckSchema
 from agent.loop.middleware.fall_back import FallBack
 from agent.loop.middleware.fit_context import FitContext
 from agent.loop.middleware.guide import Guide
-from agent.loop.middleware.refuse_calls import RefuseCalls
-from agent.loop.middleware.report_calls import ReportCalls
-from agent.loop.middleware.resume_calls import ResumeCalls
 from agent.loop.middleware.retry_direct import RetryDirect
 from agent.loop.middleware.run_tools import RunTools
-from agent.loop.middleware.save_steps import SaveSteps
-from agent.loop.middleware.send_images import SendImages
-from agent.loop.middleware.settle_calls import SettleCalls
+from agent.loop.middleware.save_and_resume import SaveAndResume
 from agent.loop.middleware.step_limit import StepLimit
-from agent.loop.middleware.tool_protocol import ToolProtocol
 
 
 def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequence[AgentMiddleware[Any, Any]]) -> Any:
     """Compiled once for a runner. All that differs from run to run comes as the `RunContext`."""
-    middleware = [  # a model call, or a tool call, passes down the list
-        ResumeCalls(users_own),  # at the start: finish the calls of an interrupted run
-        ReportCalls(),  # tool: send its events
-        SettleCalls(),  # after a model call: store users' changes, and pause for approval
-        SaveSteps(),  # model and tool: store each message
-        RefuseCalls(),  # tool: turn back a malformed or repeated call
-        RunTools(),  # tool: have `Executor` check it, ask approval, and limit its time and output
-        StepLimit(),  # model: end a run that goes on too long
-        CheckSchema(),  # model: send back an answer that breaks --schema
+    middleware = [  # a call passes down the list, and its result comes back up
+        SaveAndResume(users_own),  # first, so that a reply is stored as the others leave it
+        RunTools(),  # above users' own, so that their hooks run after approval and within the timeout
+        StepLimit(),  # above whatever asks again, so that a step counts once
+        CheckSchema(),  # above users' own, so that it checks the answer as they leave it
         *users_own,
-        FallBack(),  # model: change to --fallback when the retries or the credit are spent
-        FitContext(),  # model: send less when the context overflows
-        Guide(),  # model: lead a small one through its decisions
-        ToolProtocol(),  # model: write the prompt, for native calls or ReAct text
-        SendImages(),  # model: add the images, if it may take them
-        CallModel(),  # model: have `RunModel` retry, count and record the call
-        RetryDirect(),  # at the end: a `return_direct` tool's error is no answer
+        FallBack(),  # below users' own, so that they see one call whichever model answers it
+        FitContext(),  # below FallBack, since the other model has another context
+        Guide(),  # just above CallModel, whose place it takes for a small model
+        CallModel(),
+        RetryDirect(),  # last, so that its hook at the end of the loop runs before users' own
     ]
     return create_agent(model, tools, middleware=middleware, context_schema=RunContext)

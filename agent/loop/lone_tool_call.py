@@ -13,8 +13,8 @@ from agent.messages.signature import Signature
 from agent.messages.transcript import step_of
 from agent.store.facts import Facts
 from agent.toolbox.approval import Approvals
-from agent.toolbox.context import Scope
 from agent.toolbox.execute import Executor
+from agent.toolbox.state import RunState
 from agent.toolbox.toolset import Toolset
 
 
@@ -24,7 +24,7 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
         if isinstance(event, ApprovalRequested):
             event.settled.set()
 
-    signature, inner = Signature.of(tool), Monitor(listen)
+    signature = Signature.of(tool)
     name = signature.main_parameter
     if name and signature.type_of(name) == "str" and not text.lstrip().startswith("{"):
         arguments = {name: text}  # as typed: quotes and new lines are kept
@@ -33,7 +33,15 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
     else:
         raise UsageError(f"Give the arguments as a JSON object. The tool is {signature}.")
     call = ToolCall(name=tool.name, args=arguments, id="lone", type="tool_call")
-    scope = Scope(lambda: runner.model(inner), facts=Facts.for_a_run(runner.store.database, runner.settings))
-    executor = Executor(Approvals(Toolset([tool]), runner.settings, inner), runner.prompts, scope)
+    settings, facts = runner.settings, Facts.for_a_run(runner.store.database, runner.settings)
+    run = RunState(
+        listener=listen,
+        settings=settings,
+        prompts=runner.prompts,
+        tools=Toolset([tool]),
+        models=runner.models,
+        facts=facts,
+    )
+    executor = Executor(run, Approvals(run))
     result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])
     return step_of(message, call, result), sources_in([message, result])

@@ -3,16 +3,13 @@
 from asyncio import AbstractEventLoop
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel
 
 from agent.messages.attachments import Attachment
-
-if TYPE_CHECKING:
-    from agent.loop.context import RunContext
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,5 @@ class RunOptions:
     by_program: bool = False  # whoever reads the answer may not be the owner
     without_tools: bool = False
     may_pause: bool = False  # for approval, in place of asking at once
-    decisions: dict[str, bool | str] = field(
-        default_factory=dict
-    )  # by a pending call's id; a text is a refusal's reason
-    parent: "RunContext | None" = None  # the run that delegated this one
+    # By a pending call's id. A text is a refusal's reason.
+    decisions: dict[str, bool | str] = field(default_factory=dict)

@@ -15,8 +15,9 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import set_config_context
@@ -25,19 +26,18 @@ from agent.config.secrets import redact
 from agent.core.errors import AgentError, Cancelled, LimitReached, Paused, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
-from agent.evidence.figures import unsupported
-from agent.evidence.sources import sources_in, unfounded_marks
-from agent.loop.options import RunOptions
+from agent.evidence.sources import sources_in
+from agent.evidence.unverified import unverified
+from agent.loop.context import RunContext
 from agent.memory import recall
+from agent.memory.history import History
 from agent.memory.lasting import lasting
 from agent.messages.attachments import attached_to, is_partly_shown, written_out
 from agent.messages.transcript import as_recalled, last_results, steps_in
 from agent.models.other_calls import OtherCalls, counted_by
-from agent.store.records import OUT_OF_TIME, RunRecord
+from agent.store.records import OUT_OF_TIME
 from agent.text.strings import one_line, strip_controls
-
-if TYPE_CHECKING:
-    from agent.loop.runner import Runner
+from agent.toolbox.toolset import Toolset
 
 _RUN_THREAD = "agent run"
 _FINDINGS = 5
@@ -48,17 +48,14 @@ _NO_LIMIT = {"recursion_limit": sys.maxsize}  # `StepLimit` ends a run, and the 
 class Run:
     """Iterate over it, once. Leaving early, or `stop()` from any thread, interrupts it."""
 
-    def __init__(self, runner: "Runner", record: RunRecord, options: RunOptions) -> None:
-        self.record, self._runner, self._options = record, runner, options
+    def __init__(self, new_context: Callable[..., RunContext], graph: Callable[[BaseChatModel, Toolset], Any]) -> None:
         self.failure: BaseException | None = None
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._wake: Callable[[], object] = lambda: None
-        self._context = runner.context(record, options, self._deliver)
-        self._config = _passed_on(options.config or {})
+        self.context, self._graph = new_context(listener=self._deliver), graph
+        self.record = self.context.record
         self._ending = threading.RLock()
         self._result: Result | None = None
-        for notice in runner.take_notices():
-            self._context.warn_once(notice)
 
     def __iter__(self) -> Iterator[Event]:
         self._begin()
@@ -83,7 +80,7 @@ class Run:
                 self._end_if_out_of_time()
                 if self._events.empty():
                     with suppress(TimeoutError):
-                        async with asyncio.timeout(self._context.settings.timeout and POLL_SECONDS):
+                        async with asyncio.timeout(self.context.settings.timeout and POLL_SECONDS):
                             await arrived.wait()
                     arrived.clear()
                 elif isinstance(event := self._events.get(), Finished):
@@ -117,8 +114,9 @@ class Run:
 
     def _work(self) -> None:
         try:
-            counter = OtherCalls(lambda name, messages: self._context.model.begin_another(name, messages))
-            with counted_by(counter), set_config_context(self._config) as callbacks_set:
+            config = _passed_on(self.context.options.config or {})
+            counter = OtherCalls(lambda name, messages: self.context.caller.begin_another(name, messages))
+            with counted_by(counter), set_config_context(config) as callbacks_set:
                 self._end("answered", callbacks_set.run(self._answer))
         except Cancelled:
             pass
@@ -130,8 +128,8 @@ class Run:
             self._end_in_failure(error)
 
     def _answer(self) -> str:
-        run = self._context
-        backend = self._runner.models.backend(run)
+        run = self.context
+        backend = run.models.backend(run)
         run.start(backend)
         run.recalled = self._recall()
         for warning in run.store.database.take_warnings():
@@ -139,16 +137,9 @@ class Run:
         last = run.transcript[-1]
         if isinstance(last, AIMessage) and not last.tool_calls:  # it was killed just after its answer
             return str(last.text)
-        for file in filter(is_partly_shown, attached_to(run.transcript[0])):
-            share, rest = (
-                file["shown"] / len(file["text"]),
-                "can" if "read_file" in run.tools.by_name else "has no tool to",
-            )
-            run.warn_once(
-                f"{file['name']} is long, so the model is given its first {share:.0%}. It {rest} read the rest."
-            )
+        self._warn_of_long_attachments()
         messages = [*map(as_recalled, run.recalled), *(written_out(message, run.prompts) for message in run.transcript)]
-        state = self._runner.graph(backend.chat, run.tools).invoke({"messages": messages}, _NO_LIMIT, context=run)
+        state = self._graph(backend.chat, run.tools).invoke({"messages": messages}, _NO_LIMIT, context=run)
         if "__interrupt__" in state:
             raise AgentError("A middleware interrupted the graph, which can't pause. For approval, use confirm=True.")
         messages = state["messages"]
@@ -158,24 +149,31 @@ class Run:
             run.add(AIMessage(answer))
         return answer
 
+    def _warn_of_long_attachments(self) -> None:
+        run = self.context
+        for file in filter(is_partly_shown, attached_to(run.transcript[0])):
+            share = file["shown"] / len(file["text"])
+            can = "can" if "read_file" in run.tools.by_name else "has no tool to"
+            run.warn_once(
+                f"{file['name']} is long, so the model is given its first {share:.0%}. It {can} read the rest."
+            )
+
     def _recall(self) -> Sequence[BaseMessage]:
-        given, run = self._options.history, self._context
-        history = self._runner.history(self.record.session, run)
-        history = replace(
-            history, last=self.record.position - 1, settings=run.settings, model=lambda: run.model, facts=run.facts
-        )
+        run, question, given = self.context, self.record.question, self.context.options.history
+        parts = run.settings, run.prompts, run.models, lambda: run.caller, run, run.facts
+        history = History(run.store.sessions, run.session, self.record.position - 1, *parts)
         if given is not None and {message.type for message in given} != {"system"}:  # instructions aren't a history
-            return [*lasting(history, self.record.question), *given]
-        return [*(given or []), *recall(history, self.record.question)]
+            return [*lasting(history, question), *given]
+        return [*(given or []), *recall(history, question)]
 
     def _end_if_out_of_time(self) -> None:
-        run = self._context
+        run = self.context
         if run.seconds_left() < 0:
             reason = f"{OUT_OF_TIME} {run.settings.timeout:g} s. `agent resume {self.record.id}` goes on."
             self._end_at_limit(LimitReached(reason, run.draft))
 
     def _next_event(self) -> Event:
-        run = self._context
+        run = self.context
         # On Windows, Ctrl-C doesn't end a wait. Other threads can sleep through.
         must_wake = run.settings.timeout or threading.current_thread() is threading.main_thread()
         while True:
@@ -186,7 +184,7 @@ class Run:
                 continue
 
     def _end_in_failure(self, error: BaseException) -> None:
-        run, self.failure = self._context, error
+        run, self.failure = self.context, error
         if run.settings.debug:
             run.emit(Notice(redact("".join(traceback.format_exception(error)))))
         if isinstance(error, AgentError):
@@ -200,7 +198,7 @@ class Run:
                 return
             try:
                 answer = limit.answer or self._findings()
-                self._context.add(AIMessage(answer))
+                self.context.add(AIMessage(answer))
             except AgentError as error:
                 self._end("failed", error=str(error))
             else:
@@ -208,15 +206,15 @@ class Run:
 
     def _findings(self) -> str:
         """The best effort when the model can't be asked again."""
-        steps = steps_in(self._context.transcript)
+        steps = steps_in(self.context.transcript)
         known = dict.fromkeys(one_line(step.observation, 300) for step in steps if not step.error)
-        return self._context.prompts.render("limit.findings", observations=list(known)[-_FINDINGS:])
+        return self.context.prompts.render("limit.findings", observations=list(known)[-_FINDINGS:])
 
     def _end(self, status: Status, answer: str | None = None, error: str | None = None, checked: bool = True) -> Result:
         with self._ending:
             if self._result:
                 return self._result
-            run, store = self._context, self._runner.store
+            run, store = self.context, self.context.store
             run.cancel()
             messages = run.transcript
             answer, error = (text and redact(strip_controls(text)).strip() for text in (answer, error))
@@ -226,7 +224,8 @@ class Run:
             if status == "answered" and run.settings.answer_schema is not None:
                 result = self._with_output(result)
             if checked:
-                result = replace(result, unverified=self._unverified(result))
+                given = [self.record.question, self.record.today, run.settings.system or "", *run.attachments.values()]
+                result = replace(result, unverified=unverified(result, messages, given, run.recalled))
             try:
                 store.runs.finish(self.record, result, messages)
             except AgentError as failure:
@@ -239,7 +238,7 @@ class Run:
             return result
 
     def _with_output(self, result: Result) -> Result:
-        kind = self._options.output_type
+        kind = self.context.options.output_type
         try:
             return replace(result, output=(kind.model_validate_json if kind else json.loads)(result.answer or ""))
         except ValueError as error:  # a `return_direct` tool or a middleware gave the answer
@@ -247,15 +246,6 @@ class Run:
                 result, status="failed", error=f"The answer breaks the schema: {one_line(str(error), 300)}"
             )
             return failed if kind else result
-
-    def _unverified(self, result: Result) -> list[str]:
-        if not (result.answer and result.steps):
-            return []
-        run = self._context
-        given = [self.record.question, self.record.today, run.settings.system or "", *run.attachments.values()]
-        evidence = [*given, *(step.observation for step in result.steps), *(m.text for m in run.recalled)]
-        figures = [figure.text for figure in unsupported(result.answer, evidence)]
-        return [*figures, *unfounded_marks(result.answer, run.transcript, given)]
 
 
 async def events_of(start: Callable[[asyncio.AbstractEventLoop], Run]) -> AsyncGenerator[Event]:

@@ -1,7 +1,6 @@
 """Starting and resuming runs with one set of settings, tools and models."""
 
 import threading
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,40 +16,36 @@ from langchain_core.messages import HumanMessage
 from langchain_core.tools import BaseTool
 
 from agent.config.addresses import check_may_be_sent
-from agent.config.loading import BY_ITS_KEY
 from agent.config.prompts import Prompts
-from agent.config.remembered import FROM_SESSION, described
-from agent.config.secrets import redact
-from agent.config.settings import OWN_MODEL, OWNER, Settings
+from agent.config.settings import NOBODY, OWN_MODEL, OWNER, Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
-from agent.events import Event
 from agent.loop.assistants import settings_under
 from agent.loop.context import RunContext
-from agent.loop.delegation import RUNNER, delegate_tool
+from agent.loop.delegation import delegate_tool, delegates_among
 from agent.loop.graph import build_graph
+from agent.loop.notices import notices_of
 from agent.loop.options import RunOptions
+from agent.loop.resuming import check_resumable, close_calls
 from agent.loop.run import Run
-from agent.loop.unanswered import close_calls, unanswered_calls
 from agent.memory.history import History
 from agent.messages.attachments import Attachment, attached_to, is_partly_shown, named_apart, texts_in, with_room_shared
-from agent.messages.signature import loose_name
 from agent.messages.transcript import ATTACHED
 from agent.models.backend import Backend
+from agent.models.caller import Caller
 from agent.models.meter import Meter
 from agent.models.provider import Models
-from agent.models.run_model import RunModel
 from agent.store import Store
 from agent.store.facts import Facts
 from agent.store.records import Holder, RunRecord, storable
-from agent.store.runs import new_run_id
-from agent.store.sessions import checked_name, new_session_name
+from agent.store.runs import another_users, new_run_id
+from agent.store.sessions import checked_name, is_a_delegates, new_session_name
 from agent.text.strings import QUESTION_CHARACTERS
 from agent.toolbox.abandoned import AbandonedCalls
 from agent.toolbox.catalog import Catalog, ToolLike
-from agent.toolbox.define import option_of
+from agent.toolbox.context import current
 from agent.toolbox.execute import Executor
-from agent.toolbox.toolset import OFF, Toolset
+from agent.toolbox.toolset import Toolset
 
 _CHOOSING_TOOLS = (
     "tool",
@@ -150,20 +145,21 @@ class Runner:
         except BaseException:
             self.store.release(run_id)
             raise
-        return Run(self, record, options)
+        return self.run(record, options)
 
-    def check_user(self, session: str, options: RunOptions | None = None) -> None:
-        """With no user named, it is the owner who asks, and the owner can read the whole store."""
-        if user := self._settings_for(options or RunOptions()).user:
-            self.store.sessions.check_user(session, user)
+    def check_access(self, session: str, user: str | None) -> None:
+        """Before any of a session is shown or sent. With no user it is the owner who asks, who can read the store."""
+        if user and self.store.sessions.exists(session) and self.store.sessions.holder(session).user != user:
+            raise another_users(session)
+        for last in self.store.runs.turns(session, 1):
+            check_may_be_sent(session, last.settings, self.settings)
 
     def _after_last_turn(self, session: str, options: RunOptions) -> RunOptions:
+        asking = self._settings_for(options).user
+        self.check_access(session, asking)
         for last in self.store.runs.turns(session, 1):
-            self.check_user(session, options)
-            check_may_be_sent(session, last.settings, self.settings)
             close_calls(self.store, last, self.prompts)
-        user = self.store.sessions.holder(session).user
-        if user == OWNER or self._settings_for(options).user:
+        if asking or (user := self.store.sessions.holder(session).user) == OWNER:
             return options
         return replace(options, settings={**options.settings, "user": user})  # a conversation keeps its user
 
@@ -171,16 +167,10 @@ class Runner:
         """Refuse a limit that can't be kept. `is_limited`: an agent above this one has a limit."""
         is_limited = is_limited or self.settings.max_cost is not None
         for models in (self.models, self.models.fallback):
-            if not (is_limited and models) or models.is_free:
-                continue
-            model = RunModel(
-                backend=models.backend(Monitor()), settings=self.settings, monitor=Monitor(), meter=Meter()
-            )
-            if why := model.why_unpriced():
+            if is_limited and models and not models.is_free and (why := models.backend(Monitor()).why_unpriced()):
                 raise UsageError(why)
-        for tool in self.tools.by_name.values():
-            if runner := option_of(tool, RUNNER):
-                runner().check_cost_limit(is_limited)
+        for delegate in delegates_among(self.tools):
+            delegate.check_cost_limit(is_limited)
 
     def check_attachments(self, files: Sequence[Attachment]) -> None:
         images = [file["name"] for file in files if "image" in file]
@@ -201,37 +191,42 @@ class Runner:
     def resume(self, record: RunRecord, options: RunOptions | None = None) -> Run:
         options = options or RunOptions()
         self.check_cost_limit()
-        check_may_be_sent(record.session, record.settings, self.settings)
+        self.check_access(record.session, user=None)
+        if record.status == "paused" and is_a_delegates(record.session) and not current.get(None):
+            raise UsageError(f"Run {record.id} is a delegate's. Resume the run that asked it.")
         if not self.store.claim_again(record):
             raise UsageError(f"Run {record.id} is still going on in another process.")
         try:
-            self._reopen(record, options)
+            check_resumable(self.store, record, self._tools_for(record, options)[0], options.by_program)
+            self.store.runs.reopen(record)
         except BaseException:
             self.store.release(record.id)
             raise
-        return Run(self, record, options)
+        return self.run(record, options)
 
-    def _reopen(self, record: RunRecord, options: RunOptions) -> None:
-        if not record.can_resume:
-            raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
-        transcript = self.store.runs.messages(record)
-        if not any(isinstance(message, HumanMessage) for message in transcript):
-            raise UsageError(f"The question of run {record.id} is damaged in the store. Ask it again.")
-        waiting, setup = unanswered_calls(transcript), self.store.runs.setup(record)
-        needed = {tool.name for tool in setup.tools if not tool.metadata.get(OFF)} if setup else set()
-        if options.by_program or not self.store.sessions.holder(record.session).by_program:
-            needed &= {call["name"] for call in waiting}
-        if missing := needed - self._tools_for(record, options)[0].by_name.keys():
-            raise UsageError(
-                f"Run {record.id} needs the tool {min(missing)}, which isn't here, so it was left as it is. "
-                "Resume it from the program, or with the set-up, that started it."
-            )
-        self.store.runs.reopen(record, must_be_last=bool(waiting) or record.status == "paused")
-
-    def context(self, record: RunRecord, options: RunOptions, listener: Callable[[Event], None]) -> RunContext:
+    def run(self, record: RunRecord, options: RunOptions) -> Run:
+        """Of a question that is already in the store."""
+        settings, asking_call = self._settings_for(options), current.get(None)
         tools, attachments = self._tools_for(record, options)
-        parts = self.store, self._settings_for(options), self.prompts, tools, self.models, options
-        return RunContext(record, *parts, self._executor, listener, attachments, self._abandoned)
+        new_context = partial(
+            RunContext,
+            record=record,
+            options=options,
+            settings=settings,
+            prompts=self.prompts,
+            store=self.store,
+            models=self.models,
+            tools=tools,
+            attachments=attachments,
+            facts=Facts.for_a_run(self.store.database, settings, options.by_program),
+            asker=asking_call.run_state if asking_call else None,
+            abandoned=self._abandoned,
+            new_executor=self._executor,
+        )
+        run = Run(new_context, self._graph)
+        for notice in self.take_notices():
+            run.context.warn_once(notice)
+        return run
 
     def _tools_for(self, record: RunRecord, options: RunOptions) -> tuple[Toolset, dict[str, str]]:
         """With the texts of its session's attachments."""
@@ -243,24 +238,23 @@ class Runner:
         is_all_shown = attachments.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
         return self.tools if is_all_shown else self._with_file_tools(), attachments
 
-    def graph(self, model: BaseChatModel, tools: Toolset) -> Any:
+    def _graph(self, model: BaseChatModel, tools: Toolset) -> Any:
         with self._compiling:
             if tools not in self._graphs:
                 ours = [tool for tool in tools.by_name.values() if not any(tool is t for t in self._middlewares_tools)]
                 self._graphs[tools] = build_graph(model, ours, self._middleware)
             return self._graphs[tools]
 
-    def model(self, monitor: Monitor) -> RunModel:
+    def caller(self, monitor: Monitor) -> Caller:
         """For work outside a run."""
-        meter = Meter(self.settings.max_cost)
-        return RunModel(backend=self.models.backend(monitor), settings=self.settings, monitor=monitor, meter=meter)
+        return Caller(self.models.backend(monitor), self.settings, monitor, Meter(self.settings.max_cost))
 
     def history(self, session: str, monitor: Monitor) -> History:
         """A session as memory sees it, outside a run."""
-        sessions, model = self.store.sessions, partial(self.model, monitor)
-        last = sessions.last_position(session)
-        facts = Facts.for_a_run(self.store.database, self.settings)
-        return History(sessions, session, last, self.settings, self.prompts, self.models, model, monitor, facts)
+        settings, sessions, caller = self.settings, self.store.sessions, partial(self.caller, monitor)
+        self.check_access(session, None if settings.user == NOBODY else settings.user)  # the owner's eval is nobody
+        last, facts = sessions.last_position(session), Facts.for_a_run(self.store.database, settings)
+        return History(sessions, session, last, settings, self.prompts, self.models, caller, monitor, facts)
 
     def close(self) -> None:
         self.catalog.close()
@@ -298,23 +292,4 @@ class Runner:
         return delegate_tool(file.stem, runner.description(), lambda: runner, RunOptions())
 
     def _notices_of_the_set_up(self) -> list[str]:
-        settings, names = self.settings, set(map(loose_name, self.tools.by_name))
-        why = settings.origins.get("model", "")
-        kept = described(settings, [name for name, origin in settings.origins.items() if origin == FROM_SESSION])
-        return [
-            *settings.warnings,
-            *(
-                f"Using {url}, which this folder's .env names. It gets your facts only if you give --user, or set "
-                f"{variable} in the environment."
-                for variable, url in settings.dotenv_addresses.items()
-            ),
-            *[f"Using {settings.model}, {why}. -m names another."] * why.startswith(BY_ITS_KEY),
-            *[f"This conversation keeps {kept}."] * bool(kept),
-            *(self._describe(warning) for warning in self.catalog.warnings),
-            *(f"--allow {name} names no tool in use." for name in settings.allow if loose_name(name) not in names),
-            *(f"{file} overrides no prompt. Check its name." for file in self.prompts.unused_files()),
-        ]
-
-    def _describe(self, warning: Exception) -> str:
-        debug = self.settings.debug and warning.__cause__
-        return redact("".join(traceback.format_exception(warning)) if debug else str(warning))
+        return list(notices_of(self.settings, self.prompts, self.catalog, self.tools))

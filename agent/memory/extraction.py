@@ -21,7 +21,7 @@ def extract(history: History, kind: str, width: int, batch: list[Exchange]) -> l
     statements = [sentence for sentence in sentences if not sentence.endswith(("?", "？"))]
     if not any(statements):
         return []
-    text = ask(history, kind, batch, {"grammar": _grammar(statements, width), "longest": 600})
+    text = ask(history, kind, batch, _grammar(statements, width), longest=600)
     facts = [tuple(" ".join(str(part).split()) for part in row) for row in _rows(text)]
     facts = [fact for fact in facts if len(fact) == width and all(fact)]
     if history.abilities.grammar and width == 3:

@@ -13,8 +13,8 @@ from agent.messages.attachments import attached_to, images_of, with_other_parts_
 from agent.messages.citations import without_numbers
 from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable, with_reasoning_of
 from agent.models.abilities import Abilities
+from agent.models.caller import Caller
 from agent.models.provider import Models
-from agent.models.run_model import RunModel
 from agent.store.facts import Facts
 from agent.store.sessions import Sessions
 from agent.text.strings import shorten
@@ -38,7 +38,7 @@ class History:
     settings: Settings
     prompts: Prompts
     models: Models
-    model: Callable[[], RunModel]
+    caller: Callable[[], Caller]
     monitor: Monitor
     facts: Facts | None = None
 
@@ -120,7 +120,8 @@ class History:
         messages = [self._with_files(m) for m in sendable([with_other_parts_noted(m, self.prompts) for m in stored])]
         messages = without_numbers(messages)
         if not messages or not isinstance(messages[-1], AIMessage | SystemMessage):
-            messages.append(AIMessage(self.prompts.render("memory.unanswered")))
+            unfinished = [readable(AIMessage("", tool_calls=[c.call])) for c in calls_in(stored) if not c.result]
+            messages.append(AIMessage(self.prompts.render("memory.unanswered", calls=unfinished)))
         return Exchange(position, messages, self.tokens(messages))
 
 

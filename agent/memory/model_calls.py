@@ -9,6 +9,7 @@ from langchain_core.messages import HumanMessage
 from agent.core.errors import AgentError
 from agent.memory.history import Exchange, History, flatten
 from agent.messages.transcript import role_of
+from agent.models.call import ModelCall
 from agent.text.thinking import strip_thinking
 
 _KANA = re.compile("[\u3041-\u30fa]")
@@ -38,10 +39,10 @@ def is_japanese(batch: list[Exchange]) -> bool:
     return len(_KANA.findall(said)) * 20 > len(said)
 
 
-def ask(history: History, purpose: str, batch: list[Exchange], options: dict[str, Any], **values: Any) -> str:
+def ask(history: History, purpose: str, batch: list[Exchange], grammar: str | None, longest: int, **values: Any) -> str:
     template = f"memory_{purpose}{'_ja' if is_japanese(batch) else ''}"
     prompt = history.prompts.render(template, turns=turns_of(batch), **values)
-    reply = history.model().invoke([HumanMessage(prompt)], purpose=purpose, **options)
+    reply = history.caller().send(ModelCall([HumanMessage(prompt)], purpose, grammar=grammar, longest_reply=longest))
     text = strip_thinking(reply.text).strip()
     if purpose == "summary" and reply.response_metadata["finish_reason"] == "length":
         if not history.abilities.grammar:

@@ -45,8 +45,8 @@ def _summarise(history: History, kind: str, until: int, tokens: int) -> tuple[in
     tokens = max(40, min(tokens, _LONGEST_SUMMARY_TOKENS))
     try:
         for batch in batches(history, history.between(covered + 1, until), _READ_TOKENS):
-            options = {"longest": tokens, "grammar": _STARTS_IN_JAPANESE if is_japanese(batch) else None}
-            text = ask(history, "summary", batch, options, summary=text, length=tokens // 2)
+            grammar = _STARTS_IN_JAPANESE if is_japanese(batch) else None
+            text = ask(history, "summary", batch, grammar, longest=tokens, summary=text, length=tokens // 2)
             covered = batch[-1].position
             history.sessions.keep_derived(history.session, kind, {covered: text.encode(errors="replace")})
     except UsageError:

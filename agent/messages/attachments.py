@@ -70,7 +70,7 @@ def with_room_shared(files: Sequence[Attachment], tokens: int, count_tokens: Cal
 
 
 def written_out(message: BaseMessage, prompts: Prompts, files: Sequence[Attachment] | None = None) -> BaseMessage:
-    """Images stay beside the text until `SendImages` adds them."""
+    """Images stay beside the text until `send_with_images` adds them."""
     if not (files := attached_to(message) if files is None else files):
         return message
     texts = [_written(file, prompts) for file in files if "text" in file]

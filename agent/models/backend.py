@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
+from langchain_core.messages.ai import UsageMetadata
 
 from agent.config.settings import Settings
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.endpoint import Endpoint
-from agent.models.prices import FREE, Rates
+from agent.models.prices import FREE, Rates, price, stated_rates
 
 STREAM = "stream"  # among the options that a server can refuse
 SCHEMA = "answer_schema"
@@ -26,8 +27,10 @@ class Backend:
     in_process: bool = False  # has no server to allow for
     may_cut_prompts: bool = False  # without saying so
     how_to_get_it: str = "Choose another with -m."  # when the server has no such model
-    spell: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a call's options, as this server wants them
-    hold_to: Callable[[dict[str, Any], bool], dict[str, Any]] = lambda schema, has_tools: {}  # options for a schema
+    translate: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a call's options, as this server wants them
+    schema_options: Callable[[dict[str, Any], bool], dict[str, Any]] = (
+        lambda schema, has_tools: {}
+    )  # options for a schema
     learn: Callable[[str], bool] = lambda refusal: False  # whether it will now ask differently
     release: Callable[[], None] = lambda: None  # lets go of memory at once
     refused: set[str] = field(default_factory=set)  # options that the server has turned down
@@ -38,6 +41,23 @@ class Backend:
     def identity(self) -> str:
         """Replies are marked with it, since only their maker takes them back whole."""
         return f"{type(self.chat).__name__} {self.name}"
+
+    @property
+    def is_free(self) -> bool:
+        return self.rates == FREE
+
+    def price(self, usage: UsageMetadata) -> float | None:
+        costs = (price(name, self.endpoint, self.rates, usage) for name in (self.name, self.served_as) if name)
+        return next((cost for cost in costs if cost is not None), None)
+
+    def why_unpriced(self) -> str | None:
+        """None if --max-cost can be kept with this model."""
+        if self.price(UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)) is not None:
+            return None
+        return (
+            f"{self.name} has no known price, so --max-cost can't be kept. Leave that out, or give the dollars "
+            f'per million tokens in and out under [prices] in config.toml: "{self.name}" = [0.5, 2]'
+        )
 
 
 def hosted_backend(chat: BaseChatModel, settings: Settings, endpoint: Endpoint, **more: Any) -> Backend:
@@ -52,8 +72,8 @@ def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
     backend = Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings), may_cut_prompts=True)
     if isinstance(chat, GenericFakeChatModel):  # its stream leaves out tool calls
         backend.refused.add(STREAM)
-    if getattr(chat, "is_free", False):  # as the scripted model of `agent.testing` is
-        backend.rates = FREE
+    is_free = getattr(chat, "is_free", False)  # as the scripted model of `agent.testing` is
+    backend.rates = stated_rates(settings, backend.name) or (FREE if is_free else None)
     return backend
 
 

@@ -28,11 +28,12 @@ class Rates:
 FREE = Rates()
 
 
-def stated_rates(settings: Settings, name: str) -> Rates | None:
-    """From `[prices]`, where a model's name may have its provider in front."""
-    for key, (read, written) in settings.prices.items():
-        if name in (key, key.partition(":")[2]):
-            return Rates(read / 1e6, written / 1e6, cache_read=read / 1e6, cache_write=read / 1e6)
+def stated_rates(settings: Settings, *names: str) -> Rates | None:
+    """From `[prices]`, under the first of the names that is there."""
+    for name in names:
+        if name in settings.prices:
+            read, written = (dollars / 1e6 for dollars in settings.prices[name])
+            return Rates(read, written, cache_read=read, cache_write=read)
     return None
 
 

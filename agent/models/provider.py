@@ -12,6 +12,7 @@ from agent.core.monitor import Monitor
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend, own_backend
 from agent.models.embeddings import Embedder, load_embedder
+from agent.models.prices import stated_rates
 
 
 class ProviderModule(Protocol):
@@ -60,7 +61,10 @@ class Models:
 
     def backend(self, monitor: Monitor) -> Backend:
         with self._loading:
-            self._backend = self._backend or provider_of(self._settings).load(self._settings, self._prompts, monitor)
+            if not self._backend:
+                settings = self._settings
+                self._backend = provider_of(settings).load(settings, self._prompts, monitor)
+                self._backend.rates = stated_rates(settings, settings.model, self._backend.name) or self._backend.rates
             return self._backend
 
     def embedder(self, name: str, monitor: Monitor) -> Embedder:

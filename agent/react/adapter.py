@@ -9,13 +9,13 @@ from agent.config.settings import Settings
 from agent.core.errors import AgentError, LimitReached
 from agent.messages.transcript import FIXED, IN_A_SET_UP, THOUGHT, new_call_id, with_reasoning_of
 from agent.models.abilities import Abilities
+from agent.models.call import Send, step_call
 from agent.react.grammar import Allowed, step_grammar
 from agent.react.parse import answer_so_far, is_over, parse
 from agent.react.render import as_text
 from agent.react.steps import Action, Answer, Tools, Unreadable
 
 REPAIRS = 3
-Ask = Callable[..., AIMessage]  # (messages, **the options of RunModel) -> reply
 
 
 class ReactAdapter:
@@ -26,7 +26,7 @@ class ReactAdapter:
         self,
         context: SystemMessage,
         messages: Sequence[BaseMessage],
-        ask: Ask,
+        send: Send,
         show_draft: Callable[[str], None],
         must_answer: bool = False,
         must_call: str | None = None,
@@ -41,7 +41,7 @@ class ReactAdapter:
         opening = SystemMessage(system, additional_kwargs={FIXED: IN_A_SET_UP})
         prompt = [opening, context, *as_text(messages, self._tools, self._prompts)]
         for _ in range(REPAIRS + 1):
-            reply = ask(prompt, watch=watch, grammar=self._grammar(must_answer, must_call))
+            reply = send(step_call(prompt, watch=watch, grammar=self._grammar(must_answer, must_call)))
             if reply.tool_calls and reply.response_metadata["finish_reason"] != "length":
                 return reply  # a model with no `bind_tools` can still make calls, as LangChain's fake ones do
             reading = parse(reply.text, self._tools)

@@ -14,13 +14,10 @@ from langchain_core.tools import StructuredTool
 from agent.config.loading import load_settings
 from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
-from agent.loop.options import RunOptions
-from agent.loop.run import Run
-from agent.loop.runner import Runner
 from agent.messages.transcript import Call, calls_in, steps_in, turns_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
-from agent.models.run_model import LOOP_PURPOSES
+from agent.models.call import STEP
 from agent.recording.export import LOOP_SETTINGS, RecordedCall, Recording, message_of
 from agent.store import Store
 from agent.store.records import OUT_OF_STEPS, Holder
@@ -29,6 +26,7 @@ from agent.text.strings import json_text, one_line
 from agent.toolbox.execute import Executor
 
 _DIFF_LINES = 24
+_LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
 
 
 class _RecordedModel(BaseChatModel):
@@ -62,13 +60,13 @@ class _RecordedTools(Executor):
 
 
 class Replay:
-    """Iterate over `run`, then ask for the `differences`."""
+    """What a run needs in place of a model, tools and a store. After that run, ask for the `differences`."""
 
     def __init__(self, recording: Recording, prompts_folder: str | None = None) -> None:
         self._recording, self._calls = recording, list(_loop_calls(recording.calls))
         self._messages = [message_of(body) for body in recording.messages]
         self._replies = (message_of(call.reply) for call in self._calls)
-        self._store, setup = Store(None), recording.setup
+        self.store, setup = Store(None), recording.setup
         values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
         if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
             values["max_steps"] = turns_in(self._messages)
@@ -81,8 +79,8 @@ class Replay:
             "max_cost": None,
             "prompts": recording.prompts,
         }
-        settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
-        if setup.grammar and setup.native_tools is None and setup.tools and settings.guidance == "auto":
+        self.settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
+        if setup.grammar and setup.native_tools is None and setup.tools and self.settings.guidance == "auto":
             raise UsageError(
                 "This run was guided by plans and examples that this release no longer has, so it can't be replayed. "
                 "Ask its question again to record it anew."
@@ -95,18 +93,15 @@ class Replay:
             chat=not setup.base_model,
             context_window=setup.context_window,
         )
-        backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", abilities)
-        tools = [StructuredTool(**tool.model_dump()) for tool in setup.tools]
-        executor = partial(_RecordedTools, list(calls_in(self._messages)))
-        runner = Runner(settings, tools, backend, store=self._store, executor=executor)
-        runner.take_notices()  # they are about this machine's set-up, and not the recording's
+        self.backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", abilities)
+        self.tools = [StructuredTool(**tool.model_dump()) for tool in setup.tools]
+        self.executor = partial(_RecordedTools, list(calls_in(self._messages)))
         asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
-        record = self._store.runs.start(new_run_id(), "replay", asked, recording.today, {}, Holder())
-        self.run = Run(runner, record, RunOptions(history=[]))
+        self.record = self.store.runs.start(new_run_id(), "replay", asked, recording.today, {}, Holder())
 
     def differences(self, result: Result) -> list[str]:
         found = []
-        made = self._store.runs.calls(self.run.record)
+        made = self.store.runs.calls(self.record)
         for number, (old, new) in enumerate(zip(self._calls, made, strict=False), 1):
             if old.prompt != new.prompt:
                 found.append(f"The prompt of model call {number} differs:\n{_diff(old.prompt, new.prompt)}")
@@ -145,7 +140,7 @@ def _loop_calls(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
         is_empty = not (reply.text.strip() or (isinstance(reply, AIMessage) and reply.tool_calls))
         reason = reply.response_metadata.get("finish_reason")
         retried = reason == "error" or (reason == "stop" and is_empty)
-        if call.purpose in LOOP_PURPOSES and not retried:
+        if call.purpose in _LOOP_PURPOSES and not retried:
             yield call
 
 

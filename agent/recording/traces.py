@@ -14,7 +14,7 @@ from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
 from agent.events import Result
 from agent.messages.transcript import readable, role_of
-from agent.models.run_model import CallRecord
+from agent.models.call import FinishedCall
 from agent.store.records import RunRecord
 from agent.text.strings import json_text
 
@@ -24,7 +24,7 @@ _PROVIDER_NAMES = {"azure": "azure.ai.openai", "gemini": "gcp.gemini"}
 class Trace:
     """When nothing is traced."""
 
-    def model_call(self, call: CallRecord) -> None: ...
+    def model_call(self, finished: FinishedCall) -> None: ...
 
     def tool_call(self, call: ToolCall, result: ToolMessage, seconds: float) -> None: ...
 
@@ -86,16 +86,19 @@ class _Spans(Trace):
         self._run = _tracer().start_span(f"invoke_agent {name}", above, attributes=self._common | about)
         self._inside: Any = trace.set_span_in_context(self._run)
 
-    def model_call(self, call: CallRecord) -> None:
-        usage: Any = call.reply.usage_metadata
+    def model_call(self, finished: FinishedCall) -> None:
+        usage: Any = finished.reply.usage_metadata
         about = {
-            "gen_ai.request.model": call.model,
-            "gen_ai.response.finish_reasons": [call.reply.response_metadata["finish_reason"]],
+            "gen_ai.request.model": finished.model,
+            "gen_ai.response.finish_reasons": [finished.reply.response_metadata["finish_reason"]],
             **{f"gen_ai.usage.{kind}": usage[kind] for kind in ("input_tokens", "output_tokens")},
         }
         if self._with_text:
-            about |= {"gen_ai.input.messages": _written(*call.messages), "gen_ai.output.messages": _written(call.reply)}
-        self._finished("chat", call.model, call.seconds, about)
+            about |= {
+                "gen_ai.input.messages": _written(*finished.call.messages),
+                "gen_ai.output.messages": _written(finished.reply),
+            }
+        self._finished("chat", finished.model, finished.seconds, about)
 
     def tool_call(self, call: ToolCall, result: ToolMessage, seconds: float) -> None:
         about = {"gen_ai.tool.name": call["name"], "gen_ai.tool.call.id": call["id"], "gen_ai.tool.type": "function"}
@@ -104,7 +107,8 @@ class _Spans(Trace):
                 "gen_ai.tool.call.arguments": redact(json_text(call["args"])),
                 "gen_ai.tool.call.result": str(result.text),
             }
-        self._finished("execute_tool", call["name"], seconds, about, "tool_error" * (result.status == "error"))
+        error = "tool_error" if result.status == "error" else ""
+        self._finished("execute_tool", call["name"], seconds, about, error)
 
     def end(self, result: Result, failure: BaseException | None) -> None:
         usage = {f"gen_ai.usage.{kind}": getattr(result.usage, kind) for kind in ("input_tokens", "output_tokens")}

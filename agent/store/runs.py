@@ -162,13 +162,15 @@ class Runs:
         query = "SELECT text FROM runs JOIN texts USING (session) WHERE number = ? AND digest = setup"
         return next((Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None)
 
-    def reopen(self, run: RunRecord, must_be_last: bool) -> None:
+    def reopen(self, run: RunRecord) -> None:
         """`run` is as it was read. Of several processes that read it so, only one reopens it."""
         with self._database.transaction() as connection:
             if self.get(run.id) != run:
                 raise UsageError(f"Run {run.id} has been taken up by another process.")
-            if must_be_last and self.turns(run.session, 1) != [run]:
-                raise UsageError(f"Run {run.id} was undone, or replaced by a later turn, so its calls aren't made.")
+            if self.turns(run.session, 1) != [run]:
+                raise UsageError(
+                    f"Run {run.id} was undone, or replaced by a later turn. Ask again if it is still wanted."
+                )
             connection.execute("UPDATE sessions SET updated = ? WHERE name = ?", (time.time(), run.session))
             if run.ran_out_of_time:  # its best effort only stood in for the answer that is now to come
                 _take_last_message(connection, run)
@@ -233,7 +235,8 @@ class Runs:
     def unfinished(self, limit: int) -> list[RunRecord]:
         """Those of a person's commands. A program's run needs that program's tools, middleware and `deps`."""
         unfinished = f"(coalesce(status, 'failed') IN ('failed', 'interrupted') OR error GLOB '{OUT_OF_TIME}*')"
-        return self._newest(f"settings IS NOT NULL AND position > 0 AND {unfinished} AND {BY_A_PERSON}", limit)
+        is_last = "position > 0 AND position = (SELECT max(position) FROM runs WHERE session = sessions.number)"
+        return self._newest(f"settings IS NOT NULL AND {unfinished} AND {BY_A_PERSON} AND {is_last}", limit)
 
     def containing(self, text: str, limit: int) -> list[RunRecord]:
         """Runs in which every word occurs. Matching substrings needs no spaces between words."""

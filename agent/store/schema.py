@@ -83,7 +83,7 @@ MIGRATIONS = [
     ALTER TABLE runs ADD COLUMN begun TEXT;  -- a JSON list of the tool calls that were started
     UPDATE sessions SET user = held.user FROM (
         SELECT session, min(user) AS user FROM (
-            SELECT session, coalesce(json_extract(settings, '$.values.user'), '@owner') AS user
+            SELECT session, json_extract(settings, '$.values.user') AS user
             FROM runs WHERE json_valid(settings)
         ) GROUP BY session HAVING count(DISTINCT user) = 1
     ) AS held WHERE held.session = number;

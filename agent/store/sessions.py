@@ -11,7 +11,7 @@ from agent.core.errors import UsageError
 from agent.messages.transcript import UNDONE, is_undone
 from agent.store.database import Database
 from agent.store.records import Holder, SessionRecord, storable
-from agent.store.runs import ATTENDED, BY_A_PERSON, add_run, another_users, extend_run, hide_run, open_session
+from agent.store.runs import ATTENDED, BY_A_PERSON, add_run, extend_run, hide_run, open_session
 from agent.text.ranking import terms
 
 LONGEST_NAME = 200
@@ -29,6 +29,10 @@ def new_session_name() -> str:
 
 def delegates_prefix(run_id: str) -> str:
     return f"delegate:{run_id}-"
+
+
+def is_a_delegates(session: str) -> bool:
+    return session.startswith("delegate:")
 
 
 def checked_name(name: str) -> str:
@@ -61,10 +65,6 @@ class Sessions:
         """One that doesn't exist yet is the owner's."""
         rows = self._database.rows("SELECT user, by_program FROM sessions WHERE name = ?", name)
         return next((Holder(user, bool(by_program)) for user, by_program in rows), _OWNERS)
-
-    def check_user(self, name: str, user: str) -> None:
-        if self.exists(name) and self.holder(name).user != user:
-            raise another_users(name)
 
     def exists(self, name: str) -> bool:
         return bool(self._database.rows("SELECT 1 FROM sessions WHERE name = ?", checked_name(name)))

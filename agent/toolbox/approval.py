@@ -5,23 +5,17 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import ToolCall
 
-from agent.config.settings import Settings
 from agent.core.errors import Paused
-from agent.core.monitor import POLL_SECONDS, Monitor
+from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, PendingCall
 from agent.messages.signature import loose_name
 from agent.toolbox.define import option_of
-from agent.toolbox.toolset import Toolset
+from agent.toolbox.state import RunState
 
 
 @dataclass
 class Approvals:
-    """Of one run."""
-
-    tools: Toolset
-    settings: Settings
-    monitor: Monitor
-    run: str = ""
+    run: RunState
     may_pause: bool = False
     decisions: dict[str, bool | str] = field(default_factory=dict)
     pending: list[PendingCall] = field(default_factory=list)
@@ -41,10 +35,10 @@ class Approvals:
         if self._is_allowed(request.tool):
             request.approve()
             return
-        with self.monitor.waiting_for_a_person():
-            self.monitor.emit(request)
+        with self.run.waiting_for_a_person():
+            self.run.emit(request)
             while not request.settled.wait(POLL_SECONDS):
-                self.monitor.check()
+                self.run.check()
 
     def pause_for(self, calls: Iterable[ToolCall]) -> None:
         waiting = [call for call in calls if self._needs_asking(call) and self._id(call) not in self.decisions]
@@ -53,11 +47,11 @@ class Approvals:
             raise Paused
 
     def _needs_asking(self, call: ToolCall) -> bool:
-        tool = self.tools.by_name.get(call["name"])
+        tool = self.run.tools.by_name.get(call["name"])
         return bool(tool and option_of(tool, "confirm")) and not self._is_allowed(call["name"])
 
     def _is_allowed(self, tool: str) -> bool:
-        return self.settings.yes or loose_name(tool) in map(loose_name, self.settings.allow)
+        return self.run.settings.yes or loose_name(tool) in map(loose_name, self.run.settings.allow)
 
     def _id(self, call: ToolCall) -> str:
-        return f"{self.run}:{call['id']}"
+        return f"{self.run.id}:{call['id']}"

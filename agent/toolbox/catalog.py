@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
@@ -19,14 +19,15 @@ from agent.config.prompts import Prompts
 from agent.config.secrets import redact
 from agent.config.settings import Settings, is_file_name
 from agent.core.errors import AgentError, UsageError, has_extra, install_command
-from agent.core.monitor import Monitor
+from agent.events import Event
 from agent.messages.signature import loose_name
 from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
-from agent.toolbox.context import Context, Scope, current
+from agent.toolbox.context import Context, current
 from agent.toolbox.define import VALID_NAME, callable_by_name, option_of, takes_self, tool
 from agent.toolbox.modules import module_files, tools_in, tools_in_file
 from agent.toolbox.results import with_plain_results
+from agent.toolbox.state import RunState
 from agent.toolbox.toolset import OFF
 
 ENTRY_POINT_GROUP = "mrkl_agent.tools"
@@ -163,12 +164,11 @@ class Catalog:
         if not (isinstance(entry.tool, BaseTool) and (describe := option_of(entry.tool, "describe"))):
             return entry
 
-        def no_model() -> NoReturn:
-            raise UsageError(f"The description of {entry.tool.name} can't use the model.")
+        def listen(notice: Event) -> None:
+            self.warnings.append(AgentError(getattr(notice, "text", "")))
 
         def more() -> str:
-            monitor = Monitor(lambda notice: self.warnings.append(AgentError(getattr(notice, "text", ""))))
-            current.set(Context(self._settings, {}, self._prompts, Scope(no_model), monitor))
+            current.set(Context(RunState(listener=listen, settings=self._settings, prompts=self._prompts)))
             return redact(describe(self._settings))
 
         description = f"{entry.tool.description}\n{copy_context().run(more)}"

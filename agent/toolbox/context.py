@@ -1,9 +1,7 @@
 """What a tool can reach while it runs."""
 
 import os
-import threading
-from asyncio import AbstractEventLoop
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -12,17 +10,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool
 
-from agent.config.prompts import Prompts
 from agent.config.secrets import keep_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
-from agent.core.monitor import Monitor
 from agent.events import Source
 from agent.messages.attachments import fitting_length
-from agent.models.abilities import Abilities
+from agent.models.run_model import RunModel
 from agent.store.facts import Facts
 from agent.text import ranking
-from agent.toolbox.abandoned import AbandonedCalls
+from agent.toolbox.state import RunState
 
 if TYPE_CHECKING:
     import httpx2
@@ -33,95 +29,79 @@ _LONGEST_WAIT_SECONDS = 30
 
 
 @dataclass
-class Scope:
-    """What the tool calls of one run share. Outside a run it is empty."""
-
-    model: Callable[[], BaseChatModel]
-    abilities: Callable[[], Abilities] = Abilities
-    messages: Callable[[], list[BaseMessage]] = list
-    attachments: Mapping[str, str] = field(default_factory=dict)
-    facts: Facts | None = None
-    deps: Any = None
-    run: str = ""
-    session: str = ""
-    loop: AbstractEventLoop | None = None  # the caller's, for async tools
-    asker: "Context | None" = None
-    abandoned: AbandonedCalls = field(default_factory=AbandonedCalls)
-    source_numbers: dict[str, int] = field(default_factory=dict)  # by URL
-    state: dict[Any, Any] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
-@dataclass
 class Context:
-    settings: Settings
-    tools: Mapping[str, BaseTool]
-    _prompts: Prompts
-    _scope: Scope
-    _monitor: Monitor
+    """One tool call's view of its run."""
+
+    run_state: RunState  # not part of the public API
     sources: list[Source] = field(default_factory=list)
     secrets_used: set[str] = field(default_factory=set)
     abandoned: bool = False  # nobody is waiting for the call any more
 
     @property
+    def settings(self) -> Settings:
+        return self.run_state.settings
+
+    @property
+    def tools(self) -> Mapping[str, BaseTool]:
+        return self.run_state.tools.by_name
+
+    @property
     def model(self) -> BaseChatModel:
         """The run's model. Its calls are retried, counted and stored like the loop's own."""
-        return self._scope.model()
+        return RunModel(send=self.run_state.caller.send)
 
     @property
     def deps(self) -> Any:
         """What the caller gave as `deps=`. The model never sees it."""
-        return self._scope.deps
+        return self.run_state.deps
 
     @property
     def run(self) -> str:
-        return self._scope.run
+        return self.run_state.id
 
     @property
     def session(self) -> str:
-        return self._scope.session
+        return self.run_state.session
 
     @property
     def facts(self) -> Facts:
         """What is remembered of this run's user between conversations."""
-        if not self._scope.facts:
+        if not self.run_state.facts:
             raise ToolError(self.prompt("memory.nobodys_facts"))
-        return self._scope.facts
+        return self.run_state.facts
 
     @property
     def messages(self) -> list[BaseMessage]:
         """The conversation so far: what memory recalled, and then this run."""
-        return self._scope.messages()
+        return [*self.run_state.recalled, *self.run_state.transcript]
 
     @property
     def asker(self) -> "Context | None":
-        """In a delegate, the context of the call that asked it. Its question is then a model's words."""
-        return self._scope.asker
+        """In a delegate, the context of the run that asked it. Its question is then a model's words."""
+        return Context(self.run_state.asker) if self.run_state.asker else None
 
     @property
     def attachments(self) -> Mapping[str, str]:
         """The whole text of each of the conversation's attachments, by name."""
-        return self._scope.attachments
+        return self.run_state.attachments
 
     @property
     def state(self) -> dict[Any, Any]:
         """Shared by the tool calls of this run, and then dropped."""
-        return self._scope.state
+        return self.run_state.shared_by_tools
 
     def cite(self, title: str, url: str) -> int:
         """List a source under the answer. The model can cite it by the number returned, as [n]."""
         self.sources.append(Source(str(title), str(url)))
-        with self._scope.lock:
-            numbers = self._scope.source_numbers
-            return numbers.setdefault(str(url), max(numbers.values(), default=0) + 1)
+        return self.run_state.number_of(str(url))
 
     def warn(self, text: str) -> None:
         """Tell the person, once in a run. The model isn't told."""
-        self._monitor.warn_once(redact(str(text)))
+        self.run_state.warn_once(redact(str(text)))
 
     def first_part(self, text: str) -> str:
         """As much of its start as the model should be given at once, leaving room to say what is left."""
-        abilities, start = self._scope.abilities(), text[: OUTPUT_CHARACTERS - _ROOM_FOR_A_NOTE]
+        abilities, start = self.run_state.abilities, text[: OUTPUT_CHARACTERS - _ROOM_FOR_A_NOTE]
         if len(start) < len(text):
             start = start[: start.rfind("\n", len(start) // 2) + 1 or None]
         return start[: fitting_length(start, max(abilities.memory_tokens, 100), abilities.count_tokens)]
@@ -156,7 +136,7 @@ class Context:
 
     def prompt(self, name: str, /, **values: Any) -> str:
         """A filled template from the prompt folders."""
-        return self._prompts.render(name, **values)
+        return self.run_state.prompts.render(name, **values)
 
     def secret(self, name: str) -> str:
         """From the environment, or `[secrets]` in config.toml. It is hidden from then on."""
@@ -174,14 +154,6 @@ current: ContextVar[Context] = ContextVar("tool_context")
 
 def is_abandoned() -> bool:
     return bool((call := current.get(None)) and call.abandoned)
-
-
-def callers_loop() -> AbstractEventLoop | None:
-    return call._scope.loop if (call := current.get(None)) else None
-
-
-def monitor_of_the_call() -> Monitor:
-    return context()._monitor
 
 
 def context() -> Context:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from agent.core.errors import Cancelled
 from agent.core.monitor import POLL_SECONDS
-from agent.toolbox.context import callers_loop, current, is_abandoned, monitor_of_the_call
+from agent.toolbox.context import current, is_abandoned
 
 T = TypeVar("T")
 _BLOCKED_SECONDS = 0.5
@@ -45,8 +45,8 @@ def _run_on(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, T]) 
             raise RuntimeError(repr(error)) from error
 
     future = asyncio.run_coroutine_threadsafe(guarded(), loop)
-    if current.get(None):
-        monitor_of_the_call().on_cancel(future.cancel)
+    if call := current.get(None):
+        call.run_state.on_cancel(future.cancel)
     while not wait([future], POLL_SECONDS).done and not future.cancelled():
         if is_abandoned():
             future.cancel()
@@ -60,8 +60,8 @@ _choosing = threading.Lock()
 
 def run_async(coroutine: Coroutine[Any, Any, T]) -> T:
     """On an async caller's loop. Otherwise on the same one of ours each time, unless a tool is blocking it."""
-    if callers := callers_loop():
-        return _run_on(callers, coroutine)
+    if (call := current.get(None)) and call.run_state.loop:
+        return _run_on(call.run_state.loop, coroutine)
     with _choosing:
         if not (loop := next(filter(EventLoop.is_free, _loops), None)):
             _loops.append(loop := EventLoop())

@@ -3,7 +3,7 @@
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from functools import partial
@@ -14,53 +14,56 @@ from langchain_core.tools import BaseTool, ToolException
 from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
 
-from agent.config.prompts import Prompts
 from agent.config.schemas import violation, with_json_strings_read
 from agent.config.secrets import redact
 from agent.core.errors import Cancelled, LimitReached, Paused, ToolError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import Notice
-from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK, last_calling
+from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK, last_calling, signature_of
 from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox import results
 from agent.toolbox.approval import Approvals
-from agent.toolbox.context import OUTPUT_CHARACTERS, Context, Scope, current
+from agent.toolbox.context import OUTPUT_CHARACTERS, Context, current
 from agent.toolbox.define import option_of
+from agent.toolbox.state import RunState
 
 _TIDYING_SECONDS = 0.1  # for a tool that watches `abandoned`, to stop what it started
 TOOL_THREAD = "agent tool"
 
 
 class Executor:
-    def __init__(self, approvals: Approvals, prompts: Prompts, scope: Scope) -> None:
-        self._tools, self._settings, self._monitor = approvals.tools, approvals.settings, approvals.monitor
-        self._approvals, self._prompts, self._scope = approvals, prompts, scope
+    def __init__(self, run: RunState, approvals: Approvals) -> None:
+        self._run, self._approvals, self._tools, self._prompts = run, approvals, run.tools, run.prompts
 
     def execute(self, call: ToolCall, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         """`invoke` makes the call, once it has been found fit to make."""
         if call["name"] in self._tools.off:
-            self._monitor.warn_once(self._tools.why_off(call["name"]))
+            self._run.warn_once(self._tools.why_off(call["name"]))
         if not (tool := self._tools.by_name.get(call["name"])):
             return self.refuse(call, "unknown", tools=list(self._tools.by_name))
         signature = self._tools.signatures[tool.name]
         call = {**call, "args": with_json_strings_read(call["args"], signature.schema)}
-        if problem := _bad_arguments(tool, call["args"]):
+        try:
+            arguments = _validated(tool, call["args"])
+        except _BadArguments as problem:
             return self.refuse(call, "bad_arguments", problem=problem, signature=signature)
-        if self._scope.abandoned.may_go_on(call, self._scope.session, self._scope.run):
+        effect = self._run.outermost.settings.user, signature_of({**call, "args": arguments})
+        if self._run.abandoned.is_running(effect) or effect in self._run.outermost.cut_off:
             return self.refuse(call, "still_running")
         if (reason := self._approvals.refusal(call)) is not None:
             return self.refuse(call, "not_approved", reason=reason)
-        started, message = time.monotonic(), self._made(call, tool, invoke)
+        started, message = time.monotonic(), self._made(call, effect, tool, invoke)
         message.response_metadata[SECONDS] = round(time.monotonic() - started, 3)
         return message
 
-    def _made(self, call: ToolCall, tool: BaseTool, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
-        context = Context(self._settings, self._tools.by_name, self._prompts, self._scope, self._monitor)
-        seconds = option_of(tool, "timeout") or self._settings.tool_timeout
-        outcome = self._run(call, invoke, context, seconds)
+    def _made(self, call: ToolCall, effect: Hashable, tool: BaseTool, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
+        context = Context(self._run)
+        seconds = option_of(tool, "timeout") or self._run.settings.tool_timeout
+        outcome = self._on_a_thread(partial(invoke, call), effect, context, seconds)
         if outcome is None:
             text = self._prompts.render("tool.timeout", tool=tool.name, seconds=f"{seconds:g}")
             if tool.name not in self._tools.idempotent:
+                self._run.outermost.cut_off.add(effect)  # even if its thread ends, a server may go on working
                 text += f" {self._prompts.render('tool.may_go_on')}"
             return self._message(call, text, True, context)
         if error := outcome.exception():
@@ -70,7 +73,7 @@ class Executor:
             return message
         output = outcome.result()
         if isinstance(output, Command):
-            self._monitor.warn_once(f"{tool.name} returned a Command. Only its message is used, and not its state.")
+            self._run.warn_once(f"{tool.name} returned a Command. Only its message is used, and not its state.")
             messages = output.update.get("messages") if isinstance(output.update, dict) else None
             output = messages[-1] if messages else ""
         text = _text_of(output.content) if isinstance(output, ToolMessage) else str(output)
@@ -82,8 +85,8 @@ class Executor:
         message.additional_kwargs[REFUSED] = True
         return message
 
-    def _run(
-        self, call: ToolCall, invoke: Callable[[ToolCall], Any], context: Context, seconds: float
+    def _on_a_thread(
+        self, invoke: Callable[[], Any], effect: Hashable, context: Context, seconds: float
     ) -> "Future[Any] | None":
         """None if its time ran out."""
         outcome: Future[Any] = Future()
@@ -91,24 +94,24 @@ class Executor:
         def work() -> None:
             current.set(context)
             try:
-                outcome.set_result(invoke(call))
+                outcome.set_result(invoke())
             except BaseException as error:
                 outcome.set_exception(error)
 
-        self._monitor.check()
+        self._run.check()
         # A thread can't be stopped. A daemon can at least be left behind.
         threading.Thread(target=copy_context().run, args=[work], daemon=True, name=TOOL_THREAD).start()
         deadline = time.monotonic() + seconds
         try:
             while not wait([outcome], POLL_SECONDS).done:
-                self._monitor.check()
+                self._run.check()
                 if time.monotonic() > deadline:
                     return None
             return outcome
         finally:
             context.abandoned = not outcome.done()
             if context.abandoned:
-                self._scope.abandoned.add(call, self._scope.session, self._scope.run, outcome)
+                self._run.abandoned.add(effect, outcome)
             wait([outcome], _TIDYING_SECONDS)
 
     def _explain(self, call: ToolCall, error: BaseException) -> str:
@@ -116,13 +119,13 @@ class Executor:
             raise error
         if isinstance(error, ToolError | ToolException):
             return str(error) or self._prompts.render("tool.raised", tool=call["name"], kind="ToolError", message="")
-        if self._settings.debug:
-            self._monitor.emit(Notice(redact("".join(traceback.format_exception(error)))))
+        if self._run.settings.debug:
+            self._run.emit(Notice(redact("".join(traceback.format_exception(error)))))
         return self._prompts.render("tool.raised", tool=call["name"], kind=type(error).__name__, message=str(error))
 
     def _is_the_answer(self) -> bool:
         """No model reads the results of a reply that calls only `return_direct` tools."""
-        if not (messages := self._scope.messages()):
+        if not (messages := self._run.transcript):
             return False
         tools = (self._tools.by_name.get(call["name"]) for call in last_calling(messages).tool_calls)
         return all(tool and tool.return_direct for tool in tools)
@@ -136,7 +139,7 @@ class Executor:
             {
                 "title": one_line(clean(source.title), 2000),
                 "url": one_line(clean(source.url), 2000),
-                "number": self._scope.source_numbers.get(source.url),
+                "number": self._run.source_numbers.get(source.url),
             }
             for source in (context.sources if context else [])
         ]
@@ -178,18 +181,25 @@ def _text_of(content: str | list[Any]) -> str:
     return content if isinstance(content, str) else "\n".join(map(line, content))
 
 
-def _bad_arguments(tool: BaseTool, arguments: dict[str, Any]) -> str | None:
+class _BadArguments(Exception):
+    pass
+
+
+def _validated(tool: BaseTool, arguments: dict[str, Any]) -> dict[str, Any]:
+    """As the tool will get them, so that 7, 7.0 and "7" are one call."""
     schema = tool.tool_call_schema
     if isinstance(schema, dict):
-        return violation(arguments, schema)
+        if problem := violation(arguments, schema):
+            raise _BadArguments(problem)
+        return arguments
     if tool.args_schema is None or not issubclass(schema, BaseModel):
-        return None  # LangChain's single-input tools take any one argument
+        return arguments  # LangChain's single-input tools take any one argument
     # Pydantic ignores a misnamed argument, and the tool would run on its default.
     known = {name for field, info in schema.model_fields.items() for name in (field, info.alias)}
     if (unknown := arguments.keys() - known) and "kwargs" not in known:
-        return violation(dict.fromkeys(unknown), {"additionalProperties": False})
+        raise _BadArguments(violation(dict.fromkeys(unknown), {"additionalProperties": False}))
     try:
-        schema.model_validate(arguments)
+        return {name: repr(value) for name, value in schema.model_validate(arguments)}
     except ValidationError as error:
-        return "; ".join(f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()[:5])
-    return None
+        parts = (f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()[:5])
+        raise _BadArguments("; ".join(parts)) from None

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from agent.models.run_model import RunModel
+from agent.models.backend import Backend
 from tests.support import call, finish, rows_of, start, write
 
 BATCH, EVAL = ["batch", "q.csv", "-o", "out.csv"], ["eval", "q.csv"]
@@ -34,11 +34,11 @@ def test_an_evaluations_last_variant_is_checked_before_its_first_is_asked(model,
 
 @pytest.mark.parametrize("command", [BATCH, EVAL])
 def test_rows_with_an_unpriced_call_still_count(model, cli, command, monkeypatch):
-    def every_other_price(self, usage, price=RunModel._price):
+    def every_other_price(self, usage, price=Backend.price):
         is_a_reply = usage["total_tokens"] > 2
         return None if is_a_reply and len(model.requests) % 2 else price(self, usage)
 
-    monkeypatch.setattr(RunModel, "_price", every_other_price)
+    monkeypatch.setattr(Backend, "price", every_other_price)
     model.says(
         lambda request: "Ok" if request["messages"][-1]["role"] == "tool" else call("calculator", expression="1")
     )

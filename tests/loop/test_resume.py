@@ -48,5 +48,5 @@ def test_a_failed_run_keeps_its_steps_and_spoils_no_later_turn(model, cli):
     cli("ask", "Next", "-s", "a")
     roles = [message["role"] for message in model.requests[0]["messages"]]
     assert roles == ["system", "user", "assistant", "tool", "assistant", "user"]
-    assert cli("resume").out == "Fine.\n"
     assert cli("resume").code == 2
+    assert "replaced by a later turn" in cli("resume", failed["run"]).err

@@ -101,6 +101,7 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
       agent runs export -o bug.json && agent runs replay bug.json
     """
     from agent.cli.display.run import Display
+    from agent.loop.replay import run_of_replay
     from agent.recording.export import Recording
     from agent.recording.replay import Replay
 
@@ -110,7 +111,7 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
         store = open_store()
         recording = Recording.of(store, _find(store, source))
     again, display = Replay(recording, prompts), Display(quiet, as_json)
-    differences = again.differences(display.show_run(again.run))
+    differences = again.differences(display.show_run(run_of_replay(again)))
     for difference in differences:
         display.line(difference, "yellow")
     display.line("The replay diverges from the recording." if differences else "The replay matches the recording.")

@@ -1,4 +1,4 @@
-"""Each file here is one of LangChain's `AgentMiddleware`. None has state: that is in the run's context."""
+"""Each file here is one of LangChain's `AgentMiddleware`. What one notes about a run, no other reads."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -34,7 +34,3 @@ def offered(request: Request) -> dict[str, Signature]:
 
 def reply_of(response: Response) -> AIMessage:
     return cast(AIMessage, response.result[0])
-
-
-def with_settings(request: Request, **settings: Any) -> Request:
-    return request.override(model_settings=request.model_settings | settings)

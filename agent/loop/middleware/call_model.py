@@ -1,8 +1,9 @@
-"""Making the model call through `RunModel`, which retries, counts and records it."""
+"""The end of the list, where a request becomes a `ModelCall`."""
 
-from agent.loop.middleware import Handler, Middleware, Request, Response, run_of
+from agent.loop.middleware import Handler, Middleware, Request, Response
+from agent.loop.next_step import NextStep
 
 
 class CallModel(Middleware):
     def wrap_model_call(self, request: Request, handler: Handler) -> Response:
-        return handler(request.override(model=run_of(request).model.around(request.model)))
+        return Response(result=[NextStep(request).ask()])

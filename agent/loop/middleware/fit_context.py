@@ -6,11 +6,13 @@ The limit that a server states isn't used: servers count differently, and some s
 from collections import deque
 from collections.abc import Sequence
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
 
 from agent.config.prompts import Prompts
 from agent.core.errors import ContextOverflow, QuestionTooLong
+from agent.loop.context import RunContext
 from agent.loop.middleware import Handler, Middleware, Request, Response, run_of
 from agent.messages.transcript import RECALLED, is_recalled, readable
 from agent.text.strings import shorten
@@ -19,16 +21,20 @@ _SHORTEST_OBSERVATION = 60
 
 
 class FitContext(Middleware):
+    def __init__(self) -> None:
+        # The characters of memory and observations that each run may send, once it has overflowed.
+        self._allowances: WeakKeyDictionary[RunContext, int] = WeakKeyDictionary()
+
     def wrap_model_call(self, request: Request, handler: Handler) -> Response:
         run = run_of(request)
-        messages = _fitted(request.messages, run.context_allowance, run.prompts)
+        messages = _fitted(request.messages, self._allowances.get(run), run.prompts)
         while True:
             try:
                 return handler(request.override(messages=messages))
             except ContextOverflow as overflow:
                 sent = _flexible_size(messages)
-                run.context_allowance = sent // 2
-                messages = _fitted(request.messages, run.context_allowance, run.prompts)
+                self._allowances[run] = sent // 2
+                messages = _fitted(request.messages, sent // 2, run.prompts)
                 if _flexible_size(messages) >= sent:
                     what = "The question and its steps are" if sent else "The question alone is"
                     raise QuestionTooLong(

@@ -19,11 +19,11 @@ from agent.guide.pages import FIND, has_an_address, is_skimmed, next_page
 from agent.guide.route import route
 from agent.guide.working import hard_figures, work_out, write_sum
 from agent.loop.context import RunContext
-from agent.loop.middleware import Handler, Middleware, Request, Response, offered, reply_of, run_of, with_settings
+from agent.loop.middleware import Handler, Middleware, Request, Response, offered, run_of
+from agent.loop.next_step import NextStep
 from agent.loop.system_prompt import context_message, system_messages
 from agent.messages.signature import ARITHMETIC, COMPUTES, OPENS, QUERY, READS, Signature
 from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, new_call_id, question_in, this_run
-from agent.models.run_model import STEP
 from agent.react.steps import Tools
 
 _MOST_SEARCHES, _MOST_SUMS = 4, 2
@@ -41,19 +41,15 @@ class Guide(Middleware):
         if not request.tools:
             return handler(request)
 
-        def ask(messages: Sequence[BaseMessage], **options: Any) -> AIMessage:
-            return run.model.invoke(list(messages), **{"purpose": STEP, **options})
-
         tools = offered(request)
         is_all_shown = run.attachments and "read_file" not in tools
-        aside = Aside(ask, run.prompts, run.settings.system, [*tools, *["attached"] * bool(is_all_shown)])
-        return Response(result=[_Step(request, handler, aside, tools, run).take()])
+        aside = Aside(run.caller.send, run.prompts, run.settings.system, [*tools, *["attached"] * bool(is_all_shown)])
+        return Response(result=[_Step(request, aside, tools, run).take()])
 
 
 @dataclass(frozen=True)
 class _Step:
     request: Request
-    handler: Handler
     aside: Aside
     tools: Tools
     run: RunContext
@@ -91,7 +87,7 @@ class _Step:
         if chosen.tool.input_kind == QUERY:
             return _call(chosen.tool, chosen.query)
         if chosen.tool.input_kind == ARITHMETIC:
-            working, expression = work_out(self.aside.ask, self.aside.prompts, self._conversation(), self._question)
+            working, expression = work_out(self.aside.send, self.aside.prompts, self._conversation(), self._question)
             return _call(chosen.tool, expression, working)
         return self._own_choice(chosen.tool)
 
@@ -149,7 +145,7 @@ class _Step:
 
     def _sum(self, calculator: Signature, note: str = "") -> AIMessage:
         request = HumanMessage(self.aside.prompts.render("guide.whole_sum"))
-        return _call(calculator, write_sum(self.aside.ask, [*self._conversation(note), request]), note)
+        return _call(calculator, write_sum(self.aside.send, [*self._conversation(note), request]), note)
 
     def _finish(self, instruction: str, note: str = "", besides: Signature | None = None) -> AIMessage:
         """What was found may be meant for another tool, as in "look it up and mail it to me"."""
@@ -161,7 +157,7 @@ class _Step:
         return self._answer(instruction, note)
 
     def _own_choice(self, suggested: Signature | None = None) -> AIMessage:
-        reply = reply_of(self.handler(with_settings(self.request, suggested=suggested and suggested.name)))
+        reply = NextStep(self.request).ask(suggested.name if suggested else None)
         for call in reply.tool_calls:
             tool = self.tools.get(call["name"])
             if not tool or tool.input_kind or tool.role:
@@ -199,8 +195,8 @@ class _Step:
         is_latin = sum(letter.isascii() for letter in letters) * 2 >= len(letters)
         request = self.request.override(messages=cast(Any, messages), tools=[])
         if same_script and not (is_latin or self.aside.system):
-            request = with_settings(request, answer_grammar=r"start: /[^\x00-\x7f](?s:.*)/")
-        return reply_of(self.handler(request))
+            return NextStep(request).ask(grammar=r"start: /[^\x00-\x7f](?s:.*)/")
+        return NextStep(request).ask()
 
     def _conversation(self, note: str = "") -> list[BaseMessage]:
         findings = as_findings(self.request.messages, self.tools, self.aside.prompts, note)

@@ -3,7 +3,7 @@
 from langchain_core.messages import HumanMessage
 
 from agent.core.errors import AgentError, LimitReached
-from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of, with_settings
+from agent.loop.middleware import Handler, Middleware, Request, Response, reply_of, run_of
 from agent.messages.repeats import repeats
 from agent.react.parse import parse
 from agent.react.steps import Answer
@@ -31,7 +31,7 @@ def _last_answer(request: Request, handler: Handler) -> str:
     run = run_of(request)
     messages = [*request.messages, HumanMessage(run.prompts.render("limit.answer_now"))]
     try:
-        reply = reply_of(handler(with_settings(request.override(messages=messages), must_answer=True)))
+        reply = reply_of(handler(request.override(messages=messages, tool_choice="none")))
     except LimitReached as limit:
         return limit.answer
     except AgentError:

@@ -40,10 +40,12 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     takes_effort = "reasoning_effort_levels" in profile or not (
         "reasoning_output" in profile or _OLDER.search(settings.model_name)
     )
-    backend = hosted_backend(chat, settings, endpoint, spell=partial(_spell, takes_effort, chat.max_tokens or 0))
+    backend = hosted_backend(
+        chat, settings, endpoint, translate=partial(_translate, takes_effort, chat.max_tokens or 0)
+    )
     backend.options["cache_control"] = {"type": "ephemeral"}  # the server moves the mark along as the prompt grows
     if profile.get("structured_output"):
-        backend.hold_to = _hold_to
+        backend.schema_options = _schema_options
     return backend
 
 
@@ -63,7 +65,7 @@ def _with_one_credential(endpoint: Endpoint, request: httpx2.Request) -> None:
         request.headers["X-Api-Key"] = endpoint.secret
 
 
-def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+def _schema_options(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
     """Its schemas allow no key that isn't named, so it would leave a free-form object empty."""
     from anthropic import transform_schema
 
@@ -78,7 +80,7 @@ def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
     )
 
 
-def _spell(takes_effort: bool, longest: int, options: dict[str, Any]) -> dict[str, Any]:
+def _translate(takes_effort: bool, longest: int, options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
     if not (effort := options.pop("reasoning_effort", None)):
         return options

@@ -58,7 +58,7 @@ def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None
     chat = with_profile(make, settings.model_name, endpoint)
     backend = hosted_backend(chat, settings, endpoint, learn=chat.learn, may_cut_prompts=True)
     backend.options["stream_options"] = {"include_usage": True}
-    backend.hold_to = partial(_hold_to, bool((chat.profile or {}).get("structured_output")), chat)
+    backend.schema_options = partial(_schema_options, bool((chat.profile or {}).get("structured_output")), chat)
     if not chat.profile or chat.profile.get("open_weights"):  # whoever serves it chooses its context
         _take_from_listing(backend, settings, server)
     return backend
@@ -74,7 +74,7 @@ def _without_openais_headers(endpoint: Endpoint, request: Any) -> None:
         request.headers["Authorization"] = f"Bearer {endpoint.secret}"
 
 
-def _hold_to(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+def _schema_options(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
     """Other servers would hold a tool call to it too. In `extra_body`, since the SDK would demand strict tools."""
     if chat.use_responses_api or (has_tools and not is_openais):
         return {}

@@ -14,11 +14,11 @@ describe = compatible.describe
 
 def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     backend = compatible.compatible_backend(settings, endpoint_of(settings), demanded_fields={"reasoning_content"})
-    backend.spell = _spell
+    backend.translate = _translate
     return backend
 
 
-def _spell(options: dict[str, Any]) -> dict[str, Any]:
+def _translate(options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
     if options.get("reasoning_effort") == "none":
         del options["reasoning_effort"]

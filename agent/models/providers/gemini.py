@@ -42,8 +42,8 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     }
     chat = with_profile(lambda name: GeminiChat(model=name, **server), settings.model_name, endpoint)
     levels: Any = (chat.profile or {}).get("reasoning_effort_levels") or []
-    spell = partial(_spell, "gemini-2" in settings.model_name, "minimal" if "minimal" in levels else "low")
-    return hosted_backend(chat, settings, endpoint, spell=spell, hold_to=_hold_to)
+    translate = partial(_translate, "gemini-2" in settings.model_name, "minimal" if "minimal" in levels else "low")
+    return hosted_backend(chat, settings, endpoint, translate=translate, schema_options=_schema_options)
 
 
 def describe(settings: Settings) -> str:
@@ -56,11 +56,11 @@ def _lengthen_deadline(request: Any) -> None:
         request.headers["X-Server-Timeout"] = str(max(int(seconds), _SHORTEST_DEADLINE_SECONDS))
 
 
-def _hold_to(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+def _schema_options(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
     return {} if has_tools else {"response_mime_type": "application/json", "response_json_schema": for_gemini(schema)}
 
 
-def _spell(takes_a_budget: bool, least_effort: str, options: dict[str, Any]) -> dict[str, Any]:
+def _translate(takes_a_budget: bool, least_effort: str, options: dict[str, Any]) -> dict[str, Any]:
     options = {"max_output_tokens" if name == "max_tokens" else name: value for name, value in options.items()}
     if not (effort := options.pop("reasoning_effort", None)):
         return options

@@ -43,8 +43,8 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         options,
         endpoint,
         rates=None if about.get("remote_host") or endpoint.key else FREE,
-        spell=partial(_spell, window, has_levels),
-        hold_to=lambda schema, has_tools: {} if has_tools else {"format": schema},
+        translate=partial(_translate, window, has_levels),
+        schema_options=lambda schema, has_tools: {} if has_tools else {"format": schema},
         how_to_get_it=f"Run `ollama pull {name}`, or see `agent models`.",
     )
 
@@ -87,10 +87,10 @@ def _window(about: dict[str, Any]) -> int:
     return int(trained if about.get("remote_host") else min(trained, _LONGEST_BY_DEFAULT))
 
 
-def _spell(window: int, has_levels: bool, options: dict[str, Any]) -> dict[str, Any]:
+def _translate(window: int, has_levels: bool, options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
     effort, cap = options.pop("reasoning_effort", None), options.pop("max_tokens", None)
-    spelt: dict[str, Any] = {"options": {"num_ctx": window, **({"num_predict": cap} if cap else {}), **options}}
+    translated: dict[str, Any] = {"options": {"num_ctx": window, **({"num_predict": cap} if cap else {}), **options}}
     if effort:
-        spelt["reasoning"] = effort.replace("none", "low") if has_levels else effort != "none"
-    return spelt
+        translated["reasoning"] = effort.replace("none", "low") if has_levels else effort != "none"
+    return translated

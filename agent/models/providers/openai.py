@@ -48,7 +48,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
 
     chat = with_profile(make, settings.model_name, endpoint)
     backend = hosted_backend(chat, settings, endpoint)
-    backend.hold_to = lambda schema, has_tools: {
+    backend.schema_options = lambda schema, has_tools: {
         "text": {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": False}}
     }
     if (chat.profile or {}).get("reasoning_output", True):  # with nothing stored, reasoning must travel with its call

@@ -1,13 +1,31 @@
-"""Tool calls that have no result, because their run stopped. One that had begun may have taken effect."""
+"""A run that stopped: whether it can go on, and its calls with no result. One that had begun may have taken effect."""
 
 from collections.abc import Sequence
 
-from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
+from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMessage
 
 from agent.config.prompts import Prompts
+from agent.core.errors import UsageError
 from agent.messages.transcript import calls_in, turns_in
 from agent.store import Store
 from agent.store.records import RunRecord
+from agent.toolbox.toolset import OFF, Toolset
+
+
+def check_resumable(store: Store, record: RunRecord, tools: Toolset, by_program: bool) -> None:
+    if not record.can_resume:
+        raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
+    transcript, setup = store.runs.messages(record), store.runs.setup(record)
+    if not any(isinstance(message, HumanMessage) for message in transcript):
+        raise UsageError(f"The question of run {record.id} is damaged in the store. Ask it again.")
+    needed = {tool.name for tool in setup.tools if not tool.metadata.get(OFF)} if setup else set()
+    if by_program or not store.sessions.holder(record.session).by_program:  # it is back where it began
+        needed &= {call["name"] for call in unanswered_calls(transcript)}
+    if missing := needed - tools.by_name.keys():
+        raise UsageError(
+            f"Run {record.id} needs the tool {min(missing)}, which isn't here, so it was left as it is. "
+            "Resume it from the program, or with the set-up, that started it."
+        )
 
 
 def unanswered_calls(transcript: Sequence[BaseMessage]) -> list[ToolCall]:
@@ -31,7 +49,7 @@ def stand_in_result(call: ToolCall, was_begun: bool, prompts: Prompts) -> ToolMe
 
 
 def close_calls(store: Store, record: RunRecord, prompts: Prompts) -> None:
-    """Before a later turn. Memory leaves out a call with no result, so the model would make it again unawares."""
+    """Before a later turn, whose model must know which of them may have taken effect."""
     if record.status == "answered" or not store.claim_again(record):
         return
     try:

@@ -1,0 +1,76 @@
+"""The state of a run, as far as tools can reach it. The loop's `RunContext` adds the store and the limits."""
+
+import threading
+from asyncio import AbstractEventLoop
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import InitVar, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
+from agent.core.errors import UsageError
+from agent.core.monitor import Monitor
+from agent.events import Event
+from agent.models.abilities import Abilities
+from agent.models.caller import Caller
+from agent.models.meter import Meter
+from agent.models.provider import Models
+from agent.store.facts import Facts
+from agent.toolbox.abandoned import AbandonedCalls
+from agent.toolbox.toolset import Toolset
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RunState(Monitor):
+    """As a `Monitor`, it is the run's event sink and its cancellation. `agent tools run` uses one with no run."""
+
+    listener: InitVar[Callable[[Event], None]]
+    settings: Settings
+    prompts: Prompts
+    tools: Toolset = field(default_factory=lambda: Toolset([]))
+    models: Models | None = None
+    facts: Facts | None = None
+    id: str = ""
+    session: str = ""
+    attachments: Mapping[str, str] = field(default_factory=dict)
+    recalled: Sequence[BaseMessage] = ()
+    deps: Any = None
+    loop: AbstractEventLoop | None = None  # the caller's, for async tools
+    asker: "RunState | None" = None  # the run from one of whose tool calls this one was started
+    abandoned: AbandonedCalls = field(default_factory=AbandonedCalls)
+    cut_off: set[Hashable] = field(default_factory=set)  # calls of this run, or of its delegates, that timed out
+    source_numbers: dict[str, int] = field(default_factory=dict)  # by URL
+    shared_by_tools: dict[Any, Any] = field(default_factory=dict)
+
+    def __post_init__(self, listener: Callable[[Event], None]) -> None:
+        super().__init__(listener)
+        self._transcript: list[BaseMessage] = []
+        self._lock = threading.Lock()
+
+    @cached_property
+    def caller(self) -> Caller:
+        if not self.models:
+            raise UsageError("A tool's description can't use the model.")
+        return Caller(self.models.backend(self), self.settings, self, Meter(self.settings.max_cost))
+
+    @property
+    def abilities(self) -> Abilities:
+        """With no run, no model is loaded only for this."""
+        return self.caller.backend.abilities if self.id else Abilities()
+
+    @property
+    def transcript(self) -> list[BaseMessage]:
+        """The run's own messages, without what memory recalled."""
+        with self._lock:
+            return list(self._transcript)
+
+    @property
+    def outermost(self) -> "RunState":
+        return self.asker.outermost if self.asker else self
+
+    def number_of(self, url: str) -> int:
+        with self._lock:
+            return self.source_numbers.setdefault(url, max(self.source_numbers.values(), default=0) + 1)
