@@ -6,8 +6,8 @@ import click
 import pytest
 
 from agent.cli.main import cli as commands
+from agent.config.fields import SETTINGS
 from agent.config.loading import load_settings
-from agent.config.settings import SETTING_NAMES
 from scripts.command_reference import reference
 from tests.support import ROOT, write
 
@@ -65,7 +65,7 @@ def test_the_configuration_page_loads_and_every_setting_is_documented(home):
     write(home / "config.toml", blocks(page, "toml")[0])
     assert load_settings().wikipedia_language == "ja"
     text = page.read_text(encoding="utf-8") + reference().replace("-", "_")
-    assert [name for name in SETTING_NAMES if name.removeprefix("answer_") not in text] == []
+    assert [name for name in SETTINGS if name.removeprefix("answer_") not in text] == []
 
 
 def test_the_architecture_shows_the_real_graph():

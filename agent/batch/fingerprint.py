@@ -10,6 +10,8 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.settings import Settings
 from agent.loop.delegation import RUNNER
 from agent.loop.runner import Runner
@@ -18,12 +20,7 @@ from agent.toolbox.define import option_of
 from agent.toolbox.mcp import read_servers
 from agent.toolbox.modules import imported_beside
 
-_SHAPING = {
-    "protocol", "system", "temperature", "max_tokens", "context_window", "answer_schema", "quantize",
-    "max_steps", "timeout", "tool_timeout", "yes", "serpapi_base_url", "search_language", "search_country",
-    "wikipedia_language", "wikipedia_base_url", "guidance", "reasoning_effort", "allow", "encoding",
-    "search_engine", "searxng_base_url", "fetch_host", "embeddings",
-}  # fmt: skip
+_SHAPING = set(settings_with(Is.FINGERPRINTED, Is.RECORDED, Is.APPROVAL))
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh")
 _PARTS = ("release", "model", "prompts", "tools", "options")
 

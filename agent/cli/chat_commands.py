@@ -4,13 +4,13 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from agent.cli.commands.sessions import local_time
 from agent.cli.display.run import usage_line
 from agent.cli.display.terminal import is_interactive
-from agent.config.choices import MemoryKind
 from agent.config.loading import load_settings
+from agent.config.memory_kinds import MEMORY_KINDS
 from agent.config.paths import writing
 from agent.config.settings import OWNER
 from agent.config.sources import anchored
@@ -133,7 +133,7 @@ def _model(chat: "Conversation", name: str) -> None:
     chat.display.line(f"Model: {chat.runner.settings.model}")
 
 
-@_command(lambda chat: get_args(MemoryKind))
+@_command(lambda chat: MEMORY_KINDS)
 def _memory(chat: "Conversation", kind: str) -> None:
     """Show what the model remembers. /memory KIND changes the kind."""
     if kind:

@@ -10,9 +10,10 @@ from agent.cli.display.run import Display, usage_line
 from agent.cli.display.terminal import checked_input, is_interactive
 from agent.cli.line_input import piped_lines, typed_lines
 from agent.cli.mentions import mentioned_files
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.loading import load_settings
-from agent.config.remembered import FROM_SESSION
-from agent.config.settings import FROM_ASSISTANT, OWNER
+from agent.config.settings import EARLIER, FROM_ASSISTANT, FROM_SESSION, OWNER
 from agent.core.errors import AgentError, UsageError
 from agent.documents.reading import read_attachment
 from agent.events import EXIT_CODES, Status
@@ -95,11 +96,11 @@ class Conversation:
 
     def change(self, **changes: Any) -> None:
         now = self.runner.settings
-        unstored = now.model_dump(include={"yes", "allow", "show_prompt", "debug", "home"})
+        unstored = now.model_dump(include={*settings_with(Is.PER_COMMAND), "home"})
         stored = now.stored()
         stored["values"] |= {name: value for name, value in changes.items() if isinstance(value, list)}
         given = {name: value for name, value in changes.items() if not isinstance(value, list)}
-        if "model" in changes and now.origins.get("context_window") in ("flag", "earlier run", FROM_SESSION):
+        if "model" in changes and now.origins.get("context_window") in ("flag", EARLIER, FROM_SESSION):
             del stored["values"]["context_window"]  # it was the last model's
         changed = load_settings(unstored | given, stored)
         changed.origins.update({name: FROM_ASSISTANT for name in stored["from_assistant"] if name not in changes})

@@ -6,18 +6,21 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 from pydantic import SecretStr
 
 from agent.cli.options import Flags, open_runner, open_store, settings_and_session
+from agent.config.declaring import Is
+from agent.config.fields import SETTINGS
 from agent.config.loading import BY_ITS_KEY
 from agent.config.paths import default_home
-from agent.config.settings import SETTING_NAMES, Settings
+from agent.config.providers import PROVIDERS
+from agent.config.settings import Settings
 from agent.core.errors import EXTRAS, AgentError, has_extra, install_command
 
 Lines = Iterator[str | AgentError]
-_ALWAYS_SHOWN = {"model", "base_url", "openai_api_key", "serpapi_api_key", "memory", "max_steps"}
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,15 @@ def run_checks(flags: Flags) -> Iterator[Finding]:
 def _installation() -> Lines:
     yield f"agent {version('mrkl-agent')}, Python {platform.python_version()} ({sys.executable})"
     yield f"AGENT_HOME is {default_home()}"
-    for extra in EXTRAS:
-        yield f"extra {extra}: {'installed' if has_extra(extra) else f'to install it, run {install_command(extra)}'}"
+    installed = {row.extra: bool(find_spec(row.package)) for row in PROVIDERS.values() if row.extra and row.package}
+    for extra, is_installed in (installed | {extra: has_extra(extra) for extra in EXTRAS}).items():
+        yield f"extra {extra}: {'installed' if is_installed else f'to install it, run {install_command(extra)}'}"
 
 
 def _settings(settings: Settings) -> Lines:
-    for name in SETTING_NAMES:
-        value = getattr(settings, name)
-        if name in settings.origins or name in _ALWAYS_SHOWN:
-            yield f"{name} = {_shown(name, value)} ({settings.origins.get(name, 'default')})"
+    for name in SETTINGS:
+        if name in settings.origins or Is.ALWAYS_SHOWN in SETTINGS[name]:
+            yield f"{name} = {_shown(name, getattr(settings, name))} ({settings.origins.get(name, 'default')})"
     for name, value in (settings.provider_addresses | settings.provider_keys).items():
         yield f"{name} = {_shown(name, value)} ({settings.origins[name]})"
     yield from map(AgentError, settings.warnings)

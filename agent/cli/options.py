@@ -6,12 +6,12 @@ Commands import LangChain only once they run, so that `--help` and completion ar
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import click
 
-from agent.config.choices import MemoryKind
-from agent.config.providers import PROVIDERS
+from agent.config.declaring import Is
+from agent.config.fields import FLAGS, SETTINGS
 from agent.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,88 +21,42 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = Mapping[str, Any]
-MEMORY_KINDS = get_args(MemoryKind)
 COMPARED = ("model", "prompts", "memory")
-_FILE, _FOLDER = click.Path(dir_okay=False), click.Path(file_okay=False)
+_PATHS = {"FILE": click.Path(dir_okay=False), "DIR": click.Path(file_okay=False), "PATH": click.Path()}
 
 
-def _choice(*values: str) -> "click.Choice[str]":
-    return click.Choice(values, case_sensitive=False)
-
-
-def _option(names: str, metavar: str | None, text: str, **how: Any) -> Callable[[F], F]:
-    return click.option(*names.split(), metavar=metavar, help=text, **how)
-
-
-def _flag(names: str, text: str) -> Callable[[F], F]:
-    return click.option(*names.split(), is_flag=True, help=text)
+def _option_for(setting: str) -> Callable[[F], F]:
+    flag, parts = FLAGS[setting], SETTINGS[setting]
+    names = flag.names.split() or [f"--{setting.replace('_', '-')}"]
+    if bool in parts:
+        return click.option(*names, is_flag=True, help=flag.help)
+    kind: Any = next((number for number in (int, float) if number in parts), _PATHS.get(flag.metavar or ""))
+    if Literal in parts:
+        kind = click.Choice([part for part in parts if isinstance(part, str)], case_sensitive=False)
+    return click.option(*names, metavar=flag.metavar, help=flag.help, type=kind, multiple=list in parts)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one line each.")
 attach_option = click.option(
     "-a", "--attach", metavar="FILE_OR_URL", multiple=True, help="A document or an image. Repeats."
 )
+user_option: Callable[[Callable[..., Any]], Callable[..., Any]] = _option_for("user")
 _OUTPUT: list[Any] = [
     json_option,
-    _flag("-q --quiet", "Show no steps or progress."),
-    _flag("--show-prompt", "Show each request to the model."),
-    _flag("--yes", "Run tools that ask for confirmation."),
-    _option("--allow", "TOOL", "Run this tool without asking. Repeats.", multiple=True),
-    _flag("--debug", "Show tracebacks."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no steps or progress."),
+    *(_option_for(name) for name in FLAGS if Is.PER_COMMAND in SETTINGS[name]),
 ]
-_EFFORTS = ("none", "low", "medium", "high")
-_MODEL_NAMES = ", ".join(PROVIDERS)
-_MODEL: Any = _option(
-    "-m --model", "MODEL", f"PROVIDER:NAME ({_MODEL_NAMES}), or an alias. Default: by your key, else local."
-)
-_TIMEOUT: Any = _option("--timeout", "S", "Seconds for a run.", type=float)
-user_option = click.option("--user", metavar="NAME", help="Whose facts are remembered. Default: @owner, who is you.")
-_RUN: list[Any] = [
-    _option("--as assistant", "NAME_OR_FILE", "Use an assistant's settings."),
-    _MODEL,
-    _option("--fallback", "MODEL", "Takes over a run when the retries or the credit are spent."),
-    _option("--context-window", "N", "The model's context, in tokens. Default: as its provider says.", type=int),
-    _option("--base-url", "URL", "For openai:, a compatible server such as http://localhost:8080/v1."),
-    _option("--protocol", None, "How tools are called.", type=_choice("auto", "react", "native")),
-    _option("-t --tool", "NAME_OR_FILE", "Use these tools in place of the default set. Repeats.", multiple=True),
-    _option("--add-tool", "NAME_OR_FILE", "Add a tool to the set. Repeats.", multiple=True),
-    _option("--tools-dir", "DIR", "Add every tool module in a folder.", multiple=True, type=_FOLDER),
-    _flag("--no-tools", "Use no tools."),
-    _option("--docs", "PATH", "Add tools that search, list and read these files.", multiple=True, type=click.Path()),
-    _option("--data", "FILE", "Add a tool that runs SQL over this table. Repeats.", multiple=True, type=_FILE),
-    _option("--encoding", "NAME", "Of text files, such as shift_jis. In batch and eval, of FILE alone."),
-    _option("--search-engine", None, "Default: serpapi.", type=_choice("serpapi", "searxng", "ddgs")),
-    _option("--fetch-host", "HOST", "Let fetch open this private host. Repeats.", multiple=True),
-    _option("--skills", "DIR", "Add the Agent Skills in a folder. Repeats.", multiple=True, type=_FOLDER),
-    _option("--mcp", "FILE", "Add the tools of the servers in an mcpServers file.", multiple=True, type=_FILE),
-    _option("-s --session", "NAME", "Remember under this name, and bring back its set-up. Default: a new session."),
-    _flag("-c --continue continued", "Continue your latest session, or -s NAME, with its tools and settings."),
-    user_option,
-    _option("--memory", "KIND", f"{', '.join(MEMORY_KINDS)} (the default).", type=_choice(*MEMORY_KINDS)),
-    _option("--memory-tokens", "N", "Memory's budget. Default: a quarter of the context.", type=int),
-    _option("--window", "K", "Exchanges that --memory window keeps. Default: 5.", type=int),
-    _option("--embeddings", "MODEL", "Also recall by meaning, with openai:NAME or hf:REPO."),
-    _option("--max-steps", "N", "Tool-calling turns. Default: 15.", type=int),
-    _option("--tool-timeout", "S", "Seconds for a tool call. Default: 60.", type=float),
-    _TIMEOUT,
-    _option("--max-cost", "USD", "Dollars for a run, or for a whole batch.", type=float),
-    _option("--system", "TEXT", "Instructions for the model."),
-    _option("--prompts", "DIR", "Override prompt files, one by one.", type=_FOLDER),
-    _option("--schema", "FILE", "Make the answer JSON that fits this JSON Schema.", type=_FILE),
-    _option("--temperature", "T", "Default: the server's, or 0 for hf: models.", type=float),
-    _option("--max-tokens", "N", "The longest reply.", type=int),
-    _option("--reasoning-effort", None, "How long to think. Default: the server's, or none.", type=_choice(*_EFFORTS)),
-    _option("--device", "DEVICE", "cpu, cuda, cuda:N or mps. Default: the best available."),
-    _option("--quantize", None, "For hf: models. auto is int8 on a CPU.", type=_choice("auto", "none", "int4")),
-    _flag("--compile", "Decode hf: models with torch.compile, and CUDA graphs on a GPU."),
-    _option("--guidance", None, "Whether hf: models are led through their steps.", type=_choice("auto", "none")),
-    *_OUTPUT,
+_SESSION_HELP = "Remember under this name, and bring back its set-up. Default: a new session."
+_CONTINUE_HELP = "Continue your latest session, or -s NAME, with its tools and settings."
+_SESSION: list[Any] = [
+    click.option("-s", "--session", metavar="NAME", help=_SESSION_HELP),
+    click.option("-c", "--continue", "continued", is_flag=True, help=_CONTINUE_HELP),
 ]
 _QUESTION_FILE: list[Any] = [
     click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
-    _option("--column", "NAME", "The questions' column. Default: question or 質問."),
-    _option("--sheet", "NAME", "The workbook's sheet, if several hold questions."),
-    _option("-j --jobs", "N", "Questions at once. Default: 4.", type=click.IntRange(1, 256)),
+    click.option("--column", metavar="NAME", help="The questions' column. Default: question or 質問."),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold questions."),
+    click.option("-j", "--jobs", metavar="N", help="Questions at once. Default: 4.", type=click.IntRange(1, 256)),
 ]
 _NOT_SETTINGS = {"session", "continued", "as_json", "quiet"}
 
@@ -114,7 +68,13 @@ def _applying(options: list[Any], command: F) -> F:
 
 
 def run_options(command: F) -> F:
-    return _applying(_RUN, command)
+    options: list[Any] = []
+    for name in FLAGS:
+        if name == "user":  # the first of the options about memory
+            options += _SESSION
+        if Is.PER_COMMAND not in SETTINGS[name]:
+            options.append(_option_for(name))
+    return _applying([*options, *_OUTPUT], command)
 
 
 def comparing_options(command: F) -> F:
@@ -131,7 +91,7 @@ def file_options(command: F) -> F:
 
 
 def resume_options(command: F) -> F:
-    return _applying([_MODEL, _TIMEOUT, *_OUTPUT], command)
+    return _applying([_option_for("model"), _option_for("timeout"), *_OUTPUT], command)
 
 
 def given_settings(flags: Flags) -> dict[str, Any]:

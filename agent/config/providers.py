@@ -1,6 +1,10 @@
 """The providers, a row each: what comes before the colon in -m. `--help` reads them, so nothing heavy is imported."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from agent.config.checks import checked_url
+from agent.config.declaring import Valid
 
 
 @dataclass(frozen=True)
@@ -11,7 +15,8 @@ class Provider:
     keys: tuple[str, ...] = ()  # variables; the first that is set counts
     needs_key: bool = True
     other_variables: tuple[str, ...] = ()
-    extra: str | None = None
+    extra: str | None = None  # in pyproject.toml
+    package: str | None = None  # what that extra makes importable
     default_model: str | None = None  # the cheapest of its current generation; taken when its first key is set
     prices: str | None = None  # its name in genai-prices, if the URL may not tell
     is_free: bool = False
@@ -38,6 +43,7 @@ PROVIDERS = {
         url_variable="ANTHROPIC_BASE_URL",
         keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         extra="anthropic",
+        package="langchain_anthropic",
         default_model="claude-haiku-5-5",
         prices="anthropic",
         usual_window=200_000,
@@ -48,6 +54,7 @@ PROVIDERS = {
         url_variable="GOOGLE_GEMINI_BASE_URL",
         keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         extra="gemini",
+        package="langchain_google_genai",
         default_model="gemini-3.5-flash-lite",
         prices="google",
         usual_window=1_000_000,
@@ -68,6 +75,7 @@ PROVIDERS = {
         keys=("OLLAMA_API_KEY",),
         needs_key=False,
         extra="ollama",
+        package="langchain_ollama",
     ),
     "groq": Provider(url="https://api.groq.com/openai/v1", keys=("GROQ_API_KEY",), prices="groq"),
     "openrouter": Provider(url="https://openrouter.ai/api/v1", keys=("OPENROUTER_API_KEY",), prices="openrouter"),
@@ -76,3 +84,19 @@ PROVIDERS = {
 }
 EMBEDDING_PROVIDERS = {name: PROVIDERS[name] for name in ("openai", "hf")}
 LOCAL_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
+SERPAPI_URL = "https://serpapi.com"
+
+
+@dataclass(frozen=True)
+class OwnProvider:
+    """A user's `[providers.NAME]` table."""
+
+    base_url: Annotated[str, Valid(checked_url)]
+    api_key_env: Annotated[str | None, Valid(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] = None
+
+    def row(self, name: str) -> Provider:
+        """Under the name of one of ours, it changes where that one is found."""
+        ours = PROVIDERS.get(name, Provider(needs_key=False))
+        if self.api_key_env:
+            ours = replace(ours, keys=(self.api_key_env,), needs_key=True, default_model=None)
+        return replace(ours, url=self.base_url, url_variable=None)

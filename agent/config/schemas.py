@@ -58,15 +58,20 @@ def with_json_strings_read(value: Any, schema: Any) -> Any:
     choices = [choice for choice in schema.get("anyOf") or schema.get("oneOf") or [schema] if isinstance(choice, dict)]
     by_type = {kind: choice for choice in choices for kind in _types_of(choice)}
     if isinstance(value, str) and not by_type.keys() & {"string", None}:
-        with suppress(ValueError, RecursionError):
-            if isinstance(read := json.loads(value), list | dict):
-                value = read
+        value = _list_or_object_in(value)
     if isinstance(value, list) and "array" in by_type:
         return [with_json_strings_read(item, by_type["array"].get("items")) for item in value]
     if isinstance(value, dict) and "object" in by_type:
         named, others = by_type["object"].get("properties", {}), by_type["object"].get("additionalProperties")
         return {name: with_json_strings_read(item, named.get(name, others)) for name, item in value.items()}
     return value
+
+
+def _list_or_object_in(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if isinstance(read := json.loads(text), list | dict):
+            return read
+    return text
 
 
 def _types_of(schema: dict[str, Any]) -> list[str | None]:

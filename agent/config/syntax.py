@@ -21,7 +21,7 @@ def parse_json(text: str, source: str, loads: Callable[..., Any] = json.loads, *
     except json.JSONDecodeError as error:
         if not text.strip():
             raise UsageError(f"{source} is empty.") from None
-        place = f"line {error.lineno}, " * ("\n" in text.strip())
+        place = f"line {error.lineno}, " if "\n" in text.strip() else ""
         cause = f"{error.msg.removesuffix(' at')} at {place}column {error.colno}"
         if error.doc.strip() != text.strip():
             cause += ", once comments and trailing commas are left out"

@@ -84,10 +84,7 @@ class Cancelled(BaseException):
     """Unwinds the threads of a run that has ended. Not an Exception, so that tools don't swallow it."""
 
 
-EXTRAS = {
-    "anthropic": ["langchain_anthropic"],
-    "gemini": ["langchain_google_genai"],
-    "ollama": ["langchain_ollama"],
+EXTRAS = {  # each with what it makes importable. A provider's is named in its row.
     "local": ["torch", "transformers", "llguidance"],
     "nf4": ["bitsandbytes"],
     "files": ["markitdown", "mammoth", "pptx", "openpyxl"],
@@ -117,4 +114,8 @@ def install_command(extra: str) -> str:
 
 def require_extra(extra: str, purpose: str) -> None:
     if not has_extra(extra):
-        raise UsageError(f"{purpose} needs the '{extra}' extra. Run: {install_command(extra)}")
+        raise missing_extra(extra, purpose)
+
+
+def missing_extra(extra: str, purpose: str) -> UsageError:
+    return UsageError(f"{purpose} needs the '{extra}' extra. Run: {install_command(extra)}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from agent.config.loading import BY_ITS_KEY
 from agent.config.prompts import Prompts
-from agent.config.remembered import FROM_SESSION, described
+from agent.config.remembered import describe_remembered
 from agent.config.secrets import redact
 from agent.config.settings import Settings
 from agent.loop.delegation import delegates_among
@@ -23,7 +23,7 @@ def notices_of(settings: Settings, prompts: Prompts, catalog: Catalog, tools: To
         )
     if (why := settings.origins.get("model", "")).startswith(BY_ITS_KEY):
         yield f"Using {settings.model}, {why}. -m names another."
-    if set_up := described(settings, [name for name, origin in settings.origins.items() if origin == FROM_SESSION]):
+    if set_up := describe_remembered(settings):
         yield f"This conversation keeps {set_up}."
     for warning in catalog.warnings:
         has_traceback = settings.debug and warning.__cause__

@@ -16,6 +16,8 @@ from langchain_core.messages import HumanMessage
 from langchain_core.tools import BaseTool
 
 from agent.config.addresses import check_may_be_sent
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.prompts import Prompts
 from agent.config.settings import NOBODY, OWN_MODEL, OWNER, Settings
 from agent.core.errors import UsageError
@@ -47,18 +49,7 @@ from agent.toolbox.context import current
 from agent.toolbox.execute import Executor
 from agent.toolbox.toolset import Toolset
 
-_CHOOSING_TOOLS = (
-    "tool",
-    "add_tool",
-    "drop_tool",
-    "tools_dir",
-    "no_tools",
-    "docs",
-    "data",
-    "mcp",
-    "skills",
-    "encoding",
-)
+_CHOOSING_TOOLS = [*settings_with(Is.TOOL_CHOICE), "encoding"]
 _NO_TOOLS = Toolset([])
 
 

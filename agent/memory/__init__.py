@@ -1,26 +1,15 @@
 """A memory is a view of the transcript: (session, question, budget) to messages."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 
 from langchain_core.messages import BaseMessage
 
-from agent.config.choices import MemoryKind
-from agent.memory import auto, entity, graph, recent, summary, vector
+from agent.config.memory_kinds import MEMORY_KINDS
 from agent.memory.history import History
 from agent.memory.lasting import lasting
 
-KINDS: dict[MemoryKind, Callable[[History, str], list[BaseMessage]]] = {
-    "none": recent.none,
-    "buffer": recent.buffer,
-    "window": recent.window,
-    "tokens": recent.tokens,
-    "summary": summary.summary,
-    "summary-buffer": summary.summary_buffer,
-    "entity": entity.entity,
-    "graph": graph.graph,
-    "vector": vector.vector,
-    "auto": auto.auto,
-}
+Kind = Callable[[History, str], list[BaseMessage]]
 
 
 def recall(history: History, question: str) -> list[BaseMessage]:
@@ -30,4 +19,5 @@ def recall(history: History, question: str) -> list[BaseMessage]:
 
 
 def recall_session(history: History, question: str) -> list[BaseMessage]:
-    return KINDS[history.settings.memory](history, question) if history.last > 0 else []
+    kind: Kind = resolve_name(f"agent.memory.{MEMORY_KINDS[history.settings.memory]}")
+    return kind(history, question) if history.last > 0 else []

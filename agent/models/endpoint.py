@@ -1,11 +1,13 @@
 """Where a provider's server is, and its key. Always explicit, so that no library takes either from elsewhere."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from pydantic import SecretStr
 
-from agent.config.settings import Settings, checked_key, checked_url
-from agent.core.errors import UsageError, require_extra
+from agent.config.checks import checked_url
+from agent.config.settings import Settings, checked_key
+from agent.core.errors import UsageError, missing_extra
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ def endpoint_of(settings: Settings, name: str = "", url: str | None = None, need
     if missing:
         withheld = "".join(f" {warning}" for warning in settings.warnings if f" {variable} " in warning)
         raise UsageError(f"{name}: needs {' and '.join(map(str, missing))}, in the environment or in .env.{withheld}")
-    if provider.extra:
-        require_extra(provider.extra, f"{name}:{settings.model_name}")
+    if provider.extra and provider.package and not find_spec(provider.package):
+        raise missing_extra(provider.extra, f"{name}:{settings.model_name}")
     try:
         return Endpoint(checked_url(str(url)), key, variable, provider.prices)
     except ValueError as error:

@@ -6,6 +6,8 @@ from typing import Protocol, cast
 
 from langchain_core.language_models import BaseChatModel
 
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
@@ -47,9 +49,7 @@ class Models:
 
     def under(self, settings: Settings) -> "Models":
         """For other settings. The model stays loaded if they name the same one."""
-        if all(
-            getattr(settings, name) == getattr(self._settings, name) for name in ("model", "base_url", "context_window")
-        ):
+        if all(getattr(settings, name) == getattr(self._settings, name) for name in settings_with(Is.MODEL_CHOICE)):
             return Models(settings, self._prompts, self._backend)
         provider_of(settings).describe(settings)
         return Models(settings, self._prompts)

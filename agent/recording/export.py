@@ -9,6 +9,8 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, ValidationError
 
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.paths import read_json
 from agent.core.errors import UsageError
 from agent.events import Status
@@ -18,8 +20,6 @@ from agent.store.records import RunRecord, Setup, decode, encode
 from agent.text.strings import json_text
 
 _LARGEST_FILE_BYTES = 256 * 2**20
-# Only these shape the loop. Paths, URLs and tool files stay out, so a file loads no code and leaks no folder.
-LOOP_SETTINGS = {"protocol", "system", "answer_schema", "max_steps", "guidance"}
 
 
 class RecordedCall(BaseModel):
@@ -50,7 +50,7 @@ class Recording(BaseModel):
         return cls(
             format="mrkl-agent run 1",
             model=Path(values["model"]).name,
-            settings={name: values[name] for name in sorted(LOOP_SETTINGS)},
+            settings={name: values[name] for name in sorted(settings_with(Is.RECORDED))},
             setup=setup,
             calls=[
                 RecordedCall(purpose=c.purpose, prompt=c.prompt, reply=_plain(c.reply)) for c in store.runs.calls(run)

@@ -11,6 +11,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool
 
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.loading import load_settings
 from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
@@ -18,7 +20,7 @@ from agent.messages.transcript import Call, calls_in, steps_in, turns_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.models.call import STEP
-from agent.recording.export import LOOP_SETTINGS, RecordedCall, Recording, message_of
+from agent.recording.export import RecordedCall, Recording, message_of
 from agent.store import Store
 from agent.store.records import OUT_OF_STEPS, Holder
 from agent.store.runs import new_run_id
@@ -67,7 +69,7 @@ class Replay:
         self._messages = [message_of(body) for body in recording.messages]
         self._replies = (message_of(call.reply) for call in self._calls)
         self.store, setup = Store(None), recording.setup
-        values = {name: recording.settings.get(name) for name in LOOP_SETTINGS}
+        values = {name: recording.settings.get(name) for name in settings_with(Is.RECORDED)}
         if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
             values["max_steps"] = turns_in(self._messages)
         unlimited = {

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Callable
 
 from agent.config.assistants import assistants_in
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.core.errors import UsageError
 from agent.loop.runner import Runner
 from agent.server.runs import RunPool
 from agent.server.wire import MODEL_NAME
-
-_LIMITS = ("max_cost", "max_steps", "timeout")
 
 
 class UnknownModel(UsageError):
@@ -45,7 +45,7 @@ class ServedModels:
         """The limits that the server was started with hold for its assistants too."""
         host, assistant = self._runner.settings, self._runner.assistant(self._files[name])
         limits = {}
-        for limit in _LIMITS:
+        for limit in settings_with(Is.LIMIT):
             if host.origins.get(limit) == "flag":
                 both = getattr(host, limit), getattr(assistant.settings, limit)
                 limits[limit] = min(value for value in both if value is not None)

@@ -14,6 +14,8 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from agent.config.assistants import PREFIX, find_assistant
+from agent.config.declaring import Is
+from agent.config.fields import settings_with
 from agent.config.paths import bundled
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
@@ -130,9 +132,7 @@ class Catalog:
             raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
         no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
         names = [] if no_tools else settings.tool
-        adds: dict[str, list[Any]] = {
-            name: getattr(settings, name) for name in ("add_tool", "tools_dir", "docs", "data", "skills", "mcp")
-        }
+        adds: dict[str, list[Any]] = {name: getattr(settings, name) for name in settings_with(Is.ADDITIVE)}
         for name in adds:
             # --no-tools also turns off what the configuration adds, but not what is added beside it.
             if no_tools and settings.origins.get(name) not in ("flag", settings.origins.get("no_tools")):
