@@ -27,7 +27,7 @@ from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
 from agent.toolbox.context import Context, current
 from agent.toolbox.define import VALID_NAME, callable_by_name, option_of, takes_self, tool
-from agent.toolbox.modules import module_files, tools_in, tools_in_file
+from agent.toolbox.modules import module_files, searched_files, tools_in, tools_in_file
 from agent.toolbox.results import with_plain_results
 from agent.toolbox.state import RunState
 from agent.toolbox.toolset import OFF
@@ -121,7 +121,7 @@ class Catalog:
             return entries
         for file in (file for folder in self._folders for file in module_files(folder)):
             if loose_name(file.stem) == wanted:
-                return self.named(str(file))  # it failed to import, or is empty: say which
+                return self.named(str(file))  # it wasn't searched, failed to import, or is empty
         names = [file.stem.replace("_", "-") for file in module_files(bundled("tools"))]
         known = ", ".join(dict.fromkeys([*names, *(entry.tool.name for entry in self._own)]))
         raise UsageError(f"There is no tool {name!r}. Name a .py file, or one of: {known}.")
@@ -200,7 +200,7 @@ class Catalog:
         if not folder.is_dir():
             raise UsageError(f"--tools-dir: {folder} is not a folder.")
         entries = []
-        for file in module_files(folder):
+        for file in searched_files(folder):
             try:
                 entries += _from_file(file)
             except UsageError as error:
