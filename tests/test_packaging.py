@@ -54,7 +54,6 @@ def test_only_the_public_modules_are_at_the_top():
     assert {file.stem for file in (ROOT / "agent").glob("*.py")} == {
         "__init__",
         "__main__",
-        "api",
         "compat",
         "events",
         "testing",

@@ -77,18 +77,19 @@ def _trusted_texts(run: Any, host: str) -> Iterator[tuple[str, bool]]:
             yield message.text, True
         elif isinstance(message, AIMessage):
             calls = {call["id"]: call for call in message.tool_calls}
-        elif (
-            isinstance(message, ToolMessage) and message.status != "error" and (call := calls.get(message.tool_call_id))
-        ):
-            if call["name"] not in run.tools:
-                continue
-            about = run.tools[call["name"]].metadata or {}
-            if about.get("role") == "computes":
-                continue
-            if about.get("role") == "opens" or not _names(call, host):
-                yield message.text, False
-            else:
-                yield "\n".join(re.findall(r"(?m)^[^(].* <(\S+)>$", message.text)), False
+        elif isinstance(message, ToolMessage) and message.status != "error" and message.tool_call_id in calls:
+            yield _trusted_part(message.text, calls[message.tool_call_id], run, host), False
+
+
+def _trusted_part(result: str, call: ToolCall, run: Any, host: str) -> str:
+    if call["name"] not in run.tools:
+        return ""
+    about = run.tools[call["name"]].metadata or {}
+    if about.get("role") == "computes":
+        return ""
+    if about.get("role") == "opens" or not _names(call, host):
+        return result
+    return "\n".join(re.findall(r"(?m)^[^(].* <(\S+)>$", result))
 
 
 def _has_written(run: Any, host: str) -> bool:

@@ -18,7 +18,9 @@ def wikipedia(query: str) -> str:
     lines = []
     for page in sorted(_pages(query, run.settings), key=lambda page: page.get("index", 0)):
         if intro := " ".join(page.get("extract", "").split()):
-            line = f"{page['title']}: {intro[:_INTRO_CHARACTERS]}{'…' * (len(intro) > _INTRO_CHARACTERS)}"
+            if len(intro) > _INTRO_CHARACTERS:
+                intro = f"{intro[:_INTRO_CHARACTERS]}…"
+            line = f"{page['title']}: {intro}"
             url = page.get("fullurl")
             lines.append(f"[{run.cite(page['title'], url)}] {line} <{url}>" if url else line)
     return "\n".join(lines) or run.prompt("search.nothing")

@@ -23,7 +23,8 @@ def spellings(expected: str) -> list[list[str]]:
 
 def with_24_hours(text: str) -> str:
     def converted(time: re.Match[str]) -> str:
-        return f"{int(time[1]) % 12 + 12 * (time[3].lower() == 'p')}{time[2] or ':00'}"
+        hour = int(time[1]) % 12 + (12 if time[3].lower() == "p" else 0)
+        return f"{hour}{time[2] or ':00'}"
 
     return re.sub(r"(?i)\b(\d\d?)((?::\d\d){0,2}) ?([ap])\.?m\b", converted, text)
 

@@ -4,11 +4,9 @@ import codecs
 import csv
 import io
 import json
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import islice, tee
 from pathlib import Path
@@ -18,6 +16,7 @@ from uuid import uuid4
 from agent.config.paths import read_bytes
 from agent.config.syntax import parse_json
 from agent.core.errors import UsageError, require_extra
+from agent.documents.readers.xlsx import Worksheet, shown, worksheets
 from agent.text.ranking import fold
 from agent.text.strings import QUESTION_CHARACTERS, one_line
 
@@ -116,8 +115,8 @@ class QuestionFile:
         if is_workbook and len(found) > 1:
             sheets = ", ".join(header.source for header in found)
             raise UsageError(f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet.")
-        if is_workbook:
-            self._check_formulas(found[0].source)
+        if is_workbook and (row := self._worksheets()[found[0].source].first_uncalculated_row()):
+            raise UsageError(f"{self.path}, row {row}: a formula has no value. Open and save the file in Excel.")
         return max(found, key=lambda header: len(header.cells))
 
     def _header_in(self, source: str) -> _Header | None:
@@ -128,9 +127,7 @@ class QuestionFile:
             (rank, number)
             for number, (_, cells) in enumerate(rows)
             for rank, group in enumerate(self._names)
-            if any(fold(cell_text(cell)) in group for cell in cells)
-            # Under a row as wide as itself, one that starts with a number is data.
-            and not (number and widths[number - 1] >= widths[number] > 1 and cell_text(cells[0]).isdigit())
+            if any(fold(cell_text(cell)) in group for cell in cells) and not _is_data(cells, number, widths)
         ]
         if not named:
             return None
@@ -161,7 +158,8 @@ class QuestionFile:
             }
 
     def _cells(self, source: str, strict: bool) -> Cells:
-        rows = self._sheet_cells(source) if self._kind.startswith(".xls") else self._text_cells(source, strict)
+        is_workbook = self._kind.startswith(".xls")
+        rows = enumerate(self._worksheets()[source].rows(), 1) if is_workbook else self._text_cells(source, strict)
         return ((line, cells) for line, cells in rows if any(map(cell_text, cells)))
 
     def _text_cells(self, separator: str, strict: bool) -> Cells:
@@ -185,45 +183,18 @@ class QuestionFile:
                 "a cell that starts with one must end with one, and one inside it is written twice."
             ) from None
 
-    def _workbook(self, values: bool = True) -> Any:
+    def _worksheets(self) -> dict[str, Worksheet]:
         require_extra("batch", "Reading a workbook")
-        import openpyxl
-
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return openpyxl.load_workbook(io.BytesIO(self._content), read_only=True, data_only=values)
+            return {sheet.title: sheet for sheet in worksheets(self._content)}
         except Exception as error:
             raise UsageError(f"Can't read {self.path} as a workbook: {one_line(str(error), 150)}.") from None
 
     def _sheets(self) -> list[str]:
-        book = self._workbook()
-        names = [sheet.title for sheet in book.worksheets]
-        book.close()
+        names = list(self._worksheets())
         if not (chosen := [name for name in names if fold(self._sheet or name) == fold(name)]):
             raise UsageError(f"{self.path} has no sheet {self._sheet!r}. It has: {', '.join(names)}.")
         return chosen
-
-    def _sheet_cells(self, name: str, values: bool = True) -> Cells:
-        book = self._workbook(values)
-        from openpyxl.utils.escape import unescape
-
-        try:
-            book[name].reset_dimensions()  # some programs write a wrong size
-            for line, cells in enumerate(book[name].iter_rows(values_only=True), 1):
-                yield line, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
-        finally:
-            book.close()
-
-    def _check_formulas(self, sheet: str) -> None:
-        """A program that writes a formula stores no value for it, and its row would look empty."""
-        first = None
-        for (line, written), (_, values) in zip(self._sheet_cells(sheet, False), self._sheet_cells(sheet), strict=True):
-            for cell, value in zip(written, values, strict=True):
-                if cell != value and value is not None:
-                    return
-                first = first or (line if cell != value else None)
-        if first:
-            raise UsageError(f"{self.path}, row {first}: a formula has no value. Open and save the file in Excel.")
 
     def _json_rows(self) -> Iterator[Row]:
         for number, line in enumerate(self._lines(), 1):
@@ -265,24 +236,17 @@ class QuestionFile:
             ) from None
 
 
+def _is_data(cells: list[Any], number: int, widths: list[int]) -> bool:
+    """Under a row as wide as itself, one that starts with a number is no header."""
+    return number > 0 and widths[number - 1] >= widths[number] > 1 and cell_text(cells[0]).isdigit()
+
+
 def cell_text(value: Any) -> str:
     if isinstance(value, dict | list):
         quotes = uuid4().hex  # marks those that `json` would put around a number
         text = json.dumps(value, ensure_ascii=False, default=lambda number: f"{quotes}{number}{quotes}")
         return text.replace(f'"{quotes}', "").replace(f'{quotes}"', "")
-    if isinstance(value, datetime):  # a workbook has no plain dates
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, timedelta) and value.days > 0:
-        return in_hours(value).removesuffix(":00")
-    if isinstance(value, float):  # as a spreadsheet shows it: =1.1*3 is 3.3
-        return f"{value:.15g}"
-    return "" if value is None else str(value).replace("\r\n", "\n").strip()
-
-
-def in_hours(duration: timedelta) -> str:
-    """A spreadsheet has 26:00:00, and not "1 day, 2:00:00"."""
-    hours, rest = divmod(duration, timedelta(hours=1))
-    return f"{hours}{str(rest).removeprefix('0')}"
+    return shown(value)
 
 
 def _codec(name: str) -> str:

@@ -3,15 +3,15 @@
 import base64
 import codecs
 import re
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from agent.config.paths import read_bytes
 from agent.config.settings import Settings
 from agent.core.errors import Unreadable, UsageError, has_extra
-from agent.documents.convert import LARGEST_FILE_BYTES, decoded, image_type, kind_of, to_text
+from agent.documents.convert import LARGEST_FILE_BYTES, image_type, kind_of, to_text
 from agent.documents.download import Download, download
+from agent.documents.readers.html import main_text
 from agent.messages.attachments import Attachment
 from agent.text.strings import QUESTION_CHARACTERS, one_line
 
@@ -62,32 +62,17 @@ def _with_text(name: str, text: str) -> Attachment:
 def page_text(got: Download, encoding: str) -> str:
     """Of a web page, the main text alone. `encoding` is for one that declares none."""
     is_html = "html" in got.media_type and kind_of(got.data) != "pdf"
-    in_page = _DECLARED_ENCODING.search(got.data[:4096]) if is_html else None
-    with suppress(LookupError):
-        declared = (got.charset or (in_page[1].decode() if in_page else "")).lower()
-        name = codecs.lookup("cp932" if declared in _JAPANESE_WINDOWS else declared).name
-        encoding = "utf-8-sig" if name == "utf-8" else name
-    if not (is_html and has_extra("web")):
-        return to_text(
-            got.data, "page.html" if is_html else PurePosixPath(unquote(urlsplit(got.url).path)).name, encoding
-        )
-    import trafilatura
+    encoding = _declared_encoding(got, is_html) or encoding
+    if is_html and has_extra("web"):
+        return main_text(got.data, encoding)
+    return to_text(got.data, "page.html" if is_html else PurePosixPath(unquote(urlsplit(got.url).path)).name, encoding)
 
-    source = got.data.decode(encoding, "replace")
-    if source.count("\ufffd") > len(source) / 50:
-        decoded(got.data, encoding)  # it says which encoding it isn't
-    page = trafilatura.load_html(source if "<html" in source.lower() else f"<html><body>{source}</body></html>")
-    if page is None:
-        return ""
-    for element in page.xpath("//sup|//del|//s|//rt|//rp"):
-        text = element.text_content()
-        # As plain text, 10³ would be 103, and a struck price a live one.
-        written = {"sup": f"^{text}" * text.strip("-−").isalnum(), "del": f"~~{text}~~", "s": f"~~{text}~~"}
-        element.clear(keep_tail=True)
-        element.text = written.get(element.tag, "")
-        element.drop_tag()
-    for element in page.xpath("//ruby"):
-        element.drop_tag()
-    title = " ".join((page.findtext(".//title") or "").split())
-    text = trafilatura.extract(page, include_comments=False, favor_recall=True) or trafilatura.html2txt(page)
-    return f"{title}\n{text}" if text and title and not text.startswith(title) else str(text)
+
+def _declared_encoding(got: Download, is_html: bool) -> str | None:
+    in_page = _DECLARED_ENCODING.search(got.data[:4096]) if is_html else None
+    declared = (got.charset or (in_page[1].decode() if in_page else "")).lower()
+    try:
+        name = codecs.lookup("cp932" if declared in _JAPANESE_WINDOWS else declared).name
+    except LookupError:
+        return None
+    return "utf-8-sig" if name == "utf-8" else name

@@ -15,8 +15,8 @@ _SPACED = (
     rf"(?!,\d{{3}}(?!\d)|{_SPACE}\d++(?!{_SPACE}\d{{3}}(?!\d)))"
 )
 _DIGITS = rf"(?:\d{{1,3}}(?:,\d{{3}}){{1,100}}(?!\d)|{_SPACED}|\d{{1,300}})(?:\.\d{{1,300}})?"
-_SMALL_UNITS = {"百": 100, "千": 1000}
-_LARGE_UNITS = {"万": 10**4, "億": 10**8, "兆": 10**12}
+_SMALL_UNITS = {"十": 10, "百": 100, "千": 1000}
+_LARGE_UNITS = {"万": 10**4, "億": 10**8, "兆": 10**12, "京": 10**16}
 _SCALE_WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALE_LETTERS = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
 _FIGURE = re.compile(
@@ -65,7 +65,7 @@ def without_grouping_spaces(text: str) -> str:
 
 def _read(match: re.Match[str]) -> Figure:
     if match["japanese"]:
-        value, precision = _read_japanese(match["japanese"])
+        value, precision = read_japanese_numeral(match["japanese"])
     else:
         value, precision = _read_digits(match["digits"])
         scale = Fraction(10) ** int(match["exponent"] or 0)
@@ -84,16 +84,15 @@ def _read_digits(text: str) -> tuple[Fraction, Fraction]:
     return value, Fraction(10 ** max(0, min(zeros, len(whole) - 2)))
 
 
-def _read_japanese(text: str) -> tuple[Fraction, Fraction]:
-    total = group = Fraction(0)
-    precision = Fraction(1)
-    for digits, units in re.findall(r"([\d,.\s]+)(\D*)", text):
-        value, precision = _read_digits(digits)
-        for unit in units:
-            if unit in _SMALL_UNITS:
-                value, precision = value * _SMALL_UNITS[unit], precision * _SMALL_UNITS[unit]
-            else:
-                total += (group + value) * _LARGE_UNITS[unit]
-                group, value, precision = Fraction(0), Fraction(0), precision * _LARGE_UNITS[unit]
-        group += value
-    return total + group, precision
+def read_japanese_numeral(text: str) -> tuple[Fraction, Fraction]:
+    """The value of a numeral such as 1億2千万 or 千5百, and the place value of its last digit that counts."""
+    total, precision = Fraction(0), Fraction(1)
+    group: list[Fraction] = []  # the parts that the next large unit multiplies
+    for digits, unit in re.findall(r"(?=.)([\d,.\s]*)(\D?)", text):
+        if digits or unit in _SMALL_UNITS or not group:
+            value, precision = _read_digits(digits or "1")
+            group.append(value * _SMALL_UNITS.get(unit, 1))
+        precision *= _SMALL_UNITS.get(unit) or _LARGE_UNITS.get(unit, 1)
+        if unit in _LARGE_UNITS:
+            total, group = total + sum(group) * _LARGE_UNITS[unit], []
+    return total + sum(group), precision

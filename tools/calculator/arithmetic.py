@@ -72,19 +72,25 @@ def _evaluate(node: ast.expr) -> Number:
         case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
             number = _evaluate(operand)
             return Number(-number.value, number.error) if isinstance(sign, ast.USub) else number
-        case ast.BinOp(left, ast.Pow(), right):
-            return _bounded(_power(_evaluate(left), _evaluate(right)))
-        case ast.BinOp(left, ast.Add() | ast.Sub(), right) if _is_percentage(right) and not _is_rate(left):
-            raise Refused("percent")
-        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-            a, b = _evaluate(left), _evaluate(right)
-            if isinstance(sign, ast.Div | ast.FloorDiv | ast.Mod) and abs(b.value) <= b.error:
-                raise ZeroDivisionError
-            return _bounded(_apply(_OPERATORS[type(sign)], a, b))
+        case ast.BinOp(left, sign, right):
+            return _bounded(_operation(left, sign, right))
         case ast.Call(ast.Name(name), arguments, []):
             listed = arguments[0].elts if len(arguments) == 1 and isinstance(arguments[0], ast.Tuple) else arguments
             return _bounded(_call(name, [_evaluate(argument) for argument in listed]))
     raise Refused("syntax")
+
+
+def _operation(left: ast.expr, sign: ast.operator, right: ast.expr) -> Number:
+    if isinstance(sign, ast.Pow):
+        return _power(_evaluate(left), _evaluate(right))
+    if isinstance(sign, ast.Add | ast.Sub) and _is_percentage(right) and not _is_rate(left):
+        raise Refused("percent")
+    if type(sign) not in _OPERATORS:
+        raise Refused("syntax")
+    a, b = _evaluate(left), _evaluate(right)
+    if isinstance(sign, ast.Div | ast.FloorDiv | ast.Mod) and abs(b.value) <= b.error:
+        raise ZeroDivisionError
+    return _apply(_OPERATORS[type(sign)], a, b)
 
 
 def _is_percentage(node: ast.expr) -> bool:
@@ -159,10 +165,7 @@ def _power(base: Number, exponent: Number) -> Number:
     if not exponent.error and (power.denominator == 1 or not value) and size * abs(power) <= MOST_BITS:
         return _apply(lambda x: Fraction(x ** (power if power.denominator == 1 else math.copysign(1, power))), base)
     if value < 0:
-        if power.denominator % 2 == 0 or exponent.error:
-            raise Refused("undefined", name="A negative number's power")
-        positive = _power(Number(-value, base.error), exponent)
-        return Number(-positive.value if power.numerator % 2 else positive.value, positive.error)
+        return _power_of_a_negative(base, exponent)
     if not (base.error or exponent.error) and 1 < power.denominator <= 64:
         roots = [_whole_root(part, power.denominator) for part in (value.numerator, value.denominator)]
         if Fraction(*roots) ** power.denominator == value:
@@ -170,6 +173,13 @@ def _power(base: Number, exponent: Number) -> Number:
     if abs(value - 1) < Fraction(1, 2):  # compound interest: a float would lose the digits after "1.000"
         return _floating("power", "exp(y * log1p(x))", Number(value - 1, base.error), exponent)
     return _floating("power", "x ** y", base, exponent) if value else Number(Fraction(0))
+
+
+def _power_of_a_negative(base: Number, exponent: Number) -> Number:
+    if exponent.value.denominator % 2 == 0 or exponent.error:
+        raise Refused("undefined", name="A negative number's power")
+    positive = _power(Number(-base.value, base.error), exponent)
+    return Number(-positive.value if exponent.value.numerator % 2 else positive.value, positive.error)
 
 
 def _whole_root(number: int, degree: int) -> int:
@@ -247,9 +257,9 @@ _ALIASES = {
 def _call(name: str, numbers: list[Number]) -> Number:
     name = _ALIASES.get(name, name)
     match name, numbers:
+        case "sqrt", [x] if x.value < 0:
+            raise Refused("undefined", name=name)
         case "sqrt" | "cbrt", [x]:
-            if name == "sqrt" and x.value < 0:
-                raise Refused("undefined", name=name)
             return _power(x, Number(Fraction(1, 2 if name == "sqrt" else 3)))
         case "pow", [x, y]:
             return _power(x, y)
@@ -269,6 +279,10 @@ def _call(name: str, numbers: list[Number]) -> Number:
             return _floating(name, f"{_FLOATING[name]}(x)", x)
         case ("factorial", [_]) | ("comb" | "perm", [_, _]) | ("gcd" | "lcm", [_, _, *_]):
             return _counting(name, numbers)
+    return _exact_call(name, numbers)
+
+
+def _exact_call(name: str, numbers: list[Number]) -> Number:
     if name in _EXACT:
         with contextlib.suppress(TypeError):
             return _apply(_EXACT[name], *numbers)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from fractions import Fraction
+
+from agent.documents import read_japanese_numeral
 
 from .refused import Refused
 from .units import without_units
@@ -30,8 +31,6 @@ _WORDS = {
     r"\\d?frac\(([^()]*)\)\(([^()]*)\)": r"((\1)/(\2))",
 }
 _DIGITS = r"(?:(?<!\d)\d++\.?+\d*+|\.\d++)"  # tried once for each number, and never in part
-_SMALL = {"十": 10, "百": 100, "千": 1000}
-_LARGE = {"万": 10**4, "億": 10**8, "兆": 10**12, "京": 10**16}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
 _TOKEN = re.compile(rf"\s*({_DIGITS}(?:[eE][-+]?\d+)?|[^\W\d]\w*|\*\*|//|\S)")
@@ -118,21 +117,8 @@ def _without_separators(text: str) -> str:
 
 
 def _with_plain_numerals(text: str) -> str:
-    def japanese(numeral: re.Match[str]) -> str:
-        total = group = Fraction(0)
-        for digits, unit in re.findall(r"([\d.]*)(\D?)", numeral[0].replace(" ", "")):
-            if unit in _SMALL:
-                group += Fraction(digits or 1) * _SMALL[unit]
-            elif unit:
-                total, group = (
-                    total + ((group + Fraction(digits or 0)) or Fraction(digits or 1)) * _LARGE[unit],
-                    Fraction(0),
-                )
-            else:
-                group += Fraction(digits or 0)
-        return f"({total + group})"
-
-    text = re.sub(rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?", japanese, text.translate(_KANJI_DIGITS))
+    japanese = rf"(?:(?:{_DIGITS} ?)?[十百千万億兆京])+{_DIGITS}?"
+    text = re.sub(japanese, lambda m: f"({read_japanese_numeral(m[0])[0]})", text.translate(_KANJI_DIGITS))
     scales = rf"({_DIGITS}) ?({'|'.join(_SCALES)})\b"
     text = re.sub(scales, lambda m: f"({m[1]}*{_SCALES[m[2].lower()]})", text, flags=re.IGNORECASE)
     if any(function in text for function in ("sin", "cos", "tan")):
@@ -145,35 +131,42 @@ def _with_plain_operators(tokens: list[str]) -> list[str]:
     output: list[str] = []
     for position, token in enumerate(tokens):
         following = tokens[position + 1 : position + 3]
-        after_operand = bool(output) and (output[-1][-1] in "')" or output[-1] in ("pi", "e"))
         if token == "%" and _is_modulo(following):
             output.append("%")
         elif token in ("%", "!"):
-            if not after_operand or following[:1] == ["!"]:
+            if not _ends_in_an_operand(output) or following[:1] == ["!"]:
                 raise Refused("syntax")
             start = _operand_start(output)
             output[start:] = ["percent" if token == "%" else "factorial", "(", *output[start:], ")"]
         else:
-            is_number = token[0].isdigit() or (token[0] == "." and len(token) > 1)
-            if after_operand and (token in ("(", "√") or token[0].isalpha()):
-                output.append("*")
-            elif (after_operand and is_number) or token in "'\"#;\\":
-                raise Refused("syntax")
-            if token == "," and not _in_call(output):
-                raise Refused("commas")
-            if output[-1:] == ["sqrt"] and tokens[position - 1] == "√" and token != "(":
-                output += ["(", repr(token) if is_number else token.lower(), ")"]
-            else:
-                output.append(repr(token) if is_number else {"√": "sqrt", "@": "%"}.get(token, token.lower()))
+            output += _written_out(token, output, follows_a_root=tokens[position - 1] == "√")
     return output
+
+
+def _written_out(token: str, output: list[str], follows_a_root: bool) -> list[str]:
+    is_number = token[0].isdigit() or (token[0] == "." and len(token) > 1)
+    written = repr(token) if is_number else token.lower()
+    after_operand = _ends_in_an_operand(output)
+    if (after_operand and is_number) or token in "'\"#;\\":
+        raise Refused("syntax")
+    if token == "," and output.count("(") <= output.count(")"):
+        raise Refused("commas")
+    if follows_a_root and output[-1:] == ["sqrt"] and token != "(":
+        return ["(", written, ")"]
+    written = {"√": "sqrt", "@": "%"}.get(token, written)
+    return ["*", written] if after_operand and _starts_a_factor(token) else [written]
+
+
+def _ends_in_an_operand(output: list[str]) -> bool:
+    return bool(output) and (output[-1][-1] in "')" or output[-1] in ("pi", "e"))
+
+
+def _starts_a_factor(token: str) -> bool:
+    return token in ("(", "√") or token[0].isalpha()
 
 
 def _is_modulo(following: list[str]) -> bool:
     return bool(following) and (following[0][0].isalnum() or following[0][0] in "(.")
-
-
-def _in_call(output: list[str]) -> bool:
-    return output.count("(") > output.count(")")
 
 
 def _operand_start(output: list[str]) -> int:

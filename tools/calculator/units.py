@@ -46,16 +46,22 @@ _UNIT = re.compile(rf"(?<=[\d)]) ?({_ANY})(?:/(s|{_ANY}))?(?![a-z(]| ?\^)", re.I
 
 def without_units(text: str) -> str:
     text = re.sub(r"(?:US)?([$¥€£₹₩]) ?(\d+\.?\d*|\.\d+|\([\d*/.]+\))", r"\2\1", text)
+    for units in _combined_units(text):
+        if len(units) > 1:
+            raise Refused("units", first=min(units), second=max(units))
+    return _UNIT.sub(" ", text)
+
+
+def _combined_units(text: str) -> list[set[str]]:
+    """In each set, two units would need converting."""
     terms = [{(_name(unit), _name(per)) for unit, per in _UNIT.findall(term)} for term in re.split(r"[-+,]", text)]
     added = {"/".join(filter(None, unit)) for units in terms if len(units) == 1 for unit in units}
     present = {name for units in terms for unit in units for name in unit}
     # 8 hours * 20 days means hours a day. A quotient or a rate has no such reading.
     families = [family for family in _MEASURES if family is not _TIME or "/" in text]
-    clashes = [added, *(present & family.keys() for family in families)]
-    for units in (*clashes, present & _MONEY.keys() if "cent" in present else ()):
-        if len(units) > 1:
-            raise Refused("units", first=min(units), second=max(units))
-    return _UNIT.sub(" ", text)
+    if "cent" in present:
+        families.append(_MONEY)
+    return [added, *(present & family.keys() for family in families)]
 
 
 def _name(written: str) -> str:

@@ -58,9 +58,9 @@ def _items(block: Any) -> list[dict[str, Any]]:
     if not isinstance(block, dict):
         return []
     # Some blocks only wrap a list: {"stories": [...]}, {"places": [...]}.
-    kept = [value for key, value in block.items() if not _is_noise(key, value)]
-    wraps = len(kept) == 1 and isinstance(kept[0], list) and all(isinstance(part, dict) for part in kept[0])
-    return _items(kept[0]) if wraps else [block]
+    values = [value for key, value in block.items() if not _is_noise(key, value)]
+    wraps = len(values) == 1 and isinstance(values[0], list) and all(isinstance(part, dict) for part in values[0])
+    return _items(values[0]) if wraps else [block]
 
 
 def _line(item: dict[str, Any], limit: int) -> Line:
@@ -78,7 +78,9 @@ def _text(value: Any, depth: int = 0) -> str:
     if isinstance(value, dict):
         return "; ".join(_fields(value, depth)) if depth < 5 else ""
     if isinstance(value, list):
-        texts = [_text(part, depth + 1) for part in value[:_MOST_VALUES]] + ["…"] * (len(value) > _MOST_VALUES)
+        texts = [_text(part, depth + 1) for part in value[:_MOST_VALUES]]
+        if len(value) > _MOST_VALUES:
+            texts.append("…")
         if all(isinstance(part, str) for part in value):  # an empty cell keeps its place in a table's row
             return ", ".join(text or "-" for text in texts) if any(texts) else ""
         return " | ".join(filter(None, texts))

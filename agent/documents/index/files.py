@@ -114,8 +114,13 @@ def files_under(root: Path) -> Iterator[File]:
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _UNREAD_FOLDERS)
         links = [name for name in folders if Path(folder, name).is_symlink()]
         for path in (Path(folder, name) for name in sorted(names + links) if not name.startswith(".")):
-            name, target = path.relative_to(root).as_posix(), Path(os.path.realpath(path))
-            if not target.is_relative_to(inside) or any(part[0] == "." for part in target.relative_to(inside).parts):
+            name = path.relative_to(root).as_posix()
+            if _leads_outside(path, inside):
                 yield File(name, path, "a link that leads outside")
             elif not path.is_dir():
                 yield File(name, path, None if path.is_file() else "not a plain file")
+
+
+def _leads_outside(path: Path, root: Path) -> bool:
+    target = Path(os.path.realpath(path))
+    return not target.is_relative_to(root) or any(part[0] == "." for part in target.relative_to(root).parts)

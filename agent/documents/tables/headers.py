@@ -89,27 +89,35 @@ def _starts_with_words_over_figures(rows: Rows) -> bool:
 def _header_and_start(rows: Rows) -> tuple[list[str], int]:
     filled = list(map(_filled, rows))
     figures = [sum(bool(_FIGURE.fullmatch(cell.strip())) for cell in row) for row in rows]
-    usual = median_high([count for count in filled if count])
+    usual = median_high(filter(None, filled))
     wide = [n for n, count in enumerate(filled) if count > max(usual, max(filled) - 1) // 2]
-    named = [n for n in wide if not figures[n]]
-    # A second title, or the upper row of a header, lies over a fuller row of names or over a gap.
-    for number in named[:]:
-        following = next((n for n in wide if n > number), None)
-        is_over_names = following in named and any(figures[number:])
-        if is_over_names and following and (filled[following] > filled[number] or following > number + 1):
-            named.remove(number)
-    # A form's fields, such as its date and author, end at an empty row, above a fuller row of names.
-    for number in named:
-        is_fuller = wide[0] < number <= wide[0] + _LONGEST_FORM and filled[number] > max(filled[:number])
-        if is_fuller and not filled[number - 1] and any(figures[number:]):
-            return list(rows[number]), number + 1
-    starts_a_block = [n for n in named if n == wide[0] or n - 1 not in wide or not any(figures[wide[0] : n])]
-    if starts_a_block:
-        return list(rows[starts_a_block[0]]), starts_a_block[0] + 1
+    if (header := _row_of_names(_rows_of_words(wide, filled, figures), wide, filled, figures)) is not None:
+        return list(rows[header]), header + 1
     first, below = wide[0], [figures[n] for n in wide[1:]]
     if figures[first] < min(below, default=0) or (len(rows[first]) > 3 and _counts_up(rows[first][1:])):
         return list(rows[first]), first + 1
     return [""] * max(len(rows[n]) for n in wide), first
+
+
+def _rows_of_words(wide: list[int], filled: list[int], figures: list[int]) -> list[int]:
+    """Not a second title, or the upper row of a header. Those lie over a fuller row of names or over a gap."""
+    named = []
+    for number, following in zip_longest(wide, wide[1:]):
+        is_over_names = following and not figures[following] and any(figures[number:])
+        is_upper = is_over_names and (filled[following] > filled[number] or following > number + 1)
+        if not (figures[number] or is_upper):
+            named.append(number)
+    return named
+
+
+def _row_of_names(named: list[int], wide: list[int], filled: list[int], figures: list[int]) -> int | None:
+    # A form's fields, such as its date and author, end at an empty row, above a fuller row of names.
+    for number in named:
+        is_fuller = wide[0] < number <= wide[0] + _LONGEST_FORM and filled[number] > max(filled[:number])
+        if is_fuller and not filled[number - 1] and any(figures[number:]):
+            return number
+    starts_a_block = (n for n in named if n == wide[0] or n - 1 not in wide or not any(figures[wide[0] : n]))
+    return next(starts_a_block, None)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:

@@ -1,0 +1,16 @@
+"""PDFs, with a form feed between pages."""
+
+import io
+import logging
+
+from agent.core.errors import Unreadable
+
+
+def text(data: bytes, encoding: str) -> str:
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    pages = [page.extract_text().replace("\f", "\n").strip() for page in PdfReader(io.BytesIO(data)).pages]
+    if not any(pages):
+        raise Unreadable("a PDF with no text, perhaps a scan (run OCR on it first)")
+    return "\n\f".join(pages)

@@ -1,0 +1,119 @@
+"""Making a DuckDB table of what a reader has found."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agent.documents.tables.columns import Reading, quoted, read_columns
+from agent.documents.tables.headers import Head, column_names
+from agent.documents.tables.totals import totals_in
+
+_SAMPLE_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something assumed or left out, which both the person and the model are told."""
+
+    kind: str  # an entry of prompts/compute.toml
+    column: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[str]
+    count: int
+    rows: list[list[str | None]]  # the first two, and the last two
+    remarks: Sequence[Remark] = ()
+
+    def with_remarks(self, remarks: list[Remark]) -> "Table":
+        return replace(self, remarks=[*remarks, *self.remarks])
+
+
+@dataclass(frozen=True)
+class Builder:
+    """A reader hands over rows, or writes the file `scratch`, or fills the table `raw`, or gives a query."""
+
+    connection: Any
+    scratch: Path
+    encoding: str  # of the person's files
+
+    def from_rows(self, name: str, head: Head, rows: Iterable[Sequence[Any]]) -> Table:
+        width = len(head.names)
+        with self.scratch.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            for row in rows:
+                writer.writerow(row)
+                width = max(width, len(row))
+        return self.from_scratch(name, replace(head, names=head.names + [""] * (width - len(head.names))), ",")
+
+    def from_scratch(self, name: str, head: Head, separator: str) -> Table:
+        """All is read as text, and then each column is given the one type that fits every value."""
+        places, header = [f"c{number}" for number in range(len(head.names))], head.names
+        self.connection.execute(
+            f"""CREATE OR REPLACE TEMP TABLE raw AS FROM (SELECT nullif(trim(COLUMNS(*)), '') FROM read_csv(
+                    ?, auto_detect = false, header = false, delim = ?,
+                    quote = '"', escape = '"', columns = ?, null_padding = true, parallel = false))
+                WHERE coalesce({", ".join(places)}) IS NOT NULL AND [{", ".join(places)}] IS DISTINCT FROM ?""",
+            [str(self.scratch), separator, dict.fromkeys(places, "VARCHAR"), [cell.strip() or None for cell in header]],
+        )
+        names = {
+            place: column
+            for place, title, column in zip(places, header, column_names(header), strict=True)
+            if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall()
+        }
+        readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
+        remarks = _remarks_on(head)
+        if totals := totals_in(self.connection, [each.expression for each in readings if each.is_number]):
+            remarks.append(Remark("totals_left_out" if totals.is_sure else "totals_kept", text=totals.text))
+        if totals and totals.is_sure:
+            self.connection.execute(f"DELETE FROM raw WHERE rowid = {totals.rowid}")
+            readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
+        return self.from_raw(name, dict(zip(names.values(), readings, strict=True))).with_remarks(remarks)
+
+    def from_raw(self, name: str, readings: dict[str, Reading]) -> Table:
+        columns = ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
+        table = self.from_query(name, f"SELECT {columns} FROM raw", [])
+        self.connection.execute("DROP TABLE temp.raw")
+        remarks = [
+            Remark(
+                "ambiguous" if reading.is_ambiguous else "misfit", column, (reading.misfit or "")[:_SAMPLE_CHARACTERS]
+            )
+            for column, reading in readings.items()
+            if reading.is_ambiguous or reading.misfit
+        ]
+        return table.with_remarks(remarks)
+
+    def from_query(self, name: str, query: str, values: list[Any]) -> Table:
+        name = re.sub(r"\W+", "_", name).strip("_") or "data"
+        if self.connection.execute(
+            "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)", [name]
+        ).fetchall():
+            raise ValueError(f"there is already a table called {name}. Rename a file or a sheet")
+        self.connection.execute(f"CREATE TABLE agent_tables.{quoted(name)} AS {query}", values)
+        table = self.connection.sql(f"FROM agent_tables.{quoted(name)}")
+        [(count,)] = table.aggregate("count(*)").fetchall()
+        short = table.project(f"left(COLUMNS(*)::VARCHAR, {_SAMPLE_CHARACTERS})")
+        rows = short.limit(2).fetchall() + short.limit(2, max(count - 2, 2)).fetchall()
+        columns = [
+            f"{self._as_written(column)} {kind}" for column, kind in zip(table.columns, table.types, strict=True)
+        ]
+        return Table(self._as_written(name), columns, count, list(map(list, rows)))
+
+    def _as_written(self, name: str) -> str:
+        """With quotes only where a query needs them."""
+        reserved = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category = 'reserved'"
+        is_plain = name.isidentifier() and not self.connection.execute(reserved, [name]).fetchall()
+        return name if is_plain else quoted(name)
+
+
+def _remarks_on(head: Head) -> list[Remark]:
+    remarks = [] if any(head.names) else [Remark("no_header")]
+    if head.above:
+        remarks.append(Remark("above", text=head.above))
+    return remarks + [Remark("unit", column, unit) for column, unit in head.units.items()]
