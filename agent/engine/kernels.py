@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from agent.engine import onednn
+from agent.engine import onednn, threads
 from agent.engine.rounding import ROWS_AT_ONCE, TINY, block_size, rotate, to_int4, to_int8
 
 FORMAT = 4  # part of the cache's key: raise it when a `prepare` changes
@@ -17,6 +17,7 @@ _LEVELS = 127 if _HAS_VNNI else 85
 _ZERO = torch.tensor(_LEVELS + 1.5)  # the cast to a byte drops the fraction, so half a level is added
 NATIVE_BF16 = any(_CPU.get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
 _FEW = 20_000  # numbers: for fewer, bf16 takes longer to set up than it saves
+_MOST_ERROR = 0.2  # relative: twice what rounding to 4 bits loses
 _POINTWISE = [1, 1], [0, 0], [1, 1], 1  # stride, padding, dilation and groups
 
 
@@ -79,12 +80,21 @@ class Int8Convolution(Int8):
         return output[0, :, 0].T.mul_(step)
 
 
-class Int8Weights(Kernel):
-    """For ARM, where torch vectorises it. Elsewhere it is slow."""
+class PortableInt8(Kernel):
+    """The fallback, on torch's public API alone. It widens a few rows at a time, so the weights stay small."""
 
     @staticmethod
     def prepare(weight: Tensor) -> Tensors:
         return dict(zip(("weight", "scale"), to_int8(weight), strict=True))
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        rotated = rotate(hidden).to(torch.bfloat16 if NATIVE_BF16 else torch.float32)
+        products = [rotated @ rows.to(rotated.dtype).T for rows in self._tensors["weight"].split(ROWS_AT_ONCE)]
+        return torch.cat(products, dim=1) * self._tensors["scale"]
+
+
+class Int8Weights(PortableInt8):
+    """For ARM, where torch vectorises it. Elsewhere it is slow."""
 
     def __call__(self, hidden: Tensor) -> Tensor:
         return torch._weight_int8pack_mm(rotate(hidden), self._tensors["weight"], self._tensors["scale"])
@@ -109,12 +119,27 @@ class Int4(Kernel):
 
 @cache
 def int8_kernel() -> type[Kernel] | None:
-    """The one that is fast on this CPU, if there is one."""
+    """The one that is fast on this CPU, if there is one, or the fallback if this torch can't run it."""
     if _CPU.get("neon"):
-        return Int8Weights
-    if not (_CPU.get("avx2") and torch.backends.mkldnn.is_available()):
+        fastest: type[Kernel] = Int8Weights
+    elif _CPU.get("avx2") and torch.backends.mkldnn.is_available():
+        fastest = Int8 if _HAS_VNNI or _CPU.get("avx512_bw") else Int8Convolution
+    else:
         return None
-    return Int8 if _HAS_VNNI or _CPU.get("avx512_bw") else Int8Convolution
+    return fastest if works(fastest) else PortableInt8
+
+
+def works(kernel: type[Kernel]) -> bool:
+    """The fast kernels use private parts of torch, which any release may drop or change. A small product tries all."""
+
+    def is_right(tokens: int) -> bool:
+        numbers = torch.randn(64 + tokens, 128, dtype=torch.float32, generator=torch.Generator().manual_seed(0))
+        weight, hidden = numbers.split(64)
+        exact = hidden @ weight.T
+        return bool((kernel(kernel.prepare(weight))(hidden) - exact).norm() < _MOST_ERROR * exact.norm())
+
+    trial = threads.submit(lambda: is_right(1) and is_right(3))  # here, it would start a second team of threads
+    return trial.exception() is None and trial.result()
 
 
 def layout() -> str:

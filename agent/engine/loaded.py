@@ -3,15 +3,12 @@
 import json
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from llguidance import LLMatcher
 from safetensors import SafetensorError
 
 from agent.core.errors import AgentError
@@ -64,11 +61,8 @@ class LoadedModel:
             for piece in filter(None, self._markers.split(text))
         )
 
-    def matcher(self, grammar: str) -> LLMatcher:
-        return self._vocabulary.matcher(grammar)
-
     @cached_property
-    def _vocabulary(self) -> Vocabulary:
+    def vocabulary(self) -> Vocabulary:
         size = max(self.config.vocab_size, len(self.tokenizer))
         ends = [self.tokenizer.eos_token_id, *sorted(self.end_tokens - {self.tokenizer.eos_token_id})]
         return Vocabulary(self.tokenizer, size, ends)
@@ -80,26 +74,30 @@ _latest: list[LoadedModel] = []
 _loading = threading.Lock()
 
 
+@memory_errors()
 def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
     hardware = choose_hardware(options.device, options.quantize)
     compiled_length = (options.context_window or DEFAULT_LONGEST) if options.compile else None
     folder = model_folder(options.name, monitor)
-    with _holding(_loading, monitor), memory_errors():
-        try:
-            fingerprint = fingerprint_of(folder, hardware)
-            key = folder, fingerprint, compiled_length
-            if (model := _in_use.get(key)) is None:
-                _latest.clear()
-                monitor.emit(Progress(f"Loading {options.name}"))
-                module = load_network(folder, hardware, options.weights_cache, fingerprint, monitor)
-                network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
-                model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
-        except SafetensorError as error:
-            raise AgentError(f"The weights in {folder} are damaged. Delete them, and download again.") from error
-        except (OSError, ValueError, ImportError) as error:
-            raise AgentError(f"Can't load hf:{options.name}: {one_line(str(error), 200)}") from error
+    while not _loading.acquire(timeout=POLL_SECONDS):  # a wait that can be cancelled
+        monitor.check()
+    try:
+        fingerprint = fingerprint_of(folder, hardware)
+        key = folder, fingerprint, compiled_length
+        if (model := _in_use.get(key)) is None:
+            _latest.clear()
+            monitor.emit(Progress(f"Loading {options.name}"))
+            module = load_network(folder, hardware, options.weights_cache, fingerprint, monitor)
+            network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
+            model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
         _latest[:] = [model]
         return model
+    except SafetensorError as error:
+        raise AgentError(f"The weights in {folder} are damaged. Delete them, and download again.") from error
+    except (OSError, ValueError, ImportError) as error:
+        raise AgentError(f"Can't load hf:{options.name}: {one_line(str(error), 200)}") from error
+    finally:
+        _loading.release()
 
 
 def _fastest(
@@ -118,14 +116,3 @@ def _fastest(
     if hardware.device.type == "cpu" and module.config.model_type in packed.MODEL_TYPES and not rope_threshold(config):
         return packed.PackedNetwork(module, fingerprint, hardware.dtype)
     return Network(module, fingerprint)
-
-
-@contextmanager
-def _holding(lock: threading.Lock, monitor: Monitor) -> Iterator[None]:
-    """A wait that ends when the run does."""
-    while not lock.acquire(timeout=POLL_SECONDS):
-        monitor.check()
-    try:
-        yield
-    finally:
-        lock.release()

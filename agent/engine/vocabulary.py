@@ -59,9 +59,9 @@ class _Pieces:
         self._tokenizer = tokenizer
         self.eos_token_id, self.bos_token_id = tokenizer.eos_token_id, tokenizer.bos_token_id
         self.tokens = [b""] * size
-        spelt = _byte_level if "Ġ" in "".join(tokenizer.tokenize("a b")) else _sentencepiece
+        to_bytes = _byte_level if "Ġ" in "".join(tokenizer.tokenize("a b")) else _sentencepiece
         for piece, number in tokenizer.get_vocab().items():
-            self.tokens[number] = spelt(piece)
+            self.tokens[number] = to_bytes(piece)
         for number, added in tokenizer.added_tokens_decoder.items():
             text = added.content
             if added.special or (text.startswith("<") and text.endswith(">") and not _BYTE.fullmatch(text)):

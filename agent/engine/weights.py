@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from agent.core.errors import AgentError
+from agent.core.errors import AgentError, UsageError
 from agent.core.monitor import Monitor
 from agent.engine import cards, kernels
 from agent.engine.disk import TensorCache
@@ -23,6 +23,8 @@ def fingerprint_of(folder: Path, hardware: Hardware) -> str:
     files = [(file.resolve(), file.stat()) for file in sorted(folder.glob("*.safetensors"))]
     identity = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
     described = f"{identity} {_config(folder).to_json_string()} {hardware} {kernels.layout()}"
+    if hardware.int8 is kernels.PortableInt8:  # otherwise the CPU decides the kernel
+        described += " portable"
     return hashlib.sha256(described.encode()).hexdigest()[:24]
 
 
@@ -32,6 +34,10 @@ def load_network(folder: Path, hardware: Hardware, cache: Path, key: str, monito
     config = _config(folder)
     has_experts = getattr(config.get_text_config(), "enable_moe_block", False)  # Gemma 4 gives both kinds one name
     if hardware.int8 and config.model_type in MODEL_TYPES and not has_experts:
+        if hardware.int4 and not kernels.works(kernels.Int4):
+            raise UsageError(f"torch {torch.__version__} can't run the int4 kernel. Leave out --quantize int4.")
+        if hardware.int8 is kernels.PortableInt8:
+            monitor.warn_once(f"torch {torch.__version__} can't run the fast int8 kernel. torch 2.13 is faster.")
         prepared = TensorCache(cache, _CACHE_BYTES)
         return quantized(partial(_open, folder, "auto"), hardware.int8, hardware.int4, prepared, key, monitor)
     if hardware.int4:

@@ -141,7 +141,7 @@ def test_the_grammar_holds_a_network_that_knows_nothing(device, temperature, tmp
 def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
     chat = load(saved(network("llama"), tmp_path), tmp_path / "home")
     chat.invoke("Hi", max_tokens=5)
-    with chat.readers.lend("aside", []) as reader:
+    with chat.readers.lend("other", []) as reader:
         keys = reader.kv.cache.layers[0].keys
     assert keys.is_cuda
     assert keys.dtype in (torch.bfloat16, torch.float16)

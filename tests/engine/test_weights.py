@@ -21,7 +21,7 @@ from agent.core.monitor import Monitor
 from agent.engine import cards
 from agent.engine.disk import TensorCache
 from agent.engine.hardware import Hardware, choose_hardware
-from agent.engine.kernels import Int4, Int8Weights, Kernel, int8_kernel
+from agent.engine.kernels import Int4, Int8Weights, Kernel, PortableInt8, int8_kernel
 from agent.engine.quantized import MODEL_TYPES
 from agent.engine.weights import fingerprint_of, load_network
 from tests.engine.support import load, network, saved
@@ -33,6 +33,8 @@ WITH_AVX2_ALONE = """
 import torch
 torch.cpu.get_capabilities = lambda: {"avx2": True}
 from agent.engine.kernels import int8_kernel
+int8_kernel()
+print("The kernel is chosen.", flush=True)
 torch.manual_seed(0)
 weight = torch.randn(257, 256) + 0.5
 kernel = int8_kernel()(int8_kernel().prepare(weight))
@@ -60,7 +62,9 @@ def opened(folder, quantize="auto", listener=lambda event: None):
     return load_network(folder, hardware, folder / "cache", fingerprint_of(folder, hardware), Monitor(listener))
 
 
-@pytest.mark.parametrize(("kernel", "tolerance"), [(int8_kernel(), 0.015), (Int8Weights, 0.01), (Int4, 0.11)])
+@pytest.mark.parametrize(
+    ("kernel", "tolerance"), [(int8_kernel(), 0.015), (Int8Weights, 0.01), (PortableInt8, 0.01), (Int4, 0.11)]
+)
 @pytest.mark.parametrize(("tokens", "outlier"), [(1, 1), (5, 300), (512, 1)])
 def test_a_kernel_survives_an_outlying_channel_and_its_sums_do_not_overflow(kernel, tolerance, tokens, outlier):
     torch.manual_seed(0)
@@ -74,10 +78,11 @@ def test_a_kernel_survives_an_outlying_channel_and_its_sums_do_not_overflow(kern
 def test_with_avx2_alone_the_weights_are_arranged_once():
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1"}
     said = subprocess.check_output([sys.executable, "-c", WITH_AVX2_ALONE], env=environment, text=True)
+    said = said.partition("The kernel is chosen.")[2]
     assert (said.count(",reorder,"), said.count(",convolution,jit_uni_int8_1x1:avx2,")) == (1, 3)
 
 
-@pytest.mark.parametrize("kernel", [Exact, int8_kernel()])
+@pytest.mark.parametrize("kernel", [Exact, int8_kernel(), PortableInt8])
 @pytest.mark.parametrize("name", sorted(MODEL_TYPES - {"gemma3", "gemma4", "qwen3_5"}))
 def test_each_architecture_that_is_rounded_scores_nearly_as_it_did(name, kernel, tmp_path, monkeypatch):
     monkeypatch.setattr("agent.engine.hardware.int8_kernel", lambda: kernel)
@@ -146,8 +151,8 @@ def test_a_model_larger_than_the_cache_pushes_out_others_and_none_of_itself(tmp_
 def test_a_damaged_checkpoint_is_an_error_with_a_remedy(stored, message, quantize, tmp_path):
     name = saved(network("llama"), tmp_path)
     tensors = load_file(tmp_path / "model.safetensors") | {"model.layers.1.mlp.up_proj.weight": stored}
-    kept = {key: tensor.clone() for key, tensor in tensors.items() if tensor is not None}
-    save_file(kept, tmp_path / "model.safetensors")
+    remaining = {key: tensor.clone() for key, tensor in tensors.items() if tensor is not None}
+    save_file(remaining, tmp_path / "model.safetensors")
     with pytest.raises(AgentError, match=message):
         load(name, tmp_path / "home", quantize=quantize).invoke("Hi", max_tokens=3)
 

@@ -1,6 +1,7 @@
 import gc
 import json
 import re
+import sys
 import weakref
 from dataclasses import replace
 from itertools import islice
@@ -27,13 +28,13 @@ from tests.engine.support import load, network, saved
 
 
 @pytest.fixture(scope="module")
-def kept_home(tmp_path_factory):
+def shared_home(tmp_path_factory):
     return tmp_path_factory.mktemp("local")
 
 
 @pytest.fixture(scope="module")
-def chat(small_model, kept_home):
-    return load(small_model, kept_home, device="cpu")
+def chat(small_model, shared_home):
+    return load(small_model, shared_home, device="cpu")
 
 
 def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(small_model, monkeypatch, cli):
@@ -62,13 +63,13 @@ def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(
     assert "(once)" not in str(second)
 
 
-def test_agents_share_the_weights_even_one_after_the_other(small_model, kept_home, chat):
-    assert load(small_model, kept_home, device="cpu").loaded is chat.loaded
-    folder = saved(network("llama"), kept_home / "tiny")
-    first = weakref.ref(load(folder, kept_home).loaded)
+def test_agents_share_the_weights_even_one_after_the_other(small_model, shared_home, chat):
+    assert load(small_model, shared_home, device="cpu").loaded is chat.loaded
+    folder = saved(network("llama"), shared_home / "tiny")
+    first = weakref.ref(load(folder, shared_home).loaded)
     gc.collect()
-    assert first() is load(folder, kept_home).loaded
-    load(saved(network("qwen3"), kept_home / "other"), kept_home)
+    assert first() is load(folder, shared_home).loaded
+    load(saved(network("qwen3"), shared_home / "other"), shared_home)
     gc.collect()
     assert first() is None
 
@@ -86,11 +87,11 @@ def test_the_grammar_gives_valid_arguments(chat):
     assert forecast.args_schema.model_validate(parse(reply.text, tools).arguments)
 
 
-def test_a_schema_is_followed_by_grammar(small_model, kept_home):
+def test_a_schema_is_followed_by_grammar(small_model, shared_home):
     class Colour(BaseModel, extra="forbid"):
         colour: Literal["red", "blue"]
 
-    with Agent(small_model, [], home=kept_home, schema=Colour) as agent:
+    with Agent(small_model, [], home=shared_home, schema=Colour) as agent:
         result = agent.ask("What colour is the sky?")
     assert json.loads(result.answer)["colour"] in ("red", "blue")
     assert result.usage.model_calls == 1
@@ -110,7 +111,7 @@ def test_drafts_and_the_cache_change_no_token(chat):
 
         return list(islice(decode(logits, prompt, how), 14))
 
-    with chat.readers.lend("aside", prompt) as reader:
+    with chat.readers.lend("other", prompt) as reader:
         assert reply(how) == reply(replace(how, longest=999))
     assert passes[1] < passes[0]
 
@@ -122,11 +123,11 @@ def test_a_special_token_in_a_message_stays_text(chat):
 
 
 def test_each_token_has_the_bytes_that_llguidance_reads_and_text_is_forced(chat):
-    ours, theirs = chat.loaded._vocabulary._tokens, llguidance.hf.from_tokenizer(chat.loaded.tokenizer)
+    ours, theirs = chat.loaded.vocabulary._tokens, llguidance.hf.from_tokenizer(chat.loaded.tokenizer)
     for token in range(theirs.vocab_size):
         assert ours.decode_bytes([token]) == theirs.decode_bytes([token])
         assert ours.is_special_token(token) == theirs.is_special_token(token)
-    forced = chat.loaded.matcher('start: "空は blue, and" /.*/').compute_ff_tokens()
+    forced = chat.loaded.vocabulary.matcher('start: "空は blue, and" /.*/').compute_ff_tokens()
     assert chat.loaded.decode(forced).startswith("空は blue")
 
 
@@ -156,3 +157,9 @@ def test_a_favoured_word_wins_a_choice_that_it_would_lose(chat):
     options = {"input": "What is the capital of France?", "grammar": 'start: "It is" (" Paris" | " none")'}
     assert chat.invoke(**options).text == "It is Paris"
     assert chat.invoke(**options, favour={" none": 50}).text == "It is none"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_a_home_that_the_model_makes_is_its_owners_alone(tmp_path):
+    load(saved(network("llama"), tmp_path / "tiny"), tmp_path / "new", device="cpu")
+    assert (tmp_path / "new").stat().st_mode & 0o777 == 0o700

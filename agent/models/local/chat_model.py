@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
-from agent.config.paths import prefix_cache
+from agent.config.paths import prefix_cache, private_folder
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import ContextOverflow
@@ -45,6 +46,8 @@ class LocalChatModel(BaseChatModel):
 
     @classmethod
     def load(cls, settings: Settings, prompts: Prompts, monitor: Monitor) -> "LocalChatModel":
+        with suppress(OSError):  # the model runs without its caches, too
+            private_folder(settings.home / "cache")
         options = LoadOptions(
             name=settings.model_name,
             weights_cache=settings.home / "cache" / "weights",
@@ -66,9 +69,6 @@ class LocalChatModel(BaseChatModel):
     @property
     def _llm_type(self) -> str:
         return "hf"
-
-    def count_tokens(self, text: str) -> int:
-        return len(self.loaded.encode(text))
 
     def _generate(
         self,
@@ -97,7 +97,8 @@ class LocalChatModel(BaseChatModel):
         budget = min(budget, room // 2)
         yield _chunk("", read=len(prompt))
         ends = self._ends_of_fixed_parts(messages, tools, budget > 0, prompt)
-        with self.readers.lend(options.get("cache", "aside"), prompt, max(ends, default=0)) as reader, memory_errors():
+        cache = options.get("cache", "other")
+        with self.readers.lend(cache, prompt, max(ends, default=0)) as reader, memory_errors():
             reader.start_with(prompt, ends, monitor)
             how = Decoding(
                 self.loaded.end_tokens,

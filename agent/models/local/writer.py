@@ -92,7 +92,7 @@ class Writer:
         return calls.read(written.lstrip(), tools) if self.is_whole else None
 
     def _tokens(self, grammar: str | None) -> Iterator[int]:
-        matcher = None if grammar is None else self._model.matcher(grammar)
+        matcher = None if grammar is None else self._model.vocabulary.matcher(grammar)
         for token in islice(decode(self._logits, self._prompt, replace(self._how, matcher=matcher)), self._limit):
             self._limit -= 1
             self.written += 1

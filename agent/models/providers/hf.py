@@ -35,7 +35,7 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
         grammar="\n" in chat.loaded.decode(chat.loaded.encode("a\nb")),  # ours all have lines
         chat=chat.template.is_chat,
         context_window=chat.context_window,
-        count_tokens=chat.count_tokens,
+        count_tokens=lambda text: len(chat.loaded.encode(text)),
     )
     options = sampling(settings)
     return Backend(chat, settings.model, found, options, rates=FREE, in_process=True, release=chat.readers.clear)
