@@ -24,12 +24,11 @@ _MOST_EXCHANGES, _MOST_FACTS, _MOST_SHOWN = 150, 400, 100
 
 def extracted(history: History, kind: str, width: int, question: str | None = None) -> list[Fact]:
     """The facts so far, oldest first: of very many, those that may bear on `question`. A fact is `width` strings."""
+    lately = " ".join(message.text for message in flatten(history.between(history.last - 1, history.last))[::-1])
     stored = history.sessions.derived(history.session, kind, history.last)
     positions = sorted(position for position, value in stored.items() if value != b"[]")
-    lately = _lately(history)
     if question is not None:
-        values = [stored[position] for position in positions]
-        positions = [positions[n] for n in shortlist(values, question, lately, _MOST_EXCHANGES)]
+        positions = shortlist(positions, stored.__getitem__, question, lately, _MOST_EXCHANGES)
     facts: dict[int, list[Fact]] = {}
     for position in positions:
         try:
@@ -38,13 +37,9 @@ def extracted(history: History, kind: str, width: int, question: str | None = No
             del stored[position]
     facts |= _drawn(history, kind, width, [p for p in range(1, history.last + 1) if p not in stored])
     found = list(dict.fromkeys(fact for position in sorted(facts) for fact in facts[position]))
-    if question is None or len(found) <= _MOST_FACTS:
+    if question is None:
         return found
-    return [found[n] for n in shortlist([json.dumps(f).encode() for f in found], question, lately, _MOST_FACTS)]
-
-
-def _lately(history: History) -> str:
-    return " ".join(message.text for message in flatten(history.between(history.last - 1, history.last))[::-1])
+    return shortlist(found, lambda fact: json.dumps(fact).encode(), question, lately, _MOST_FACTS)
 
 
 def _drawn(history: History, kind: str, width: int, positions: list[int]) -> dict[int, list[Fact]]:
@@ -86,8 +81,9 @@ def recall_facts(
     best = sorted(newest_first, key=lambda fact: -scores[fact])[:_MOST_SHOWN]
 
     def note(count: int) -> list[BaseMessage]:
-        chosen = set(best[:count])
-        return [SystemMessage(history.prompts.render(template, facts=[f for f in about if f in chosen]))] * bool(count)
+        if not (chosen := set(best[:count])):
+            return []
+        return [SystemMessage(history.prompts.render(template, facts=[f for f in about if f in chosen]))]
 
     fitting = bisect(range(1, len(best) + 1), room, key=lambda count: history.tokens(note(count)))
     return [*note(fitting), *flatten(recent)]

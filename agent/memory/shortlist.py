@@ -2,21 +2,23 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import TypeVar
 
 from agent.text.ranking import fold, terms
 
+T = TypeVar("T")
 ONESELF = re.compile(r"\b(?:i|me|my|mine|user)\b|私|わたし|僕|俺|自分|ユーザー")
 _NAMES_OF_ONESELF = ["user", "ユーザー", "私", "わたし", "僕", "俺", "自分", '"i"', '"me"', '"my"']
 _MOST_WORDS = 20
 _APART = "\U0010ffff"  # JSON in ASCII never holds it
 
 
-def shortlist(facts: Sequence[bytes], question: str, lately: str, limit: int) -> Sequence[int]:
-    """The places of the best, in order. Each is JSON in ASCII. `lately` is what was said last, and counts less."""
+def shortlist(facts: list[T], as_json: Callable[[T], bytes], question: str, lately: str, limit: int) -> list[T]:
+    """The best, in order. The JSON must be in ASCII. `lately` is what was said last, and counts less."""
     if len(facts) <= limit:
-        return range(len(facts))
-    joined = _APART.encode("unicode_escape").join(facts).decode("unicode_escape", errors="replace")
+        return facts
+    joined = _APART.encode("unicode_escape").join(map(as_json, facts)).decode("unicode_escape", errors="replace")
     texts = fold(joined).split(_APART)[: len(facts)]
     weights = dict.fromkeys(_word_starts(lately), 0.1) | dict.fromkeys(_word_starts(question), 1.0)
     if ONESELF.search(fold(question)):
@@ -27,7 +29,8 @@ def shortlist(facts: Sequence[bytes], question: str, lately: str, limit: int) ->
         rarity = weight * math.log((1 + len(texts)) / (1 + len(holders)))
         for n in holders:
             scores[n] += rarity
-    return sorted(sorted(range(len(texts)), key=scores.__getitem__)[-limit:])  # of equals, the later win
+    best = sorted(range(len(texts)), key=scores.__getitem__)[-limit:]  # of equals, the later win
+    return [facts[n] for n in sorted(best)]
 
 
 def _word_starts(text: str) -> list[str]:

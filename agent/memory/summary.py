@@ -24,8 +24,8 @@ def summary_buffer(history: History, question: str) -> list[BaseMessage]:
     if covered + len(history.recent(room, after=covered)) < history.last:
         # Summarising down to half of the room spares the next few turns a call.
         room = history.budget - share
-        kept = history.recent(room // 2) or history.recent(room)[-1:]
-        covered, text = _summarise(history, "summary-buffer", history.last - len(kept), share)
+        verbatim = history.recent(room // 2) or history.recent(room)[-1:]
+        covered, text = _summarise(history, "summary-buffer", history.last - len(verbatim), share)
     return _view(history, covered, text, share)
 
 

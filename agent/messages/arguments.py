@@ -31,8 +31,10 @@ def read_arguments(text: str, tool: Signature) -> dict[str, Any] | None:
             return None  # half an object must not pass as text
         if text.endswith("}") and (unquoted_keys := _call_arguments(text[1:-1].strip(), tool)):
             return unquoted_keys
-    if named := _call_arguments(text, tool):
-        return named
+    return _call_arguments(text, tool) or _main_argument(text, tool)
+
+
+def _main_argument(text: str, tool: Signature) -> dict[str, Any] | None:
     if not (name := tool.main_parameter):
         return None
     takes_text = _takes_text(tool.parameters[name])
@@ -52,17 +54,25 @@ def fit_arguments(value: Any, tool: Signature) -> dict[str, Any] | None:
     if isinstance(value, str):
         return read_arguments(value, tool)
     if not isinstance(value, dict):
-        return (name and {name: str(value) if _takes_text(tool.parameters[name]) else value}) or None
+        if not name:
+            return None
+        return {name: str(value) if _takes_text(tool.parameters[name]) else value}
     if name and value and not value.keys() & tool.parameters.keys():
-        only = next(iter(value.values()))
-        if not _takes_text(tool.parameters[name]):
-            if tool.parameters[name].get("type") == "object":
-                return {name: value}
-            return {name: only} if len(value) == 1 else value
-        if len(value) == 1 and isinstance(only, str) and (tool.input_kind or value.keys() & _GENERIC_NAMES):
-            return {name: only}
-        if tool.takes_plain_text and not tool.input_kind:
-            return {name: json.dumps(value, ensure_ascii=False)}
+        return _misnamed(value, name, tool)
+    return value
+
+
+def _misnamed(value: dict[str, Any], name: str, tool: Signature) -> dict[str, Any]:
+    """An object that names none of the parameters may be meant for the main one, `name`."""
+    only = next(iter(value.values()))
+    if not _takes_text(tool.parameters[name]):
+        if tool.parameters[name].get("type") == "object":
+            return {name: value}
+        return {name: only} if len(value) == 1 else value
+    if len(value) == 1 and isinstance(only, str) and (tool.input_kind or value.keys() & _GENERIC_NAMES):
+        return {name: only}
+    if tool.takes_plain_text and not tool.input_kind:
+        return {name: json.dumps(value, ensure_ascii=False)}
     return value
 
 

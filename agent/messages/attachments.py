@@ -74,9 +74,9 @@ def written_out(message: BaseMessage, prompts: Prompts, files: Sequence[Attachme
     if not (files := attached_to(message) if files is None else files):
         return message
     texts = [_written(file, prompts) for file in files if "text" in file]
-    kept = {QUESTION: str(message.text), ATTACHED: [{k: v for k, v in f.items() if k != "text"} for f in files]}
+    beside = {QUESTION: str(message.text), ATTACHED: [{k: v for k, v in f.items() if k != "text"} for f in files]}
     content = "\n\n".join([*texts, str(message.text)])
-    return message.model_copy(update={"content": content, "additional_kwargs": message.additional_kwargs | kept})
+    return message.model_copy(update={"content": content, "additional_kwargs": message.additional_kwargs | beside})
 
 
 def _written(file: Attachment, prompts: Prompts) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import BaseMessage
 
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
+from agent.text.strings import MARKDOWN_CODE
+
 _MARK = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-–,、] ?\d{1,3}){0,20})[\]】]")
 _NUMBER = re.compile(r"^\[\d+\] ", re.MULTILINE)
 _NUMBERED_LINE = re.compile(r"^\[(\d+)\] (.*?)(?: <\S+>)?$", re.MULTILINE)
@@ -14,7 +15,7 @@ _NUMBERED_LINE = re.compile(r"^\[(\d+)\] (.*?)(?: <\S+>)?$", re.MULTILINE)
 
 def cited_in(answer: str, unless_in: Iterable[str] = ()) -> set[int]:
     cited: set[int] = set()
-    for mark in _MARK.finditer(unicodedata.normalize("NFKC", _CODE.sub("", answer))):
+    for mark in _MARK.finditer(unicodedata.normalize("NFKC", MARKDOWN_CODE.sub("", answer))):
         if not any(mark[0] in text for text in unless_in):
             for first, last in re.findall(r"(\d+)(?: ?[-–] ?(\d+))?", mark[1]):
                 cited.update(range(int(first), int(last or first) + 1))

@@ -28,13 +28,7 @@ from agent.text.strings import json_text, one_line
 LARGEST_FILE_BYTES = 256 * 2**20
 _DEEPEST = 100
 _TOO_DEEP = f"it is nested over {_DEEPEST} deep"
-_ROLE_NAMES = {
-    "human": "user",
-    "ai": "assistant",
-    "model": "assistant",
-    "bot": "assistant",
-    "developer": "system",
-}
+_ROLE_NAMES = {**ROLES, "model": "assistant", "bot": "assistant", "developer": "system"}
 
 
 def exported(messages: Sequence[BaseMessage]) -> str:
@@ -144,6 +138,10 @@ def _read_message(item: Any) -> BaseMessage:
         if message.role.lower() not in {*_ROLE_NAMES, *ROLES.values()}:  # a speaker's name
             return HumanMessage(f"{message.role}: {message.text}")
         fields = {"role": message.role, "content": message.content}
+    return _from_role_and_content(fields)
+
+
+def _from_role_and_content(fields: dict[str, Any]) -> BaseMessage:
     if "role" not in fields and "type" in fields:
         fields["role"] = fields.pop("type")
     role = str(fields["role"]).strip().lower()

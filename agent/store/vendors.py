@@ -4,6 +4,7 @@ Each part is first respelt as one of Anthropic's blocks, which LangChain can tra
 """
 
 import json
+from collections import defaultdict
 from itertools import groupby
 from typing import Any
 
@@ -54,10 +55,11 @@ def add_turn(messages: list[BaseMessage], item: Json, role: str) -> None:
 
 
 def _add_reply(messages: list[BaseMessage], blocks: list[Json]) -> None:
-    parts: list[Any] = AIMessage(list(blocks), response_metadata={"model_provider": "anthropic"}).content_blocks
-    text = "".join(part["text"] for part in parts if part["type"] == "text")
-    thoughts = [part["reasoning"] for part in parts if part["type"] == "reasoning"]
-    calls = [part for part in parts if part["type"] == "tool_call"]
+    parts: dict[str, list[Any]] = defaultdict(list)
+    for part in AIMessage(list(blocks), response_metadata={"model_provider": "anthropic"}).content_blocks:
+        parts[part["type"]].append(part)
+    text, calls = "".join(part["text"] for part in parts["text"]), parts["tool_call"]
+    thoughts = [part["reasoning"] for part in parts["reasoning"]]
     if not (text or calls or any(thoughts)):
         return
     last = messages[-1] if messages else None
@@ -81,10 +83,8 @@ def _result(block: Json, earlier: list[BaseMessage]) -> ToolMessage:
         key, wanted = ("id", block["tool_use_id"]) if block.get("tool_use_id") else ("name", block.get("name"))
         for call in getattr(asking, "tool_calls", []):
             if call["id"] not in answered and call[key] == wanted:
-                content, status = (
-                    _content(_blocks(block.get("content"))),
-                    "error" if block.get("is_error") else "success",
-                )
+                content = _content(_blocks(block.get("content")))
+                status = "error" if block.get("is_error") else "success"
                 return ToolMessage(content, tool_call_id=call["id"], name=call["name"], status=status)
         break
     raise ValueError("it has a tool_result that answers no call just before it")
@@ -115,13 +115,8 @@ def _untyped_block(part: Json) -> Json | None:
     """Gemini's and Bedrock's parts are told apart by their keys."""
     if "text" in part:
         return {"type": "thinking", "thinking": part["text"]} if part.get("thought") else {**part, "type": "text"}
-    if call := _fields(part.get("function_call") or part.get("tool_use")):
-        return _call(call.get("id") or call.get("tool_use_id"), call["name"], call.get("args") or call.get("input"))
-    if result := _fields(part.get("function_response")):
-        text = json_text(result.get("response", {}))
-        return {"type": "tool_result", "tool_use_id": result.get("id"), "name": result["name"], "content": text}
-    if result := _fields(part.get("tool_result")):
-        return result | {"type": "tool_result", "is_error": result.get("status") == "error"}
+    if block := _call_or_result(part) or _file(part):
+        return block
     if reasoning := _fields(part.get("reasoning_content")).get("reasoning_text"):
         return {"type": "thinking", "thinking": reasoning["text"]}
     for key in ("json", "executable_code", "code_execution_result"):
@@ -131,13 +126,26 @@ def _untyped_block(part: Json) -> Json | None:
         return {"type": "text", "text": _content(_blocks(quoted["content"]))}
     if guarded := part.get("guard_content"):
         return _block(guarded.get("text") or guarded)
-    if file := _fields(part.get("inline_data") or part.get("file_data")):
-        return {"type": "image" if file.get("mime_type", "").startswith("image/") else "file", **file}
-    if kind := next((kind for kind in _FILES if kind in part), None):
-        return {"type": kind, **part[kind]}
     if unknown := part.keys() - {"cache_point", "thought_signature", "thought", "reasoning_content"}:
         raise ValueError(f"it has a part of an unknown kind, {min(unknown)!r}")
     return None
+
+
+def _call_or_result(part: Json) -> Json | None:
+    if call := _fields(part.get("function_call") or part.get("tool_use")):
+        return _call(call.get("id") or call.get("tool_use_id"), call["name"], call.get("args") or call.get("input"))
+    if result := _fields(part.get("function_response")):
+        text = json_text(result.get("response", {}))
+        return {"type": "tool_result", "tool_use_id": result.get("id"), "name": result["name"], "content": text}
+    if result := _fields(part.get("tool_result")):
+        return result | {"type": "tool_result", "is_error": result.get("status") == "error"}
+    return None
+
+
+def _file(part: Json) -> Json | None:
+    if file := _fields(part.get("inline_data") or part.get("file_data")):
+        return {"type": "image" if file.get("mime_type", "").startswith("image/") else "file", **file}
+    return next(({"type": kind, **part[kind]} for kind in _FILES if kind in part), None)
 
 
 def _step_blocks(item: Json) -> list[Json]:

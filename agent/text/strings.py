@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 QUESTION_CHARACTERS = 4_000_000  # about a million tokens, the longest context on offer
+MARKDOWN_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]")
 # Also the bidirectional overrides, which can make a line read as another, and lone surrogates.
@@ -35,6 +36,14 @@ def json_text(value: Any, indent: int | None = None) -> str:
     """Readable in any language. Only what a terminal acts on, or a reader ends a line at, is escaped."""
     text = valid_json(value, indent)
     return re.sub(rf"{_CONTROL.pattern}|[\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def json_or_text(text: str) -> Any:
+    """The value that the text spells in JSON, or else the text itself."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def defuse_special_tokens(text: str) -> str:

@@ -84,8 +84,7 @@ def server_tools(name: str, server: Server, settings: Settings, stack: ExitStack
 
 def _chosen(name: str, server: Server, tools: list[BaseTool]) -> list[BaseTool]:
     names = [tool.name for tool in tools]
-    is_list = isinstance(server.tools, list) and all(isinstance(each, str) for each in server.tools)
-    offered = server.tools if is_list and "*" not in server.tools else names
+    offered = server.tools if _names_tools(server.tools) else names
     confirmed = names if server.confirm is True else server.confirm or []
     if unknown := [each for each in (*offered, *confirmed) if each not in names]:
         raise AgentError(f"MCP server {name}: its entry names {unknown[0]}, and its tools are {', '.join(names)}.")
@@ -93,6 +92,10 @@ def _chosen(name: str, server: Server, tools: list[BaseTool]) -> list[BaseTool]:
         if tool.name in confirmed:
             tool.metadata = {**(tool.metadata or {}), "confirm": True}
     return [tool for tool in tools if tool.name in offered]
+
+
+def _names_tools(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value) and "*" not in value
 
 
 def _transport(server: Server, settings: Settings, log: TextIO) -> Any:

@@ -1,11 +1,10 @@
 """An MCP tool's result as text."""
 
-import json
 from typing import Any
 
 from mcp import types
 
-from agent.text.strings import json_text
+from agent.text.strings import json_or_text, json_text
 
 
 def text_of(result: types.CallToolResult) -> str:
@@ -25,14 +24,7 @@ def _line(part: types.ContentBlock) -> str:
 
 def _is_spelt_out(data: Any, texts: list[str]) -> bool:
     """Servers are asked to repeat their data as text. They wrap a bare value in one field, and may split a list."""
-    values = list(map(_as_data, texts))
+    values = list(map(json_or_text, texts))
     forms = [*texts, *values, texts, values] if texts else []
     is_wrapped = isinstance(data, dict) and data.keys() in ({"result"}, {"content"})
     return data in forms or (is_wrapped and next(iter(data.values())) in forms)
-
-
-def _as_data(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
