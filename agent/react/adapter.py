@@ -10,7 +10,7 @@ from agent.core.errors import AgentError, LimitReached
 from agent.messages.transcript import FIXED, IN_A_SET_UP, THOUGHT, new_call_id, with_reasoning_of
 from agent.models.abilities import Abilities
 from agent.models.call import Send, step_call
-from agent.react.grammar import Allowed, step_grammar
+from agent.react.grammar import step_grammar
 from agent.react.parse import answer_so_far, is_over, parse
 from agent.react.render import as_text
 from agent.react.steps import Action, Answer, Tools, Unreadable
@@ -63,10 +63,10 @@ class ReactAdapter:
         if not self._abilities.grammar:
             return None
         if must_call:
-            return step_grammar(Allowed({must_call: self._tools[must_call]}, answer=False))
+            return step_grammar({must_call: self._tools[must_call]}, answer=False)
         tools = {} if must_answer else self._tools
         schema = self._settings.answer_schema
-        return step_grammar(Allowed(tools, answer_schema=schema, one_line_answer=not self._abilities.chat))
+        return step_grammar(tools, schema=schema, brief=not self._abilities.chat)
 
 
 def _as_message(step: Action | Answer) -> AIMessage:

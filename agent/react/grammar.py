@@ -1,6 +1,5 @@
 """The grammar of one ReAct step, in llguidance's Lark dialect."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from agent.messages.signature import Signature
@@ -11,24 +10,15 @@ _LONGEST_THOUGHT = 400
 _LONGEST_LINE = 2000
 
 
-@dataclass(frozen=True)
-class Allowed:
-    """What the next step may be."""
-
-    tools: Tools
-    answer: bool = True
-    answer_schema: dict[str, Any] | None = None
-    one_line_answer: bool = False
-
-
-def step_grammar(allowed: Allowed) -> str:
+def step_grammar(tools: Tools, answer: bool = True, schema: dict[str, Any] | None = None, brief: bool = False) -> str:
+    """A call of one of the tools, or an answer. A `brief` answer is one line."""
     rules, choices = [], []
-    for number, tool in enumerate(allowed.tools.values()):
+    for number, tool in enumerate(tools.values()):
         choices.append(f"{literal(f'Action: {tool.name}{chr(10)}Action Input:')} input{number}")
         rules += _input_rules(number, tool)
-    if allowed.answer:
+    if answer:
         choices.append('"Final Answer:" answer')
-        rules += _answer_rules(allowed)
+        rules += _answer_rules(schema, brief)
     return "\n".join(
         [
             f'start: "Thought:" THOUGHT ({" | ".join(choices)})',
@@ -46,10 +36,10 @@ def _input_rules(number: int, tool: Signature) -> list[str]:
     return [f'input{number}: INPUT{number} "\\n"?', f"INPUT{number}: {pattern}"]
 
 
-def _answer_rules(allowed: Allowed) -> list[str]:
-    if allowed.answer_schema is not None:
-        return [f'answer: " " {json_value(allowed.answer_schema)}']
-    if allowed.one_line_answer:
+def _answer_rules(schema: dict[str, Any] | None, brief: bool) -> list[str]:
+    if schema is not None:
+        return [f'answer: " " {json_value(schema)}']
+    if brief:
         pattern = r"/ [^\s`][^\r\n]{0,300}/ & ~/.*(AI|Assistant|Human|User|Question|Thought|Action|Answer) ?:.*/"
         return ['answer: ANSWER "\\n"?', f"ANSWER: {pattern}"]
     return ["answer: ANSWER", r"ANSWER: /[ \n]\S(?s:.*)/"]

@@ -2,17 +2,9 @@
 
 import re
 
-from agent.react.sections import Section, break_inline_labels, sections_of
-from agent.react.steps import (
-    Action,
-    Answer,
-    Reading,
-    Tools,
-    Unreadable,
-    means_no_tool,
-    read_action,
-    read_bare_call,
-)
+from agent.models.boundary.printed_calls import CALL_MARKER
+from agent.react.sections import Kind, Section, break_inline_labels, sections_of
+from agent.react.steps import Action, Answer, Reading, Tools, Unreadable, means_no_tool, read_action, read_bare_call
 from agent.text.thinking import strip_thinking
 
 _END_OF_TURN = re.compile(
@@ -26,10 +18,9 @@ _INLINE_OBSERVATION = re.compile(r"(?<![ \t])[ \t]+Observation\s?[:：].*", re.D
 _BLOCK = re.compile(
     r"^[ \t]*(`{3,})[\w-]*[ \t]*\n(?P<inner>.*?)(?:^[ \t]*\1[ \t]*$|\1\s*\Z|\Z)", re.DOTALL | re.MULTILINE
 )
-# A call in some model's own syntax, which a server has passed on as text.
-_CALL_MARKUP = re.compile(
-    r"(?:[^\n`]*\n)?\s*(?:<tool_call>|<function[=_ ]|<\|(?:python_tag|tool_call|channel)\|>|\[TOOL_CALLS\]|```tool_c)"
-)
+_MARKUP = rf"(?i:{CALL_MARKER.pattern})|<function[_ ]|<\|channel\|>|```tool_c"
+_UNREAD_CALL = re.compile(rf"(?:[^\n`]*\n)?\s*(?:{_MARKUP})")
+_CALL_START = re.compile(rf"^(?=[ \t]*(?:```|[{{\[]|{_MARKUP}|`?[\w-]+ ?[(\[]))|(?=<tool_call>)", re.MULTILINE)
 _QUOTING = re.compile(r"(?i)example|e\.g\.|format|like this|looks? like|template|sample|例|形式|書式|のよう")
 
 
@@ -82,23 +73,21 @@ def _unfenced(text: str, tools: Tools) -> str:
     block = _BLOCK.search(text)
     if not block:
         return text
-    before, inside, after = (
-        sections_of(text[: block.start()]),
-        sections_of(block["inner"]),
-        text[block.end() :],
-    )
-    if any(section.kind in ("answer", "action", "input") for section in before):
+    lead, after = text[: block.start()], text[block.end() :]
+    before, inside = sections_of(lead), sections_of(block["inner"])
+    before_kinds = {section.kind for section in before}
+    if before_kinds & {"answer", "action", "input"} or not _has_label(inside, "thought", "action", "answer"):
         return text
-    if not any(section.kind in ("thought", "action", "answer") and not section.weak for section in inside):
-        return text
-    lead = text[: block.start()]
-    after_prose = before and all(section.kind == "prose" for section in before)
-    if after_prose and (_QUOTING.search(lead) or after.strip() or not _read_sections(inside, tools)):
+    if before_kinds == {"prose"} and (_QUOTING.search(lead) or after.strip() or not _read_sections(inside, tools)):
         return text
     if any(section.kind == "answer" for section in inside) and text.rstrip().endswith("```"):
         # The answer may hold code blocks of its own, so the step's block is the one that ends last.
         return lead + text[block.start("inner") :].rstrip().removesuffix(block[1])
     return lead + block["inner"] + ("" if inside[-1].kind in ("answer", "input") else _unfenced(after, tools))
+
+
+def _has_label(sections: list[Section], *kinds: Kind) -> bool:
+    return any(section.kind in kinds and not section.weak for section in sections)
 
 
 def _read_sections(sections: list[Section], tools: Tools) -> Reading | None:
@@ -110,31 +99,51 @@ def _read_sections(sections: list[Section], tools: Tools) -> Reading | None:
             thought = f"{thought}\n{section.text}".strip()
             is_step = is_step or section.kind == "thought"
         elif section.kind == "answer" and (not section.weak or is_step or position == 0):
-            text = _answer_text(section, later, tools)
-            if section.weak and text and (step := _read_sections(sections_of(text), tools)):
-                return step  # "AI: Action: search"
-            return Answer(thought, text) if text else Unreadable("no_answer")
+            return _read_answer(thought, section, later, tools)
         elif section.kind == "action":
-            given = later[0] if later and later[0].kind == "input" else None
-            if (means_no_tool(section.text) or not section.text) and section.text not in tools:
+            if _is_no_action(section.text, tools):
                 is_step = True
-            elif is_step or (given and not given.weak) or _names_a_tool(section.text, tools):
-                reading = read_action(thought, section.text, _input_text(later) if given else None, tools)
-                # "Action: Answer directly" and the like only announce the answer.
-                announces = isinstance(reading, Unreadable) and reading.reason in (
-                    "no_such_tool",
-                    "no_answer",
-                )
-                if not (announces and not given and later and later[0].kind == "answer"):
+            elif is_step or _is_an_action(section, later, tools):
+                if reading := _read_action(thought, section, later, tools):
                     return reading
                 is_step = True
     return None
 
 
-def _names_a_tool(action: str, tools: Tools) -> bool:
-    reading = read_action("", action, None, tools)
+def _read_answer(thought: str, answer: Section, later: list[Section], tools: Tools) -> Reading:
+    text = "\n".join(answer.lines)
+    for position, section in enumerate(later):
+        if _starts_another_step(section, later[position + 1 :], text, tools):
+            break
+        text += f"\n{section.source}"
+    text = _without_end(_CLOSING, text.rstrip()).strip()
+    if text.count("```") == 1:
+        text = text.removesuffix("```").strip()
+    if answer.weak and text and (step := _read_sections(sections_of(text), tools)):
+        return step  # "AI: Action: search"
+    return Answer(thought, text) if text else Unreadable("no_answer")
+
+
+def _read_action(thought: str, action: Section, later: list[Section], tools: Tools) -> Reading | None:
+    """None for "Action: Answer directly" and the like, which only announce the answer."""
+    following = later[0].kind if later else None
+    reading = read_action(thought, action.text, _input_text(later) if following == "input" else None, tools)
+    if following == "answer" and isinstance(reading, Unreadable) and reading.reason in ("no_such_tool", "no_answer"):
+        return None
+    return reading
+
+
+def _is_no_action(action: str, tools: Tools) -> bool:
+    return (not action or means_no_tool(action)) and action not in tools
+
+
+def _is_an_action(action: Section, later: list[Section], tools: Tools) -> bool:
+    """It has an input, or names a tool."""
+    if _has_label(later[:1], "input"):
+        return True
+    reading = read_action("", action.text, None, tools)
     if isinstance(reading, Unreadable):
-        return reading.reason != "no_such_tool" and len(action.split("\n")[0].split()) <= 3
+        return reading.reason != "no_such_tool" and len(action.text.split("\n")[0].split()) <= 3
     return isinstance(reading, Answer) or reading.tool in tools
 
 
@@ -148,24 +157,13 @@ def _input_text(sections: list[Section]) -> str:
     return text if text.startswith(("{", '"', "`")) else _INLINE_OBSERVATION.sub("", text)
 
 
-def _answer_text(answer: Section, later: list[Section], tools: Tools) -> str:
-    text = "\n".join(answer.lines)
-    for position, section in enumerate(later):
-        if _starts_another_step(section, later[position + 1 :], text, tools):
-            break
-        text += f"\n{section.source}"
-    text = _without_end(_CLOSING, text.rstrip()).strip()
-    return text.removesuffix("```").strip() if text.count("```") == 1 else text
-
-
 def _starts_another_step(section: Section, later: list[Section], so_far: str, tools: Tools) -> bool:
     """An answer may itself be minutes with an "Action:" line, or a quiz with "Question:" lines."""
     if section.weak:
         return False
     if section.kind == "action":
-        has_input = bool(later) and later[0].kind == "input" and not later[0].weak
-        return has_input or means_no_tool(section.text) or _names_a_tool(section.text, tools)
-    goes_on = any(s.kind in ("thought", "input", "answer") and not s.weak for s in later)
+        return means_no_tool(section.text) or _is_an_action(section, later, tools)
+    goes_on = _has_label(later, "thought", "input", "answer")
     is_heading = not re.search("[:：]", section.label) or re.search("考察|考え|観察", section.label)
     if is_heading and section.kind in ("question", "observation", "thought"):
         return goes_on
@@ -176,13 +174,10 @@ def _starts_another_step(section: Section, later: list[Section], so_far: str, to
 
 
 def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Reading:
-    is_step = any(
-        (s.kind in ("thought", "input") and not s.weak) or (s.kind == "action" and means_no_tool(s.text))
-        for s in sections
-    )
+    is_step = _has_label(sections, "thought", "input")
+    is_step = is_step or any(section.kind == "action" and means_no_tool(section.text) for section in sections)
     is_step = is_step or not sections or sections[0].kind == "observation"
-    start = r"^(?=[ \t]*(?:```|[{\[]|<tool_call>|<function|<\|python_tag|`?[\w-]+ ?[(\[]))|(?=<tool_call>)"
-    for match in list(re.finditer(start, text, re.MULTILINE))[:20]:
+    for match in list(_CALL_START.finditer(text))[:20]:
         lead, rest = text[: match.start()], text[match.start() :].strip()
         if not is_step and _QUOTING.search(lead):
             break
@@ -190,6 +185,6 @@ def _read_unlabelled(text: str, sections: list[Section], tools: Tools) -> Readin
         first = re.split(r"\n\W*Observation", rest)[0].strip()
         if reading := read_bare_call(thought, first, tools):
             return reading
-    if is_step or _CALL_MARKUP.match(text):
+    if is_step or _UNREAD_CALL.match(text):
         return Unreadable("no_step")
     return Answer("", text.strip())

@@ -9,6 +9,7 @@ from typing import Any
 
 from agent.messages.arguments import fit_arguments, read_literal
 from agent.messages.signature import Signature, loose_name
+from agent.models.boundary.printed_calls import CALL_MARKER, read_json_call
 
 Tools = Mapping[str, Signature]
 
@@ -19,12 +20,7 @@ _FINISH = {"finish", "finalanswer", "answer", "respond", "最終回答"}
 _CALL = re.compile(
     r"\W{0,3}?(?P<name>[\w.-]+(?: [\w-]+)?) ?(?:\((?P<round>.*)\)|\[(?P<square>.*)\])[\s.。`*;]*", re.DOTALL
 )
-_JSON_START = re.compile(
-    r"\A(?:```\w*|<\|?(?:tool_call|function_call|python_tag)\|?>|\[TOOL_CALLS\]|\s)*\[?\s*(?=\{)",
-    re.IGNORECASE,
-)
-_NAME_KEYS = ("action", "tool", "tool_name", "name", "function")
-_INPUT_KEYS = ("action_input", "tool_input", "arguments", "args", "parameters", "input")
+_JSON_START = re.compile(rf"(?:```\w*|(?:{CALL_MARKER.pattern})\|?>?|\s)*\[?\s*(?=\{{)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +75,7 @@ def read_action(thought: str, action: str, given_input: str | None, tools: Tools
     written, _, below = action.partition("\n")
     if call := _CALL.fullmatch(written) or _CALL.fullmatch(action):
         inner = call["round"] if call["square"] is None else call["square"]
-        if loose_name(call["name"]) in _FINISH | {loose_name(name) for name in tools} or given_input is None:
+        if _is_known(call["name"], tools) or given_input is None:
             # With an input of its own, the brackets hold a remark or a copied signature.
             return _call(thought, call["name"], given_input or inner, tools)
     if given_input is None:
@@ -93,7 +89,7 @@ def read_action(thought: str, action: str, given_input: str | None, tools: Tools
 def read_bare_call(thought: str, text: str, tools: Tools) -> Reading | None:
     """A call with no label: Search[x], search(x), Finish[x] or JSON."""
     call = _CALL.fullmatch(text)
-    if call and loose_name(call["name"]) in _FINISH | {loose_name(name) for name in tools}:
+    if call and _is_known(call["name"], tools):
         return read_action(thought, text, None, tools)
     return read_json_step(thought, text, tools)
 
@@ -105,34 +101,24 @@ def read_json_step(thought: str, text: str, tools: Tools) -> Reading | None:
     if not isinstance(value, dict):
         names_a_tool = re.search(r"""["'](?:action|action_input|tool|arguments)["']\s*:""", text)
         return Unreadable("broken_json") if names_a_tool or "<" in start[0] else None
-    for wrapper in ("function", "action", "tool_call"):
-        if isinstance(value.get(wrapper), dict):
-            value = value | value.pop(wrapper)
-    fields = {key.lower().replace(" ", "_").replace("-", "_"): part for key, part in value.items()}
-    thought = str(fields.get("thought") or thought)
-    name_key = next((key for key in _NAME_KEYS if isinstance(fields.get(key), str)), None)
-    input_key = next((key for key in _INPUT_KEYS if key in fields), None)
-    if name_key is None or means_no_tool(fields[name_key]):
-        final = fields.get("final_answer", fields.get("answer") if "thought" in fields else None)
+    call = read_json_call(value, [*_FINISH, *tools])
+    final = call.others.get("final_answer", call.others.get("answer") if "thought" in call.others else None)
+    thought = str(call.others.pop("thought", None) or thought)
+    if call.name is None or means_no_tool(call.name):
         return None if final is None else _answer(thought, final)
-    name = fields[name_key]
-    if input_key is None:
-        if loose_name(name) not in _FINISH | {loose_name(known) for known in tools}:
-            return None  # data that happens to have a "name"
-        return _call(thought, name, {k: v for k, v in fields.items() if k not in (name_key, "thought")}, tools)
-    return _call(thought, name, fields[input_key], tools)
+    if call.has_arguments:
+        return _call(thought, call.name, call.arguments, tools)
+    # Data may happen to have a "name".
+    return _call(thought, call.name, call.others, tools) if _is_known(call.name, tools) else None
+
+
+def _is_known(name: str, tools: Tools) -> bool:
+    return loose_name(name) in {*_FINISH, *map(loose_name, tools)}
 
 
 def _call(thought: str, written: str, given: Any, tools: Tools) -> Reading:
     if written not in tools and loose_name(written) in _FINISH:
-        if (
-            isinstance(given, dict)
-            and len(given) == 1
-            and loose_name(*given) in {*_FINISH, "text", "input", "response"}
-        ):
-            (given,) = given.values()
-        quoted = isinstance(given, str) and given[:1] in "\"'" and read_literal(given)
-        return _answer(thought, quoted if isinstance(quoted, str) else given)
+        return _finish(thought, given)
     if not (tool := find_tool(written, tools)):
         name = written.strip("[]`*\"' ")
         if not re.fullmatch(r"[\w.-]{1,64}", name):
@@ -143,6 +129,14 @@ def _call(thought: str, written: str, given: Any, tools: Tools) -> Reading:
     if (arguments := fit_arguments(given, tool)) is None:
         return Unreadable("no_input", tool)
     return Action(thought, tool.name, arguments)
+
+
+def _finish(thought: str, given: Any) -> Reading:
+    """An answer that is written as a call."""
+    if isinstance(given, dict) and len(given) == 1 and loose_name(*given) in {*_FINISH, "text", "input", "response"}:
+        (given,) = given.values()
+    quoted = isinstance(given, str) and given[:1] in "\"'" and read_literal(given)
+    return _answer(thought, quoted if isinstance(quoted, str) else given)
 
 
 def _answer(thought: str, value: Any) -> Reading:

@@ -21,7 +21,7 @@ from agent.engine.hardware import memory_errors
 from agent.guide.route import route
 from agent.messages.signature import Signature
 from agent.models.local.reply import ReplyText
-from agent.react.grammar import Allowed, step_grammar
+from agent.react.grammar import step_grammar
 from agent.react.parse import parse
 from agent.toolbox.define import tool
 from tests.engine.support import load, network, saved
@@ -83,7 +83,7 @@ def test_the_grammar_gives_valid_arguments(chat):
         """Give the weather."""
 
     tools = {"forecast": Signature.of(forecast)}
-    reply = chat.invoke("Write a poem.", grammar=step_grammar(Allowed(tools, answer=False)))
+    reply = chat.invoke("Write a poem.", grammar=step_grammar(tools, answer=False))
     assert forecast.args_schema.model_validate(parse(reply.text, tools).arguments)
 
 

@@ -1,31 +1,62 @@
-"""Reading tool calls that a server has passed on as text, because it doesn't know the model's format."""
+"""Reading tool calls that arrive as text, in some model's own markup or as JSON.
+
+A server prints them when it doesn't know the model's format. A model that is asked for ReAct text may write them too.
+"""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolCall
 
 from agent.core.errors import CallPrinted
+from agent.messages.signature import loose_name
 from agent.messages.transcript import new_call_id
 from agent.models.calls import FORMATS
+from agent.text.strings import MARKDOWN_CODE, json_or_text
 from agent.text.thinking import strip_thinking
 
 Schemas = Mapping[str, dict[str, Any]]
 Found = tuple[int, int, list[tuple[str, dict[str, Any]]]]  # where it starts and ends, and the calls
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _LAST_BLOCK = re.compile(r"```\w*\s*([^`]+?)\s*```\Z")
-_MARKER = re.compile(
+CALL_MARKER = re.compile(
     r"<[|｜]?(?:\w+[:｜])?(?:tool[_▁ ]?(?:call|use|code)|function(?:_?call|=|>| name)|invoke |python_tag|action_start)"
     r"|\[TOOL_(?:CALLS|REQUEST)\]|\bto=functions\.|\bfunctools\[",
     re.IGNORECASE,
 )
 _WRAPPING = re.compile(r"(?:</?[|｜]?[\w▁:]+[|｜]?>|\[/?[A-Z_]+\]|functools|[\s;,])*")
 _JSON_START = re.compile(r'(?:\[\s{0,20})?\{\s*"')
-_ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
+_NAME_KEYS = ("action", "tool", "tool_name", "name", "function")
+_ARGUMENT_KEYS = ("action_input", "tool_input", "arguments", "args", "parameters", "input")
 _MOST_TRIES = 50
+
+
+@dataclass(frozen=True)
+class JsonCall:
+    """A JSON object, taken as a call."""
+
+    name: str | None
+    has_arguments: bool
+    arguments: Any
+    others: dict[str, Any]  # the rest of its fields
+
+
+def read_json_call(value: dict[str, Any], known: Collection[str]) -> JsonCall:
+    """Where several fields may hold the name, one that holds a `known` name is taken first."""
+    fields = dict(value)
+    for wrapper in ("function", "action", "tool_call"):
+        if isinstance(fields.get(wrapper), dict):
+            fields |= fields.pop(wrapper)
+    fields = {re.sub("[ -]", "_", key.lower()): part for key, part in fields.items()}
+    arguments_key = next((key for key in _ARGUMENT_KEYS if key in fields), "")
+    name_keys = [key for key in _NAME_KEYS if isinstance(fields.get(key), str)]
+    if arguments_key:  # otherwise the later ones may be arguments
+        name_keys.sort(key=lambda key: loose_name(fields[key]) not in map(loose_name, known))
+    name = fields.pop(name_keys[0]) if name_keys else None
+    return JsonCall(name, bool(arguments_key), fields.pop(arguments_key) if arguments_key else None, fields)
 
 
 def with_printed_calls_read(reply: AIMessage, tools: Schemas) -> AIMessage:
@@ -34,21 +65,24 @@ def with_printed_calls_read(reply: AIMessage, tools: Schemas) -> AIMessage:
     block = _LAST_BLOCK.search(text)
     if block and not block.start():
         text, block = block[1], None
-    prose = _CODE.sub(lambda code: " " * len(code[0]), text)  # code is only shown
-    if found := list(_in_known_formats(text, prose, tools)) or list(_as_json(text, prose, tools)):
-        lead, rest = text[: found[0][0]], text[found[-1][1] :]
-        marker = _MARKER.search(prose, 0, found[0][1])
-        is_all_read = not any(name in rest for name in tools) or not _MARKER.search(rest)
-        # Bare JSON beside prose may be an example.
-        if is_all_read and (marker or _WRAPPING.fullmatch(lead + rest)):
-            calls = [
-                ToolCall(name=n, args=a, id=new_call_id(), type="tool_call") for *_, calls in found for n, a in calls
-            ]
-            lead = lead[: marker.start()] if marker else ""
-            return reply.model_copy(update={"content": lead.strip(), "tool_calls": calls})
+    prose = MARKDOWN_CODE.sub(lambda code: " " * len(code[0]), text)  # code is only shown
+    found = list(_in_known_formats(text, prose, tools)) or list(_as_json(text, prose, tools))
+    if found and (lead := _lead_up(found, text, prose, tools)) is not None:
+        calls = [ToolCall(name=n, args=a, id=new_call_id(), type="tool_call") for *_, read in found for n, a in read]
+        return reply.model_copy(update={"content": lead, "tool_calls": calls})
     if found or _looks_like_a_call(prose, tools) or (block and _looks_like_a_call(block[1], tools)):
         raise CallPrinted("it passes the model's calls on as text")
     return reply
+
+
+def _lead_up(found: list[Found], text: str, prose: str, tools: Schemas) -> str | None:
+    """What the model said before its calls. None if it isn't safe to make them."""
+    lead, rest = text[: found[0][0]], text[found[-1][1] :]
+    if any(name in rest for name in tools) and CALL_MARKER.search(rest):  # another call, which wasn't read
+        return None
+    if marker := CALL_MARKER.search(prose, 0, found[0][1]):
+        return lead[: marker.start()].strip()
+    return "" if _WRAPPING.fullmatch(lead + rest) else None  # bare JSON beside prose may be an example
 
 
 def _in_known_formats(text: str, prose: str, tools: Schemas) -> Iterator[Found]:
@@ -85,15 +119,10 @@ def _as_json(text: str, prose: str, tools: Schemas) -> Iterator[Found]:
 def _call_in(value: Any, tools: Schemas) -> tuple[str, dict[str, Any]] | None:
     if not isinstance(value, dict):
         return None
-    if isinstance(value.get("function"), dict):
-        value = value["function"]
-    name = next((value[key] for key in ("name", "tool", "tool_name", "function", "action") if key in value), None)
-    arguments = next((value[key] for key in _ARGUMENT_KEYS if key in value), None)
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
-    if isinstance(name, str) and name in tools and isinstance(arguments, dict) and "description" not in value:
-        return name, arguments
+    call = read_json_call(value, tools)
+    arguments = json_or_text(call.arguments) if isinstance(call.arguments, str) else call.arguments
+    if call.name and call.name in tools and isinstance(arguments, dict) and "description" not in call.others:
+        return call.name, arguments
     return None
 
 
@@ -102,7 +131,7 @@ def _looks_like_a_call(text: str, tools: Schemas) -> bool:
     name = rf"(?:\w+\.)?(?:{'|'.join(map(re.escape, tools))})"
     keys = "|".join(_ARGUMENT_KEYS)
     shapes = (
-        rf"(?:{_MARKER.pattern})(?:[^\n]{{0,80}}\n?[^\n]{{0,80}}(?<![a-z]){name}\b|[^<\s]{{0,20}}\s*[\[{{])",
+        rf"(?:{CALL_MARKER.pattern})(?:[^\n]{{0,80}}\n?[^\n]{{0,80}}(?<![a-z]){name}\b|[^<\s]{{0,20}}\s*[\[{{])",
         rf"^\[?(?:print\()?{name}\((?:(?:\w+ ?=|[\"'{{]).*)?\)\]?\Z",
         rf"^\W{{0,6}}(?:\w+\W?: ?)?{name}(?:\[ARGS\]|\s*\{{\s*\"|\": ?\{{|>\s*<|\n\W?(?:Action Input|ARGS)\b)",
         rf"""["'](?:name|tool|function|action)["']: ?["']{name}["'](?:,\s*["'](?:{keys})|\s*}}\Z)""",
