@@ -1,5 +1,6 @@
 """Where a provider's server is, and its key. Always explicit, so that no library takes either from elsewhere."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -32,12 +33,12 @@ def endpoint_of(settings: Settings, name: str = "", url: str | None = None, need
     name = name or settings.provider
     provider = settings.provider_rows[name]
     url = url or settings.variable(provider.url_variable or "") or provider.url
-    variable = next(filter(settings.variable, provider.keys), next(iter(provider.keys), None))
-    try:
-        key = checked_key(SecretStr(settings.variable(variable or "") or ""))
-    except ValueError as error:
-        raise UsageError(f"{variable}: {error}.") from None
-    missing = [variable] * (needs_key and provider.needs_key and not key) + [provider.url_variable] * (not url)
+    variable, key = _key_of(settings, provider.keys)
+    missing = []
+    if needs_key and provider.needs_key and not key:
+        missing.append(variable)
+    if not url:
+        missing.append(provider.url_variable)
     if missing:
         withheld = "".join(f" {warning}" for warning in settings.warnings if f" {variable} " in warning)
         raise UsageError(f"{name}: needs {' and '.join(map(str, missing))}, in the environment or in .env.{withheld}")
@@ -47,3 +48,12 @@ def endpoint_of(settings: Settings, name: str = "", url: str | None = None, need
         return Endpoint(checked_url(str(url)), key, variable, provider.prices)
     except ValueError as error:
         raise UsageError(f"{provider.url_variable}: {error}.") from None
+
+
+def _key_of(settings: Settings, variables: Sequence[str]) -> tuple[str | None, SecretStr | None]:
+    """The first of the variables that is set, and its key."""
+    variable = next(filter(settings.variable, variables), next(iter(variables), None))
+    try:
+        return variable, checked_key(SecretStr(settings.variable(variable or "") or ""))
+    except ValueError as error:
+        raise UsageError(f"{variable}: {error}.") from None

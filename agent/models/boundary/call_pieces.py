@@ -14,7 +14,7 @@ class RawCall:
     name: str = ""
     id: str | None = None
     parts: list[str] = field(default_factory=list)
-    kept: dict[str, Any] = field(default_factory=dict)  # what must go back with it
+    send_back: dict[str, Any] = field(default_factory=dict)  # the server's own fields
 
     @property
     def text(self) -> str:
@@ -29,7 +29,9 @@ class RawCall:
             value = json.loads(value, strict=False) if isinstance(value, str) else value  # encoded twice
         except (ValueError, RecursionError):
             return None
-        return value if isinstance(value, dict) else {} if value is None else None
+        if value is None:
+            return {}
+        return value if isinstance(value, dict) else None
 
 
 class Calls:
@@ -57,17 +59,29 @@ class Calls:
         call = self._by_index.get(piece["index"])
         with_its_id = [each for each in self.found if piece["id"] and each.id == piece["id"]]
         if not piece["name"]:
-            if call and (call in with_its_id or not with_its_id):
-                return call
-            begins = piece["id"] and not with_its_id and self.found and self.found[-1].arguments is not None
-            return None if begins and self.found[-1].parts else next(reversed(with_its_id or self.found), None)
-        if call is None or not call.name:
+            return self._owner_of_unnamed(piece, call, with_its_id)
+        if call is None or not call.name or self._continues(call, piece, with_its_id):
             return call
+        return None
+
+    def _owner_of_unnamed(
+        self, piece: ToolCallChunk, at_its_index: RawCall | None, with_its_id: list[RawCall]
+    ) -> RawCall | None:
+        if with_its_id:
+            return at_its_index if at_its_index in with_its_id else with_its_id[-1]
+        if at_its_index or not self.found:
+            return at_its_index
+        last = self.found[-1]
+        return None if piece["id"] and last.parts and last.arguments is not None else last
+
+    def _continues(self, call: RawCall, piece: ToolCallChunk, with_its_id: list[RawCall]) -> bool:
+        """For a piece that has a name, at the index of a call that has one."""
+        repeats_name = piece["name"] == call.name
         if call.parts and call.arguments is None:  # some servers repeat the name, under a new id, with every piece
-            return call if piece["name"] == call.name or call in with_its_id else None
-        if piece["id"] and call.id and piece["id"] != call.id:
-            return None
-        if call.name in self._tools and piece["name"] in self._tools and piece["name"] != call.name:
-            return None
-        is_echo = piece["name"] == call.name and (piece["args"] == call.text or (with_its_id and not piece["args"]))
-        return call if is_echo or not call.parts else None
+            return repeats_name or call in with_its_id
+        if piece["id"] and call.id not in (None, "", piece["id"]):
+            return False
+        if not repeats_name:  # a name may come in pieces too, before any argument
+            return not call.parts and not (call.name in self._tools and piece["name"] in self._tools)
+        is_echo = piece["args"] == call.text or (bool(with_its_id) and not piece["args"])
+        return is_echo or not call.parts

@@ -17,12 +17,13 @@ from agent.messages.transcript import SEND_BACK
 from agent.models.boundary.error_bodies import message_in
 from agent.models.boundary.faults import is_refusal
 from agent.models.boundary.gemini_schemas import for_gemini
+from agent.models.boundary.requests import with_parameters_changed
 from agent.models.boundary.successors import NEW_CAP, OLD_CAP, successor_of
 from agent.text.strings import one_line
 
 Json = dict[str, Any]
 # The fields of a message or a call that hold its reasoning. Many servers refuse a call that comes back without them.
-_KEPT = re.compile(r"reason|think|thought|signature|extra_content|provider_specific")
+_REASONING = re.compile(r"reason|think|thought|signature|extra_content|provider_specific")
 _MISSING = re.compile(r"missing|without|must be (?:passed|provided|included)|is required")
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's word for that
 _MAY_BE_RENAMED = (NEW_CAP, "reasoning_effort", "temperature")
@@ -71,7 +72,7 @@ class CompatibleChat(ChatOpenAI):
             if theirs != ours:  # in `extra_body`, since the SDK takes only the names that it knows
                 payload["extra_body"] = (payload.get("extra_body") or {}) | _nested(theirs, payload.pop(ours))
         if "gemini" in self.model_name and payload.get("tools"):  # a gateway passes the schemas on as they are
-            payload["tools"] = list(map(_for_gemini, payload["tools"]))
+            payload["tools"] = [with_parameters_changed(tool, for_gemini) for tool in payload["tools"]]
         for message, written in zip(self._convert_input(input_).to_messages(), payload["messages"], strict=True):
             if written.get("tool_calls") or (written["role"] == "assistant" and self._wants_all_reasoning):
                 self._send_back(message, written)
@@ -82,12 +83,12 @@ class CompatibleChat(ChatOpenAI):
         return "reasoning_content" in self.demanded_fields
 
     def _send_back(self, message: BaseMessage, written: Json) -> None:
-        kept = message.additional_kwargs.get(SEND_BACK, {})
+        theirs = message.additional_kwargs.get(SEND_BACK, {})
         calls = written.get("tool_calls", [])
         if calls and "thought_signature" in self.demanded_fields:
             calls[0]["extra_content"] = _NO_SIGNATURE
-        targets = [(written, kept.get("message", {}))]
-        for call, fields in zip(calls, kept.get("calls", []), strict=False):
+        targets = [(written, theirs.get("message", {}))]
+        for call, fields in zip(calls, theirs.get("calls", []), strict=False):
             targets += [(call, fields.get("call", {})), (call["function"], fields.get("function", {}))]
         for target, fields in targets:
             self.sent_fields |= fields.keys()
@@ -105,7 +106,7 @@ class CompatibleChat(ChatOpenAI):
         chunk = chunk | {"choices": [choice | {"delta": _tidy(delta)} for choice in choices[:1]]}
         made = super()._convert_chunk_to_generation_chunk(chunk, default_chunk_class, base_generation_info)
         if made:
-            self._keep(delta, made.message)
+            self._note_reasoning(delta, made.message)
         return made
 
     def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
@@ -120,29 +121,23 @@ class CompatibleChat(ChatOpenAI):
         message = body["choices"][0]["message"]
         body = body | {"choices": [body["choices"][0] | {"message": _tidy(message)}]}
         result = super()._create_chat_result(body, generation_info)
-        self._keep(message, result.generations[0].message)
+        self._note_reasoning(message, result.generations[0].message)
         return result
 
-    def _keep(self, delta: Json, message: BaseMessage) -> None:
+    def _note_reasoning(self, delta: Json, message: BaseMessage) -> None:
         """As pieces, which `replies.assemble` joins."""
         calls = [
-            {"call": _kept_fields(call), "function": _kept_fields(call.get("function"))}
+            {"call": _reasoning_in(call), "function": _reasoning_in(call.get("function"))}
             for call in delta.get("tool_calls") or []
         ]
-        if isinstance(message, AIMessage) and (_kept_fields(delta) or calls):
-            piece = {"message": _kept_fields(delta), "calls": calls, "with_answer": self._wants_all_reasoning}
+        if isinstance(message, AIMessage) and (_reasoning_in(delta) or calls):
+            piece = {"message": _reasoning_in(delta), "calls": calls, "with_answer": self._wants_all_reasoning}
             message.response_metadata[SEND_BACK] = [piece]
 
 
 def _nested(path: str, value: Any) -> Json:
     name, dot, rest = path.partition(".")
     return {name: _nested(rest, value) if dot else value}
-
-
-def _for_gemini(tool: Json) -> Json:
-    if "function" not in tool:
-        return tool
-    return tool | {"function": tool["function"] | {"parameters": for_gemini(tool["function"]["parameters"])}}
 
 
 def _tidy(delta: Json) -> Json:
@@ -159,5 +154,5 @@ def _tidy(delta: Json) -> Json:
     return delta | {"role": "assistant", "tool_calls": calls, "function_call": None}
 
 
-def _kept_fields(holder: Json | None) -> Json:
-    return {name: value for name, value in (holder or {}).items() if value is not None and _KEPT.search(name)}
+def _reasoning_in(holder: Json | None) -> Json:
+    return {name: value for name, value in (holder or {}).items() if value is not None and _REASONING.search(name)}

@@ -54,7 +54,8 @@ def message_in(body: Any) -> str:
         return "; ".join(filter(None, map(message_in, body[:3])))
     if isinstance(body, dict):
         fields = {str(key).lower(): value for key, value in body.items()}
-        named = (message_in(fields[key]) for key in _MESSAGE_KEYS if key in fields and _may_say(key, fields[key]))
+        has_raw = isinstance(fields.get("metadata"), dict) and "raw" in fields["metadata"]
+        named = (message_in(fields.get(key)) for key in _MESSAGE_KEYS if has_raw or key != "metadata")
         nested = (message_in(value) for value in fields.values() if isinstance(value, dict | list))
         return next(filter(None, named), "") or next(filter(None, nested), "")
     if not isinstance(body, str):
@@ -65,10 +66,6 @@ def message_in(body: Any) -> str:
         with suppress(ValueError, RecursionError):
             return message_in(json.JSONDecoder().raw_decode(body, start)[0]) or body
     return body
-
-
-def _may_say(key: str, value: Any) -> bool:
-    return key != "metadata" or (isinstance(value, dict) and "raw" in value)
 
 
 def _wait_in_headers(headers: Any) -> float | None:

@@ -62,29 +62,53 @@ class Fault:
 
 def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_tools: bool) -> Fault:
     failure = read_failure(error)
-    status, evidence, said = failure.status, failure.evidence, one_line(redact(failure.message), 200).rstrip(".")
+    said = one_line(redact(failure.message), 200).rstrip(".")
     server = backend.endpoint.url if backend.endpoint else backend.name
     key = (backend.endpoint and backend.endpoint.key_variable) or "its key"
     if _is_credit_spent(failure):
         return Fault("credit", f"The account's credit or quota is spent: {said}")
-    if status == 401 or _mentions(evidence, _BAD_KEY):
-        return Fault("access", f"{server} refused the key: {said or status}. Check {key}.")
+    if failure.status == 401 or _mentions(failure.evidence, _BAD_KEY):
+        return Fault("access", f"{server} refused the key: {said or failure.status}. Check {key}.")
+    return (
+        _too_large(error, failure, said, options)
+        or _refused_part(error, failure, said, backend, options, sent_tools)
+        or _by_status(failure, said, backend, server, key)
+        or _without_status(error, failure, server, said)
+    )
+
+
+def _too_large(error: Exception, failure: Failure, said: str, options: dict[str, Any]) -> Fault | None:
+    status, evidence = failure.status, failure.evidence
     if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
         return Fault("parameter", said, option=option)
     is_busy = status in (408, 502, 503, 504) or (status == 429 and "too large" not in evidence)
     if not is_busy and (status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(evidence)):
         return Fault("overflow", said)
-    if status in (400, 422) and backend.learn(evidence):
+    return None
+
+
+def _refused_part(
+    error: Exception, failure: Failure, said: str, backend: Backend, options: dict[str, Any], sent_tools: bool
+) -> Fault | None:
+    """The request can be sent again, with that part changed or left out."""
+    status, evidence = failure.status, failure.evidence
+    is_bad_request = status in (400, 422)
+    if is_bad_request and backend.learn(evidence):
         return Fault("learnt", said)
-    if options.get(SCHEMA) and status in (400, 422) and _ABOUT_SCHEMAS.search(evidence):
+    if is_bad_request and options.get(SCHEMA) and _ABOUT_SCHEMAS.search(evidence):
         return Fault("parameter", said, option=SCHEMA)
-    if sent_tools and status in (400, 404, 422, 500, 501) and _refuses_tools(evidence):
+    if sent_tools and _refuses_tools(failure):
         return Fault("tools", said)
     is_checked_here = status is None and isinstance(error, ValueError) and is_refusal(evidence)
-    if (status in (400, 422) or is_checked_here) and (option := _refused_option(options, evidence)):
+    if (is_bad_request or is_checked_here) and (option := _refused_option(options, evidence)):
         return Fault("parameter", said, option=option)
-    if status in (400, 422, 501) and STREAM not in backend.refused and _NO_STREAM.search(evidence):
+    if STREAM not in backend.refused and _refuses_streaming(failure):
         return Fault("parameter", said, option=STREAM)
+    return None
+
+
+def _by_status(failure: Failure, said: str, backend: Backend, server: str, key: str) -> Fault | None:
+    status, evidence = failure.status, failure.evidence
     if status in (400, 404) and _NO_MODEL.search(evidence):
         return Fault("access", f"{server} has no model {backend.name!r} for you. {backend.how_to_get_it}")
     if _FILTERED.search(evidence):
@@ -95,11 +119,11 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     if status == 403:
         return Fault("access", f"{server} denied access: {said}. Check what {key} is allowed to use.")
     is_about_images = status == 500 and "image" in evidence and is_refusal(evidence)  # as llama.cpp says it
-    if (status in (408, 409, 429) or (status or 0) >= 500 or "tool_use_failed" in evidence) and not is_about_images:
+    if (status in (408, 409, 429, *range(500, 600)) or "tool_use_failed" in evidence) and not is_about_images:
         return Fault("transient", f"{server} answered {status}: {said}", failure.wait)
     if status:
         return Fault("refused", f"{server} refused the request ({status}): {said}. --show-prompt shows what was sent.")
-    return _without_status(error, failure, server, said)
+    return None
 
 
 def is_refusal(evidence: str) -> bool:
@@ -136,8 +160,13 @@ def _mentions(text: str, phrases: tuple[str, ...]) -> bool:
     return any(phrase in text for phrase in phrases)
 
 
-def _refuses_tools(evidence: str) -> bool:
-    return bool(_ABOUT_TOOLS.search(evidence) and is_refusal(evidence))
+def _refuses_tools(failure: Failure) -> bool:
+    is_about_tools = bool(_ABOUT_TOOLS.search(failure.evidence))
+    return failure.status in (400, 404, 422, 500, 501) and is_about_tools and is_refusal(failure.evidence)
+
+
+def _refuses_streaming(failure: Failure) -> bool:
+    return failure.status in (400, 422, 501) and bool(_NO_STREAM.search(failure.evidence))
 
 
 def _refused_option(options: dict[str, Any], evidence: str) -> str | None:

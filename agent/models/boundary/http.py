@@ -48,9 +48,8 @@ def look_up(client: httpx2.Client, url: str, headers: dict[str, str], **options:
     """What a server says of its models. Empty if it doesn't say: the first real call will report why."""
     with suppress(Exception):  # a test's recorded HTTP refuses it with an error of its own
         method = "POST" if "json" in options else "GET"
-        body = (
-            client.request(method, url, headers=headers, timeout=_LOOKUP_SECONDS, **options).raise_for_status().json()
-        )
+        response = client.request(method, url, headers=headers, timeout=_LOOKUP_SECONDS, **options)
+        body = response.raise_for_status().json()
         return body if isinstance(body, dict) else {"data": body}
     return {}
 

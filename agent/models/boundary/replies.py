@@ -59,9 +59,7 @@ class SpokenText:
         self._commentary: set[Any] = set()
 
     def __call__(self, chunk: AIMessage) -> str:
-        blocks = (
-            [block for block in chunk.content if isinstance(block, dict)] if isinstance(chunk.content, list) else []
-        )
+        blocks = [block for block in chunk.content if isinstance(block, dict)]
         self._commentary |= {block.get("index") for block in blocks if block.get("phase") == "commentary"}
         return "" if any(block.get("index") in self._commentary for block in blocks) else str(chunk.text)
 
@@ -102,10 +100,10 @@ def _answer_alone(reply: AIMessage) -> str | list[Any]:
 def _raw_calls(chunks: Sequence[AIMessage], tools: Collection[str]) -> list[RawCall]:
     calls = Calls(tools)
     for chunk in chunks:
-        kept = [fields for piece in chunk.response_metadata.get(SEND_BACK, []) for fields in piece["calls"]]
-        for piece, fields in zip(_pieces(chunk), chain(kept, repeat(dict[str, Any]())), strict=False):
-            call = calls.add(piece)
-            call.kept |= {place: call.kept.get(place, {}) | values for place, values in fields.items() if values}
+        extras = [fields for piece in chunk.response_metadata.get(SEND_BACK, []) for fields in piece["calls"]]
+        for piece, fields in zip(_pieces(chunk), chain(extras, repeat(dict[str, Any]())), strict=False):
+            send_back = calls.add(piece).send_back
+            send_back |= {place: send_back.get(place, {}) | values for place, values in fields.items() if values}
     return calls.found
 
 
@@ -121,20 +119,24 @@ def _pieces(message: AIMessage) -> list[ToolCallChunk]:
 
 
 def _to_send_back(chunks: Sequence[AIMessage], calls: list[RawCall]) -> dict[str, Any] | None:
-    kept = (piece for chunk in chunks for piece in chunk.response_metadata.get(SEND_BACK, []))
-    pieces = [piece["message"] for piece in kept if calls or piece["with_answer"]]
-    message: dict[str, Any] = {}
-    for name in dict.fromkeys(name for piece in pieces for name in piece):
-        values = [piece[name] for piece in pieces if name in piece]
-        if all(isinstance(value, str) for value in values):
-            message[name] = "".join(values)
-        elif all(isinstance(value, list) for value in values):
-            message[name] = _joined_blocks([block for value in values for block in value])
-        else:
-            message[name] = values[-1]
-    if not (message or any(call.kept for call in calls)):
+    values: dict[str, list[Any]] = {}
+    for chunk in chunks:
+        for piece in chunk.response_metadata.get(SEND_BACK, []):
+            if calls or piece["with_answer"]:
+                for name, value in piece["message"].items():
+                    values.setdefault(name, []).append(value)
+    if not (values or any(call.send_back for call in calls)):
         return None
-    return {"message": message, "calls": [call.kept for call in calls]}
+    message = {name: _joined_field(pieces) for name, pieces in values.items()}
+    return {"message": message, "calls": [call.send_back for call in calls]}
+
+
+def _joined_field(pieces: list[Any]) -> Any:
+    if all(isinstance(piece, str) for piece in pieces):
+        return "".join(pieces)
+    if all(isinstance(piece, list) for piece in pieces):
+        return _joined_blocks(list(chain(*pieces)))
+    return pieces[-1]
 
 
 def _joined_blocks(pieces: list[Any]) -> list[Any]:
@@ -160,5 +162,5 @@ def _finish_reason(chunks: Sequence[AIMessage]) -> str:
     meanings = {next((m for m, words in _ENDINGS.items() if re.search(words, word)), word) for word in said}
     if any(chunk.response_metadata.get("model_provider") == "google_genai" for chunk in chunks):
         meanings = {meaning if meaning in _ENDINGS else "error" for meaning in meanings}  # only its STOP is a success
-    grave = (ending for ending in _ENDINGS if ending in meanings and ending != "stop")
-    return next(grave, min(meanings - {"stop"}, default="stop"))
+    meanings.discard("stop")
+    return next((ending for ending in _ENDINGS if ending in meanings), min(meanings, default="stop"))

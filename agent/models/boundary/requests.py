@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolC
 from agent.messages.transcript import MAKER
 from agent.text.strings import defuse_special_tokens
 
+Change = Callable[[dict[str, Any]], dict[str, Any]]
 _HOLD_SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
 _NAME_SCHEMAS = ("properties", "$defs", "definitions")
 
@@ -40,13 +41,16 @@ def _portable(messages: Sequence[BaseMessage], model: str) -> Iterator[BaseMessa
 
 
 def with_whole_schema(tool: dict[str, Any]) -> dict[str, Any]:
+    return with_parameters_changed(tool, lambda schema: _whole({"type": "object", **schema}))
+
+
+def with_parameters_changed(tool: dict[str, Any], change: Change) -> dict[str, Any]:
     if "function" not in tool:
         return tool
-    parameters = _whole({"type": "object", **tool["function"].get("parameters", {})})
-    return tool | {"function": tool["function"] | {"parameters": parameters}}
+    return tool | {"function": tool["function"] | {"parameters": change(tool["function"].get("parameters", {}))}}
 
 
-def with_parts_changed(schema: dict[str, Any], change: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+def with_parts_changed(schema: dict[str, Any], change: Change) -> dict[str, Any]:
     """Applies `change` to each schema that is directly inside this one."""
 
     def changed(part: Any) -> Any:

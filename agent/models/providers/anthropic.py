@@ -73,11 +73,9 @@ def _schema_options(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
         held = transform_schema(schema)
     except (ValueError, AssertionError):
         return {}
-    return (
-        {}
-        if "'properties': {}" in repr(held)
-        else {"output_config": {"format": {"type": "json_schema", "schema": held}}}
-    )
+    if "'properties': {}" in repr(held):
+        return {}
+    return {"output_config": {"format": {"type": "json_schema", "schema": held}}}
 
 
 def _translate(takes_effort: bool, longest: int, options: dict[str, Any]) -> dict[str, Any]:

@@ -38,29 +38,23 @@ def connection(endpoint: Endpoint, settings: Settings, proxy: str | None = None)
     }
 
 
+def chat_options(endpoint: Endpoint, settings: Settings, proxy: str | None, **more: Any) -> dict[str, Any]:
+    """For LangChain's model around that client."""
+    fixed = {"require_finish_signal": True, "max_retries": 0, "openai_proxy": None}
+    return connection(endpoint, settings, proxy) | fixed | {"http_async_client": unused_async_client()} | more
+
+
 def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None = None, **more: Any) -> Backend:
-    server = connection(endpoint, settings, proxy)
+    # Usage is asked for in the options, where it can be dropped if refused.
+    server = chat_options(endpoint, settings, proxy, use_responses_api=False, stream_usage=False, **more)
     if settings.provider != "openai":
         server["http_client"].event_hooks["request"].append(partial(_without_openais_headers, endpoint))
-
-    def make(name: str) -> CompatibleChat:
-        return CompatibleChat(
-            model=name,
-            use_responses_api=False,
-            require_finish_signal=True,
-            max_retries=0,
-            stream_usage=False,  # asked for in the options, where it can be dropped if refused
-            http_async_client=unused_async_client(),
-            openai_proxy=None,
-            **server | more,
-        )
-
-    chat = with_profile(make, settings.model_name, endpoint)
+    chat = with_profile(lambda name: CompatibleChat(model=name, **server), settings.model_name, endpoint)
     backend = hosted_backend(chat, settings, endpoint, learn=chat.learn, may_cut_prompts=True)
     backend.options["stream_options"] = {"include_usage": True}
     backend.schema_options = partial(_schema_options, bool((chat.profile or {}).get("structured_output")), chat)
     if not chat.profile or chat.profile.get("open_weights"):  # whoever serves it chooses its context
-        _take_from_listing(backend, settings, server)
+        _take_from_listing(backend, settings, _listed(backend.name, server))
     return backend
 
 
@@ -83,14 +77,18 @@ def _schema_options(is_openais: bool, chat: CompatibleChat, schema: dict[str, An
     }
 
 
-def _take_from_listing(backend: Backend, settings: Settings, server: dict[str, Any]) -> None:
+def _listed(name: str, server: dict[str, Any]) -> dict[str, Any]:
+    """What the server's list of models says of this one."""
     url, headers = f"{server['base_url'].rstrip('/')}/models", {"Authorization": f"Bearer {server['api_key']}"}
     listing = look_up(server["http_client"], url, headers).get("data")
     models = [model for model in listing if isinstance(model, dict)] if isinstance(listing, list) else []
-    named = [model for model in models if model.get("id") == backend.name]
-    if len(named := named or models) != 1:  # a server of one model answers to any name
-        return
-    about = named[0] | (named[0]["meta"] if isinstance(named[0].get("meta"), dict) else {})
+    named = [model for model in models if model.get("id") == name] or models  # a server of one takes any name
+    return named[0] if len(named) == 1 else {}
+
+
+def _take_from_listing(backend: Backend, settings: Settings, about: dict[str, Any]) -> None:
+    if isinstance(about.get("meta"), dict):
+        about |= about["meta"]
     windows = (about[key] for key in _WINDOW_KEYS if isinstance(about.get(key), int) and about[key] > 0)
     if not settings.context_window and (window := next(windows, None)):
         backend.abilities = replace(backend.abilities, context_window=window)

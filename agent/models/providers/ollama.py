@@ -68,7 +68,8 @@ def _endpoint(settings: Settings) -> Endpoint:
     if host and "://" not in host:
         address, slash, path = host.partition("/")
         port = "" if re.search(r":\d+$", address) else f":{_PORT}"
-        host = f"http://{'127.0.0.1' * address.startswith(':')}{address}{port}{slash}{path}"
+        machine = "127.0.0.1" if address.startswith(":") else ""
+        host = f"http://{machine}{address}{port}{slash}{path}"
     endpoint = endpoint_of(settings, url=host)
     url = re.sub(r"/(?:v1|api)$", "", endpoint.url)
     is_everywhere = urlsplit(url).hostname == "0.0.0.0"

@@ -10,10 +10,9 @@ from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
-from agent.models.boundary.http import unused_async_client
 from agent.models.endpoint import Endpoint, endpoint_of
 from agent.models.profiles import with_profile
-from agent.models.providers.compatible import compatible_backend, connection
+from agent.models.providers.compatible import chat_options, compatible_backend
 
 
 def is_openai(url: str) -> bool:
@@ -32,21 +31,9 @@ def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
     endpoint, proxy = openai_endpoint(settings), os.environ.get("OPENAI_PROXY") or None
     if not is_openai(endpoint.url):
         return compatible_backend(settings, endpoint, proxy)
-    server = connection(endpoint, settings, proxy)
-
-    def make(name: str) -> ChatOpenAI:
-        return ChatOpenAI(
-            model=name,
-            use_responses_api=True,
-            store=False,  # or OpenAI keeps the conversation
-            require_finish_signal=True,
-            max_retries=0,
-            http_async_client=unused_async_client(),
-            openai_proxy=None,
-            **server,
-        )
-
-    chat = with_profile(make, settings.model_name, endpoint)
+    # Unless it is told not to store it, OpenAI keeps the conversation.
+    server = chat_options(endpoint, settings, proxy, use_responses_api=True, store=False)
+    chat = with_profile(lambda name: ChatOpenAI(model=name, **server), settings.model_name, endpoint)
     backend = hosted_backend(chat, settings, endpoint)
     backend.schema_options = lambda schema, has_tools: {
         "text": {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": False}}
