@@ -8,15 +8,12 @@ class Budget:
 
     def __init__(self, limit: float | None) -> None:
         self._limit, self._lock = limit, threading.Lock()
+        self.has_limit = limit is not None
         self.spent: float | None = None  # until a price is known
 
     @property
-    def has_limit(self) -> bool:
-        return self._limit is not None
-
-    @property
     def is_spent(self) -> bool:
-        return self._limit is not None and bool(self.spent) and (self.spent or 0.0) >= self._limit
+        return bool(self._limit is not None and self.spent and self.spent >= self._limit)
 
     @property
     def reason(self) -> str:

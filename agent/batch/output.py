@@ -5,7 +5,7 @@ import math
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -22,12 +22,13 @@ ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?%?")
 _NOT_XML = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 _LONGEST_CELL, _MOST_ROWS, _MOST_COLUMNS, _MOST_DIGITS = 32_767, 2**20, 2**14, 15  # Excel's limits
 
 
 def check_output(path: Path, questions: QuestionFile) -> None:
-    if path.suffix.lower() not in _WRITERS:
-        raise UsageError(f"-o must end in one of {', '.join(_WRITERS)}.")
+    if path.suffix.lower() not in _SUFFIXES:
+        raise UsageError(f"-o must end in one of {', '.join(_SUFFIXES)}.")
     if path.resolve() == questions.full_path:
         raise UsageError("-o is the file of questions itself. Choose another name.")
     rows, columns = questions.count + 1, len(questions.columns) + len(ADDED)
@@ -37,29 +38,31 @@ def check_output(path: Path, questions: QuestionFile) -> None:
 
 
 def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[Row, Outcome]]) -> None:
-    added = ADDED
     # A file's own `answer` column is often the right answer, and must survive.
-    while {name.lower() for name in questions.columns} & set(added):
-        taken = {name.lower() for name in questions.columns}
+    added, taken = ADDED, {name.lower() for name in questions.columns}
+    while taken & set(added):
         added = [f"agent_{name}" if name in taken else name for name in added]
-    columns, suffix = (
-        [*(_cell(questions.titles.get(name, name)) for name in questions.columns), *added],
-        path.suffix.lower(),
-    )
+    columns = [*(_cell(questions.titles.get(name, name)) for name in questions.columns), *added]
+    suffix = path.suffix.lower()
     # Rows wait in a file with no name, so that a batch that is killed leaves nothing behind.
     with writing(path) as partial, tempfile.TemporaryFile(dir=path.parent) as waiting:
         count = 0
         for row, outcome in answered:
-            ours = dict(zip(added, _values(outcome), strict=True))
             if suffix == ".jsonl":
-                cells = [_json_line(row, ours)]
+                cells: Any = _json_line(row, dict(zip(added, _values(outcome, outcome.sources), strict=True)))
             else:
-                cells = [_cell(row.get(name)) for name in questions.columns] + list(map(_cell, ours.values()))
+                cells = [*(_cell(row.get(name)) for name in questions.columns), *_values(outcome, _links(outcome))]
             pickle.dump(cells, waiting)
             count += 1
         waiting.seek(0)
         rows = (pickle.load(waiting) for _ in range(count))
-        _WRITERS[suffix](partial, columns, rows, questions.separator)
+        if suffix == ".jsonl":
+            with partial.open("w", encoding="utf-8") as file:
+                file.writelines(f"{line}\n" for line in rows)
+        elif suffix == ".xlsx":
+            _write_xlsx(partial, columns, rows)
+        else:
+            _write_csv(partial, columns, rows, "\t" if suffix == ".tsv" else questions.separator)
 
 
 def _json_line(row: Row, ours: Row) -> str:
@@ -68,18 +71,16 @@ def _json_line(row: Row, ours: Row) -> str:
     return json_text(row | ours)
 
 
-def _values(outcome: Outcome) -> list[Any]:
-    sources = _Sources(outcome.sources)
+def _values(outcome: Outcome, sources: object) -> list[Any]:
     return [outcome.answer, outcome.status, sources, outcome.tokens, outcome.cost, outcome.error, outcome.run]
 
 
-class _Sources(list[dict[str, str]]):
-    """Objects in JSON, and links in a table."""
+def _links(outcome: Outcome) -> str:
+    cited = [source for source in outcome.sources if source.get("cited")]
+    return " ".join(source["url"] for source in cited or outcome.sources)
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, _Sources):
-        return " ".join(source["url"] for source in [source for source in value if source.get("cited")] or value)
     if isinstance(value, datetime) and value.time() == time():  # a workbook has no plain dates
         return value.date()
     return cell_text(value) if isinstance(value, dict | list) else value
@@ -96,17 +97,12 @@ def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separa
 
     # Without the BOM, Excel reads Japanese as garbage.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else separator)
+        writer = csv.writer(file, delimiter=separator)
         writer.writerow(map(text, columns))
         writer.writerows(map(text, row) for row in rows)
 
 
-def _write_jsonl(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for (line,) in rows)
-
-
-def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
+def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -139,11 +135,3 @@ def _fits_a_workbook(number: float | Decimal) -> bool:
         return math.isfinite(number)
     exact = Decimal(number)
     return len(exact.as_tuple().digits) <= _MOST_DIGITS and abs(exact.adjusted()) < 300
-
-
-_WRITERS: dict[str, Callable[[Path, list[str], Iterable[list[Any]], str], None]] = {
-    ".csv": _write_csv,
-    ".tsv": _write_csv,
-    ".xlsx": _write_xlsx,
-    ".jsonl": _write_jsonl,
-}

@@ -14,7 +14,7 @@ from sqlalchemy import PoolProxiedConnection, QueuePool, create_engine
 from sqlalchemy.exc import DisconnectionError
 
 from agent.batch.answering import Answerer
-from agent.batch.database import queue_error
+from agent.batch.queue_store import queue_error
 from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.events import Notice

@@ -73,9 +73,7 @@ def read_orders() -> tuple[Orders, Callable[[], object]]:
 
 
 def _revealed(value: Any) -> str:
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    return str(value)
+    return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
 
 
 def _end(processes: "list[subprocess.Popen[bytes]]") -> None:

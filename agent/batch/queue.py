@@ -14,15 +14,15 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
-from agent.batch.database import SQLITE, Database, Sqlite, damage_error, queue_error
 from agent.batch.postgres import Postgres
+from agent.batch.queue_store import SQLITE, QueueStore, Sqlite, damage_error, queue_error
 from agent.core.monitor import Monitor
 from agent.store.records import storable
 
 _ROWS_A_QUERY = 500
 
 
-def open_database(url: str, answerer: Answerer, monitor: Monitor) -> AbstractContextManager[Database]:
+def open_queue_store(url: str, answerer: Answerer, monitor: Monitor) -> AbstractContextManager[QueueStore]:
     if url.startswith(SQLITE):
         return closing(Sqlite(Path(url.removeprefix(SQLITE))))
     return closing(Postgres(url, answerer, monitor))
@@ -31,8 +31,8 @@ def open_database(url: str, answerer: Answerer, monitor: Monitor) -> AbstractCon
 class Queue:
     """With no workers: a row is answered on the thread that asks for it. DBOS allows one queue in a process."""
 
-    def __init__(self, answerer: Answerer, fingerprint: str, database: Database) -> None:
-        self._answerer, self._fingerprint, self._database = answerer, fingerprint, database
+    def __init__(self, answerer: Answerer, fingerprint: str, store: QueueStore) -> None:
+        self._answerer, self._fingerprint, self._store = answerer, fingerprint, store
         self.name = secrets.token_hex(7)
 
         def row(question: str, asker: str) -> dict[str, Any]:
@@ -47,11 +47,11 @@ class Queue:
         while True:
             try:
                 with SetWorkflowID(row_id):
-                    kept = self._ask(storable(question))
+                    output = self._ask(storable(question))
             except json.JSONDecodeError:
-                kept = None
-            outcome = self._outcome_in(kept)
-            is_old = kept["asker"] != self.name
+                output = None
+            outcome = self._outcome_in(output)
+            is_old = output["asker"] != self.name
             if outcome.settled or not is_old:
                 return outcome, is_old
             DBOS.delete_workflow(row_id)
@@ -68,11 +68,11 @@ class Queue:
         while found := self._find(workflow_id_prefix=batch, status=status, limit=_ROWS_A_QUERY):
             DBOS.delete_workflows([row.workflow_id for row in found])
 
-    def _outcome_in(self, kept: Any) -> Outcome:
+    def _outcome_in(self, output: Any) -> Outcome:
         try:
-            return Outcome(**kept["outcome"])
+            return Outcome(**output["outcome"])
         except (KeyError, TypeError):
-            raise damage_error(self._database.name) from None
+            raise damage_error(self._store.name) from None
 
     def _ask(self, question: str) -> Any:
         return self._row(question, self.name)
@@ -92,7 +92,7 @@ class Queue:
             "serializer": DBOSPortableJSONSerializer(),  # the default is pickle, which can run code
             "log_level": "CRITICAL",
             "notification_listener_polling_interval_sec": 0.1,  # closing waits for one of these
-            **self._database.config,
+            **self._store.config,
         }
         logging.getLogger("dbos").handlers = [logging.NullHandler()]  # or it adds one that prints
         try:
@@ -102,7 +102,7 @@ class Queue:
             yield
         except SQLAlchemyError as error:
             cause = getattr(error, "orig", None) or error
-            raise self._answerer.fault or queue_error(self._database.name, cause) from error
+            raise self._answerer.fault or queue_error(self._store.name, cause) from error
         finally:
             self._answerer.stop()
             DBOS.destroy(destroy_registry=True)

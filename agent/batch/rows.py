@@ -9,12 +9,12 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
-from agent.batch.database import SQLITE, Database
 from agent.batch.fingerprint import fingerprint_of, hash_of
 from agent.batch.forgetting import FOLDER, KIND
 from agent.batch.processes import Orders, worker_processes
 from agent.batch.questions import QuestionFile, Row, cell_text
-from agent.batch.queue import Queue, open_database
+from agent.batch.queue import Queue, open_queue_store
+from agent.batch.queue_store import SQLITE, QueueStore
 from agent.batch.shared_queue import SharedQueue
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
@@ -52,10 +52,10 @@ class Batch:
         if not workers_only:
             self._answerer.load_model()
         own_file = f"{SQLITE}{self._settings.home / FOLDER / self._name}.db"
-        with open_database(url or own_file, self._answerer, self._monitor) as database, ExitStack() as stack:
-            if not database.try_lock(self._name):
+        with open_queue_store(url or own_file, self._answerer, self._monitor) as store, ExitStack() as stack:
+            if not store.try_lock(self._name):
                 raise UsageError("This batch is already running in another process.")
-            queue, at_once = self._queue(database, url, processes)
+            queue, at_once = self._queue(store, url, processes)
             stack.enter_context(queue.launched())
             if fresh:
                 queue.forget(self._name)
@@ -72,11 +72,11 @@ class Batch:
                     queue.add_jobs(self._jobs)
             yield stack.enter_context(closing(self._answers(queue, at_once)))
 
-    def _queue(self, database: Database, url: str | None, processes: int) -> tuple[Queue, int]:
+    def _queue(self, store: QueueStore, url: str | None, processes: int) -> tuple[Queue, int]:
         """And how many rows to offer it at once."""
         if not url and processes == 1:
-            return Queue(self._answerer, self._fingerprint, database), self._jobs
-        queue = SharedQueue(self._answerer, self._fingerprint, database, self._monitor, self._budget)
+            return Queue(self._answerer, self._fingerprint, store), self._jobs
+        queue = SharedQueue(self._answerer, self._fingerprint, store, self._monitor, self._budget)
         if url:
             return queue, max(self._jobs * _OFFERED_FOR_EACH_JOB, _OFFERED_TO_OTHER_MACHINES)
         if self._budget.has_limit:  # rows that wait would be withdrawn in no order

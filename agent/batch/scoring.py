@@ -11,7 +11,7 @@ from agent.batch.dates import spellings, with_24_hours
 from agent.text.figures import figures_in, with_decimal_points, without_grouping_spaces
 from agent.text.ranking import fold
 
-_ASIDE = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
+_REMARK = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
 _MINUS_IN_WORDS = r"(?i:\b(?:minus|negative) |マイナス)"
 _MINUS = rf"(?:(?<![\w)%])[-−–▲△]|{_MINUS_IN_WORDS})[$€£¥]?"
 _UNSPACED = "\u3040-\u30ff\u3005\u3400-\u9fff"
@@ -27,22 +27,23 @@ def by_number(answer: str, expected: str) -> float:
     answer, wanted = unicodedata.normalize("NFKC", answer), _last_number(_plain_number(expected))
     if wanted and (wanted[1] < 1 or wanted[0] >= 10**6):  # otherwise 3,4 is more likely a list
         answer = with_decimal_points(answer)
-    given = _last_number(_ASIDE.sub("", answer)) or _last_number(answer)
+    given = _last_number(_REMARK.sub("", answer)) or _last_number(answer)
     if wanted is None or given is None:
         return 0.0
-    value, precision = wanted
     readings = [given]
-    if "%" in answer and "%" not in expected and abs(value) < 1:  # a spreadsheet stores 15% as 0.15
+    if "%" in answer and "%" not in expected and abs(wanted[0]) < 1:  # a spreadsheet stores 15% as 0.15
         readings.append((given[0] / 100, given[1] / 100))
     if "%" in expected and "%" not in answer and abs(given[0]) < 1:
         readings.append((given[0] * 100, given[1] * 100))
-    is_computed = precision < 1 and abs(value) / precision >= _FULL_FLOAT
-    for one, places in readings:
-        # Nobody gives all the digits of =10/3. Three will do.
-        allowed = max(precision, places) if is_computed and abs(one) / places >= 100 else precision
-        if one == value or (precision < 1 and abs(one - value) * 2 <= allowed):
-            return 1.0
-    return 0.0
+    return float(any(_rounds_to(*reading, *wanted) for reading in readings))
+
+
+def _rounds_to(given: Fraction, places: Fraction, wanted: Fraction, precision: Fraction) -> bool:
+    if precision >= 1:
+        return given == wanted
+    if abs(wanted) / precision >= _FULL_FLOAT and abs(given) / places >= 100:
+        precision = max(precision, places)  # Nobody gives all the digits of =10/3. Three will do.
+    return abs(given - wanted) * 2 <= precision
 
 
 def exact(answer: str, expected: str) -> float:

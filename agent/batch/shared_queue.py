@@ -20,9 +20,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
-from agent.batch.database import Database, queue_error
 from agent.batch.fingerprint import differing_parts
 from agent.batch.queue import Queue
+from agent.batch.queue_store import QueueStore, queue_error
 from agent.core.errors import AgentError, Cancelled
 from agent.core.monitor import Monitor
 
@@ -36,9 +36,9 @@ class SharedQueue(Queue):
     """This process answers no row itself until it is given jobs."""
 
     def __init__(
-        self, answerer: Answerer, fingerprint: str, database: Database, monitor: Monitor, budget: Budget
+        self, answerer: Answerer, fingerprint: str, store: QueueStore, monitor: Monitor, budget: Budget
     ) -> None:
-        super().__init__(answerer, fingerprint, database)
+        super().__init__(answerer, fingerprint, store)
         self._monitor, self._budget = monitor, budget
         self._shares: list[int] = []
         self._sign = DBOS.step(name="sign")(lambda: self.name)
@@ -53,9 +53,9 @@ class SharedQueue(Queue):
 
     @contextmanager
     def launched(self) -> Iterator[None]:
-        self._database.try_lock(self.name)
-        if self._database.is_remote:
-            self._answerer.note_shared_queue(self._database.name)
+        self._store.try_lock(self.name)
+        if self._store.is_remote:
+            self._answerer.note_shared_queue(self._store.name)
         with super().launched():
             DBOS.register_queue(self._fingerprint)
             DBOS.register_queue(self.name, polling_interval_sec=_POLL_SECONDS)
@@ -100,7 +100,7 @@ class SharedQueue(Queue):
                     self._claim(sum(self._shares))
                 self._wake_waiting_rows()
         except Exception as error:
-            self._answerer.stop(queue_error(self._database.name, error))
+            self._answerer.stop(queue_error(self._store.name, error))
         finally:
             while self._waiting:
                 self._waiting.popitem()[1].set()
@@ -143,7 +143,7 @@ class SharedQueue(Queue):
         owners, now = {row.queue_name for row in unfinished} - {self.name, self._fingerprint}, time.monotonic()
         self._missing_since = {owner: self._missing_since.get(owner, now) for owner in owners if self._is_free(owner)}
         for owner, since in self._missing_since.items():
-            if now - since >= self._database.return_seconds and (moved := self._move(owner, self._fingerprint)):
+            if now - since >= self._store.return_seconds and (moved := self._move(owner, self._fingerprint)):
                 self._monitor.warn_once(f"Worker {owner} is gone. Rows back in the queue: {moved}.")
 
     def _is_free(self, queue: str) -> bool:
@@ -163,9 +163,9 @@ class SharedQueue(Queue):
     @contextmanager
     def _locked(self, queue: str) -> Iterator[bool]:
         with self._moving:  # the database's locks are a process's, and not a thread's
-            is_locked = self._database.try_lock(queue)
+            is_locked = self._store.try_lock(queue)
             try:
                 yield is_locked
             finally:
                 if is_locked:
-                    self._database.unlock(queue)
+                    self._store.unlock(queue)

@@ -9,7 +9,7 @@ from agent.batch.budget import Budget
 from agent.batch.fingerprint import fingerprint_of
 from agent.batch.forgetting import KIND
 from agent.batch.processes import GAVE_UP, read_orders
-from agent.batch.queue import open_database
+from agent.batch.queue import open_queue_store
 from agent.batch.shared_queue import UNFINISHED, SharedQueue
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, LimitReached
@@ -36,8 +36,8 @@ def work(runner: Runner, url: str, jobs: int, monitor: Monitor, until: Callable[
     answerer, budget = Answerer(runner, KIND, monitor), Budget(runner.settings.max_cost)
     answerer.load_model()
     # A batch tells of an outage itself, once for all its own workers.
-    with open_database(url, answerer, Monitor() if until else monitor) as database:
-        queue = _WorkersQueue(answerer, fingerprint_of(runner), database, monitor, budget)
+    with open_queue_store(url, answerer, Monitor() if until else monitor) as store:
+        queue = _WorkersQueue(answerer, fingerprint_of(runner), store, monitor, budget)
         queue.add_jobs(jobs)
         with queue.launched():
             if until:

@@ -20,7 +20,7 @@ class Access:
     def __init__(
         self, host: str, token: str | None = None, hosts: Sequence[str] = (), origins: Sequence[str] = ()
     ) -> None:
-        self._private, self._token = _is_loopback(host), token
+        self._private, self._token, self.has_token = _is_loopback(host), token, bool(token)
         if not (self._private or token):
             raise UsageError(f"Other machines could call {host!r}, so it needs --token or AGENT_SERVE_TOKEN.")
         own_names = [] if self._private else [host, socket.gethostname()]
@@ -28,10 +28,6 @@ class Access:
         self.origins = [origin.rstrip("/").lower() for origin in origins]
         if not all("://" in origin for origin in self.origins):
             raise UsageError("--allow-origin takes a whole origin, such as http://localhost:3000.")
-
-    @property
-    def has_token(self) -> bool:
-        return bool(self._token)
 
     def refusal(self, method: str, headers: Headers) -> Response | None:
         # A web page can point a name of its own at this machine. It can't do so with a bare address.
@@ -53,14 +49,10 @@ class Gate:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (
-            scope["type"] == "http"
-            and scope["path"] != HEALTH
-            and (refusal := self._access.refusal(scope["method"], Headers(scope=scope)))
-        ):
-            await refusal(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
+        refusal = None
+        if scope["type"] == "http" and scope["path"] != HEALTH:
+            refusal = self._access.refusal(scope["method"], Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send)
 
 
 def _host_name(header: str) -> str:

@@ -74,11 +74,8 @@ class ChatRequest(BaseModel):
             )
         if not isinstance(last, HumanMessage):
             raise UsageError("The last message must have the role user.")
-        return (
-            str(last.text),
-            attached_to(last),
-            list(sendable([with_other_parts_noted(message, prompts) for message in history])),
-        )
+        earlier = sendable([with_other_parts_noted(message, prompts) for message in history])
+        return str(last.text), attached_to(last), list(earlier)
 
 
 def _message(number: int, item: Json) -> BaseMessage:

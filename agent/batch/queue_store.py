@@ -19,7 +19,7 @@ SQLITE = "sqlite:///"
 _BUSY_SECONDS = 60
 
 
-class Database(Protocol):
+class QueueStore(Protocol):
     name: str  # for messages, so with no password
     is_remote: bool
     return_seconds: float  # how long a living process may be without its locks
