@@ -4,11 +4,10 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from agent.cli.commands.sessions import local_time
+from agent.cli.conversation import Conversation
 from agent.cli.display.run import usage_line
-from agent.cli.display.terminal import is_interactive
+from agent.cli.display.terminal import is_interactive, local_time
 from agent.config.loading import load_settings
 from agent.config.memory_kinds import MEMORY_KINDS
 from agent.config.paths import writing
@@ -27,27 +26,25 @@ from agent.store.sessions import NO_END, new_session_name
 from agent.store.transfer import exported
 from agent.text.strings import one_line
 
-if TYPE_CHECKING:
-    from agent.cli.conversation import Conversation
-
-Command = Callable[["Conversation", str], None]
+Command = Callable[[Conversation, str], None]
+Choices = Callable[[Conversation], Iterable[str]]
 COMMANDS: dict[str, Command] = {}
+CHOICES: dict[str, Choices] = {}  # what Tab offers after each command's name
 _LISTED_SESSIONS = 20
 _FORMAT_SUFFIX = re.compile(r"\.\d?[a-z][a-z\d]*")  # the ends of notes.2026-03 and v1.2 name no format
 
 
-def _command(choices: Callable[["Conversation"], Iterable[str]] = lambda chat: ()) -> Callable[[Any], Any]:
-    """`choices` are what Tab offers after its name."""
-
-    def register(function: Any) -> Any:
-        function.choices, COMMANDS[f"/{function.__name__.removeprefix('_')}"] = choices, function
+def _command(choices: Choices = lambda chat: ()) -> Callable[[Command], Command]:
+    def register(function: Command) -> Command:
+        name = f"/{function.__name__.removeprefix('_')}"
+        COMMANDS[name], CHOICES[name] = function, choices
         return function
 
     return register
 
 
 @_command()
-def _help(chat: "Conversation", argument: str) -> None:
+def _help(chat: Conversation, argument: str) -> None:
     """Show this list."""
     lines = [f"{name:10} {command.__doc__}" for name, command in COMMANDS.items()]
     keys = "@FILE attaches a file. Alt-Enter starts a new line. Ctrl-C stops a turn. Up and Ctrl-R find old lines."
@@ -55,20 +52,20 @@ def _help(chat: "Conversation", argument: str) -> None:
 
 
 @_command()
-def _retry(chat: "Conversation", argument: str) -> None:
+def _retry(chat: Conversation, argument: str) -> None:
     """Ask the last question again, in place of its turn."""
     _ask_in_place(chat, last := _last_turn(chat), last.question, reads_mentions=False)
 
 
 @_command()
-def _undo(chat: "Conversation", argument: str) -> None:
+def _undo(chat: Conversation, argument: str) -> None:
     """Hide the last turn from memory. It stays in the transcript, and what its tools did stays done."""
     chat.runner.store.runs.hide(last := _last_turn(chat))
     chat.display.line(f"Undone: {one_line(last.question, 200)}")
 
 
 @_command()
-def _edit(chat: "Conversation", question: str) -> None:
+def _edit(chat: Conversation, question: str) -> None:
     """Change the last question. /edit TEXT asks that in its place."""
     last = _last_turn(chat)
     if question:
@@ -80,7 +77,7 @@ def _edit(chat: "Conversation", question: str) -> None:
 
 
 @_command()
-def _attach(chat: "Conversation", source: str) -> None:
+def _attach(chat: Conversation, source: str) -> None:
     """/attach FILE_OR_URL sends it with the next question."""
     if source:
         is_quoted = source[0] in "\"'" and source[-1] == source[0]
@@ -91,29 +88,27 @@ def _attach(chat: "Conversation", source: str) -> None:
 
 
 @_command(lambda chat: ["none"])
-def _system(chat: "Conversation", text: str) -> None:
+def _system(chat: Conversation, text: str) -> None:
     """Show the system prompt. /system TEXT changes it, and /system none removes it."""
     if text:
         chat.change(system="" if text.lower() == "none" else text)
     chat.display.line(f"System prompt: {chat.runner.settings.system or 'none'}")
 
 
-def _tool_choices(chat: "Conversation") -> list[str]:
-    runner = chat.runner
-    return [
-        *(f"add {entry.tool.name}" for entry in runner.catalog.others()),
-        *(f"rm {name}" for name in runner.tools.by_name),
-    ]
+def _tool_choices(chat: Conversation) -> list[str]:
+    additions = [f"add {entry.tool.name}" for entry in chat.runner.catalog.others()]
+    return [*additions, *(f"rm {name}" for name in chat.runner.tools.by_name)]
 
 
 @_command(_tool_choices)
-def _tools(chat: "Conversation", argument: str) -> None:
+def _tools(chat: Conversation, argument: str) -> None:
     """List the tools in use. /tools add NAME_OR_FILE and /tools rm NAME change them."""
     action, name, *_ = *argument.split(maxsplit=1), "", ""
     settings, in_use = chat.runner.settings, set(map(loose_name, chat.runner.tools.by_name))
     if action == "add" and name:
         dropped = [each for each in settings.drop_tool if loose_name(each) != loose_name(name)]
-        added = anchored({"add_tool": [name] * (dropped == settings.drop_tool)}, Path.cwd())["add_tool"]
+        was_dropped = dropped != settings.drop_tool
+        added = [] if was_dropped else anchored({"add_tool": [name]}, Path.cwd())["add_tool"]
         chat.change(add_tool=[*settings.add_tool, *added], drop_tool=dropped)
     elif action == "rm" and loose_name(name) in in_use:
         chat.change(drop_tool=[*settings.drop_tool, name])
@@ -126,7 +121,7 @@ def _tools(chat: "Conversation", argument: str) -> None:
 
 
 @_command(lambda chat: [*chat.runner.settings.aliases, *(f"{name}:" for name in chat.runner.settings.provider_rows)])
-def _model(chat: "Conversation", name: str) -> None:
+def _model(chat: Conversation, name: str) -> None:
     """Show the model. /model NAME changes it, and keeps the conversation."""
     if name:
         chat.change(model=name)
@@ -134,7 +129,7 @@ def _model(chat: "Conversation", name: str) -> None:
 
 
 @_command(lambda chat: MEMORY_KINDS)
-def _memory(chat: "Conversation", kind: str) -> None:
+def _memory(chat: Conversation, kind: str) -> None:
     """Show what the model remembers. /memory KIND changes the kind."""
     if kind:
         chat.change(memory=kind)
@@ -148,7 +143,7 @@ def _memory(chat: "Conversation", kind: str) -> None:
 
 
 @_command()
-def _remember(chat: "Conversation", text: str) -> None:
+def _remember(chat: Conversation, text: str) -> None:
     """List what is remembered of you between conversations. /remember FACT adds to it."""
     if not (facts := Facts.for_a_run(chat.runner.store.database, chat.runner.settings)):
         raise UsageError("With --memory none, facts are used only if --user names whose.")
@@ -157,14 +152,14 @@ def _remember(chat: "Conversation", text: str) -> None:
 
 
 @_command()
-def _cost(chat: "Conversation", argument: str) -> None:
+def _cost(chat: Conversation, argument: str) -> None:
     """Show the tokens and cost of this session, undone turns included."""
     runs = chat.runner.store.runs
     chat.display.line(usage_line(total_of(map(runs.usage, runs.latest(NO_END, chat.session)))))
 
 
 @_command()
-def _save(chat: "Conversation", name: str) -> None:
+def _save(chat: Conversation, name: str) -> None:
     """/save FILE writes the conversation as .md, as an .html page, or as a .json that `sessions import` takes."""
     file, store = Path(name.strip("\"'") or f"{Path(chat.session).name}.md").expanduser(), chat.runner.store
     if file.exists():
@@ -188,7 +183,7 @@ def _save(chat: "Conversation", name: str) -> None:
 
 
 @_command(lambda chat: [session.name for session in chat.runner.store.sessions.newest(_LISTED_SESSIONS)])
-def _sessions(chat: "Conversation", name: str) -> None:
+def _sessions(chat: Conversation, name: str) -> None:
     """List the latest sessions. /sessions NAME goes on with one, under its own set-up."""
     store = chat.runner.store
     if not name:
@@ -204,7 +199,7 @@ def _sessions(chat: "Conversation", name: str) -> None:
 
 
 @_command()
-def _new(chat: "Conversation", name: str) -> None:
+def _new(chat: Conversation, name: str) -> None:
     """Start a new session. /new NAME names it."""
     if name and chat.runner.store.sessions.exists(name):
         raise UsageError(f"The session {name!r} already exists. Choose another name.")
@@ -215,13 +210,13 @@ def _new(chat: "Conversation", name: str) -> None:
     chat.display.line(f"New session: {chat.session}")
 
 
-def _last_turn(chat: "Conversation") -> RunRecord:
+def _last_turn(chat: Conversation) -> RunRecord:
     for turn in chat.runner.store.runs.turns(chat.session, 1):
         return turn
     raise UsageError("There is no turn yet.")
 
 
-def _ask_in_place(chat: "Conversation", turn: RunRecord, question: str, reads_mentions: bool) -> None:
+def _ask_in_place(chat: Conversation, turn: RunRecord, question: str, reads_mentions: bool) -> None:
     runs = chat.runner.store.runs
     earlier = [file for message in runs.messages(turn) for file in attached_to(message)]
     files = chat.files_for(question if reads_mentions else "", earlier)

@@ -1,64 +1,37 @@
-"""The turns of a chat."""
+"""A chat's state, and what its questions and slash commands do to it."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from agent.cli.chat_commands import COMMANDS
 from agent.cli.display.run import Display, usage_line
-from agent.cli.display.terminal import checked_input, is_interactive
-from agent.cli.line_input import piped_lines, typed_lines
+from agent.cli.display.terminal import is_interactive
 from agent.cli.mentions import mentioned_files
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
 from agent.config.loading import load_settings
-from agent.config.settings import EARLIER, FROM_ASSISTANT, FROM_SESSION, OWNER
-from agent.core.errors import AgentError, UsageError
+from agent.config.settings import EARLIER, FROM_ASSISTANT, FROM_SESSION
+from agent.core.errors import AgentError
 from agent.documents.reading import read_attachment
-from agent.events import EXIT_CODES, Status
+from agent.events import Status
 from agent.loop.options import RunOptions
 from agent.loop.runner import Runner
 from agent.messages.attachments import Attachment
 from agent.store.records import OUT_OF_TIME
 from agent.store.sessions import checked_name, new_session_name
-from agent.text.ranking import fold
-from agent.text.strings import QUESTION_CHARACTERS, one_line
+from agent.text.strings import one_line
 
-_LEAVE = {"exit", "quit", "/exit", "/quit"}
-_HISTORY, _LAST_TURNS = 200, 3
-_COMMAND = re.compile(r"/[^/]*")  # /etc/hosts is a path
+_LAST_TURNS = 3
 
 
 class Conversation:
     def __init__(self, runner: Runner, session: str | None, display: Display, flags: dict[str, Any]) -> None:
         """`flags` are the settings that the command line gave."""
-        self.runner: Runner = runner
-        self.display, self.flags = display, flags
+        self.runner, self.display, self.flags = runner, display, flags
         self.session = new_session_name() if session is None else checked_name(session)
         self.files: list[Attachment] = []  # for the next question
         self.typed_already = ""  # what the next prompt starts with
-        self._endings: set[Status] = set()
-
-    def hold(self) -> int:
-        """The exit code."""
-        if is_interactive():
-            self.display.line(f"{self.runner.settings.model}. /help lists the commands; Ctrl-D leaves.", "dim")
-            earlier = self.runner.store.runs.questions_of(self.runner.settings.user or OWNER, _HISTORY)
-            lines = typed_lines(earlier, self._completions, self._take_typed)
-        else:
-            lines = piped_lines(QUESTION_CHARACTERS)
-        self.introduce()
-        try:
-            for line in lines:
-                if fold(line).strip() in _LEAVE:
-                    break
-                self._take(line)
-        finally:
-            self.say_how_to_continue()
-        if is_interactive():
-            return 0
-        return min((EXIT_CODES[status] for status in self._endings), default=0)
+        self.bad_endings: set[Status] = set()
 
     def introduce(self) -> None:
         self.runner.check_access(self.session, self.runner.settings.user)
@@ -69,18 +42,19 @@ class Conversation:
                 self.display.line(
                     f"> {one_line(turn.question, 200)}\n{one_line(turn.answer or '(no answer)', 300)}", "dim"
                 )
-        self._give_notices()
+        for notice in self.runner.take_notices():
+            self.display.line(notice, "yellow")
 
     def ask(self, question: str, files: Sequence[Attachment] = ()) -> None:
         try:
             result = self.display.show_run(self.runner.start(question, self.session, RunOptions(files=files)))
         except AgentError as error:
             if not is_interactive():
-                raise _Fatal(error) from error  # wrong settings or a broken store: every later line would fail too
+                raise FatalError(error) from error  # wrong settings or a broken store: every later line would fail too
             self.display.line(f"Error: {error}", "red")
             return
         if result.status == "failed" or (result.error or "").startswith(OUT_OF_TIME):
-            self._endings.add(result.status)
+            self.bad_endings.add(result.status)
         if is_interactive() and not self.display.is_quiet:
             self.display.line(f"{usage_line(result.usage)}\n", "dim")
 
@@ -89,8 +63,8 @@ class Conversation:
         for name in missing:
             self.display.line(f"There is no file {name}, so @{name} is sent as text.", "yellow")
         mentioned = [read_attachment(source, self.runner.settings) for source in found]
-        kept = [file for file in earlier if all(file["name"] != each["name"] for each in mentioned)]
-        files, self.files = [*kept, *self.files, *mentioned], []
+        not_replaced = [file for file in earlier if all(file["name"] != each["name"] for each in mentioned)]
+        files, self.files = [*not_replaced, *self.files, *mentioned], []
         self.runner.check_attachments(files)
         return files
 
@@ -110,38 +84,10 @@ class Conversation:
         if self.runner.store.sessions.exists(self.session):
             self.display.line(f"To continue: agent chat -s {shlex.quote(self.session)} -c", "dim")
 
-    def _take(self, line: str) -> None:
-        name, argument, *_ = *line.strip().split(maxsplit=1), "", ""
-        try:
-            if command := COMMANDS.get(fold(name)):
-                command(self, argument)
-            elif _COMMAND.fullmatch(fold(name)):
-                raise UsageError(f"There is no command {name}. /help lists them. To ask about it, put it in quotes.")
-            elif question := line.strip() if is_interactive() else checked_input(line, QUESTION_CHARACTERS):
-                self.ask(question, self.files_for(question))
-        except _Fatal as fatal:
-            raise fatal.args[0] from fatal.args[0].__cause__
-        except AgentError as error:
-            self._endings.add("failed")
-            self.display.line(f"Error: {error}", "red")
-        except KeyboardInterrupt:
-            self.display.line("Interrupted.", "yellow")
-
-    def _give_notices(self) -> None:
-        for notice in self.runner.take_notices():
-            self.display.line(notice, "yellow")
-
-    def _take_typed(self) -> str:
+    def take_typed(self) -> str:
         typed, self.typed_already = self.typed_already, ""
         return typed
 
-    def _completions(self, typed: str) -> list[str]:
-        """Whole lines."""
-        command = COMMANDS.get(typed.partition(" ")[0]) if " " in typed else None
-        if command is None:
-            return [*COMMANDS, "/exit"]
-        return [f"{typed.partition(' ')[0]} {choice}" for choice in getattr(command, "choices", lambda chat: [])(self)]
 
-
-class _Fatal(Exception):
+class FatalError(Exception):
     """Carries an error past the handling of one line's."""

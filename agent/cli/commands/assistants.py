@@ -1,11 +1,14 @@
 """`agent assistants`."""
 
+from pathlib import Path
+
 import click
 
 from agent.cli.display.terminal import note, say, show_table
+from agent.cli.new_file import write_new_file
 from agent.cli.options import json_option
-from agent.config.paths import default_home, private_folder, read_text
-from agent.core.errors import AgentError, UsageError
+from agent.config.paths import default_home, read_text
+from agent.core.errors import UsageError
 from agent.text.strings import json_text
 
 _TEMPLATE = """\
@@ -59,13 +62,7 @@ def new(name: str) -> None:
     if not (name.replace("-", "").replace("_", "").isalnum() and len(name) <= 64):
         raise UsageError("An assistant's name is up to 64 letters, digits, - and _.")
     file = default_home() / "assistants" / f"{name}.toml"
-    try:
-        with private_folder(file.parent).joinpath(file.name).open("x", encoding="utf-8") as written:
-            written.write(_TEMPLATE)
-    except FileExistsError:
-        raise UsageError(f"{file} already exists. Edit it, or choose another name.") from None
-    except OSError as error:
-        raise AgentError(f"Can't write {file}: {error.strerror}.") from error
+    write_new_file(file, _TEMPLATE)
     say(str(file))
     note(f"Edit it, then: agent chat --as {name}")
 
@@ -74,8 +71,6 @@ def new(name: str) -> None:
 @click.argument("name", metavar="NAME_OR_FILE")
 def show(name: str) -> None:
     """Check an assistant's file, and print it."""
-    from pathlib import Path
-
     from agent.config.loading import load_settings
 
     file = Path(load_settings({"assistant": name}).assistant or "")

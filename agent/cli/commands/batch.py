@@ -1,6 +1,5 @@
 """`agent batch` and `agent worker`."""
 
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -49,17 +48,7 @@ def _queue_option(required: bool) -> Callable[[F], F]:
 @click.option("--workers-only", is_flag=True, help="With --queue, leave every row to the workers.")
 @run_options
 def batch(
-    file: Path,
-    column: str | None,
-    encoding: str | None,
-    sheet: str | None,
-    jobs: int | None,
-    output: Path,
-    processes: int,
-    fresh: bool,
-    url: str | None,
-    workers_only: bool,
-    **flags: Any,
+    jobs: int | None, output: Path, processes: int, fresh: bool, url: str | None, workers_only: bool, **flags: Any
 ) -> int:
     """Answer every question in a CSV, TSV, XLSX, JSONL or text file.
 
@@ -72,16 +61,16 @@ def batch(
     require_extra("batch", "agent batch")
     from agent.batch.budget import Budget
     from agent.batch.output import check_output, write_answers
-    from agent.batch.questions import QuestionFile
     from agent.batch.rows import Batch
     from agent.cli.display.progress import BatchProgress
     from agent.cli.display.run import dollars
+    from agent.cli.question_file import take_question_file
 
     refuse_session(flags, "Each row is a session of its own")
     if workers_only and not url:
         raise UsageError("--workers-only needs --queue.")
     _check_queue(url)
-    questions = QuestionFile(file, column, encoding or "utf-8", sheet)
+    questions = take_question_file(flags)
     target = output.absolute()  # a tool may change folder
     check_output(output, questions)
     runner = open_runner(settings_for_others(flags)[0])
@@ -99,7 +88,7 @@ def batch(
     except KeyboardInterrupt:
         note(f"Interrupted. The answers so far are kept, and {again} goes on.")
         return EXIT_CODES["interrupted"]
-    counts: Counter[str] = work.statuses
+    counts = work.statuses
     if flags["as_json"]:
         say(json_text({"output": str(output), "rows": counts, "reused": work.reused, "cost_usd": budget.spent}))
     note(f"Wrote {output}: {', '.join(f'{n:,} {status}' for status, n in counts.items())}; {dollars(budget.spent)}.")

@@ -29,6 +29,7 @@ def chat(attach: tuple[str, ...], **flags: Any) -> int:
       agent chat -s trip --add-tool wikipedia
       agent chat -c
     """
+    from agent.cli.chat_loop import run_chat
     from agent.cli.conversation import Conversation
     from agent.cli.display.run import Display
     from agent.documents.reading import read_attachment
@@ -39,4 +40,4 @@ def chat(attach: tuple[str, ...], **flags: Any) -> int:
     tell_of_tools_that_are_off(runner)
     conversation = Conversation(runner, session, Display(flags["quiet"], flags["as_json"]), given_settings(flags))
     conversation.files = [read_attachment(source, settings) for source in attach]
-    return conversation.hold()
+    return run_chat(conversation)

@@ -1,11 +1,13 @@
 """`agent doctor`."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 from agent.cli.display.terminal import say
-from agent.cli.options import Flags, run_options
+from agent.cli.options import run_options
+from agent.text.strings import json_text
 
 
 @click.command()
@@ -15,14 +17,7 @@ def doctor(**flags: Any) -> int:
 
     Each problem comes with what to do. No model is called.
     """
-    return _report(flags)
-
-
-def _report(flags: Flags) -> int:
-    from dataclasses import asdict
-
     from agent.cli.diagnostics import run_checks
-    from agent.text.strings import json_text
 
     problems, section = 0, ""
     for finding in run_checks(flags):
@@ -31,7 +26,7 @@ def _report(flags: Flags) -> int:
             say(json_text(asdict(finding)))
             continue
         if finding.section != section:
-            say(f"{finding.section}" if not section else f"\n{finding.section}")
+            say(f"\n{finding.section}" if section else finding.section)
             section = finding.section
         say(f"{'✗' if finding.is_problem else ' '} {finding.text}")
     if not flags["as_json"]:

@@ -19,6 +19,7 @@ from agent.cli.options import (
 )
 from agent.config.paths import check_writable
 from agent.core.errors import UsageError
+from agent.events import EXIT_CODES
 from agent.text.strings import json_text
 
 if TYPE_CHECKING:
@@ -39,16 +40,7 @@ if TYPE_CHECKING:
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML page.")
 @comparing_options
 def evaluate(
-    file: Path,
-    column: str | None,
-    encoding: str | None,
-    sheet: str | None,
-    jobs: int | None,
-    expected: str | None,
-    scorer: str,
-    need: float | None,
-    report: Path | None,
-    **flags: Any,
+    jobs: int | None, expected: str | None, scorer: str, need: float | None, report: Path | None, **flags: Any
 ) -> int:
     """Score the agent on a file of questions and expected answers.
 
@@ -61,16 +53,17 @@ def evaluate(
     """
     from agent.batch import evaluation
     from agent.batch.budget import Budget
-    from agent.batch.questions import QuestionFile
     from agent.batch.report import write_report
     from agent.cli.display.progress import BatchProgress
+    from agent.cli.question_file import take_question_file
 
+    questions = take_question_file(flags)
     target = report and report.absolute()  # a tool may change folder
     if report:
-        if report.resolve() == file.resolve():
+        if report.resolve() == questions.full_path:
             raise UsageError("--report is the file of questions itself. Choose another name.")
         check_writable(report)
-    cases = evaluation.read_cases(QuestionFile(file, column, encoding or "utf-8", sheet), scorer, expected)
+    cases = evaluation.read_cases(questions, scorer, expected)
     variants = {name: settings_for_others(each) for name, each in _variants(flags).items()}
     first, *later = (settings for settings, _ in variants.values())
     budget, done = Budget(first.max_cost), []
@@ -88,11 +81,15 @@ def evaluate(
             done.append(evaluation.Evaluation(name or settings.model, marks))
     _show(done, flags["as_json"])
     if target:
-        write_report(target, file.name, scorer, done)
+        write_report(target, questions.path.name, scorer, done)
         note(f"Wrote {report}")
-    if budget.is_spent and any(mark.result.status == "limit" for each in done for mark in each.marks):
+    return _exit_code(done, need, budget.is_spent)
+
+
+def _exit_code(done: Sequence["Evaluation"], need: float | None, is_budget_spent: bool) -> int:
+    if is_budget_spent and any(mark.result.status == "limit" for each in done for mark in each.marks):
         note("--max-cost was reached. Questions that weren't asked count as wrong.")
-        return 3
+        return EXIT_CODES["limit"]
     short = [each.name for each in done if need is not None and each.score < need - 1e-9]
     if short:
         note(f"Below --need {need:g}: {'; '.join(short)}")
@@ -102,13 +99,11 @@ def evaluate(
 def _variants(flags: Flags) -> dict[str, Flags]:
     """Every combination, named by what differs."""
     choices = [dict.fromkeys(flags[name] or [None]) for name in COMPARED]
-    return {
-        ", ".join(str(value) for value, among in zip(values, choices, strict=True) if len(among) > 1): {
-            **flags,
-            **dict(zip(COMPARED, values, strict=True)),
-        }
-        for values in product(*choices)
-    }
+    variants: dict[str, Flags] = {}
+    for values in product(*choices):
+        name = ", ".join(str(value) for value, among in zip(values, choices, strict=True) if len(among) > 1)
+        variants[name] = {**flags, **dict(zip(COMPARED, values, strict=True))}
+    return variants
 
 
 def _show(evaluations: Sequence["Evaluation"], as_json: bool) -> None:
@@ -119,12 +114,7 @@ def _show(evaluations: Sequence["Evaluation"], as_json: bool) -> None:
         whole, families = evaluation.summary(), [family.summary() for family in evaluation.families()]
         if as_json:
             failures = [
-                {
-                    "question": m.case.question,
-                    "expected": m.case.expected,
-                    "score": m.score,
-                    **m.result.to_dict(),
-                }
+                {"question": m.case.question, "expected": m.case.expected, "score": m.score, **m.result.to_dict()}
                 for m in evaluation.failures
             ]
             say(json_text(whole | {"families": families, "failures": failures}))

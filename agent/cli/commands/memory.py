@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli.commands.sessions import local_time
-from agent.cli.display.terminal import note, say
+from agent.cli.display.terminal import local_time, note, say
 from agent.cli.options import json_option, open_runner, open_store, run_options, settings_and_session, user_option
 from agent.core.errors import UsageError, require_extra
 from agent.text.strings import json_text

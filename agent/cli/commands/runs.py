@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.cli.commands.sessions import local_time
-from agent.cli.display.terminal import note, say, show_table
+from agent.cli.display.terminal import local_time, note, say, show_table
 from agent.cli.options import json_option, open_store
 from agent.config.paths import writing
 from agent.core.errors import UsageError
 from agent.events import EXIT_CODES
-from agent.text.strings import one_line
+from agent.text.strings import json_text, one_line
 
 if TYPE_CHECKING:
     from agent.store import Store
@@ -55,10 +54,8 @@ def show(run_id: str | None, full: bool, as_json: bool) -> None:
     from agent.cli.display.record import lines_of
     from agent.messages.transcript import readable
     from agent.recording.results import stored_result
-    from agent.text.strings import json_text
 
-    store = open_store()
-    record = _find(store, run_id)
+    store, record = _find(run_id)
     if not as_json:
         say("\n".join(lines_of(store, record, full)))
         return
@@ -76,8 +73,7 @@ def export(run_id: str | None, output: Path | None) -> None:
     """Write a run as a file that can be replayed elsewhere. It holds no keys."""
     from agent.recording.export import Recording
 
-    store = open_store()
-    text = Recording.of(store, _find(store, run_id)).to_json()
+    text = Recording.of(*_find(run_id)).to_json()
     if output is None:
         click.echo(text)
         return
@@ -108,8 +104,7 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
     if source and (Path(source).is_file() or "." in source):
         recording = Recording.read(Path(source))
     else:
-        store = open_store()
-        recording = Recording.of(store, _find(store, source))
+        recording = Recording.of(*_find(source))
     again, display = Replay(recording, prompts), Display(quiet, as_json)
     differences = again.differences(display.show_run(run_of_replay(again)))
     for difference in differences:
@@ -118,18 +113,16 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
     return int(bool(differences))
 
 
-def _find(store: "Store", run_id: str | None) -> "RunRecord":
-    if run_id:
-        return store.runs.get(run_id)
-    for record in store.runs.latest(1):
-        return record
-    raise UsageError("There are no runs yet.")
+def _find(run_id: str | None) -> tuple["Store", "RunRecord"]:
+    store = open_store()
+    if not (found := [store.runs.get(run_id)] if run_id else store.runs.latest(1)):
+        raise UsageError("There are no runs yet.")
+    return store, found[0]
 
 
 def _show_list(store: "Store", records: list["RunRecord"], as_json: bool) -> None:
     from agent.cli.display.run import dollars
     from agent.recording.results import stored_result
-    from agent.text.strings import json_text
 
     rows = []
     for record in records:

@@ -1,21 +1,16 @@
 """`agent sessions`."""
 
-import json
 import shlex
-import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from agent.cli.display.terminal import note, say, show_table
+from agent.cli.display.terminal import local_time, note, say, show_table
 from agent.cli.options import json_option, open_store
 from agent.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from agent.store import Store
+from agent.text.strings import json_text
 
 
 @click.group()
@@ -34,7 +29,7 @@ def list_sessions(limit: int, everything: bool, as_json: bool) -> None:
     found = open_store().sessions.newest(limit, everything)
     if as_json:
         for session in found:
-            say(json.dumps(asdict(session), ensure_ascii=False))
+            say(json_text(asdict(session)))
     elif found:
         rows = [[s.name, local_time(s.updated), str(s.exchanges), s.first_question] for s in found]
         show_table(["session", "updated", "turns", "first question"], rows)
@@ -48,9 +43,14 @@ def show(name: str | None) -> None:
     """Print a conversation, by default the latest."""
     from agent.messages.transcript import is_undone, readable, role_of
 
-    store = open_store()
-    for message in store.sessions.messages(store.sessions.require(name) if name else _latest(store)):
-        say(f"{'(undone) ' * is_undone(message)}{role_of(message)}: {readable(message)}")
+    stored = open_store().sessions
+    if not name:
+        if not (latest := stored.newest(1)):
+            raise UsageError("There is no session yet. `agent chat` starts one.")
+        name = latest[0].name
+    for message in stored.messages(stored.require(name)):
+        line = f"{role_of(message)}: {readable(message)}"
+        say(f"(undone) {line}" if is_undone(message) else line)
 
 
 @sessions.command()
@@ -97,13 +97,3 @@ def rm(names: tuple[str, ...]) -> None:
     for out_of_reach in forget(default_home(), names):
         note(out_of_reach)
     note(f"Removed {', '.join(names)}.")
-
-
-def _latest(store: "Store") -> str:
-    for session in store.sessions.newest(1):
-        return session.name
-    raise UsageError("There is no session yet. `agent chat` starts one.")
-
-
-def local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -1,14 +1,16 @@
 """`agent tools`."""
 
 import keyword
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 from agent.cli.display.terminal import note, say
+from agent.cli.new_file import write_new_file
 from agent.cli.options import open_runner, run_options, settings_and_session
-from agent.config.paths import bundled, default_home, private_folder, read_text
-from agent.core.errors import AgentError, UsageError
+from agent.config.paths import bundled, default_home, read_text
+from agent.core.errors import UsageError
 from agent.text.strings import json_text, one_line
 
 
@@ -27,17 +29,10 @@ def list_tools(**flags: Any) -> None:
     catalog = runner.catalog
     others = catalog.others()
     for entry in (*catalog.chosen, *others):
-        signature, reason, in_use = (
-            Signature.of(entry.tool),
-            catalog.why_unavailable(entry),
-            entry in catalog.chosen,
-        )
+        signature, in_use = Signature.of(entry.tool), entry in catalog.chosen
+        reason = catalog.why_unavailable(entry)
         if flags["as_json"]:
-            about = {
-                "name": signature.name,
-                "signature": str(signature),
-                "description": signature.description,
-            }
+            about = {"name": signature.name, "signature": str(signature), "description": signature.description}
             state = {"origin": entry.origin, "in_use": in_use, "unavailable": reason}
             say(json_text(about | state))
             continue
@@ -66,14 +61,7 @@ def new(name: str) -> None:
     if name.lower().replace("_", "") in {*taken, "serpapi", "tool", "context", "str", "len"}:
         raise UsageError(f"The name {name} is taken. Choose another.")
     file = default_home() / "tools" / f"{name}.py"
-    try:
-        private_folder(file.parent)
-        with file.open("x", encoding="utf-8") as module:
-            module.write(read_text(bundled("tools") / "_template.py").replace("new_tool", name))
-    except FileExistsError:
-        raise UsageError(f"{file} already exists. Edit it, or choose another name.") from None
-    except OSError as error:
-        raise AgentError(f"Can't write {file}: {error.strerror}.") from error
+    write_new_file(file, read_text(bundled("tools") / "_template.py").replace("new_tool", name))
     say(str(file))
     note(f'Edit it, then try it: agent tools run {name} "some text"')
 
@@ -92,8 +80,6 @@ def run(name: str, text: str, **flags: Any) -> int:
       agent tools run calculator "2^64 - 1"
       agent tools run clock '{"timezone": "Asia/Tokyo", "add_days": 30}'
     """
-    from dataclasses import asdict
-
     from agent.cli.display.run import Display
     from agent.loop.lone_tool_call import try_tool
 
@@ -109,6 +95,6 @@ def run(name: str, text: str, **flags: Any) -> int:
         note(f"Error: {step.observation}")
     else:
         say(step.observation)
-    for source in [] if flags["quiet"] else sources:
-        note(f"{source.title} {source.url}")
+    if sources and not flags["quiet"]:
+        note("\n".join(f"{source.title} {source.url}" for source in sources))
     return int(step.error)

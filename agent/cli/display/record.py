@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from agent.cli.commands.sessions import local_time
 from agent.cli.display.run import usage_line
-from agent.messages.transcript import SECONDS, TRACEBACK, calls_in, readable
+from agent.cli.display.terminal import local_time
+from agent.messages.transcript import SECONDS, TRACEBACK, calls_in, readable, step_of
 from agent.recording.results import stored_result
 from agent.store import Store
 from agent.store.records import RunRecord
@@ -14,18 +14,12 @@ from agent.text.strings import json_text
 def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
     result = stored_result(store, record)
     model = record.settings["values"]["model"] if record.settings else "imported"
-    undone = ", undone" * (record.position < 0)
+    undone = ", undone" if record.position < 0 else ""
     yield f"Run {record.id} in session {record.session}, {local_time(record.started)}, {model}{undone}"
     yield f"\nQuestion: {record.question}"
     if in_full:
         yield from _model_calls(store, record)
-    results = [call.result for call in calls_in(store.runs.messages(record)) if call.result]
-    for step, message in zip(result.steps, results, strict=True):
-        yield f"\nThought: {step.thought}" if step.thought else ""
-        yield f"Action: {step.tool} {json_text(step.input)}{_took(message.response_metadata.get(SECONDS)) * in_full}"
-        yield f"{'Error' if step.error else 'Observation'}: {step.observation}"
-        if in_full and TRACEBACK in message.response_metadata:
-            yield message.response_metadata[TRACEBACK].rstrip()
+    yield from _steps(store, record, in_full)
     yield "" if result.answer is None else f"\nAnswer: {result.answer}"
     for number, source in enumerate(result.sources, 1):
         yield f"{'Source' if source.cited else 'Consulted'}: [{number}] {source.title} {source.url}"
@@ -34,6 +28,19 @@ def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
         yield f"Unverified: {', '.join(result.unverified)}"
     yield f"Status: {record.status or 'unfinished'}. {result.error or ''}".strip()
     yield f"Usage: {result.usage.model_calls} model calls, {usage_line(result.usage)}"
+
+
+def _steps(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
+    for call in calls_in(store.runs.messages(record)):
+        if not call.result:
+            continue
+        step = step_of(call.message, call.call, call.result)
+        details = call.result.response_metadata if in_full else {}
+        yield f"\nThought: {step.thought}" if step.thought else ""
+        yield f"Action: {step.tool} {json_text(step.input)}{_took(details.get(SECONDS))}"
+        yield f"{'Error' if step.error else 'Observation'}: {step.observation}"
+        if TRACEBACK in details:
+            yield details[TRACEBACK].rstrip()
 
 
 def _model_calls(store: Store, record: RunRecord) -> Iterator[str]:

@@ -34,6 +34,7 @@ class Display:
         self.is_quiet, self._as_json = quiet, as_json
         self._out, self._err = Console(file=stdout(), highlight=False), Console(file=stderr(), highlight=False)
         self._streams = stdout().isatty() and not as_json
+        self.shows_status = self._err.is_terminal and not quiet
         self._live: Live | None = None
         self._draft = self._thought = ""
         self._pending: list[events.ToolCalled] = []
@@ -104,8 +105,8 @@ class Display:
                 self._out.print(rendered(result.answer))
         elif result.answer is not None:
             say(result.answer)
-        for line in [] if self.is_quiet else source_lines(result):
-            self.line(line, "dim")
+        if result.sources and not self.is_quiet:
+            self.line(_source_list(result), "dim")
         if result.unverified:
             self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
         if result.error:
@@ -126,10 +127,8 @@ class Display:
         if thought and thought != self._thought:
             self.line(one_line(thought, 400), "dim italic")
         self._thought = thought
-        call = Text.assemble(
-            self._indent, (f"→ {one_line(tool, 80)} ", "bold cyan"), one_line(_written(arguments), 400)
-        )
-        self._print(call)
+        name = f"→ {one_line(tool, 80)} "
+        self._print(Text.assemble(self._indent, (name, "bold cyan"), one_line(_written(arguments), 400)))
 
     def _show_observation(self, step: Step, named: bool) -> None:
         if self.is_quiet:
@@ -154,10 +153,8 @@ class Display:
             request.approve()
             return
         if not (is_interactive() and stderr().isatty()):
-            self.line(
-                f"{request.tool} needs confirmation, and there is no terminal. --allow or --yes allows it.",
-                "yellow",
-            )
+            remedy = "--allow or --yes allows it."
+            self.line(f"{request.tool} needs confirmation, and there is no terminal. {remedy}", "yellow")
             return
         for row in request_rows(request.tool, request.input, self._width()):
             self.line(row, "bold")
@@ -186,10 +183,15 @@ class Display:
                 self.line(f"{progress.label}{share}")
 
     def _spin(self, text: str) -> None:
-        if self._err.is_terminal and not self.is_quiet:
+        if self.shows_status:
             from rich.spinner import Spinner
 
-            self._update(self._err, Spinner("dots", Text(plain(text), "dim")))
+            self.show_status(Spinner("dots", Text(plain(text), "dim")))
+
+    def show_status(self, status: RenderableType) -> None:
+        """It stays until anything else is shown."""
+        if self.shows_status:
+            self._update(self._err, status)
 
     def _show_draft(self) -> None:
         if self._streams:
@@ -219,11 +221,11 @@ class Display:
             live.stop()
 
 
-def source_lines(result: Result) -> list[str]:
+def _source_list(result: Result) -> str:
     numbered = list(enumerate(result.sources, 1))
     cited = [(number, source) for number, source in numbered if source.cited]
     lines = [f"[{number}] {one_line(source.title, 80)} {source.url}" for number, source in cited or numbered]
-    return lines and ["Sources:" if cited else "Consulted:", *lines]
+    return "\n".join(["Sources:" if cited else "Consulted:", *lines])
 
 
 def usage_line(usage: Usage) -> str:

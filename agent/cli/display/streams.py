@@ -58,9 +58,9 @@ def take_streams() -> None:
         cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     for name, stream in (("out", sys.stdout), ("err", sys.stderr)):
         cast(io.TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
-        is_kept = _is_windows_console(stream.fileno())
-        descriptor = stream.fileno() if is_kept else os.dup(stream.fileno())
-        _own[name] = os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", errors="replace", closefd=not is_kept)
+        is_console = _is_windows_console(stream.fileno())
+        descriptor = stream.fileno() if is_console else os.dup(stream.fileno())
+        _own[name] = os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", errors="replace", closefd=not is_console)
 
 
 def hide_piped_input() -> None:

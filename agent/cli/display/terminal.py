@@ -3,6 +3,7 @@
 import io
 import os
 import threading
+import time
 
 import click
 
@@ -16,7 +17,7 @@ def is_interactive() -> bool:
     return bool((stream := stdin()) and stream.isatty())
 
 
-def say(text: str = "") -> None:
+def say(text: str) -> None:
     """To stdout."""
     with own_line():
         click.echo(plain(text), stdout())
@@ -69,3 +70,7 @@ def show_table(header: list[str], rows: list[list[str]]) -> None:
     for *first, last in cells:
         last = last if cell_len(last) <= room else f"{set_cell_size(last, room - 1)}…"
         say("  ".join([*map(set_cell_size, first, widths), last]))
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
