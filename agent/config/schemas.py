@@ -55,10 +55,11 @@ def with_json_strings_read(value: Any, schema: Any) -> Any:
     """Models often send a list or an object as a string of JSON. Where a string would do too, it stays one."""
     if not isinstance(schema, dict):
         return value
-    choices = [choice for choice in schema.get("anyOf") or schema.get("oneOf") or [schema] if isinstance(choice, dict)]
-    by_type = {kind: choice for choice in choices for kind in _types_of(choice)}
+    by_type = _choices_by_type(schema)
     if isinstance(value, str) and not by_type.keys() & {"string", None}:
-        value = _list_or_object_in(value)
+        with suppress(ValueError, RecursionError):
+            if isinstance(read := json.loads(value), list | dict):
+                value = read
     if isinstance(value, list) and "array" in by_type:
         return [with_json_strings_read(item, by_type["array"].get("items")) for item in value]
     if isinstance(value, dict) and "object" in by_type:
@@ -67,11 +68,9 @@ def with_json_strings_read(value: Any, schema: Any) -> Any:
     return value
 
 
-def _list_or_object_in(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        if isinstance(read := json.loads(text), list | dict):
-            return read
-    return text
+def _choices_by_type(schema: dict[str, Any]) -> dict[str | None, dict[str, Any]]:
+    choices = schema.get("anyOf") or schema.get("oneOf") or [schema]
+    return {kind: choice for choice in choices if isinstance(choice, dict) for kind in _types_of(choice)}
 
 
 def _types_of(schema: dict[str, Any]) -> list[str | None]:
