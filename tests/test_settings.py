@@ -58,3 +58,8 @@ def test_a_wrong_setting_is_named(home, text, cause):
 def test_only_what_may_be_a_secret_is_hidden(name, value, hidden):
     keep_if_secret(name, value)
     assert redact(hidden or value) == ("[hidden]" if hidden else value)
+
+
+def test_a_providers_key_may_be_among_the_secrets(home):
+    write(home / "config.toml", '[secrets]\nANTHROPIC_API_KEY = "sk-ant-0123456789"')
+    assert load_settings().variable("ANTHROPIC_API_KEY") == "sk-ant-0123456789"
