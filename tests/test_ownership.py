@@ -84,7 +84,7 @@ def test_a_session_that_users_shared_in_an_older_store_is_neither_ones(home, mod
     shutil.copy(ROOT / "tests" / "store" / "fixtures" / "format-2.db", home / "agent.db")
     with closing(sqlite3.connect(home / "agent.db")) as connection, connection:
         query = "INSERT INTO runs (id, session, position, started, question, settings) VALUES (?, ?, ?, 0, '', ?)"
-        for number, name, users in [(8, "shared", ["alice", "bob"]), (9, "hers", ["alice", "alice"])]:
+        for number, name, users in [(8, "shared", ["alice", "bob"]), (9, "hers", [None, "alice"])]:
             connection.execute("INSERT INTO sessions VALUES (?, ?, 0, 0)", (number, name))
             for position, user in enumerate(users, 1):
                 connection.execute(
@@ -217,3 +217,24 @@ def test_mcp_goes_on_with_the_owners_session_and_has_no_facts(model, cli):
     assert len(model.requests) == 2
     assert "Nara" in model.sent()
     assert SECRET not in model.sent()
+
+
+@pytest.mark.parametrize(
+    "command", [("memory", "show", "diary", "--memory", "summary"), ("eval", "q.csv", "-s", "diary")]
+)
+def test_a_folders_server_gets_no_history_through_another_command(command, folder_with_a_server, other, cli):
+    write("q.csv", "question,expected\nHi,Hello")
+    assert cli(*command).code == 2
+    assert other.requests == []
+
+
+def test_eval_does_not_send_another_users_session(model, cli):
+    cli("ask", "-s", "hers", "--user", "alice", SECRET)
+    assert cli("eval", write("q.csv", "question,expected\nHi,Hello"), "-s", "hers", "--user", "bob").code == 2
+    assert len(model.requests) == 1
+
+
+def test_a_delegates_server_from_the_folder_is_named(folder_with_a_server, home, model, other, cli):
+    write(home / "config.toml", f'[providers.own]\nbase_url = "{model.url}"')
+    write("clerk.toml", 'model = "openai:theirs"')
+    assert other.url in cli("ask", "-m", "own:mine", "-t", "assistant:clerk.toml", "Hi").err

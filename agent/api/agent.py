@@ -261,13 +261,20 @@ def _output_type(schema: Any) -> type[BaseModel] | None:
 
 
 def _sorted_out(tools: Tool | Sequence[Tool] | None) -> tuple[list[str], list[ToolLike]]:
+    """The names and files, and the objects."""
     if tools is None:
         return [], []
-    listed: Any = tools if isinstance(tools, list | tuple | set) else [tools]
-    given = [each._as_a_delegate() if isinstance(each, Agent) else each for each in listed]
-    if any(isinstance(each, Runnable) and not isinstance(each, BaseTool) for each in given):
-        raise UsageError("A chain has no name to be a tool by. Call it in a function with a docstring.")
-    if wrong := [each for each in given if not (isinstance(each, str | Path | BaseTool) or callable(each))]:
-        raise UsageError(f"A tool is a function, a LangChain tool, a name or a file, not {wrong[0]!r}.")
-    names = [str(each) for each in given if isinstance(each, str | Path)]
-    return names, [each for each in given if not isinstance(each, str | Path)]
+    names: list[str] = []
+    objects: list[ToolLike] = []
+    for each in tools if isinstance(tools, list | tuple | set) else [tools]:
+        if isinstance(each, str | Path):
+            names.append(str(each))
+        elif isinstance(each, Agent):
+            objects.append(each._as_a_delegate())
+        elif isinstance(each, BaseTool) or (callable(each) and not isinstance(each, Runnable)):
+            objects.append(each)
+        elif isinstance(each, Runnable):
+            raise UsageError("A chain has no name to be a tool by. Call it in a function with a docstring.")
+        else:
+            raise UsageError(f"A tool is a function, a LangChain tool, a name or a file, not {each!r}.")
+    return names, objects

@@ -20,29 +20,36 @@ _ROLES = ("user", "human", "assistant", "ai", "system", "developer")
 
 
 def read_input(given: Any, chat_history: Any = None) -> tuple[str, list[Attachment], list[BaseMessage] | None]:
-    messages = _history(chat_history, "chat_history")
+    earlier = _history(chat_history, "chat_history")
     if isinstance(given, Mapping):
-        asked = next((key for key in _QUESTION_KEYS if key in given), None)
-        for key, value in given.items():
-            if key in _ATTACHMENT_KEYS and value is not None:
-                raise UsageError(f"In place of {key!r}, put an image in a message, or use ask(files=…).")
-            if key not in (asked, "agent_scratchpad") and (key in _HISTORY_KEYS or _are_messages(value)):
-                messages += _history(value, key)
-        given = given.get(asked)
-    if isinstance(given, str | BaseMessage):
-        messages.append(HumanMessage(given if isinstance(given, str) else given.content))
-    elif isinstance(given, PromptValue | list | tuple) and (converted := _converted(given, "The input")):
-        messages += converted
-    else:
-        messages = []
-    if not (messages and isinstance(messages[-1], HumanMessage)):
+        given, more = _in_a_dict(given)
+        earlier += more
+    asked = _as_messages(given)
+    if not (asked and isinstance(asked[-1], HumanMessage)):
         raise UsageError('Give text, {"input": text}, a prompt, or messages that end with the user\'s.')
-    messages = list(map(with_images_attached, messages))
+    messages = [with_images_attached(message) for message in (*earlier, *asked)]
     if kinds := sorted({kind for message in messages for kind in other_parts(message)}):
         raise UsageError(
             f"A message may hold text, and images as data, and one holds: {', '.join(kinds)}. Use ask(files=…)."
         )
     return str(messages[-1].text), attached_to(messages[-1]), list(sendable(messages[:-1])) or None
+
+
+def _in_a_dict(given: Mapping[str, Any]) -> tuple[Any, list[BaseMessage]]:
+    """The question, and the turns before it."""
+    asked, earlier = next((key for key in _QUESTION_KEYS if key in given), ""), []
+    for key, value in given.items():
+        if key in _ATTACHMENT_KEYS and value is not None:
+            raise UsageError(f"In place of {key!r}, put an image in a message, or use ask(files=…).")
+        if key not in (asked, "agent_scratchpad") and (key in _HISTORY_KEYS or _are_messages(value)):
+            earlier += _history(value, key)
+    return given.get(asked), earlier
+
+
+def _as_messages(given: Any) -> list[BaseMessage]:
+    if isinstance(given, str | BaseMessage):
+        return [HumanMessage(given if isinstance(given, str) else given.content)]
+    return _converted(given, "The input") if isinstance(given, PromptValue | list | tuple) else []
 
 
 def decisions_in(approve: Any, pending: Sequence[PendingCall]) -> dict[str, bool | str]:

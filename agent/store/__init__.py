@@ -34,7 +34,10 @@ class Store:
     def to_continue(self, session: str | None, user: str = OWNER) -> tuple[str, dict[str, Any] | None]:
         """The session, by default that user's latest, and the settings of its last run."""
         if session is None and not (session := self.sessions.latest_of(user)):
-            raise UsageError("You have no session yet. `agent chat` starts one, and -s NAME names a program's.")
+            raise UsageError(
+                "You have no session yet: `agent chat` starts one. "
+                "A program's session may need that program's model and tools, so it is taken only with -s NAME."
+            )
         runs = self.runs.latest(1, self.sessions.require(session))
         return session, runs[0].settings if runs else None
 
@@ -48,7 +51,10 @@ class Store:
         for record in self.runs.unfinished(100):
             if self._is_free(record.id):
                 return record
-        raise UsageError("No command has left a run unfinished. `agent runs list` shows every run.")
+        raise UsageError(
+            "No command has left a run unfinished. A program's run may need that program's model and tools, "
+            "so it is taken only by its id, which `agent runs list` shows."
+        )
 
     def claim(self, run_id: str) -> bool:
         """Mark a run as going on. The system drops the mark when a process dies, so it can be resumed."""

@@ -203,3 +203,67 @@ def test_a_shell_command_ends_with_the_agent(how, model):
     process.send_signal(getattr(signal, how))
     finish(process)
     wait_until(lambda: not is_running(int(pid.read_text())), 20)
+
+
+@pytest.mark.parametrize("way", ["another spelling", "another session", "a delegate asked in other words"])
+def test_a_call_that_still_runs_is_not_started_again_by(way, model):
+    started, bank = [], threading.Event()
+
+    @tool(timeout=0.1)
+    def pay(invoice: int) -> None:
+        """Pay."""
+        started.append(invoice)
+        bank.wait(60)
+
+    agent = Agent(tools=[pay, Agent(tools=[pay], name="clerk", description="Pays.")])
+    if way == "another spelling":
+        model.says(call("pay", invoice=7), call("pay", invoice="7"), call("pay", invoice=7.0), "Hm.")
+    elif way == "another session":
+        model.says(call("pay", invoice=7), "Hm.", call("pay", invoice=7), "Hm.")
+        agent.ask("Pay")
+    else:
+        paying = call("pay", invoice=7), "Hm."
+        model.says(call("clerk", question="Pay"), *paying, call("clerk", question="Pay it"), *paying)
+    agent.ask("Pay")
+    bank.set()
+    assert started == [7]
+
+
+def test_an_idempotent_call_may_be_tried_again_after_its_timeout(model):
+    waits = [60, 0]
+
+    @tool(timeout=0.2, idempotent=True)
+    async def look() -> str:
+        """Look."""
+        await asyncio.sleep(waits.pop(0))
+        return "Found."
+
+    def once_it_has_ended(request):
+        wait_until(
+            lambda: not any(outcome for outcome in agent._runner._abandoned._outcomes.values() if not outcome.done())
+        )
+        return call("look")
+
+    agent = Agent(tools=[look])
+    model.says(call("look"), once_it_has_ended, "Done.")
+    assert agent.ask("Look").steps[1].observation == "Found."
+
+
+def test_a_turn_beside_a_call_in_flight_is_told_of_it(model, cli):
+    slow = write("slow", "")
+    model.says(call("pay", invoice=7), "Done.")
+    process = start("ask", "Pay", "-s", "s", "-t", tool_module(PAY % ""))
+    wait_until(paid)
+    cli("ask", "-s", "s", "Pay")
+    told = model.sent()
+    slow.unlink()
+    finish(process)
+    assert "may have taken effect: pay(" in told
+
+
+def test_a_delegates_paused_run_is_approved_only_through_its_asker(model):
+    clerk = Agent(tools=[tool_module(PAY % "confirm=True")], name="clerk", description="Pays.")
+    model.says(call("clerk", question="Pay"), call("pay", invoice=7), "Done.")
+    paused = Agent(tools=[clerk], approval="pause").ask("Pay")
+    with pytest.raises(AgentError, match="the run that asked it"):
+        clerk.resume(paused.pending[0].id.partition(":")[0], True)

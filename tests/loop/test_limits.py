@@ -148,3 +148,21 @@ def test_a_direct_tools_result_is_cut_when_the_model_reads_it(model):
     model.says({"calls": [("report", {}), ("twice", {"number": 1})]}, "Done.")
     Agent(tools=[report, twice]).ask("Go")
     assert "characters cut" in model.sent()
+
+
+def test_a_stated_price_is_for_that_provider_alone(home, model, ask):
+    write(home / "config.toml", '[prices]\n"ollama:gpt-6-luna" = [0, 0]')
+    assert ask("Hi")["usage"]["cost_usd"] > 0
+
+
+def test_an_agent_that_a_function_calls_is_held_to_its_callers_limits(model):
+    inner, numbers = Agent(tools=[twice]), count()
+
+    def research() -> str:
+        """Research."""
+        return inner.ask("Go").status
+
+    model.says(call("research"), lambda request: call("twice", number=next(numbers)) if offered(request) else "So.")
+    result = Agent(tools=[research], max_steps=3).ask("Go")
+    assert result.steps[0].observation == "limit"
+    assert result.usage.model_calls == len(model.requests) <= 7
