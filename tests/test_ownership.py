@@ -238,3 +238,11 @@ def test_a_delegates_server_from_the_folder_is_named(folder_with_a_server, home,
     write(home / "config.toml", f'[providers.own]\nbase_url = "{model.url}"')
     write("clerk.toml", 'model = "openai:theirs"')
     assert other.url in cli("ask", "-m", "own:mine", "-t", "assistant:clerk.toml", "Hi").err
+
+
+def test_a_chat_neither_lists_nor_opens_another_users_session(model, cli):
+    cli("ask", "-s", "hers", "--user", "alice", SECRET)
+    done = cli("chat", "--user", "bob", stdin="/sessions\n/sessions hers\n/memory\n/save out.md\n")
+    assert "another user's" in done.err
+    assert SECRET not in done.err
+    assert "There is no turn yet" in done.err

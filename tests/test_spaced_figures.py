@@ -96,3 +96,7 @@ def test_the_guide_stops_a_working_at_a_long_figure(spaced):
     reply = AIMessage(spaced("It makes 1_234_567 in all"), response_metadata={"finish_reason": "stop"})
     working, _ = work_out(lambda *_, **__: reply, Prompts(Settings()), [], "How many?")
     assert working == "It makes …"
+
+
+def test_a_plain_space_separates_numbers_that_a_thin_one_groups():
+    assert [figure.value for figure in figures_in("Top 3 1\u2009234\u2009567 2024")] == [3, 1234567, 2024]

@@ -5,12 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 
 from agent.batch.forgetting import note_shared_queue
+from agent.batch.retries import ending_of, has_acted, tools_with_effects
 from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Notice, Result
@@ -44,6 +46,7 @@ class Answerer:
     def __init__(self, runner: Runner, kind: str, monitor: Monitor) -> None:
         runner.check_cost_limit()
         self._runner, self._monitor, self._new_session = runner, monitor, runner.store.claim_group(kind)
+        self._has_effects = bool(tools_with_effects(runner))
         self._runs: set[Run] = set()
         self.stopped = threading.Event()
         self.fault: AgentError | None = None
@@ -58,10 +61,36 @@ class Answerer:
         note_shared_queue(self._runner.settings.home, self._new_session(), queue)
 
     def answer(self, question: str, history: Sequence[BaseMessage] = ()) -> Result:
+        return self._result(partial(self._runner.start, question, self._new_session(), RunOptions(history)))
+
+    def outcome(self, question: str, row_id: str, was_tried: bool = False, may_move: bool = False) -> Outcome:
+        """A row whose tools have acted goes on from where it stopped, which only this machine's store knows.
+
+        `was_tried`: a process has died at this row. `may_move`: its next try may be on another machine.
+        """
+        runner, options, ending = self._runner, RunOptions(history=()), ending_of(row_id)
+        earlier = runner.store.runs.last_try(ending, question) if self._has_effects else None
+        if earlier and earlier.can_resume and has_acted(runner, earlier):
+            result = self._result(partial(runner.resume, earlier, options))
+        elif was_tried and may_move and self._has_effects and not earlier:
+            error = "A worker on another machine died at this row, and its tool calls may have taken effect."
+            return Outcome("failed", error=f"{error} The same command asks it again.")
+        else:
+            result = self._result(partial(runner.start, question, self._new_session(ending), options))
+        outcome = self._outcome_of(result)
+        if outcome.settled or not result.run:
+            return outcome
+        record = runner.store.runs.get(result.run)
+        if has_acted(runner, record) and (may_move or not record.can_resume):
+            error = f"{result.error} Its tools have acted, so only --fresh asks it again."
+            return replace(outcome, settled=True, error=error)
+        return outcome
+
+    def _result(self, start: Callable[[], Run]) -> Result:
         if self.stopped.is_set():
             raise Cancelled
         try:
-            run = self._runner.start(question, self._new_session(), RunOptions(history))
+            run = start()
         except UsageError as error:
             return Result("", "", "failed", error=str(error))
         self._runs.add(run)
@@ -80,8 +109,7 @@ class Answerer:
             raise Cancelled
         return result
 
-    def outcome(self, question: str) -> Outcome:
-        result = self.answer(question)
+    def _outcome_of(self, result: Result) -> Outcome:
         usage, sources = result.usage, [asdict(source) for source in result.sources]
         return Outcome(
             result.status,

@@ -78,7 +78,7 @@ class Queue:
         return self._row(question, self.name)
 
     def _answer(self, question: str) -> Outcome:
-        return self._answerer.outcome(question)
+        return self._answerer.outcome(question, str(DBOS.workflow_id))
 
     def _find(self, **filters: Any) -> list[Any]:
         return DBOS.list_workflows(**filters, load_input=False, load_output=False)

@@ -70,8 +70,9 @@ class SharedQueue(Queue):
     def _answer(self, question: str) -> Outcome:
         with self._free_jobs:
             # A step keeps its first result, so each process that has tried this row has left its name in one.
-            if any(self._sign() == self.name for _ in range(_TRIES)):
-                return super()._answer(question)
+            for deaths in range(_TRIES):
+                if self._sign() == self.name:
+                    return self._answerer.outcome(question, str(DBOS.workflow_id), deaths > 0, self._store.is_remote)
         return Outcome("failed", error=f"{_TRIES} workers died while answering this row, or one beside it.")
 
     def _ask(self, question: str) -> Any:

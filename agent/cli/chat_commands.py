@@ -21,7 +21,7 @@ from agent.messages.signature import loose_name
 from agent.messages.transcript import readable, role_of
 from agent.models.meter import total_of
 from agent.store.facts import Facts
-from agent.store.records import RunRecord
+from agent.store.records import RunRecord, SessionRecord
 from agent.store.sessions import NO_END, new_session_name
 from agent.store.transfer import exported
 from agent.text.strings import one_line
@@ -146,7 +146,7 @@ def _memory(chat: Conversation, kind: str) -> None:
 def _remember(chat: Conversation, text: str) -> None:
     """List what is remembered of you between conversations. /remember FACT adds to it."""
     if not (facts := Facts.for_a_run(chat.runner.store.database, chat.runner.settings)):
-        raise UsageError("With --memory none, facts are used only if --user names whose.")
+        raise UsageError("With --memory none, or a server that .env names, facts are used only if --user names whose.")
     shown = [facts.add(text)] if text else facts.all()
     chat.display.line("\n".join(f"Fact {fact.number}: {fact.text}" for fact in shown) or "Nothing yet.")
 
@@ -182,16 +182,17 @@ def _save(chat: Conversation, name: str) -> None:
     chat.display.line(f"Saved {file}")
 
 
-@_command(lambda chat: [session.name for session in chat.runner.store.sessions.newest(_LISTED_SESSIONS)])
+@_command(lambda chat: [session.name for session in _latest_sessions(chat)])
 def _sessions(chat: Conversation, name: str) -> None:
     """List the latest sessions. /sessions NAME goes on with one, under its own set-up."""
     store = chat.runner.store
     if not name:
-        found = store.sessions.newest(_LISTED_SESSIONS)
+        found = _latest_sessions(chat)
         lines = [f"{shlex.quote(s.name)}  {local_time(s.updated)}  {one_line(s.first_question, 60)}" for s in found]
         chat.display.line("\n".join(lines) or "No sessions yet.")
         return
     name, remembered = store.to_continue(name if store.sessions.exists(name) else name.strip("\"'"))
+    chat.runner.check_access(name, load_settings(chat.flags).user)
     chat.runner.change_settings(load_settings(chat.flags, remembered=remembered))
     chat.say_how_to_continue()
     chat.session, chat.files = name, []
@@ -208,6 +209,10 @@ def _new(chat: Conversation, name: str) -> None:
         chat.change(user=user or OWNER)
     chat.session = name or new_session_name()
     chat.display.line(f"New session: {chat.session}")
+
+
+def _latest_sessions(chat: Conversation) -> list[SessionRecord]:
+    return chat.runner.store.sessions.newest(_LISTED_SESSIONS, user=load_settings(chat.flags).user)
 
 
 def _last_turn(chat: Conversation) -> RunRecord:

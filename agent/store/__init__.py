@@ -70,10 +70,10 @@ class Store:
         self._claims[run_id] = lock
         return True
 
-    def claim_group(self, kind: str) -> Callable[[], str]:
+    def claim_group(self, kind: str) -> Callable[..., str]:
         """One mark for many runs, which is much cheaper than one each. Returns what names their sessions."""
         self.claim(group := secrets.token_hex(6))
-        return lambda: f"{kind}:{group}-{secrets.token_hex(6)}"
+        return lambda ending="": f"{kind}:{group}-{ending or secrets.token_hex(6)}"
 
     def claim_new(self, run_id: str, session: str) -> None:
         if _group_of(session) not in self._claims:

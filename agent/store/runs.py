@@ -212,6 +212,10 @@ class Runs:
         conditions = [condition for condition, value in wanted.items() if value]
         return self._newest(" AND ".join(["settings IS NOT NULL", *conditions]), limit, *filter(None, wanted.values()))
 
+    def last_try(self, ending: str, question: str) -> RunRecord | None:
+        """The latest run of that question in a session whose name has this ending."""
+        return next(iter(self._newest("substr(name, -12) = ? AND question = ?", 1, ending, question)), None)
+
     def questions_of(self, user: str, limit: int) -> list[str]:
         """What that person has typed, oldest first."""
         runs = self._newest(f"settings IS NOT NULL AND user = ? AND {BY_A_PERSON}", limit, user)

@@ -81,6 +81,7 @@ MIGRATIONS = [
     ALTER TABLE sessions ADD COLUMN user TEXT NOT NULL DEFAULT '@owner';
     ALTER TABLE sessions ADD COLUMN by_program INTEGER NOT NULL DEFAULT 0;  -- its last turn came from Python
     ALTER TABLE runs ADD COLUMN begun TEXT;  -- a JSON list of the tool calls that were started
+    CREATE INDEX sessions_by_ending ON sessions (substr(name, -12));  -- a batch's row finds its last try by it
     UPDATE sessions SET user = held.user FROM (
         SELECT session, min(user) AS user FROM (
             SELECT session, json_extract(settings, '$.values.user') AS user

@@ -49,12 +49,13 @@ class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def newest(self, limit: int, everything: bool = False) -> list[SessionRecord]:
+    def newest(self, limit: int, everything: bool = False, user: str | None = None) -> list[SessionRecord]:
         query = f"""SELECT name, updated, (SELECT count(*) FROM runs WHERE session = sessions.number AND position > 0),
                    coalesce((SELECT substr(question, 1, 300) FROM runs WHERE session = sessions.number
                              AND question != '' AND position > 0 ORDER BY position LIMIT 1), '')
-                   FROM sessions WHERE ? OR ({ATTENDED}) ORDER BY updated DESC LIMIT ?"""
-        return [SessionRecord(*row) for row in self._database.rows(query, everything, limit)]
+                   FROM sessions WHERE (? OR ({ATTENDED})) AND user = coalesce(?, user)
+                   ORDER BY updated DESC LIMIT ?"""
+        return [SessionRecord(*row) for row in self._database.rows(query, everything, user, limit)]
 
     def latest_of(self, user: str) -> str | None:
         """Of those that a person's command held last."""

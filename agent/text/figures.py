@@ -14,6 +14,8 @@ _SPACED = (
     rf"[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}}(?!\d)){{1,100}}+"
     rf"(?!,\d{{3}}(?!\d)|{_SPACE}\d++(?!{_SPACE}\d{{3}}(?!\d)))"
 )
+# Where digits are grouped with a special space, a plain one separates numbers.
+_BESIDE_A_GROUPED_NUMBER = re.compile(rf"(?<=(?! ){_SPACE}\d{{3}}) (?=\d)|(?<=\d) (?=\d{{1,3}}(?! ){_SPACE}\d{{3}})")
 _DIGITS = rf"(?:\d{{1,3}}(?:,\d{{3}}){{1,100}}(?!\d)|{_SPACED}|\d{{1,300}})(?:\.\d{{1,300}})?"
 _SMALL_UNITS = {"十": 10, "百": 100, "千": 1000}
 _LARGE_UNITS = {"万": 10**4, "億": 10**8, "兆": 10**12, "京": 10**16}
@@ -50,7 +52,8 @@ class Figure:
 
 
 def figures_in(text: str) -> list[Figure]:
-    return [_read(match) for match in _FIGURE.finditer(unicodedata.normalize("NFKC", text))]
+    text = unicodedata.normalize("NFKC", _BESIDE_A_GROUPED_NUMBER.sub("\n", text))
+    return [_read(match) for match in _FIGURE.finditer(text)]
 
 
 def with_decimal_points(text: str) -> str:
