@@ -7,7 +7,7 @@ from agent import Settings
 from agent.batch.scoring import SCORERS
 from agent.config.prompts import Prompts
 from agent.evidence.figures import unsupported
-from agent.guide.working import work_out
+from agent.guide.steps.working import work_out
 from agent.text.figures import figures_in
 from tests.support import write
 from tools.calculator import calculate

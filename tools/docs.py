@@ -9,7 +9,7 @@ _RESULTS = 4
 _PASSAGE_CHARACTERS = 700
 
 
-@tool(idempotent=True, unavailable=why_no_files, metadata={"input": "query"})
+@tool(kind="docs", comes_with=["docs", "attachments"], idempotent=True, unavailable=why_no_files)
 def docs(query: str, start: int = 1) -> str:
     """Search the person's own documents and notes, by keywords. Cite a result as [n]."""
     run, start = context(), max(start, 1)

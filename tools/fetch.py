@@ -18,7 +18,7 @@ _STARTS = r"(?<![A-Za-z0-9_./@=-])"
 _ENDS = r"(?![A-Za-z0-9_~%=&/+@-]|[.?:,;][A-Za-z0-9])"
 
 
-@tool(idempotent=True, metadata={"role": "opens", "extra": "web"})
+@tool(kind="fetch", find_argument="find", extra="web", idempotent=True)
 def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
     """Read a web page or PDF whose URL the person gave or a result held. With `find`, only the passages about that."""
     run = context()
@@ -82,12 +82,9 @@ def _trusted_texts(run: Any, host: str) -> Iterator[tuple[str, bool]]:
 
 
 def _trusted_part(result: str, call: ToolCall, run: Any, host: str) -> str:
-    if call["name"] not in run.tools:
+    if call["name"] not in run.tools or (kind := run.kind_of(call["name"])) in ("code", "sql"):
         return ""
-    about = run.tools[call["name"]].metadata or {}
-    if about.get("role") == "computes":
-        return ""
-    if about.get("role") == "opens" or not _names(call, host):
+    if kind == "fetch" or not _names(call, host):
         return result
     return "\n".join(re.findall(r"(?m)^[^(].* <(\S+)>$", result))
 

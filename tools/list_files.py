@@ -6,7 +6,7 @@ from agent.documents import Library, part_of, why_no_files
 _BEFORE, _LONGEST_LINE = 100, 300
 
 
-@tool(idempotent=True, unavailable=why_no_files, metadata={"role": "reads"})
+@tool(kind="list_files", comes_with=["docs", "attachments"], idempotent=True, unavailable=why_no_files)
 def list_files(folder: str = "", containing: str = "", start: int = 1) -> str:
     """List the person's files. With `containing`, list every line in them that holds that text."""
     run, arguments = context(), {"folder": folder, "containing": containing}

@@ -6,7 +6,7 @@ _MEMORY_BYTES = 512 * 2**20
 _OUTPUT_BYTES = 2**20
 
 
-@tool(idempotent=True, metadata={"role": "computes", "extra": "sandbox"})
+@tool(kind="code", extra="sandbox", idempotent=True)
 def python(code: str) -> str:
     """Run Python in a sandbox, and give what it prints. Each call starts afresh. There are no files, no network and no
     packages, and of the standard library only a little, such as math, re, json, datetime, collections and itertools."""

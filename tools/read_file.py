@@ -9,7 +9,7 @@ from agent import ToolError, context, tool
 from agent.documents import File, Library, part_of, why_no_files
 
 
-@tool(idempotent=True, unavailable=why_no_files, metadata={"role": "reads"})
+@tool(kind="read_file", comes_with=["docs", "attachments"], idempotent=True, unavailable=why_no_files)
 def read_file(path: str, start: int = 1, end: int = 0, column: int = 0, source: bool = False) -> str:
     """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given.
     `source` gives HTML with its markup."""

@@ -13,7 +13,7 @@ _KEPT_BYTES = 2**20  # of each end of the output
 _LARGEST_OUTPUT_BYTES = 256 * 2**20
 
 
-@tool(confirm=True, metadata={"role": "computes"})
+@tool(kind="code", confirm=True)
 def shell(command: str) -> str:
     """Run a shell command in the person's working folder, and give its output. It can't be sent any input."""
     run = context()

@@ -94,7 +94,7 @@ def _listing(settings: Settings) -> str:
     return context().prompt("skills.listing", skills=[each for each in skills.values() if each.is_for_the_model])
 
 
-@tool(unavailable=_without_skills, describe=_listing, metadata={"role": "reads", "idempotent": True})
+@tool(kind="skill", comes_with=["skills"], idempotent=True, unavailable=_without_skills, describe=_listing)
 def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
     """Read a skill's instructions. Do so first whenever its description fits the task, and then follow them."""
     run = context()

@@ -9,7 +9,7 @@ _ARTICLES = 3
 _INTRO_CHARACTERS = 1200
 
 
-@tool(metadata={"input": "query", "idempotent": True})
+@tool(kind="search", idempotent=True)
 def wikipedia(query: str) -> str:
     """Look up a person, place or subject in Wikipedia. Cite a result as [n]."""
     run = context()

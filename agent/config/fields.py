@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from agent.config.checks import checked_device, checked_encoding, checked_url
 from agent.config.declaring import Flag, Is, Valid, Variable, parts_of
+from agent.config.guidance_steps import GUIDANCE_STEPS
 from agent.config.memory_kinds import MEMORY_KINDS
 from agent.config.providers import LOCAL_MODEL, PROVIDERS, SERPAPI_URL, OwnProvider
 
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
     from pydantic import SecretStr
 
     MemoryKind = str
+    GuidanceStep = str
 else:
     MemoryKind = Literal[*MEMORY_KINDS]
+    GuidanceStep = Literal[*GUIDANCE_STEPS]
 
 Count = Annotated[int, Valid(ge=0)]
 Size = Annotated[int, Valid(gt=0)]
@@ -169,6 +172,9 @@ class Fields:
     guidance: Annotated[
         Literal["auto", "none"], Flag("Whether hf: models are led through their steps."), Is.RECORDED
     ] = "auto"
+    guidance_off: Annotated[
+        list[GuidanceStep], Flag("Leave out this step of the guidance. Repeats.", "STEP"), Is.RECORDED
+    ] = []
 
     show_prompt: Annotated[bool, Flag("Show each request to the model."), Is.PER_COMMAND] = False
     yes: Annotated[bool, Flag("Run tools that ask for confirmation."), Is.PER_COMMAND, Is.APPROVAL] = False

@@ -49,7 +49,7 @@ class Settings(Fields, BaseModel):
     def _as_its_type_takes_it(cls, value: Any, field: ValidationInfo) -> Any:
         parts = SETTINGS[str(field.field_name)]
         if Literal in parts and isinstance(value, str):
-            return value.lower()
+            value = value.lower()
         return as_list(value) if list in parts else value
 
     @property

@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from agent.config.prompts import Prompts
-from agent.guide.notes import query_of
-from agent.guide.pages import is_skimmed, results_of
-from agent.messages.signature import ARITHMETIC, QUERY
+from agent.guide.searches import is_search, is_skimmed, query_of, results_of
 from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, own_words
 from agent.react.steps import Tools
 from agent.text.ranking import rank
@@ -37,13 +35,9 @@ def as_findings(messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts,
     return written
 
 
-def kind_of(call: Call, tools: Tools) -> str | None:
-    tool = tools.get(call.call["name"])
-    return tool.input_kind if tool else None
-
-
 def _is_working(call: Call, before: BaseMessage, tools: Tools) -> bool:
-    return kind_of(call, tools) == ARITHMETIC and isinstance(before, HumanMessage) and bool(call.message.text)
+    tool = tools.get(call.call["name"])
+    return bool(tool and tool.is_calculator and isinstance(before, HumanMessage) and call.message.text)
 
 
 def _thought(message: BaseMessage) -> str:
@@ -55,14 +49,11 @@ def _thought(message: BaseMessage) -> str:
 def _finding(call: Call, note: str, tools: Tools, prompts: Prompts) -> str:
     result = str(call.result.text) if call.result else ""
     failed = bool(call.result and call.result.status == "error")
-    is_search = (kind_of(call, tools) == QUERY and not failed) or is_skimmed(call)
-    if is_search:
-        result = "\n".join(rank(note or query_of(call), results_of(call))[:_BEST_RESULTS])
-    finding = (
-        prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)
-        if result or not is_search
-        else ""
-    )
-    if is_search and note:
-        return f"{finding}\n{prompts.render('guide.note', note=note)}".lstrip()
-    return finding
+    if not ((is_search(call, tools) and not failed) or is_skimmed(call, tools)):
+        return prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)
+    lines = []
+    if best := "\n".join(rank(note or query_of(call, tools), results_of(call))[:_BEST_RESULTS]):
+        lines.append(prompts.render("guide.result", tool=call.call["name"], failed=failed, result=best))
+    if note:
+        lines.append(prompts.render("guide.note", note=note))
+    return "\n".join(lines)

@@ -1,37 +1,23 @@
-"""Which search result to open. A snippet often only shows that the answer is on its page."""
+"""Opening a search result. A snippet often only shows that the answer is on its page."""
 
 import re
-from collections.abc import Sequence
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage
 
-from agent.messages.citations import without_marks
-from agent.messages.transcript import Call
+from agent.guide.searches import is_skimmed, query_of
+from agent.guide.turn import Turn, call_of
 
-FIND = "find"  # the argument of a tool that opens pages, which makes it give only the best passages
 _MOST_PAGES = 3
 _RESULT_URL = re.compile(r"(?m)^\[\d+\] .* <(https?://\S+)>$")
-_ADDRESS = re.compile(r"https?://|www\.")
 
 
-def is_skimmed(call: Call) -> bool:
-    return FIND in call.call["args"] and "url" in call.call["args"]
-
-
-def next_page(search: Call, calls: Sequence[Call]) -> str | None:
-    opened = [call.call["args"]["url"] for call in calls if is_skimmed(call)]
-    urls = _RESULT_URL.findall(search.result.text if search.result else "")
-    return next((url for url in urls if url not in opened), None) if len(opened) < _MOST_PAGES else None
-
-
-def results_of(call: Call) -> list[str]:
-    """A small model has no use for numbers and URLs, and they would be a quarter of its reading."""
-    if not call.result or call.result.status == "error":
-        return []
-    lines = call.result.text.splitlines()
-    is_numbered = any(line.startswith("[") for line in lines)
-    return [without_marks(line) for line in lines if not (is_numbered and line.startswith("("))]
-
-
-def has_an_address(messages: Sequence[BaseMessage]) -> bool:
-    return any(isinstance(message, HumanMessage) and _ADDRESS.search(message.text) for message in messages)
+def open_next_page(turn: Turn) -> AIMessage | None:
+    """Of the last search, if there is a tool, a page and a step left for it."""
+    opener, search = next((tool for tool in turn.tools.values() if tool.find_parameter), None), turn.searches[-1]
+    opened = [call.call["args"].values() for call in turn.calls if is_skimmed(call, turn.tools)]
+    if not opener or len(opened) >= _MOST_PAGES or len(turn.calls) + 1 >= turn.run.settings.max_steps:
+        return None
+    for url in _RESULT_URL.findall(search.result.text if search.result else ""):
+        if not any(url in arguments for arguments in opened):
+            return call_of(opener, url, turn.found, **{str(opener.find_parameter): query_of(search, turn.tools)})
+    return None

@@ -14,13 +14,13 @@ from agent.events import AnswerDelta, AnswerDiscarded, ApprovalRequested, Delega
 from agent.loop.context import RunContext
 from agent.loop.options import RunOptions
 from agent.loop.run import Run
-from agent.messages.signature import COMPUTES
 from agent.store import Store
 from agent.store.records import RunRecord
 from agent.store.runs import new_run_id
 from agent.store.sessions import delegates_prefix
 from agent.toolbox.approval import Approvals
 from agent.toolbox.context import context
+from agent.toolbox.declaration import DECLARATION, Declaration
 from agent.toolbox.define import option_of
 from agent.toolbox.state import RunState
 from agent.toolbox.toolset import Toolset
@@ -58,7 +58,7 @@ def delegate_tool(name: str, description: str, runner: Callable[[], Delegate], o
         return _follow(delegate.start(question, session, inherited), name, parent)
 
     # Its own limits, and its parent's, end it. Asked again, it goes on with its run and repeats no call.
-    about = {"timeout": math.inf, "idempotent": True, "role": COMPUTES, RUNNER: runner}
+    about = {DECLARATION: Declaration(kind="code", timeout=math.inf, idempotent=True), RUNNER: runner}
     return StructuredTool.from_function(ask, name=name, description=description, metadata=about)
 
 

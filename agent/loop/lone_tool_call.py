@@ -9,10 +9,10 @@ from agent.events import ApprovalRequested, Event, Source, Step
 from agent.evidence.sources import sources_in
 from agent.loop.runner import Runner
 from agent.messages.arguments import read_arguments
-from agent.messages.signature import Signature
 from agent.messages.transcript import step_of
 from agent.store.facts import Facts
 from agent.toolbox.approval import Approvals
+from agent.toolbox.declaration import tool_signature
 from agent.toolbox.execute import Executor
 from agent.toolbox.state import RunState
 from agent.toolbox.toolset import Toolset
@@ -24,7 +24,7 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
         if isinstance(event, ApprovalRequested):
             event.settled.set()
 
-    signature = Signature.of(tool)
+    signature = tool_signature(tool)
     name = signature.main_parameter
     if name and signature.type_of(name) == "str" and not text.lstrip().startswith("{"):
         arguments = {name: text}  # as typed: quotes and new lines are kept

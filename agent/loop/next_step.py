@@ -58,7 +58,7 @@ class NextStep:
     def _with_tools(self, prompt: list[BaseMessage], suggested: str | None) -> AIMessage:
         tools, choice, signatures = self._request.tools, self._request.tool_choice, offered(self._request)
         # Shown a tool that it must compose for, a small model explains how it would use it.
-        if suggested and signatures[suggested].role:
+        if suggested and signatures[suggested].kind:
             tools, choice = [self._run.tools.by_name[suggested]], "any"
         reply = self._native(step_call(prompt, tools=list(map(convert_to_openai_tool, tools)), tool_choice=choice))
         if reply.tool_calls or self._caller.backend.abilities.grammar:

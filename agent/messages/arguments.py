@@ -40,7 +40,7 @@ def _main_argument(text: str, tool: Signature) -> dict[str, Any] | None:
     takes_text = _takes_text(tool.parameters[name])
     if not takes_text and (value := read_literal(text)) is not None:
         return {name: value}
-    if tool.input_kind or not takes_text:
+    if tool.takes_one_line or not takes_text:
         text = _first_statement(text)
     text = _unquoted(text)
     return {name: text} if text else None
@@ -69,9 +69,9 @@ def _misnamed(value: dict[str, Any], name: str, tool: Signature) -> dict[str, An
         if tool.parameters[name].get("type") == "object":
             return {name: value}
         return {name: only} if len(value) == 1 else value
-    if len(value) == 1 and isinstance(only, str) and (tool.input_kind or value.keys() & _GENERIC_NAMES):
+    if len(value) == 1 and isinstance(only, str) and (tool.takes_one_line or value.keys() & _GENERIC_NAMES):
         return {name: only}
-    if tool.takes_plain_text and not tool.input_kind:
+    if tool.takes_plain_text and not tool.takes_one_line:
         return {name: json.dumps(value, ensure_ascii=False)}
     return value
 

@@ -1,20 +1,11 @@
-"""A tool as a model sees it: a name, a description and the schema of its arguments."""
+"""A tool as a model sees it: a name, a description and the schema of its arguments, with what it is."""
 
 import json
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from langchain_core.tools import BaseTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
-
-# Values of a tool's `metadata["input"]`. Both kinds of input are one line long.
-ARITHMETIC = "arithmetic"  # an expression for a calculator
-QUERY = "query"  # each line of the output is one result, the best first
-
-# Values of a tool's `metadata["role"]`.
-COMPUTES = "computes"  # it runs what the model composes, so its output may be the model's own words
-READS = "reads"  # it only shows the person's files
-OPENS = "opens"  # it takes a `url`, and a `find` for the best passages
+# What a tool can say that it is. Most are named after the bundled tool of that kind.
+Kind = Literal["search", "docs", "calculator", "fetch", "sql", "code", "list_files", "read_file", "skill"]
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
@@ -24,18 +15,43 @@ class Signature:
     name: str
     description: str
     schema: dict[str, Any]
-    input_kind: str | None = None
-    role: str | None = None
+    kind: Kind | None = None
+    find_parameter: str | None = None  # of a tool that opens pages: it then gives only the best passages
 
-    @classmethod
-    def of(cls, tool: BaseTool) -> "Signature":
-        function = convert_to_openai_tool(tool)["function"]
-        signature = cls(tool.name, " ".join(tool.description.split()), function.get("parameters", {}))
-        signature = replace(signature, role=(tool.metadata or {}).get("role"))
-        kind = (tool.metadata or {}).get("input")
-        if kind in (ARITHMETIC, QUERY) and signature.main_parameter:
-            return replace(signature, input_kind=kind)
-        return signature
+    @property
+    def is_search(self) -> bool:
+        """Each line of its output is one result, the best first."""
+        return self.kind in ("search", "docs")
+
+    @property
+    def is_calculator(self) -> bool:
+        return self.kind == "calculator"
+
+    @property
+    def takes_one_line(self) -> bool:
+        return self.is_search or self.is_calculator
+
+    @property
+    def opens_pages(self) -> bool:
+        return self.kind == "fetch"
+
+    @property
+    def computes(self) -> bool:
+        """It runs what the model composes, so its output may be the model's own words."""
+        return self.kind in ("sql", "code")
+
+    @property
+    def queries_tables(self) -> bool:
+        return self.kind == "sql"
+
+    @property
+    def reads(self) -> bool:
+        """It only shows the person's files."""
+        return self.kind in ("list_files", "read_file", "skill")
+
+    @property
+    def reads_attachments(self) -> bool:
+        return self.kind == "read_file"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -48,7 +64,7 @@ class Signature:
     @property
     def main_parameter(self) -> str | None:
         """The one that a bare value belongs to."""
-        candidates = self.required or list(self.parameters)
+        candidates = [name for name in self.required or self.parameters if name != self.find_parameter]
         return candidates[0] if len(candidates) == 1 else None
 
     @property

@@ -50,7 +50,7 @@ class Recording(BaseModel):
         return cls(
             format="mrkl-agent run 1",
             model=Path(values["model"]).name,
-            settings={name: values[name] for name in sorted(settings_with(Is.RECORDED))},
+            settings={name: values[name] for name in sorted(settings_with(Is.RECORDED)) if name in values},
             setup=setup,
             calls=[
                 RecordedCall(purpose=c.purpose, prompt=c.prompt, reply=_plain(c.reply)) for c in store.runs.calls(run)

@@ -9,10 +9,10 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.tools import StructuredTool
 
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
+from agent.config.guidance_steps import GUIDANCE_STEPS
 from agent.config.loading import load_settings
 from agent.core.errors import AgentError, LimitReached, UsageError
 from agent.events import Result
@@ -26,9 +26,10 @@ from agent.store.records import OUT_OF_STEPS, Holder
 from agent.store.runs import new_run_id
 from agent.text.strings import json_text, one_line
 from agent.toolbox.execute import Executor
+from agent.toolbox.toolset import stored_tool
 
 _DIFF_LINES = 24
-_LOOP_PURPOSES = (STEP, "route", "notes", "arguments")  # the other calls are tools' and memory's
+_LOOP_PURPOSES = (STEP, *GUIDANCE_STEPS)  # the other calls are tools' and memory's
 
 
 class _RecordedModel(BaseChatModel):
@@ -69,7 +70,7 @@ class Replay:
         self._messages = [message_of(body) for body in recording.messages]
         self._replies = (message_of(call.reply) for call in self._calls)
         self.store, setup = Store(None), recording.setup
-        values = {name: recording.settings.get(name) for name in settings_with(Is.RECORDED)}
+        values = {name: value for name, value in recording.settings.items() if name in settings_with(Is.RECORDED)}
         if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
             values["max_steps"] = turns_in(self._messages)
         unlimited = {
@@ -96,7 +97,7 @@ class Replay:
             context_window=setup.context_window,
         )
         self.backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", abilities)
-        self.tools = [StructuredTool(**tool.model_dump()) for tool in setup.tools]
+        self.tools = [stored_tool(definition) for definition in setup.tools]
         self.executor = partial(_RecordedTools, list(calls_in(self._messages)))
         asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
         self.record = self.store.runs.start(new_run_id(), "replay", asked, recording.today, {}, Holder())

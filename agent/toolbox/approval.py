@@ -9,7 +9,7 @@ from agent.core.errors import Paused
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, PendingCall
 from agent.messages.signature import loose_name
-from agent.toolbox.define import option_of
+from agent.toolbox.declaration import declared
 from agent.toolbox.state import RunState
 
 
@@ -48,7 +48,7 @@ class Approvals:
 
     def _needs_asking(self, call: ToolCall) -> bool:
         tool = self.run.tools.by_name.get(call["name"])
-        return bool(tool and option_of(tool, "confirm")) and not self._is_allowed(call["name"])
+        return bool(tool and declared(tool).confirm) and not self._is_allowed(call["name"])
 
     def _is_allowed(self, tool: str) -> bool:
         return self.run.settings.yes or loose_name(tool) in map(loose_name, self.run.settings.allow)

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from langchain_core.tools import BaseTool
 
 from agent.config.assistants import PREFIX, find_assistant
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
-from agent.config.paths import bundled
+from agent.config.paths import bundled, read_text
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
 from agent.config.settings import Settings, is_file_name
@@ -26,7 +26,8 @@ from agent.messages.signature import loose_name
 from agent.text.strings import one_line
 from agent.toolbox.community import community_tools
 from agent.toolbox.context import Context, current
-from agent.toolbox.define import VALID_NAME, callable_by_name, option_of, takes_self, tool
+from agent.toolbox.declaration import Occasion, declared
+from agent.toolbox.define import VALID_NAME, callable_by_name, takes_self, tool
 from agent.toolbox.modules import module_files, searched_files, tools_in, tools_in_file
 from agent.toolbox.results import with_plain_results
 from agent.toolbox.state import RunState
@@ -35,9 +36,6 @@ from agent.toolbox.toolset import OFF
 ENTRY_POINT_GROUP = "mrkl_agent.tools"
 BUNDLED = "bundled"
 _DEFAULT_TOOLS = ("calculator", "search")
-FILE_TOOLS = ("docs", "list_files", "read_file")
-# An MCP tool with one of these names gets its server's in front. Any other bundled tool gives way to it.
-OLDEST_TOOLS = ("calculator", "clock", "docs", "llm_math", "search", "wikipedia")
 _ALIASES = {"serpapi": "search"}
 ToolLike = BaseTool | Callable[..., Any]
 
@@ -59,8 +57,9 @@ class Catalog:
         self._servers = ExitStack()
         self.warnings: list[AgentError] = []
         self.off: list[BaseTool] = []  # they would be in use, if they were available
+        self._waiting: list[Entry] = []  # the person's own that come with attachments
         try:
-            entries = _without_clashes(map(self._described, _theirs_first(self._choose())))
+            entries = self._prepared(self._choose())
             dropped = set(map(loose_name, settings.drop_tool))
             self.chosen = [entry for entry in entries if loose_name(entry.tool.name) not in dropped]
         except BaseException:
@@ -76,8 +75,9 @@ class Catalog:
     def file_tools(self) -> list[BaseTool]:
         """Those that aren't in use yet, for a conversation with attachments."""
         in_use = {entry.tool.name for entry in self.chosen}
-        wanted = [] if self._settings.no_tools else [name for name in FILE_TOOLS if name not in in_use]
-        return [with_plain_results(entry.tool) for name in wanted for entry in _bundled(name)]
+        waiting = [entry for entry in self._waiting if not self.why_unavailable(entry)]
+        wanted = [] if self._settings.no_tools else self._prepared([*_coming_with("attachments"), *waiting])
+        return [with_plain_results(entry.tool) for entry in wanted if entry.tool.name not in in_use]
 
     def others(self) -> list[Entry]:
         """Tools that -t could name, and that aren't in use."""
@@ -86,10 +86,10 @@ class Catalog:
         return [entry for name, entry in known.items() if all(name != e.tool.name for e in self.chosen)]
 
     def why_unavailable(self, entry: Entry) -> str | None:
-        if entry.origin == BUNDLED and (extra := option_of(entry.tool, "extra")) and not has_extra(extra):
+        declaration = declared(entry.tool)
+        if (extra := declaration.extra) and not has_extra(extra):
             return f"it needs the '{extra}' extra. Run: {install_command(extra)}"
-        check = option_of(entry.tool, "unavailable")
-        return check(self._settings) if check else None
+        return declaration.unavailable(self._settings) if declaration.unavailable else None
 
     def find(self, name: str) -> BaseTool:
         """One tool, whether or not it is in use."""
@@ -99,8 +99,7 @@ class Catalog:
         if others:
             names = ", ".join(each.tool.name for each in (entry, *others))
             raise UsageError(f"{name} has several tools ({names}). Name one, and add: -t {name}")
-        if reason := self.why_unavailable(entry):
-            raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
+        self._check_available(entry)
         return with_plain_results(entry.tool)
 
     def named(self, name: str) -> list[Entry]:
@@ -114,6 +113,9 @@ class Catalog:
             if not entries:
                 raise UsageError(f"{name} has no tools. Put @tool, from agent, above a function.")
             return entries
+        return self._by_name(name)
+
+    def _by_name(self, name: str) -> list[Entry]:
         wanted = loose_name(_ALIASES.get(name.lower(), name))
         own = [entry for entry in self._own if loose_name(entry.tool.name) == wanted]
         own = own or [entry for entry in self._own if loose_name(Path(entry.origin).stem) == wanted]
@@ -127,41 +129,46 @@ class Catalog:
         raise UsageError(f"There is no tool {name!r}. Name a .py file, or one of: {known}.")
 
     def _choose(self) -> list[Entry]:
-        settings = self._settings
-        if settings.no_tools and settings.tool and settings.origins.get("tool") == settings.origins.get("no_tools"):
-            raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
-        no_tools = settings.no_tools and settings.origins.get("tool") != "flag"
-        names = [] if no_tools else settings.tool
-        adds: dict[str, list[Any]] = {name: getattr(settings, name) for name in settings_with(Is.ADDITIVE)}
-        for name in adds:
-            # --no-tools also turns off what the configuration adds, but not what is added beside it.
-            if no_tools and settings.origins.get(name) not in ("flag", settings.origins.get("no_tools")):
-                adds[name] = []
-        wanted = [*(names or []), *adds["add_tool"]]
-        named = [entry for name in [*wanted, *["docs"] * bool(adds["docs"])] for entry in self.named(name)]
-        brought = [
-            *FILE_TOOLS[1:] * bool(adds["docs"]),
-            *["sql"] * bool(adds["data"]),
-            *["skill"] * bool(adds["skills"]),
-        ]
-        named += [entry for name in brought for entry in _bundled(name)]
+        asked = _in_force(self._settings)
+        is_default_set = asked.tool is None
+        occasions = [occasion for occasion in get_args(Occasion) if getattr(asked, occasion, None)]
+        named = [entry for name in (*(asked.tool or []), *asked.add_tool) for entry in self.named(name)]
+        named += [entry for occasion in occasions for entry in _coming_with(occasion)]
         for entry in named:
-            if reason := self.why_unavailable(entry):
-                raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
-        found = [entry for folder in adds["tools_dir"] for entry in self._in_folder(folder)]
-        if names is None:
-            found = [*(entry for name in _DEFAULT_TOOLS for entry in _bundled(name)), *self._own, *found]
+            self._check_available(entry)
         given = [Entry(each if isinstance(each, BaseTool) else tool(each), "Python") for each in self._given]
-        entries = [*filter(self._is_available, found), *named, *given]
-        if names is None and any(entry.tool.name == "search" and entry.origin == BUNDLED for entry in entries):
-            entries += [entry for entry in _bundled("fetch") if not self.why_unavailable(entry)]
-        if names is None and (settings.home / "skills").is_dir():
-            entries += [entry for entry in _bundled("skill") if not self.why_unavailable(entry)]
-        in_use = [entry.tool.name for entry in entries if entry.origin != BUNDLED or entry.tool.name in OLDEST_TOOLS]
-        return [*entries, *self._from_servers(adds["mcp"], names is None, in_use)]
+        entries = list(map(_with_an_instance, [*self._found(asked, occasions), *named, *given]))
+        if is_default_set:
+            entries += self._brought_by(entries)
+        return [*entries, *self._from_servers(asked.mcp, is_default_set, entries)]
+
+    def _found(self, asked: Settings, occasions: list[Occasion]) -> list[Entry]:
+        """Those that nobody named, less any that come with something that isn't there."""
+        found = [entry for folder in asked.tools_dir for entry in self._in_folder(folder)]
+        if asked.tool is None:
+            found = [*(entry for name in _DEFAULT_TOOLS for entry in _bundled(name)), *self._own, *found]
+        wanted = []
+        for entry in found:
+            needs = declared(entry.tool).comes_with
+            if not needs or set(needs) & set(occasions):
+                wanted.append(entry)
+            elif "attachments" in needs:
+                self._waiting.append(entry)
+        return list(filter(self._is_available, wanted))
+
+    def _brought_by(self, entries: list[Entry]) -> list[Entry]:
+        """And by the home's skills. Nobody asked for them, so nothing is said of one that is off."""
+        names = [name for entry in entries for name in declared(entry.tool).brings]
+        brought = [entry for name in names for entry in _bundled(name) or self.named(name)]
+        if (self._settings.home / "skills").is_dir():
+            brought += _coming_with("skills")
+        return [entry for entry in brought if not self.why_unavailable(entry)]
+
+    def _prepared(self, entries: list[Entry]) -> list[Entry]:
+        return _without_clashes(map(self._described, _theirs_first(entries)))
 
     def _described(self, entry: Entry) -> Entry:
-        if not (isinstance(entry.tool, BaseTool) and (describe := option_of(entry.tool, "describe"))):
+        if not (describe := declared(entry.tool).describe):
             return entry
 
         def listen(notice: Event) -> None:
@@ -173,6 +180,10 @@ class Catalog:
 
         description = f"{entry.tool.description}\n{copy_context().run(more)}"
         return Entry(entry.tool.model_copy(update={"description": description}), entry.origin)
+
+    def _check_available(self, entry: Entry) -> None:
+        if reason := self.why_unavailable(entry):
+            raise UsageError(f"The tool {entry.tool.name} is off: {reason}")
 
     def _is_available(self, entry: Entry) -> bool:
         if reason := self.why_unavailable(entry):
@@ -207,29 +218,35 @@ class Catalog:
                 self._skip(str(error), error)
         return entries
 
-    def _from_servers(self, files: list[Path], use_default: bool, in_use: list[str]) -> list[Entry]:
-        default = self._settings.home / "mcp.json"
-        entries = []
-        for file in dict.fromkeys([*files, *([default] if use_default and default.exists() else [])]):
-            from agent.toolbox.mcp import read_servers, server_tools
-
-            for name, server in read_servers(file).items():
-                try:
-                    found = server_tools(name, server, self._settings, self._servers)
-                except AgentError as error:
-                    if file in files:
-                        raise
-                    self._skip(str(error), error)
-                else:
-                    entries += [(name, each) for each in found]
+    def _from_servers(self, files: list[Path], is_default_set: bool, in_use: list[Entry]) -> list[Entry]:
+        found = [pair for file in dict.fromkeys(files) for pair in self._served(file, is_named=True)]
+        taken = [entry.tool.name for entry in in_use]
+        if is_default_set:
+            taken += _DEFAULT_TOOLS
+            if (file := self._settings.home / "mcp.json").exists() and file not in files:
+                found += self._served(file, is_named=False)
         # Servers often share names such as `search`, and a person can't rename their tools.
-        taken = [each.name for _, each in entries] + in_use + [*_DEFAULT_TOOLS] * use_default
-        named = []
-        for server_name, each in entries:
+        taken += [each.name for _, each in found]
+        entries = []
+        for server_name, each in found:
             if taken.count(each.name) > 1:
                 each = each.model_copy(update={"name": f"{loose_name(server_name)}_{each.name}"})
-            named.append(Entry(each, f"MCP server {server_name}"))
-        return named
+            entries.append(Entry(each, f"MCP server {server_name}"))
+        return entries
+
+    def _served(self, file: Path, is_named: bool) -> list[tuple[str, BaseTool]]:
+        """Each tool with its server's name."""
+        from agent.toolbox.mcp import read_servers, server_tools
+
+        found = []
+        for name, server in read_servers(file).items():
+            try:
+                found += [(name, each) for each in server_tools(name, server, self._settings, self._servers)]
+            except AgentError as error:
+                if is_named:
+                    raise
+                self._skip(str(error), error)
+        return found
 
     def _skip(self, what: str, cause: BaseException) -> None:
         warning = AgentError(f"Skipped {what}")
@@ -246,31 +263,58 @@ def _bundled(wanted: str) -> list[Entry]:
     return [entry for file in files for entry in _from_file(file, BUNDLED)]
 
 
+def _coming_with(occasion: Occasion) -> list[Entry]:
+    """Of the bundled tools. Only a module whose source has the word is imported, to ask what it declares."""
+    files = [file for file in module_files(bundled("tools")) if f'"{occasion}"' in _source(file)]
+    return [
+        entry for file in files for entry in _from_file(file, BUNDLED) if occasion in declared(entry.tool).comes_with
+    ]
+
+
+def _source(file: Path) -> str:
+    return read_text(file / "__init__.py" if file.is_dir() else file)
+
+
+def _in_force(settings: Settings) -> Settings:
+    """--no-tools also turns off what the configuration adds, but not what is added beside it."""
+    origins = settings.origins
+    if settings.no_tools and settings.tool and origins.get("tool") == origins.get("no_tools"):
+        raise UsageError("--no-tools and --tool contradict each other. Leave one out.")
+    if not settings.no_tools or origins.get("tool") == "flag":
+        return settings
+    off = [name for name in settings_with(Is.ADDITIVE) if origins.get(name) not in ("flag", origins.get("no_tools"))]
+    return settings.model_copy(update={name: [] for name in ("tool", *off)})
+
+
+def _with_an_instance(entry: Entry) -> Entry:
+    if not isinstance(entry.tool, BaseTool) or takes_self(getattr(entry.tool, "func", None)):
+        raise UsageError(
+            f"{entry.origin}: a tool takes `self`, and has no instance. Give the method of an instance, "
+            "as in Shop().stock, with no decorator or with the @tool of agent."
+        )
+    return entry
+
+
 def _name_for_servers(name: str) -> str:
     """They refuse names such as "Current Search" or 天気. A hash stands for the letters that are lost."""
     if VALID_NAME.fullmatch(name):
         return name
-    kept = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
-    if name.isascii() and len(kept) <= 64 and kept.strip("_"):
-        return kept
-    return f"{kept.strip('_')[:55] or 'tool'}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+    allowed = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    if name.isascii() and len(allowed) <= 64 and allowed.strip("_"):
+        return allowed
+    return f"{allowed.strip('_')[:55] or 'tool'}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def _theirs_first(entries: list[Entry]) -> list[Entry]:
     """A person's own tool, or a server's, keeps its name. One that is there twice is there once."""
-    theirs = {getattr(entry.tool, "name", None) for entry in entries if entry.origin != BUNDLED}
-    kept = [entry for entry in entries if entry.origin != BUNDLED or entry.tool.name not in theirs]
-    return list({id(entry.tool): entry for entry in kept}.values())
+    theirs = {entry.tool.name for entry in entries if entry.origin != BUNDLED}
+    remaining = [entry for entry in entries if entry.origin != BUNDLED or entry.tool.name not in theirs]
+    return list({id(entry.tool): entry for entry in remaining}.values())
 
 
 def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
     by_name: dict[str, Entry] = {}
     for entry in entries:
-        if not isinstance(entry.tool, BaseTool) or takes_self(getattr(entry.tool, "func", None)):
-            raise UsageError(
-                f"{entry.origin}: a tool takes `self`, and has no instance. Give the method of an instance, "
-                "as in Shop().stock, with no decorator or with the @tool of agent."
-            )
         if (name := _name_for_servers(entry.tool.name)) != entry.tool.name:
             changes = {"name": name}
             if not entry.tool.name.isascii():  # the new name says less

@@ -90,6 +90,10 @@ class Context:
         """Shared by the tool calls of this run, and then dropped."""
         return self.run_state.shared_by_tools
 
+    def kind_of(self, tool: str) -> str | None:
+        """What one of the run's tools has declared that it is."""
+        return self.run_state.tools.signatures[tool].kind
+
     def cite(self, title: str, url: str) -> int:
         """List a source under the answer. The model can cite it by the number returned, as [n]."""
         self.sources.append(Source(str(title), str(url)))

@@ -2,14 +2,17 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from types import MethodType
-from typing import Any, cast, overload
+from typing import Any, cast, get_args, overload
 
 from langchain_core.tools import BaseTool, StructuredTool
 
 from agent.config.settings import Settings
-from agent.core.errors import UsageError
+from agent.core.errors import EXTRAS, UsageError
+from agent.messages.signature import Kind
+from agent.toolbox.declaration import DECLARATION, Declaration, Occasion, tool_signature
 from agent.toolbox.variadic import has_inferred_variadics, with_named_arguments
 
 Function = Callable[..., Any]
@@ -24,6 +27,11 @@ def tool(
     name: str | None = None,
     /,
     *,
+    kind: Kind | None = None,
+    find_argument: str | None = None,
+    extra: str | None = None,
+    comes_with: Sequence[Occasion] = (),
+    brings: Sequence[str] = (),
     timeout: float | None = None,
     confirm: bool = False,
     repeatable: bool = False,
@@ -35,6 +43,11 @@ def tool(
 def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | Callable[[Function], BaseTool]:
     """Make a function a tool. Its docstring is what the model reads.
 
+    kind: what it is, so that a small model is led through it as through the bundled tool of that kind.
+    find_argument: with kind="fetch", the argument that makes it give only a page's passages about some words.
+    extra: the extra of mrkl-agent without which it is off.
+    comes_with: it is left out unless it is named, or there are some of these: docs, data, skills, attachments.
+    brings: the tools that join the default set when this one is in it.
     timeout: seconds, in place of --tool-timeout.
     confirm: ask the person before each call.
     repeatable: the same call may be made again and again, as when polling.
@@ -52,9 +65,9 @@ def tool(target: Function | str | None = None, /, **options: Any) -> BaseTool | 
 def callable_by_name(made: BaseTool) -> BaseTool:
     if not has_inferred_variadics(made):
         return made
-    kept = ("name", "description", "return_direct", "response_format", "handle_tool_error", "metadata", "tags")
+    copied = ("name", "description", "return_direct", "response_format", "handle_tool_error", "metadata", "tags")
     function: Any = getattr(made, "func", None) or getattr(made, "coroutine", None)
-    return _build(function, {name: value for name in kept if (value := getattr(made, name))})
+    return _build(function, {name: value for name in copied if (value := getattr(made, name))})
 
 
 def option_of(tool: BaseTool, name: str) -> Any:
@@ -84,11 +97,7 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
     if takes_self(function):
         return cast(BaseTool, _Method(function, options))
     options, is_async, function = dict(options), inspect.iscoroutinefunction(function), with_named_arguments(function)
-    ours = {
-        name: options.pop(name)
-        for name in ("timeout", "confirm", "repeatable", "idempotent", "unavailable", "describe")
-        if name in options
-    }
+    declaration = Declaration(**{f.name: options.pop(f.name) for f in fields(Declaration) if f.name in options})
     name = options["name"] = options.get("name") or getattr(function, "__name__", "")
     if not VALID_NAME.fullmatch(name):
         raise UsageError(f"Servers take only ASCII letters, digits, _ and - in a tool's name, so rename {name!r}.")
@@ -96,13 +105,43 @@ def _build(function: Function, options: dict[str, Any]) -> BaseTool:
         raise UsageError(f"The tool {name} needs a docstring: it tells the model when to use the tool.")
     if unknown := options.keys() - StructuredTool.model_fields.keys() - {"parse_docstring", "infer_schema"}:
         raise UsageError(f"tool() has no option {min(unknown)!r}.")
+    _check_arguments(name, function)
+    _check_choices(name, declaration)
+    options["metadata"] = {DECLARATION: declaration} | (options.get("metadata") or {})
+    options["coroutine" if is_async else "func"] = function
+    made = StructuredTool.from_function(**options)
+    _check_fits_its_kind(made, declaration)
+    return made
+
+
+def _check_arguments(name: str, function: Function) -> None:
     for argument in inspect.signature(function).parameters.values():
         is_injected = any(kind in str(argument.annotation) for kind in ("RunnableConfig", "Runtime", "Callback"))
         if argument.name in _RESERVED and not is_injected:
             raise UsageError(f"LangChain keeps the name {argument.name!r} for itself. Rename that argument of {name}.")
-    if ours.get("timeout") is not None and not ours["timeout"] > 0:
+
+
+def _check_choices(name: str, declaration: Declaration) -> None:
+    if declaration.timeout is not None and not declaration.timeout > 0:
         raise UsageError(f"The timeout of the tool {name} must be above 0.")
-    options["metadata"] = options.get("metadata", {}) | ours
-    if is_async:
-        return StructuredTool.from_function(coroutine=function, **options)
-    return StructuredTool.from_function(function, **options)
+    if isinstance(declaration.comes_with, str) or isinstance(declaration.brings, str):
+        raise UsageError(f"comes_with and brings are lists. Put the value in brackets, in the tool {name}.")
+    for option, values, choices in (
+        ("kind", [declaration.kind], get_args(Kind)),
+        ("extra", [declaration.extra], list(EXTRAS)),
+        ("comes_with", declaration.comes_with, get_args(Occasion)),
+    ):
+        if unknown := [value for value in values if value and value not in choices]:
+            raise UsageError(f"The tool {name} can't have {option} {unknown[0]!r}. Give one of: {', '.join(choices)}.")
+
+
+def _check_fits_its_kind(made: BaseTool, declaration: Declaration) -> None:
+    """The guide writes the calls of these kinds itself."""
+    kind, find = declaration.kind, declaration.find_argument
+    if not (find or kind in ("search", "docs", "calculator")):
+        return
+    signature = tool_signature(made)
+    if find and not (signature.opens_pages and find in signature.parameters):
+        raise UsageError(f'find_argument must name an argument of {made.name}, and goes with kind="fetch".')
+    if not signature.main_parameter:
+        raise UsageError(f"A {kind} tool is called with one text. Give the other arguments of {made.name} defaults.")

@@ -24,7 +24,7 @@ from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox import results
 from agent.toolbox.approval import Approvals
 from agent.toolbox.context import OUTPUT_CHARACTERS, Context, current
-from agent.toolbox.define import option_of
+from agent.toolbox.declaration import declared
 from agent.toolbox.state import RunState
 
 _TIDYING_SECONDS = 0.1  # for a tool that watches `abandoned`, to stop what it started
@@ -58,7 +58,7 @@ class Executor:
 
     def _made(self, call: ToolCall, effect: Hashable, tool: BaseTool, invoke: Callable[[ToolCall], Any]) -> ToolMessage:
         context = Context(self._run)
-        seconds = option_of(tool, "timeout") or self._run.settings.tool_timeout
+        seconds = declared(tool).timeout or self._run.settings.tool_timeout
         outcome = self._on_a_thread(partial(invoke, call), effect, context, seconds)
         if outcome is None:
             text = self._prompts.render("tool.timeout", tool=tool.name, seconds=f"{seconds:g}")

@@ -4,13 +4,22 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 
-from agent.messages.signature import Signature
+from agent.messages.signature import Kind, Signature
 from agent.store.records import ToolDefinition
+from agent.toolbox.declaration import DECLARATION, Declaration, declared, tool_signature
 from agent.toolbox.define import option_of
 
 OFF = "off"  # in a tool's metadata: why it can't be used
+# Runs were once stored with an `input` or a `role` for a kind. Where that could be several, the tool's name told.
+_EARLIER_KINDS: dict[str, list[Kind]] = {
+    "query": ["search", "docs"],
+    "arithmetic": ["calculator"],
+    "opens": ["fetch"],
+    "computes": ["code", "sql"],
+    "reads": ["skill", "list_files", "read_file"],
+}
 
 
 class Toolset:
@@ -18,12 +27,12 @@ class Toolset:
         every = {tool.name: tool for tool in tools}
         self.off = {name: tool for name, tool in every.items() if option_of(tool, OFF)}  # known, but not offered
         self.by_name = {name: tool for name, tool in every.items() if name not in self.off}
-        self.repeatable = {name for name, tool in self.by_name.items() if option_of(tool, "repeatable")}
-        self.idempotent = {name for name, tool in self.by_name.items() if option_of(tool, "idempotent")}
+        self.repeatable = {name for name, tool in self.by_name.items() if declared(tool).repeatable}
+        self.idempotent = {name for name, tool in self.by_name.items() if declared(tool).idempotent}
 
     @cached_property
     def signatures(self) -> dict[str, Signature]:
-        return {name: Signature.of(tool) for name, tool in self.by_name.items()}
+        return {name: tool_signature(tool) for name, tool in self.by_name.items()}
 
     @cached_property
     def servers(self) -> list[dict[str, Any]]:
@@ -39,15 +48,28 @@ class Toolset:
 
     def definitions(self) -> list[ToolDefinition]:
         """As they are stored with a run, for its replay."""
-        return [
-            ToolDefinition(
-                name=name,
-                description=tool.description,
-                args_schema=(self.signatures.get(name) or Signature.of(tool)).schema,
-                metadata={
-                    option: option_of(tool, option) for option in ("input", "role", "repeatable", "mcp_server", OFF)
-                },
-                return_direct=tool.return_direct,
-            )
-            for name, tool in (self.by_name | self.off).items()
-        ]
+        every = (self.by_name | self.off).items()
+        return [_definition(tool, self.signatures.get(name) or tool_signature(tool)) for name, tool in every]
+
+
+def _definition(tool: BaseTool, signature: Signature) -> ToolDefinition:
+    metadata = {"kind": signature.kind, "find": signature.find_parameter, "repeatable": declared(tool).repeatable}
+    return ToolDefinition(
+        name=tool.name,
+        description=tool.description,
+        args_schema=signature.schema,
+        metadata=metadata | {mark: option_of(tool, mark) for mark in ("mcp_server", OFF)},
+        return_direct=tool.return_direct,
+    )
+
+
+def stored_tool(definition: ToolDefinition) -> BaseTool:
+    """It can be offered and guided, but not run."""
+    stored = definition.metadata
+    kind, find = stored.get("kind"), stored.get("find")
+    if kinds := _EARLIER_KINDS.get(str(stored.get("input") or stored.get("role"))):
+        kind = definition.name if definition.name in kinds else kinds[0]
+        find = "find" if kind == "fetch" else None
+    metadata = {mark: stored.get(mark) for mark in ("repeatable", "mcp_server", OFF)}
+    metadata[DECLARATION] = Declaration(kind, find)
+    return StructuredTool(**definition.model_dump(exclude={"metadata"}), metadata=metadata)

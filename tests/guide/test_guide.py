@@ -3,88 +3,15 @@
 import json
 
 import pytest
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.outputs import ChatGenerationChunk
-from llguidance import LLMatcher, LLTokenizer
+from langchain_core.messages import AIMessage
 
-from agent import ToolError
 from agent.config.loading import load_settings
-from agent.events import Notice
 from agent.loop.runner import Runner
-from agent.messages.transcript import readable
 from agent.models.abilities import Abilities
-from agent.models.backend import Backend, sampling
+from agent.models.backend import Backend
 from agent.toolbox.define import tool
+from tests.guide.support import NO_TOOL, SEARCH, SUM, Scripted, add_to_cart, cart, fits, search
 from tests.support import write
-
-BYTES = LLTokenizer("byte")
-PAGES = {
-    "Where was the author of Kokoro born?": "Kokoro: A novel by Soseki.\nSanshiro: A novel.\nRain: Wet.\nSnow: Cold.",
-    "Where was Soseki born?": "Tea: Green.\nRice: White.\nSoseki: He was born in Edo.",
-    "富士山は立山より何メートル高い？": "富士山: 標高3,776m。",
-    "立山の標高は？": "立山: 標高3,015m。",
-}
-SEARCH, SUM, NO_TOOL = (f"Wants: something\nTool: {name}" for name in ("search", "calculator", "none"))
-
-
-@tool(metadata={"input": "query"})
-def search(query: str) -> str:
-    """Search."""
-    if query == "Fail.":
-        raise ToolError("The key was refused.")
-    return PAGES.get(query, "No results.")
-
-
-@tool
-def add_to_cart(product: int, city: str = "") -> str:
-    """Put a product in the cart."""
-    return "Added."
-
-
-def fits(grammar, text):
-    matcher = LLMatcher(BYTES, grammar, log_level=0)
-    return matcher.consume_tokens(BYTES.tokenize_str(text)) and matcher.is_accepting()
-
-
-def cart(product):
-    return AIMessage("", tool_calls=[{"name": "add_to_cart", "args": {"product": product}, "id": "1"}])
-
-
-class Scripted(BaseChatModel):
-    replies: list
-    seen: list = []  # noqa: RUF012
-    _llm_type = "scripted"
-
-    def _generate(self, *arguments, **options):
-        raise NotImplementedError
-
-    def _stream(self, messages, stop=None, run_manager=None, **options):
-        self.seen.append({"prompt": "\n".join(map(readable, messages)), **options})
-        reply = self.replies.pop(0)
-        if isinstance(reply, AIMessage):
-            yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=reply.tool_calls))
-            return
-        assert options["grammar"] is None or fits(options["grammar"], reply), (reply, options["grammar"])
-        yield from (ChatGenerationChunk(message=AIMessageChunk(letter)) for letter in reply)
-
-
-@pytest.fixture
-def guided(cli):
-    def ask(question, *replies, tools=(search,), native=True, **options):
-        chat = Scripted(replies=list(replies))
-        settings = load_settings({"model": "hf:scripted/model", **options})
-        abilities = Abilities(native_tools=native, grammar=True)
-        with Runner(settings, tools, Backend(chat, "x", abilities, sampling(settings), in_process=True)) as runner:
-            events = list(runner.start(question, "s"))
-        result, ask.notices = events[-1].result, [event.text for event in events if isinstance(event, Notice)]
-        assert (result.error, chat.replies) == (None, []) or result.status == "limit"
-        replayed = cli("runs", "replay")
-        assert (replayed.code, replayed.out) == (0, f"{result.answer}\n"), replayed.err
-        ask.seen, ask.result = chat.seen, result
-        return [value for step in result.steps for value in step.input.values()]
-
-    return ask
 
 
 def test_the_first_search_is_the_question_and_a_note_gives_the_next(guided):
@@ -256,7 +183,7 @@ def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
         """Search."""
         return "[1] Kokoro: A novel. <https://example.com/kokoro>"
 
-    @tool(metadata={"role": "opens"})
+    @tool(kind="fetch", find_argument="find")
     def fetch(url: str, find: str = "") -> str:
         """Open."""
         return "[1] It has 110 chapters.\n(The best 1 of 9 passages.)"

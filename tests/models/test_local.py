@@ -18,11 +18,11 @@ from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
 from agent.engine.decode import Decoding, decode
 from agent.engine.hardware import memory_errors
-from agent.guide.route import route
-from agent.messages.signature import Signature
+from agent.guide.choosing import choose_tool
 from agent.models.local.reply import ReplyText
 from agent.react.grammar import step_grammar
 from agent.react.parse import parse
+from agent.toolbox.declaration import tool_signature
 from agent.toolbox.define import tool
 from tests.engine.support import load, network, saved
 
@@ -39,10 +39,10 @@ def chat(small_model, shared_home):
 
 def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(small_model, monkeypatch, cli):
     # So small a model can't be relied on to choose the search. Its own choice is recorded, and then overruled.
-    def always_search(aside, tools, messages):
-        return replace(route(aside, tools, messages), tool=tools["search"])
+    def always_search(turn, tools):
+        return tools["search"], choose_tool(turn, tools)[1]
 
-    monkeypatch.setattr("agent.loop.middleware.guide.route", always_search)
+    monkeypatch.setattr("agent.guide.steps.route.choose_tool", always_search)
 
     @tool(metadata={"input": "query"})
     def search(query: str) -> str:
@@ -82,7 +82,7 @@ def test_the_grammar_gives_valid_arguments(chat):
     def forecast(place: Place, days: Literal[1, 2] = 1) -> str:
         """Give the weather."""
 
-    tools = {"forecast": Signature.of(forecast)}
+    tools = {"forecast": tool_signature(forecast)}
     reply = chat.invoke("Write a poem.", grammar=step_grammar(tools, answer=False))
     assert forecast.args_schema.model_validate(parse(reply.text, tools).arguments)
 

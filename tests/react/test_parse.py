@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from agent.config.loading import load_settings
 from agent.config.prompts import Prompts
-from agent.messages.signature import ARITHMETIC, QUERY, Signature
+from agent.messages.signature import Signature
 from agent.react.parse import answer_so_far, is_over, parse
 from agent.react.render import write_observation, write_step
 from agent.react.steps import Action, Answer, Unreadable
@@ -16,8 +16,8 @@ def signature(name, kind=None, **types):
 
 
 TOOLS = {
-    "search": signature("search", QUERY, query="string"),
-    "calculator": signature("calculator", ARITHMETIC, expression="string"),
+    "search": signature("search", "search", query="string"),
+    "calculator": signature("calculator", "calculator", expression="string"),
     "forecast": signature("forecast", city="string", days="integer"),
 }
 FRAGMENTS = ["Thought:", "Action:", "Action Input:", "Final Answer:", "Observation:", "search", "```", "\n", "{", '"']

@@ -13,7 +13,7 @@ _DIGITS = 12
 _LONGEST_DECIMAL = 40
 
 
-@tool(metadata={"input": "arithmetic", "idempotent": True})
+@tool(kind="calculator", idempotent=True)
 def calculator(expression: str) -> str:
     """Work out an arithmetic expression, such as (12.5 + 30) * 4^2 or sqrt(2)."""
     try:

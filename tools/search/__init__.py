@@ -19,7 +19,7 @@ def _without_an_engine(settings: Settings) -> str | None:
     return None
 
 
-@tool(unavailable=_without_an_engine, metadata={"input": "query", "idempotent": True})
+@tool(kind="search", brings=["fetch"], idempotent=True, unavailable=_without_an_engine)
 def search(query: str) -> str:
     """Search the web for a fact or for current events. Ask for one thing at a time. Cite a result as [n]."""
     run = context()

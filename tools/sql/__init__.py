@@ -31,9 +31,12 @@ def _about_the_tables(settings: Settings) -> str:
 
 
 @tool(
+    kind="sql",
+    extra="data",
+    comes_with=["data"],
+    idempotent=True,
     unavailable=_without_data,
     describe=_about_the_tables,
-    metadata={"role": "computes", "extra": "data", "idempotent": True},
 )
 def sql(query: str) -> str:
     """Answer a question about the person's data (totals, counts, averages, lists) with one SELECT in DuckDB's SQL."""

@@ -23,13 +23,13 @@ def tools() -> None:
 @run_options
 def list_tools(**flags: Any) -> None:
     """Show each tool's signature and origin, and why any is unavailable."""
-    from agent.messages.signature import Signature
+    from agent.toolbox.declaration import tool_signature
 
     runner = open_runner(settings_and_session(flags)[0])
     catalog = runner.catalog
     others = catalog.others()
     for entry in (*catalog.chosen, *others):
-        signature, in_use = Signature.of(entry.tool), entry in catalog.chosen
+        signature, in_use = tool_signature(entry.tool), entry in catalog.chosen
         reason = catalog.why_unavailable(entry)
         if flags["as_json"]:
             about = {"name": signature.name, "signature": str(signature), "description": signature.description}
@@ -55,9 +55,9 @@ def new(name: str) -> None:
     name = name.removesuffix(".py").replace("-", "_")
     if not (name.isascii() and name.isidentifier() and len(name) <= 64) or name[0] == "_" or keyword.iskeyword(name):
         raise UsageError("A tool's name is a Python name in ASCII letters, digits and _, such as order_status.")
-    from agent.toolbox.catalog import OLDEST_TOOLS
+    from agent.toolbox.modules import module_files
 
-    taken = [tool.replace("_", "") for tool in OLDEST_TOOLS]
+    taken = [file.stem.replace("_", "") for file in module_files(bundled("tools"))]
     if name.lower().replace("_", "") in {*taken, "serpapi", "tool", "context", "str", "len"}:
         raise UsageError(f"The name {name} is taken. Choose another.")
     file = default_home() / "tools" / f"{name}.py"

@@ -18,16 +18,19 @@ _TURN_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
-class Aside:
+class FewShot:
     send: Send
     prompts: Prompts
     system: str | None
     occasions: Collection[str] = ()  # an example with a `when` is shown only if that is among these
 
-    def reply(
+    def ask(
         self, name: str, write: Callable[[Example], list[BaseMessage]], case: list[BaseMessage], **options: Any
     ) -> str:
-        """`write` turns an example of `name`.toml into messages, as the caller made `case`."""
+        """`write` turns an example of `name`.toml into messages, as the caller made `case`.
+
+        `name` must be a step's. It is the call's purpose, by which a replay knows that the loop made the call.
+        """
         fixed: list[BaseMessage] = [SystemMessage(self.prompts.render(f"{name}.system"))]
         for example in self.prompts.table(name, "example"):
             try:

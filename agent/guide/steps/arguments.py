@@ -1,12 +1,15 @@
-"""Catching a required argument that the model made up."""
+"""Ask the person for a required argument, if the model made it up."""
 
 from collections.abc import Sequence
 
-from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from agent.guide.aside import Aside, Example, clipped, turns_of
+from agent.core.errors import AgentError
+from agent.guide.answers import tell
+from agent.guide.few_shot import Example, clipped, turns_of
+from agent.guide.turn import Turn
 from agent.messages.signature import Signature
-from agent.messages.transcript import is_recalled, question_in, this_run
+from agent.messages.transcript import is_recalled, this_run
 from agent.text.figures import figures_in
 from agent.text.ranking import bm25, terms
 from agent.text.strings import json_text
@@ -17,17 +20,32 @@ _LONGEST_REQUEST, _LONGEST_VALUE, _LONGEST_DESCRIPTION = 1200, 200, 400
 _RELATED_TURNS = _LATEST_TURNS = 2
 
 
-def guessed_arguments(aside: Aside, tool: Signature, call: ToolCall, messages: Sequence[BaseMessage]) -> list[str]:
+def take(turn: Turn) -> AIMessage:
+    reply = turn.pass_on()
+    for call in reply.tool_calls:
+        tool = turn.tools.get(call["name"])
+        if not tool or tool.kind:  # the model is meant to compose what a search, a sum or a query is given
+            continue
+        if names := _guessed(turn, tool, call):
+            if turn.run.settings.answer_schema is not None:  # it has no room for a question
+                raise AgentError(f"{tool.name} needs {', '.join(names)}, which the question doesn't give.")
+            missing = [f"{name} ({tool.notes.get(name) or tool.type_of(name)})" for name in names]
+            return tell(turn, turn.messages, "ask_for_arguments", tool=tool.name, missing=missing)
+    return reply
+
+
+def _guessed(turn: Turn, tool: Signature, call: ToolCall) -> list[str]:
     """A value that isn't in the text may still follow from it, as Kyoto does from 京都. So the model judges those."""
+    few_shot, messages = turn.few_shot, turn.messages
 
     def write(case: Example) -> list[BaseMessage]:
         return [
-            *aside.earlier(case.get("earlier", [])),
-            HumanMessage(aside.prompts.render("arguments.request", **{"description": ""} | case)),
+            *few_shot.earlier(case.get("earlier", [])),
+            HumanMessage(few_shot.prompts.render("arguments.request", **{"description": ""} | case)),
         ]
 
     given = [m.text for m in this_run(messages) if isinstance(m, HumanMessage | ToolMessage)]
-    text = "\n".join([*given, aside.system or ""])
+    text = "\n".join([*given, few_shot.system or ""])
     guessed = []
     for name in tool.required:
         value, schema = call["args"].get(name), tool.parameters.get(name, {})
@@ -35,12 +53,12 @@ def guessed_arguments(aside: Aside, tool: Signature, call: ToolCall, messages: S
             continue
         case = {
             "earlier": turns_of(_related(f"{name} {value}", messages)),
-            "request": clipped(question_in(messages), _LONGEST_REQUEST),
+            "request": clipped(turn.question, _LONGEST_REQUEST),
             "name": name,
             "value": clipped(json_text(value), _LONGEST_VALUE),
             "description": clipped(tool.notes.get(name, ""), _LONGEST_DESCRIPTION),
         }
-        if aside.reply("arguments", write, write(case), grammar=_GRAMMAR).endswith(_GUESSED):
+        if few_shot.ask("arguments", write, write(case), grammar=_GRAMMAR).endswith(_GUESSED):
             guessed.append(name)
     return guessed
 

@@ -1,0 +1,128 @@
+"""One turn of a small model, on its way down the steps.
+
+The model makes every decision. A step only puts one to it apart from the others, under a grammar.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
+
+from agent.guide.few_shot import FewShot
+from agent.guide.searches import has_failed, is_search, is_skimmed
+from agent.messages.signature import Signature
+from agent.messages.transcript import Call, calls_in, new_call_id, question_in, this_run
+from agent.react.steps import Tools
+from agent.toolbox.state import RunState
+
+Step = Callable[["Turn"], AIMessage]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """What the guide needs of the loop that it is in."""
+
+    ask_with_tools: Callable[[Sequence[BaseMessage], str | None], AIMessage]  # with the name of a tool to suggest
+    ask_without_tools: Callable[[Sequence[BaseMessage], str | None], AIMessage]  # with a grammar
+    system_messages: Sequence[BaseMessage]  # of a prompt without tools
+    context: SystemMessage
+
+
+@dataclass(frozen=True)
+class Note:
+    found: str
+    missing: str = ""
+    expression: str = ""
+
+
+@dataclass(frozen=True)
+class Turn:
+    run: RunState
+    loop: Loop
+    messages: Sequence[BaseMessage]
+    tools: Tools
+    steps: Sequence[Step]  # those that are still to come
+    # What the steps so far have decided.
+    chosen: Signature | None = None
+    query: str = ""  # for the chosen tool, if it is a search
+    note: Note | None = None
+
+    def pass_on(self, **decided: Any) -> AIMessage:
+        """The reply of the steps to come. After the last of them, the model goes on by itself."""
+        turn = replace(self, steps=self.steps[1:], **decided)
+        if self.steps:
+            return self.steps[0](turn)
+        return self.loop.ask_with_tools(turn.messages, turn.chosen.name if turn.chosen else None)
+
+    @property
+    def question(self) -> str:
+        return question_in(self.messages)
+
+    @property
+    def is_first(self) -> bool:
+        return len(this_run(self.messages)) == 1
+
+    @property
+    def must_answer(self) -> bool:
+        """A limit or a schema asks for the answer."""
+        return not self.is_first and isinstance(self.messages[-1], HumanMessage)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return list(calls_in(this_run(self.messages)))
+
+    @property
+    def last_tool(self) -> Signature | None:
+        """The one whose result this turn follows."""
+        return self.tools.get(self.calls[-1].call["name"]) if self.calls and not self.must_answer else None
+
+    @property
+    def searches(self) -> list[Call]:
+        return [call for call in self.calls if is_search(call, self.tools)]
+
+    @property
+    def follows_a_search(self) -> bool:
+        """Or the opening of one of its pages."""
+        if not (self.last_tool and self.searches):
+            return False
+        return self.last_tool.is_search or is_skimmed(self.calls[-1], self.tools)
+
+    @property
+    def has_search_results(self) -> bool:
+        return self.follows_a_search and not has_failed(self.searches[-1])
+
+    @property
+    def found(self) -> str:
+        return self.note.found if self.note else ""
+
+    @property
+    def calculator(self) -> Signature | None:
+        return next((tool for tool in self.tools.values() if tool.is_calculator), None)
+
+    @property
+    def ending(self) -> str | None:
+        """The entry of guide.toml that asks for the answer. None if the last tool leaves the model to go on."""
+        if not (tool := self.last_tool):
+            return None
+        if self.follows_a_search:
+            return "answer_from_findings" if self.has_search_results else "tool_failed"
+        if tool.is_calculator:
+            return "tool_failed" if has_failed(self.calls[-1]) else "answer_with_result"
+        if (tool.computes or tool.opens_pages) and not has_failed(self.calls[-1]):
+            return "answer_from_findings"
+        return None
+
+    @property
+    def few_shot(self) -> FewShot:
+        occasions = {*self.tools, *(tool.kind for tool in self.tools.values() if tool.kind)}
+        if self.run.attachments and not any(tool.reads_attachments for tool in self.tools.values()):
+            occasions.add("attached")
+        return FewShot(self.run.caller.send, self.run.prompts, self.run.settings.system, occasions)
+
+
+def call_of(tool: Signature, text: str, thought: str = "", /, **others: str) -> AIMessage:
+    """A reply that gives the tool this text as its main argument."""
+    arguments = {str(tool.main_parameter): text, **others}
+    return AIMessage(thought, tool_calls=[ToolCall(name=tool.name, args=arguments, id=new_call_id())])
