@@ -6,11 +6,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO, Any
 
 from agent import ToolError, context, tool
 
 _KEPT_BYTES = 2**20  # of each end of the output
 _LARGEST_OUTPUT_BYTES = 256 * 2**20
+# A guard kills the command's process group if our pipe closes with no word. The system closes it however we die.
+_GUARDED = 'exec 3<&0; ( (read spared <&3 || kill -s KILL 0) & ); exec /bin/sh -c "$0" </dev/null 3<&-'
 
 
 @tool(kind="code", confirm=True)
@@ -18,10 +21,7 @@ def shell(command: str) -> str:
     """Run a shell command in the person's working folder, and give its output. It can't be sent any input."""
     run = context()
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            command, shell=True, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
-        )
-        with _stopped_at_the_end(process):
+        with _started(command, output) as process:
             while process.poll() is None and not run.abandoned:
                 if os.fstat(output.fileno()).st_size > _LARGEST_OUTPUT_BYTES:
                     break
@@ -37,19 +37,16 @@ def shell(command: str) -> str:
 
 
 @contextmanager
-def _stopped_at_the_end(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """A second process stops it when our end of a pipe closes. The system closes that however we die."""
+def _started(command: str, output: IO[bytes]) -> Iterator["subprocess.Popen[bytes]"]:
+    streams: dict[str, Any] = {"stdout": output, "stderr": output}
     if os.name == "posix":
-        stopping = f"read spared || kill -s KILL -- -{process.pid}"
+        guarded = ["/bin/sh", "-c", _GUARDED, command]
+        process = subprocess.Popen(guarded, stdin=subprocess.PIPE, start_new_session=True, **streams)
     else:
-        stopping = f"set /p spared= || taskkill /f /t /pid {process.pid}"
-    silent = subprocess.DEVNULL
-    guard = subprocess.Popen(
-        stopping, shell=True, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True
-    )
+        process = subprocess.Popen(command, shell=True, stdin=subprocess.DEVNULL, **streams)
     try:
-        yield
+        yield process
     finally:
-        guard.communicate(b"" if process.poll() is None else b"yes\n")
-        process.kill()  # in case the guard itself was killed
-        process.wait()
+        has_ended = process.poll() is not None
+        process.kill()
+        process.communicate(b"spare what it left running\n" if has_ended else None)

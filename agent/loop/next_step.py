@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from langchain.agents.middleware import ModelRequest
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from agent.core.errors import AgentError, CallPrinted, LimitReached, ToolsRefused
+from agent.loop.context import RunContext
 from agent.loop.images import send_with_images
-from agent.loop.middleware import Request, offered, run_of
 from agent.loop.system_prompt import context_message, system_messages
+from agent.messages.signature import Signature
 from agent.models.boundary.printed_calls import with_printed_calls_read
 from agent.models.call import ModelCall, step_call
 from agent.models.grammar import json_grammar
@@ -17,9 +19,15 @@ from agent.react.render import as_text
 from agent.text.thinking import strip_thinking
 
 
+def offered(request: ModelRequest[RunContext]) -> dict[str, Signature]:
+    """The request's tools. A user's middleware may have left some out."""
+    names = {getattr(tool, "name", None) for tool in request.tools}
+    return {name: signature for name, signature in request.runtime.context.tools.signatures.items() if name in names}
+
+
 class NextStep:
-    def __init__(self, request: Request) -> None:
-        self._request, self._run = request, run_of(request)
+    def __init__(self, request: ModelRequest[RunContext]) -> None:
+        self._request, self._run = request, request.runtime.context
         self._caller = self._run.caller.around(request.model)
         self._must_answer = request.tool_choice == "none"
 

@@ -126,8 +126,8 @@ def test_gemini_behind_a_gateway_is_sent_such_tools_too(model):
 def test_a_short_wait_is_kept_by_the_client_alone(limit, gemini, monkeypatch):
     server, waits = gemini(DONE), []
     monkeypatch.setattr(
-        "agent.models.providers.gemini.query_adder",
-        lambda url: lambda request: waits.append(request.extensions["timeout"]["read"]),
+        "agent.models.providers.gemini.request_hooks",
+        lambda url: [lambda request: waits.append(request.extensions["timeout"]["read"])],
     )
     assert Agent(server.model, [], **limit).ask("Hi").answer == "Done."
     assert waits[0] < 10

@@ -8,7 +8,6 @@ from langchain.tools.tool_node import ToolCallRequest
 from langchain_core.messages import AIMessage
 
 from agent.loop.context import RunContext
-from agent.messages.signature import Signature
 
 Request = ModelRequest[RunContext]
 Response = ModelResponse[Any]
@@ -24,12 +23,6 @@ class Middleware(AgentMiddleware[Any, RunContext]):
 
 def run_of(request: Request | ToolCallRequest) -> RunContext:
     return cast(RunContext, request.runtime.context)
-
-
-def offered(request: Request) -> dict[str, Signature]:
-    """The request's tools. A user's middleware may have left some out."""
-    names = {getattr(tool, "name", None) for tool in request.tools}
-    return {name: signature for name, signature in run_of(request).tools.signatures.items() if name in names}
 
 
 def reply_of(response: Response) -> AIMessage:

@@ -6,8 +6,8 @@ from langchain_core.messages import AIMessage
 
 from agent.guide.steps import steps_without
 from agent.guide.turn import Loop, Turn
-from agent.loop.middleware import Handler, Middleware, Request, Response, offered, run_of
-from agent.loop.next_step import NextStep
+from agent.loop.middleware import Handler, Middleware, Request, Response, run_of
+from agent.loop.next_step import NextStep, offered
 from agent.loop.system_prompt import context_message, system_messages
 
 
