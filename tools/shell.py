@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from agent import ToolError, context, tool
 
-_KEPT_BYTES = 2**20  # of each end of the output
+_SHOWN_BYTES = 2**20  # of each end of the output
 _LARGEST_OUTPUT_BYTES = 256 * 2**20
 # A guard kills the command's process group if our pipe closes with no word. The system closes it however we die.
 _GUARDED = 'exec 3<&0; ( (read spared <&3 || kill -s KILL 0) & ); exec /bin/sh -c "$0" </dev/null 3<&-'
@@ -28,8 +28,8 @@ def shell(command: str) -> str:
                 time.sleep(0.01)
         size = output.seek(0, os.SEEK_END)
         output.seek(0)
-        data = output.read(_KEPT_BYTES)
-        output.seek(max(len(data), size - _KEPT_BYTES))
+        data = output.read(_SHOWN_BYTES)
+        output.seek(max(len(data), size - _SHOWN_BYTES))
         text = (data + output.read()).decode(errors="replace").rstrip()
     if process.returncode:
         raise ToolError(f"{text}\n{run.prompt('compute.exit_code', code=process.returncode)}".lstrip())
