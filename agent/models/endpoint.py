@@ -34,20 +34,21 @@ def endpoint_of(settings: Settings, name: str = "", url: str | None = None, need
     provider = settings.provider_rows[name]
     url = url or settings.variable(provider.url_variable or "") or provider.url
     variable, key = _key_of(settings, provider.keys)
-    missing = []
     if needs_key and provider.needs_key and not key:
-        missing.append(variable)
+        raise _not_set(settings, name, variable, [variable] if url else [variable, provider.url_variable])
     if not url:
-        missing.append(provider.url_variable)
-    if missing:
-        withheld = "".join(f" {warning}" for warning in settings.warnings if f" {variable} " in warning)
-        raise UsageError(f"{name}: needs {' and '.join(map(str, missing))}, in the environment or in .env.{withheld}")
+        raise _not_set(settings, name, variable, [provider.url_variable])
     if provider.extra and provider.package and not find_spec(provider.package):
         raise missing_extra(provider.extra, f"{name}:{settings.model_name}")
     try:
-        return Endpoint(checked_url(str(url)), key, variable, provider.prices)
+        return Endpoint(checked_url(url), key, variable, provider.prices)
     except ValueError as error:
         raise UsageError(f"{provider.url_variable}: {error}.") from None
+
+
+def _not_set(settings: Settings, name: str, key_variable: str | None, missing: list[str | None]) -> UsageError:
+    withheld = "".join(f" {warning}" for warning in settings.warnings if f" {key_variable} " in warning)
+    return UsageError(f"{name}: needs {' and '.join(map(str, missing))}, in the environment or in .env.{withheld}")
 
 
 def _key_of(settings: Settings, variables: Sequence[str]) -> tuple[str | None, SecretStr | None]:
