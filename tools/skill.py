@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from agent import Settings, ToolError, context, tool
 from agent.documents import files_under, part_of
 
 _FRONT_MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)\n---[^\S\n]*(?:\n|\Z)", re.DOTALL)
-_FIELD = re.compile(
-    r"^([\w-]+):(?!\S)(.*(?:\n(?![\w-]+:(?!\S)|#).*)*)", re.MULTILINE
-)  # with the lines that continue it
+_FIELD = re.compile(r"(?m)^([\w-]+):(?!\S)(.*(?:\n(?![\w-]+:(?!\S)|#).*)*)")  # with the lines that continue it
 _ODD_SPACE = re.compile(r"[^\S\n\t]")  # as pasted from a page, or typed in Japanese; YAML takes it for a letter
 _LONGEST_DESCRIPTION, _MOST_FILES = 1024, 100
 
@@ -51,34 +51,25 @@ def _skills(settings: Settings) -> tuple[dict[str, Skill], list[str]]:
 
 
 def _read(file: Path) -> Skill:
-    import yaml
-
     if not (text := context().to_text(file.read_bytes())).strip():
         raise ToolError("empty")
     if not (front := _FRONT_MATTER.match(text)):
         raise ToolError("without a name and a description between two lines of ---")
     try:
-        fields = yaml.load(_FIELD.sub(_quoted_if_bare, _ODD_SPACE.sub(" ", front[1])), yaml.BaseLoader)
+        loaded = yaml.load(_FIELD.sub(_quoted_if_bare, _ODD_SPACE.sub(" ", front[1])), yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise ToolError(f"not YAML at the top: {getattr(error, 'problem', '')}") from None
-    fields = (
-        {str(key).lower(): " ".join(str(value).split()) for key, value in fields.items()}
-        if isinstance(fields, dict)
-        else {}
-    )
-    if not fields.get("description"):
+    pairs = loaded.items() if isinstance(loaded, dict) else []
+    fields = {str(key).lower(): " ".join(str(value).split()) for key, value in pairs}
+    if not (description := fields.get("description")):
         raise ToolError("without a description")
     name = fields.get("name") or file.parent.name
     is_for_the_model = fields.get("disable-model-invocation", "").lower() not in ("true", "yes", "on", "1")
-    return Skill(
-        name, fields["description"][:_LONGEST_DESCRIPTION], text[front.end() :].strip(), file, is_for_the_model
-    )
+    return Skill(name, description[:_LONGEST_DESCRIPTION], text[front.end() :].strip(), file, is_for_the_model)
 
 
 def _quoted_if_bare(field: re.Match[str]) -> str:
     """People write prose here, in which YAML would stop at a colon or a bracket, and drop what follows a #."""
-    import yaml
-
     key, value = field.groups()
     is_prose = key.lower() == "description" and not value.lstrip().startswith(('"', "'", ">", "|"))
     with suppress(yaml.YAMLError):
@@ -110,8 +101,6 @@ def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
     if file and file != found.file.name:
         raise ToolError(run.prompt("skills.no_such_file", file=file, files=names))
     instructions = part_of(run, found.instructions, "skill", arguments, start, column=column)
-    return (
-        f"{instructions}\n{run.prompt('skills.files', folder=found.file.parent, files=names)}"
-        if files
-        else instructions
-    )
+    if not files:
+        return instructions
+    return f"{instructions}\n{run.prompt('skills.files', folder=found.file.parent, files=names)}"

@@ -5,6 +5,8 @@ from typing import Any
 
 from agent import Settings, ToolError, context, tool
 
+from .search.engines import get
+
 _ARTICLES = 3
 _INTRO_CHARACTERS = 1200
 
@@ -27,30 +29,21 @@ def wikipedia(query: str) -> str:
 
 
 def _pages(query: str, settings: Settings) -> list[dict[str, Any]]:
-    import httpx2
-
     site = settings.wikipedia_base_url or f"https://{settings.wikipedia_language}.wikipedia.org"
     search = {"action": "query", "generator": "search", "gsrsearch": query[:300], "gsrlimit": str(_ARTICLES)}
     fields = {"prop": "extracts|info", "inprop": "url", "exintro": "1", "explaintext": "1", "format": "json"}
     contact = f" ({settings.wikipedia_contact})" if settings.wikipedia_contact else ""
-    try:
-        with context().http(site) as client:
-            response = client.get(
-                site if site.endswith("api.php") else f"{site}/w/api.php",
-                params=search | fields,
-                headers={b"User-Agent": f"mrkl-agent/{version('mrkl-agent')}{contact}".encode()},
-            )
-    except httpx2.HTTPError as error:
-        cause = type(error).__name__
-        raise ToolError(context().prompt("search.unreachable", service="Wikipedia", cause=cause)) from None
-    if response.status_code in (403, 429):
+    url = site if site.endswith("api.php") else f"{site}/w/api.php"
+    headers = {b"User-Agent": f"mrkl-agent/{version('mrkl-agent')}{contact}".encode()}
+    status, body = get("Wikipedia", url, params=search | fields, headers=headers)
+    if status in (403, 429):
         if not contact:
             context().warn("Wikipedia wants a contact. Set AGENT_WIKIPEDIA_CONTACT to your email address or a URL.")
         raise ToolError(context().prompt("search.wikipedia_limit", has_contact=bool(contact)))
-    is_json = response.is_success and "json" in response.headers.get("content-type", "")
-    body = response.json() if is_json else {"error": {}}
+    if status != 200 or body is None:
+        raise ToolError(context().prompt("search.failed", service="Wikipedia", status=status, message=""))
     if "error" in body:
-        problem = {"status": response.status_code, "message": body["error"].get("info", "")}
-        raise ToolError(context().prompt("search.failed", service="Wikipedia", **problem))
+        message = body["error"].get("info", "")
+        raise ToolError(context().prompt("search.failed", service="Wikipedia", status=status, message=message))
     pages = body.get("query", {}).get("pages", [])
     return list(pages.values() if isinstance(pages, dict) else pages)

@@ -3,7 +3,6 @@
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -56,9 +55,14 @@ def _load(versions: tuple[tuple[Path, tuple[int, ...]], ...], encoding: str) -> 
 
 
 def _tables_in(path: Path, builder: Builder) -> list[Table]:
+    readers = readers_of("tables")
+    if not path.stat().st_size:
+        raise ToolError(f"{path} is empty.")
+    if not (read := readers.get(path.suffix.lower().removeprefix("."))):
+        suffixes = ", ".join(f".{suffix}" for suffix in readers)
+        raise ToolError(f"can't read {path}: tables are read from {suffixes} files.")
     try:
-        size = path.stat().st_size
-        found = list(_reader_of(path)(path, builder)) if size else []
+        found = list(read(path, builder))
     except UnicodeError:
         advice = "Give --encoding, such as shift_jis for Japanese Excel's CSV, or utf-16."
         raise ToolError(f"{path} isn't {builder.encoding.removesuffix('-sig')} text. {advice}") from None
@@ -67,12 +71,5 @@ def _tables_in(path: Path, builder: Builder) -> list[Table]:
         cause = " ".join(re.split("Possible |Try |LINE 1:", said)[0].split())[:300].rstrip(".")
         raise ToolError(f"can't read {path}: {cause}.") from error
     if not found:
-        raise ToolError(f"{path} holds no table." if size else f"{path} is empty.")
+        raise ToolError(f"{path} holds no table.")
     return found
-
-
-def _reader_of(path: Path) -> Callable[[Path, Builder], Iterator[Table]]:
-    readers = readers_of("tables")
-    if not (read := readers.get(path.suffix.lower().removeprefix("."))):
-        raise ValueError(f"tables are read from {', '.join(f'.{suffix}' for suffix in readers)} files")
-    return read

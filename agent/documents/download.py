@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from importlib.metadata import version
 import httpx2
 
 from agent.core.errors import Unreadable
-from agent.documents.route import Route, route_to
+from agent.documents.route import route_to
 
 LARGEST_BYTES = 20 * 2**20
 _MOST_REDIRECTS = 5
@@ -30,7 +31,7 @@ def download(address: str, private_hosts: Collection[str], seconds: float) -> Do
     try:
         url = httpx2.URL(address)
         for _ in range(_MOST_REDIRECTS + 1):
-            if isinstance(got := _get(url, route_to(url, private_hosts), cookies, deadline), Download):
+            if isinstance(got := _get(url, private_hosts, cookies, deadline), Download):
                 return got
             url = url.join(got)
     except httpx2.TimeoutException:
@@ -40,16 +41,14 @@ def download(address: str, private_hosts: Collection[str], seconds: float) -> Do
     raise Unreadable(f"behind more than {_MOST_REDIRECTS} redirects")
 
 
-def _get(url: httpx2.URL, route: Route, cookies: httpx2.Cookies, deadline: float) -> Download | str:
+def _get(url: httpx2.URL, private_hosts: Collection[str], cookies: httpx2.Cookies, deadline: float) -> Download | str:
     """Or where it redirects to."""
-    *others, last = route.targets
+    proxy, (*others, last) = route_to(url, private_hosts)
     none_of_its_own = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-    with httpx2.Client(transport=httpx2.HTTPTransport(proxy=route.proxy), cookies=none_of_its_own) as client:
+    with httpx2.Client(transport=httpx2.HTTPTransport(proxy=proxy), cookies=none_of_its_own) as client:
         for target in others:
-            try:
+            with suppress(httpx2.ConnectError):
                 return _read(client, url, target, cookies, deadline)
-            except httpx2.ConnectError:
-                continue
         return _read(client, url, last, cookies, deadline)
 
 

@@ -20,20 +20,15 @@ def part_of(
     last = start - 1 + part.count("\n")
 
     def call(**place: int) -> str:
-        given = {name: value for name, value in (arguments | place).items() if value}
-        return (
-            f"{tool}({', '.join(f'{name}={json.dumps(value, ensure_ascii=False)}' for name, value in given.items())})"
-        )
+        given = {name: json.dumps(value, ensure_ascii=False) for name, value in (arguments | place).items() if value}
+        return f"{tool}({', '.join(f'{name}={value}' for name, value in given.items())})"
 
     if last < start:
-        place = {"start": start, "column": column + len(part)}
-        left = len(lines[start - 1]) - place["column"]
-        return (
-            f"{part}\n{run.prompt('files.more_of_a_line', line=start, total=len(lines), left=left, call=call(**place))}"
-        )
+        column += len(part)
+        left, rest = len(lines[start - 1]) - column, call(start=start, column=column)
+        return f"{part}\n{run.prompt('files.more_of_a_line', line=start, total=len(lines), left=left, call=rest)}"
     part = part[: part.rindex("\n")].replace("\f", "")
     if last == len(lines):
         return part if part.strip() else run.prompt("files.empty")
-    return (
-        f"{part}\n{run.prompt('files.more_lines', first=start, last=last, total=len(lines), call=call(start=last + 1))}"
-    )
+    note = run.prompt("files.more_lines", first=start, last=last, total=len(lines), call=call(start=last + 1))
+    return f"{part}\n{note}"

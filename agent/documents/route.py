@@ -7,7 +7,6 @@ import threading
 import urllib.request
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 
 import httpx2
 
@@ -22,14 +21,8 @@ _PRIVATE_ENDING = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Route:
-    proxy: str | None
-    targets: list[httpx2.URL]  # to try in turn
-
-
-def route_to(url: httpx2.URL, private_hosts: Collection[str]) -> Route:
-    """With no proxy, the addresses that were checked are the ones used: a second lookup could differ."""
+def route_to(url: httpx2.URL, private_hosts: Collection[str]) -> tuple[str | None, list[httpx2.URL]]:
+    """The proxy, and the URLs to try. With no proxy they hold the checked addresses: a second lookup could differ."""
     if url.scheme not in ("http", "https") or not url.host:
         raise Unreadable("not an http or https address")
     proxy = _proxy_for(url)
@@ -39,8 +32,8 @@ def route_to(url: httpx2.URL, private_hosts: Collection[str]) -> Route:
         raise Unreadable(f"at a private address (--fetch-host {url.host} allows it)")
     targets = [url.copy_with(host=address) for address in addresses]
     if proxy and not any(is_this_machine(str(target)) for target in targets):
-        return Route(proxy, [url])
-    return Route(None, targets)
+        return proxy, [url]
+    return None, targets
 
 
 def is_public(address: str) -> bool:

@@ -17,12 +17,9 @@ from .refused import Refused
 
 MOST_BITS = 13_000  # a little under the 4,300 digits that Python will print
 _EPSILON = Fraction(1, 2**52)
-_FLOATING = {
-    name: name for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log10", "log2", "log1p", "expm1"]
-} | {"ln": "log"}
-_FLOATING |= {
-    f"{a}{name}": f"arc{name}" for a in ("a", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-}
+_ANGULAR = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+_FLOATING = {name: name for name in [*_ANGULAR, "exp", "log10", "log2", "log1p", "expm1"]} | {"ln": "log"}
+_FLOATING |= {f"{prefix}{name}": f"arc{name}" for prefix in ("a", "arc") for name in _ANGULAR}
 _OPERATORS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -105,15 +102,14 @@ def _is_rate(node: ast.expr) -> bool:
 
 
 def _bounded(number: Number) -> Number:
-    value = number.value
+    value, error = number.value, number.error
     if max(value.numerator.bit_length(), value.denominator.bit_length()) <= MOST_BITS:
-        return Number(
-            value,
-            Fraction(float(number.error / abs(value))) * abs(value) if value and number.error else number.error,
-        )
+        if value and error:
+            error = Fraction(float(error / abs(value))) * abs(value)
+        return Number(value, error)
     if not 1e-300 < abs(value) < 1e300:
         raise OverflowError
-    return Number(Fraction(float(value)), Fraction(float(number.error + abs(value) * _EPSILON)))
+    return Number(Fraction(float(value)), Fraction(float(error + abs(value) * _EPSILON)))
 
 
 def _apply(function: Callable[..., Fraction], *numbers: Number, rounds: bool = False) -> Number:
@@ -136,27 +132,22 @@ def _floating(name: str, formula: str, *numbers: Number) -> Number:
     def compute(*values: Fraction) -> Fraction:
         floats = dict(zip("xy", map(float, values), strict=False))
         result = float(numexpr.evaluate(formula, local_dict=floats, global_dict={}))
-        if math.isnan(result) or (
-            (math.isinf(result) and "log" in formula) or ("arctanh" in formula and math.isinf(result))
-        ):
+        has_a_pole = "log" in formula or "arctanh" in formula
+        if math.isnan(result) or (math.isinf(result) and has_a_pole):
             raise Refused("undefined", name=name)
         underflow = abs(result) < 1e-300 and name in ("exp", "power")
-        if (
-            math.isinf(result)
-            or underflow
-            or any(value and not x for value, x in zip(values, floats.values(), strict=True))
-        ):
+        if math.isinf(result) or underflow or any(value and not float(value) for value in values):
             raise OverflowError
         return Fraction(result)
 
-    # An argument that a float can't hold is off by up to one step of the float.
-    held = [
-        n
-        if not n.error and Fraction(float(n.value)) == n.value
-        else Number(n.value, max(n.error, abs(n.value) * _EPSILON))
-        for n in numbers
-    ]
-    return _apply(compute, *held, rounds=True)
+    return _apply(compute, *map(_as_a_float, numbers), rounds=True)
+
+
+def _as_a_float(number: Number) -> Number:
+    """An argument that a float can't hold is off by up to one step of the float."""
+    if not number.error and Fraction(float(number.value)) == number.value:
+        return number
+    return Number(number.value, max(number.error, abs(number.value) * _EPSILON))
 
 
 def _power(base: Number, exponent: Number) -> Number:
@@ -220,12 +211,12 @@ def _logarithm(name: str, number: Number, base: Number | None) -> Number:
             return _apply(lambda v: Fraction(math.log(v.numerator) - math.log(v.denominator)), x, rounds=True)
         return _floating(name, "log(x)", x)
 
-    result = _apply(operator.truediv, natural(number), natural(base)) if base else natural(number)
+    if not base:
+        return natural(number)
+    result = _apply(operator.truediv, natural(number), natural(base))
     whole = round(result.value)
-    is_exact = (
-        base and not (base.error or number.error) and abs(whole) <= MOST_BITS and abs(result.value - whole) < 1e-9
-    )
-    return Number(Fraction(whole)) if is_exact and base and base.value**whole == number.value else result
+    may_be_exact = not (base.error or number.error) and abs(whole) <= MOST_BITS and abs(result.value - whole) < 1e-9
+    return Number(Fraction(whole)) if may_be_exact and base.value**whole == number.value else result
 
 
 _EXACT: dict[str, Callable[..., Fraction]] = {
@@ -244,14 +235,7 @@ _EXACT: dict[str, Callable[..., Fraction]] = {
     "mean": lambda first, *rest: sum(rest, first) / (len(rest) + 1),
 }
 _OTHER_FUNCTIONS = "sqrt|cbrt|pow|log|radians|degrees|hypot|atan2|factorial|comb|perm|gcd|lcm"
-_ALIASES = {
-    "minimum": "min",
-    "maximum": "max",
-    "average": "mean",
-    "avg": "mean",
-    "ceiling": "ceil",
-    "power": "pow",
-}
+_ALIASES = {"minimum": "min", "maximum": "max", "average": "mean", "avg": "mean", "ceiling": "ceil", "power": "pow"}
 
 
 def _call(name: str, numbers: list[Number]) -> Number:

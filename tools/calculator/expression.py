@@ -90,7 +90,6 @@ def _without_grouping_spaces(text: str) -> str:
 
 def _without_separators(text: str) -> str:
     """In max(1,234) the comma may part two arguments. Anywhere else it can only part thousands."""
-
     calls: list[str] = []  # those whose bracket is open
     read = 0
 
@@ -154,15 +153,12 @@ def _written_out(token: str, output: list[str], follows_a_root: bool) -> list[st
     if follows_a_root and output[-1:] == ["sqrt"] and token != "(":
         return ["(", written, ")"]
     written = {"√": "sqrt", "@": "%"}.get(token, written)
-    return ["*", written] if after_operand and _starts_a_factor(token) else [written]
+    starts_a_factor = token in ("(", "√") or token[0].isalpha()
+    return ["*", written] if after_operand and starts_a_factor else [written]
 
 
 def _ends_in_an_operand(output: list[str]) -> bool:
     return bool(output) and (output[-1][-1] in "')" or output[-1] in ("pi", "e"))
-
-
-def _starts_a_factor(token: str) -> bool:
-    return token in ("(", "√") or token[0].isalpha()
 
 
 def _is_modulo(following: list[str]) -> bool:

@@ -4,6 +4,8 @@ import logging
 import re
 from typing import Any
 
+import httpx2
+
 from agent import Settings, ToolError, context
 
 from .serpapi_blocks import lines_of
@@ -13,39 +15,48 @@ _RESULTS = 5
 _NOT_THE_ANSWER = ("engine", "engines", "template", "forecasts")
 
 
+def get(service: str, url: str, **options: Any) -> tuple[int, Json | None]:
+    """The status, and the body if it is a JSON object."""
+    try:
+        with context().http(url) as client:
+            response = client.get(url, **options)
+    except httpx2.HTTPError as error:
+        # Only the kind of error: its text holds the URL, and the URL may hold a key.
+        raise ToolError(context().prompt("search.unreachable", service=service, cause=type(error).__name__)) from None
+    try:
+        body = response.json()
+    except ValueError:
+        body = None
+    return response.status_code, body if isinstance(body, dict) else None
+
+
 def serpapi(query: str, settings: Settings) -> Json:
-    run = context()
-    status, response = _ask_serpapi(query, settings)
-    problem = str(response.get("error") or "")
+    run, url = context(), f"{settings.serpapi_base_url.removesuffix('/search.json').removesuffix('/search')}/search"
+    key = settings.serpapi_api_key.get_secret_value() if settings.serpapi_api_key else ""
+    options = {"engine": "google", "output": "json", "q": query, "source": "python", "api_key": key}
+    place = {"hl": settings.search_language, "gl": settings.search_country}
+    logging.getLogger("httpx2").addFilter(_hide_the_key)
+    status, body = get("SerpAPI", url, params={name: value for name, value in (options | place).items() if value})
+    problem = str(body.get("error") or "") if body else ""
     if status in (401, 403) or re.search("(?i)api.key", problem):
         raise ToolError(run.prompt("search.bad_key"))
     if status == 429 or "run out of searches" in problem:
         raise ToolError(run.prompt("search.quota", hourly="hour" in problem))
     # SerpAPI reports a search with no hits as an error too.
     is_empty = "any results" in problem.lower() or "no results" in problem.lower()
-    if status != 200 or not response or (problem and not is_empty):
+    if status != 200 or not body or (problem and not is_empty):
         raise ToolError(run.prompt("search.failed", service="SerpAPI", status=status, message=problem[:300]))
-    return response
+    return body
 
 
 def searxng(query: str, settings: Settings) -> Json:
-    import httpx2
-
     run, url = context(), f"{str(settings.searxng_base_url).removesuffix('/search')}/search"
-    try:
-        with run.http(url) as client:
-            response = client.get(
-                url, params={"q": query, "format": "json", "language": settings.search_language or "auto"}
-            )
-        if response.status_code == 403:
-            raise ToolError(run.prompt("search.searxng_format"))
-        body = dict(response.raise_for_status().json())
-    except httpx2.TransportError as error:
-        raise ToolError(run.prompt("search.unreachable", service="SearXNG", cause=type(error).__name__)) from None
-    except (httpx2.HTTPError, TypeError, ValueError):
-        raise ToolError(
-            run.prompt("search.failed", service="SearXNG", status=response.status_code, message="")
-        ) from None
+    options = {"q": query, "format": "json", "language": settings.search_language or "auto"}
+    status, body = get("SearXNG", url, params=options)
+    if status == 403:
+        raise ToolError(run.prompt("search.searxng_format"))
+    if status != 200 or body is None:
+        raise ToolError(run.prompt("search.failed", service="SearXNG", status=status, message=""))
     found = {
         "answer_box": [_answer(answer) for answer in body.get("answers") or []],
         "knowledge_graph": [_infobox(box) for box in body.get("infoboxes") or []],
@@ -93,27 +104,6 @@ def ddgs(query: str, settings: Settings) -> Json:
 
 def _result(hit: Json, link: str, snippet: str) -> Json:
     return {"title": hit.get("title"), "link": hit.get(link), "snippet": hit.get(snippet)}
-
-
-def _ask_serpapi(query: str, settings: Settings) -> tuple[int, Json]:
-    import httpx2
-
-    url = f"{settings.serpapi_base_url.removesuffix('/search.json').removesuffix('/search')}/search"
-    key = settings.serpapi_api_key.get_secret_value() if settings.serpapi_api_key else ""
-    options = {"engine": "google", "output": "json", "q": query, "source": "python", "api_key": key}
-    place = {"hl": settings.search_language, "gl": settings.search_country}
-    logging.getLogger("httpx2").addFilter(_hide_the_key)
-    try:
-        with context().http(url) as client:
-            response = client.get(url, params={name: value for name, value in (options | place).items() if value})
-    except httpx2.HTTPError as error:
-        # Only the kind of error: its text holds the URL, and the URL holds the key.
-        raise ToolError(context().prompt("search.unreachable", service="SerpAPI", cause=type(error).__name__)) from None
-    try:
-        body = response.json()
-    except ValueError:
-        body = {}
-    return response.status_code, body if isinstance(body, dict) else {}
 
 
 def _hide_the_key(record: logging.LogRecord) -> bool:

@@ -67,11 +67,9 @@ def _line(item: dict[str, Any], limit: int) -> Line:
     title = _text(item.get("title") or item.get("question") or item.get("name") or "")
     rest = {key: value for key, value in item.items() if _text(value) != title}
     text = _FOOTNOTE.sub("", ": ".join(filter(None, [title, _text(rest)])))
-    source = item.get("source") if isinstance(item.get("source"), dict) else {}
-    url = item.get("link") or (source or {}).get("link") or item.get("website")
-    return Line(
-        _cut(text, limit), title or _text((source or {}).get("name") or url), url if isinstance(url, str) else None
-    )
+    source = item["source"] if isinstance(item.get("source"), dict) else {}
+    url = item.get("link") or source.get("link") or item.get("website")
+    return Line(_cut(text, limit), title or _text(source.get("name") or url), url if isinstance(url, str) else None)
 
 
 def _text(value: Any, depth: int = 0) -> str:

@@ -21,9 +21,8 @@ def tables(path: Path, builder: Builder) -> Iterator[Table]:
             rows = source.execute(f"SELECT * FROM {quoted(name)}")
             names = [column[0] for column in rows.description]
             with builder.scratch.open("w", encoding="utf-8") as file:
-                file.writelines(
-                    f"{json.dumps(dict(zip(names, row, strict=True)), default=bytes.hex)}\n" for row in rows
-                )
+                for row in rows:
+                    print(json.dumps(dict(zip(names, row, strict=True)), default=bytes.hex), file=file)
             kinds = {column: _sqlite_type(source, name, column) for column in names}
             query = "FROM read_json(?, format = 'newline_delimited', columns = ?)"
             yield builder.from_query(name, query, [str(builder.scratch), kinds])

@@ -80,29 +80,25 @@ class Builder:
         columns = ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
         table = self.from_query(name, f"SELECT {columns} FROM raw", [])
         self.connection.execute("DROP TABLE temp.raw")
-        remarks = [
-            Remark(
-                "ambiguous" if reading.is_ambiguous else "misfit", column, (reading.misfit or "")[:_SAMPLE_CHARACTERS]
-            )
-            for column, reading in readings.items()
-            if reading.is_ambiguous or reading.misfit
-        ]
+        remarks = []
+        for column, reading in readings.items():
+            if reading.is_ambiguous:
+                remarks.append(Remark("ambiguous", column))
+            elif reading.misfit:
+                remarks.append(Remark("misfit", column, reading.misfit[:_SAMPLE_CHARACTERS]))
         return table.with_remarks(remarks)
 
     def from_query(self, name: str, query: str, values: list[Any]) -> Table:
         name = re.sub(r"\W+", "_", name).strip("_") or "data"
-        if self.connection.execute(
-            "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)", [name]
-        ).fetchall():
+        namesakes = "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)"
+        if self.connection.execute(namesakes, [name]).fetchall():
             raise ValueError(f"there is already a table called {name}. Rename a file or a sheet")
         self.connection.execute(f"CREATE TABLE agent_tables.{quoted(name)} AS {query}", values)
         table = self.connection.sql(f"FROM agent_tables.{quoted(name)}")
         [(count,)] = table.aggregate("count(*)").fetchall()
         short = table.project(f"left(COLUMNS(*)::VARCHAR, {_SAMPLE_CHARACTERS})")
         rows = short.limit(2).fetchall() + short.limit(2, max(count - 2, 2)).fetchall()
-        columns = [
-            f"{self._as_written(column)} {kind}" for column, kind in zip(table.columns, table.types, strict=True)
-        ]
+        columns = [f"{self._as_written(title)} {kind}" for title, kind in zip(table.columns, table.types, strict=True)]
         return Table(self._as_written(name), columns, count, list(map(list, rows)))
 
     def _as_written(self, name: str) -> str:

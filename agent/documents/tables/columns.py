@@ -88,11 +88,9 @@ class Column:
         conditions = [*numbers, *map(_is_date, self._dates())]
         shares = ", ".join(f"avg(coalesce({condition}, false)::INT)" for condition in conditions)
         sample = f"FROM raw WHERE {self._given} IS NOT NULL LIMIT {_SAMPLE_ROWS}"
-        share, condition = max(
-            zip(self._connection.sql(f"SELECT {shares} FROM ({sample})").fetchall()[0], conditions, strict=True),
-            key=lambda pair: pair[0],
-        )
-        return Reading(self._name, misfit=self._misfit(condition) if share >= 0.5 else None)
+        [found] = self._connection.sql(f"SELECT {shares} FROM ({sample})").fetchall()
+        best = conditions[found.index(max(found))]
+        return Reading(self._name, misfit=self._misfit(best) if max(found) >= 0.5 else None)
 
     def _dates(self) -> list[str]:
         return [f"try_strptime({self._text}, {[day + time for time in _TIMES for day in days]})" for days in _ORDERS]

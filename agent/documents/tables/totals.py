@@ -43,9 +43,8 @@ def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
     [whole] = connection.sql(f"SELECT {', '.join(f'[sum({v}), count({v})]' for v in values)} FROM raw").fetchall()
 
     def of_all_others(row: Any) -> list[_Sum]:
-        return [
-            _Sum(cell, total - cell, count - 1) for cell, (total, count) in zip(row[1:], whole, strict=True) if cell
-        ]
+        columns = zip(row[1:], whole, strict=True)
+        return [_Sum(cell, total - cell, count - 1) for cell, (total, count) in columns if cell]
 
     def found(row: Any, is_sure: bool = False) -> Totals:
         [cells] = connection.sql(f"FROM raw WHERE rowid = {row[0]}").fetchall()
