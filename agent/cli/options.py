@@ -167,10 +167,9 @@ def _tell_of_damage(store: "Store") -> None:
 
 
 def jobs_for(settings: "Settings", jobs: int | None) -> int:
-    from agent.config.prompts import Prompts
     from agent.models.provider import Models
 
-    return jobs or Models(settings, Prompts(settings)).abilities().calls_at_once or 4
+    return jobs or Models(settings).abilities().calls_at_once or 4
 
 
 def refuse_session(flags: Flags, why: str) -> None:

@@ -48,7 +48,7 @@ def _head_starts(tools: Tools) -> dict[str, float]:
     names = [_NO_TOOL]
     # Asked for a table's total, it leans towards the calculator, and then makes up the numbers.
     if any(tool.is_calculator for tool in tools.values()):
-        names += [name for name, tool in tools.items() if tool.queries_tables]
+        names += [name for name, tool in tools.items() if tool.kind == "sql"]
     return {f" {name}": _HEAD_START for name in names}
 
 

@@ -110,14 +110,14 @@ class Turn:
             return "answer_from_findings" if self.has_search_results else "tool_failed"
         if tool.is_calculator:
             return "tool_failed" if has_failed(self.calls[-1]) else "answer_with_result"
-        if (tool.computes or tool.opens_pages) and not has_failed(self.calls[-1]):
+        if (tool.computes or tool.kind == "fetch") and not has_failed(self.calls[-1]):
             return "answer_from_findings"
         return None
 
     @property
     def few_shot(self) -> FewShot:
         occasions = {*self.tools, *(tool.kind for tool in self.tools.values() if tool.kind)}
-        if self.run.attachments and not any(tool.reads_attachments for tool in self.tools.values()):
+        if self.run.attachments and not any(tool.kind == "read_file" for tool in self.tools.values()):
             occasions.add("attached")
         return FewShot(self.run.caller.send, self.run.prompts, self.run.settings.system, occasions)
 

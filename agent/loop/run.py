@@ -153,7 +153,7 @@ class Run:
         run = self.context
         for file in filter(is_partly_shown, attached_to(run.transcript[0])):
             share = file["shown"] / len(file["text"])
-            can = "can" if any(tool.reads_attachments for tool in run.tools.signatures.values()) else "has no tool to"
+            can = "can" if any(tool.kind == "read_file" for tool in run.tools.signatures.values()) else "has no tool to"
             run.warn_once(
                 f"{file['name']} is long, so the model is given its first {share:.0%}. It {can} read the rest."
             )

@@ -84,7 +84,7 @@ class Runner:
         self._middlewares_tools = [tool for each in middleware for tool in getattr(each, "tools", [])]
         self.settings, self.prompts = settings, Prompts(settings)
         self.store = store or Store(settings.home)
-        self.models = Models(settings, self.prompts, model)
+        self.models = Models(settings, model)
         self._abandoned = AbandonedCalls()
         self._graphs: dict[Toolset, Any]
         self._take_tools(settings, self.prompts)

@@ -32,26 +32,14 @@ class Signature:
         return self.is_search or self.is_calculator
 
     @property
-    def opens_pages(self) -> bool:
-        return self.kind == "fetch"
-
-    @property
     def computes(self) -> bool:
         """It runs what the model composes, so its output may be the model's own words."""
         return self.kind in ("sql", "code")
 
     @property
-    def queries_tables(self) -> bool:
-        return self.kind == "sql"
-
-    @property
     def reads(self) -> bool:
         """It only shows the person's files."""
         return self.kind in ("list_files", "read_file", "skill")
-
-    @property
-    def reads_attachments(self) -> bool:
-        return self.kind == "read_file"
 
     @property
     def parameters(self) -> dict[str, Any]:

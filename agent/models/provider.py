@@ -8,7 +8,6 @@ from langchain_core.language_models import BaseChatModel
 
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.models.abilities import Abilities
@@ -20,7 +19,7 @@ from agent.models.prices import stated_rates
 class ProviderModule(Protocol):
     """A module in `providers/`. It imports its extra's packages only in `load`."""
 
-    def load(self, settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend: ...
+    def load(self, settings: Settings, monitor: Monitor) -> Backend: ...
 
     def describe(self, settings: Settings) -> str:
         """Where the model is, with no request. Raises `UsageError` if a key or an extra is missing."""
@@ -31,28 +30,24 @@ def provider_of(settings: Settings) -> ProviderModule:
     return cast(ProviderModule, import_module(f"agent.models.providers.{module}"))
 
 
-def for_the_fallback(settings: Settings) -> Settings:
-    return settings.model_copy(update={"model": settings.fallback, "fallback": None, "context_window": None})
-
-
 class Models:
-    def __init__(self, settings: Settings, prompts: Prompts, given: BaseChatModel | Backend | None = None) -> None:
-        self._settings, self._prompts = settings, prompts
+    def __init__(self, settings: Settings, given: BaseChatModel | Backend | None = None) -> None:
+        self._settings = settings
         self._backend = own_backend(given, settings) if isinstance(given, BaseChatModel) else given
         self._embedders: dict[str, Embedder] = {}
         self._loading = threading.Lock()
         self.fallback: Models | None = None
         if settings.fallback:
-            spare = for_the_fallback(settings)
+            spare = settings.model_copy(update={"model": settings.fallback, "fallback": None, "context_window": None})
             provider_of(spare).describe(spare)  # a missing key shows now, and not when the fallback is needed
-            self.fallback = Models(spare, prompts)
+            self.fallback = Models(spare)
 
     def under(self, settings: Settings) -> "Models":
         """For other settings. The model stays loaded if they name the same one."""
         if all(getattr(settings, name) == getattr(self._settings, name) for name in settings_with(Is.MODEL_CHOICE)):
-            return Models(settings, self._prompts, self._backend)
+            return Models(settings, self._backend)
         provider_of(settings).describe(settings)
-        return Models(settings, self._prompts)
+        return Models(settings)
 
     @property
     def is_free(self) -> bool:
@@ -63,7 +58,7 @@ class Models:
         with self._loading:
             if not self._backend:
                 settings = self._settings
-                self._backend = provider_of(settings).load(settings, self._prompts, monitor)
+                self._backend = provider_of(settings).load(settings, monitor)
                 self._backend.rates = stated_rates(settings, settings.model, self._backend.name) or self._backend.rates
             return self._backend
 

@@ -141,7 +141,7 @@ def _check_fits_its_kind(made: BaseTool, declaration: Declaration) -> None:
     if not (find or kind in ("search", "docs", "calculator")):
         return
     signature = tool_signature(made)
-    if find and not (signature.opens_pages and find in signature.parameters):
+    if find and not (signature.kind == "fetch" and find in signature.parameters):
         raise UsageError(f'find_argument must name an argument of {made.name}, and goes with kind="fetch".')
     if not signature.main_parameter:
         raise UsageError(f"A {kind} tool is called with one text. Give the other arguments of {made.name} defaults.")

@@ -6,7 +6,6 @@ import pytest
 
 from agent import Agent
 from agent.config.loading import load_settings
-from agent.config.prompts import Prompts
 from agent.models.provider import Models
 from tests.models.services import ANSWER, KEY, SERVICES, chat_completions, events
 from tests.support import failure, write
@@ -17,7 +16,7 @@ every_provider = pytest.mark.parametrize("name", SERVICES)
 
 def abilities(**flags):
     settings = load_settings(flags)
-    return Models(settings, Prompts(settings)).abilities()
+    return Models(settings).abilities()
 
 
 @every_provider

@@ -120,7 +120,7 @@ def test_tokens_and_origins(server, cli):
 def test_a_model_that_takes_one_call_is_waited_for_and_a_disconnect_frees_it(server, model, cli, stream):
     release = threading.Event()
     model.says(lambda request: release.wait(60) and "Late.", "Second.")
-    backend = load(load_settings(), None, None)
+    backend = load(load_settings(), None)
     backend.abilities = Abilities(calls_at_once=1)
     client, body = server(backend=backend), json.dumps(HI | {"stream": stream})
     with ThreadPoolExecutor() as pool:

@@ -17,7 +17,7 @@ def take(turn: Turn) -> AIMessage:
     if not (turn.is_first and turn.tools):
         return turn.pass_on()
     has_an_address = any(isinstance(m, HumanMessage) and _ADDRESS.search(m.text) for m in turn.messages)
-    tools = {name: tool for name, tool in turn.tools.items() if has_an_address or not tool.opens_pages}
+    tools = {name: tool for name, tool in turn.tools.items() if has_an_address or tool.kind != "fetch"}
     tool, query = choose_tool(turn, {**tools, **_searches_that_are_off(turn)})
     if tool is None:
         return plain_answer(turn)

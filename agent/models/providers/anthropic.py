@@ -6,7 +6,6 @@ from typing import Any
 
 import httpx2
 
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend, hosted_backend
@@ -19,7 +18,7 @@ _LONGEST_REPLY = 32_000  # for a model with no profile
 _OLDER = re.compile(r"claude-3|-4(?:-[0-5])?(?:-\d{8})?$")  # these take a budget for thinking
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     endpoint = endpoint_of(settings)
     from agent.models.boundary.anthropic_chat import AnthropicChat
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend
@@ -13,7 +12,7 @@ from agent.models.providers.compatible import compatible_backend
 _VERSIONLESS = "/openai/v1"
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     endpoint = _endpoint(settings)
     is_token = endpoint.key_variable == "AZURE_OPENAI_AD_TOKEN"
     headers = {} if is_token else {"api-key": endpoint.secret}

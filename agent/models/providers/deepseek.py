@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.models.backend import Backend
@@ -12,7 +11,7 @@ from agent.models.providers import compatible
 describe = compatible.describe
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     backend = compatible.compatible_backend(settings, endpoint_of(settings), demanded_fields={"reasoning_content"})
     backend.translate = _translate
     return backend

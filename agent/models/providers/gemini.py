@@ -5,7 +5,6 @@ import warnings
 from functools import partial
 from typing import Any
 
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
@@ -19,7 +18,7 @@ _THINKING_TOKENS = {"none": 0, "low": 1024, "medium": 8192, "high": 24_576}
 _SHORTEST_DEADLINE_SECONDS = 10
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     endpoint = endpoint_of(settings)
     from agent.models.boundary.gemini_chat import GeminiChat
 

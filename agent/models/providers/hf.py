@@ -19,12 +19,12 @@ from agent.models.prices import FREE
 _ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memory_tokens=2048, calls_at_once=4)
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     require_extra("local", "With no provider's key, or with hf:, a local model")
     monitor.emit(Progress("Starting torch"))
     from agent.models.local.chat_model import LocalChatModel
 
-    chat = LocalChatModel.load(settings, prompts, monitor)
+    chat = LocalChatModel.load(settings, Prompts(settings), monitor)
     if settings.protocol == "native" and not chat.template.call_format:
         raise UsageError(f"The chat template of {settings.model} has no tool calls. Leave out --protocol native.")
     if settings.reasoning_effort not in (None, "none") and not chat.template.thinking:

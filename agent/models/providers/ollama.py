@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
@@ -20,7 +19,7 @@ _PORT = 11434
 _LONGEST_BY_DEFAULT = 32_768  # Ollama sets aside memory for all of it
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     endpoint, name = _endpoint(settings), settings.model_name
     from agent.models.boundary.ollama_chat import OllamaChat
 

@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 
 from langchain_openai import ChatOpenAI
 
-from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
@@ -27,7 +26,7 @@ def openai_endpoint(settings: Settings) -> Endpoint:
     return endpoint
 
 
-def load(settings: Settings, prompts: Prompts, monitor: Monitor) -> Backend:
+def load(settings: Settings, monitor: Monitor) -> Backend:
     endpoint, proxy = openai_endpoint(settings), os.environ.get("OPENAI_PROXY") or None
     if not is_openai(endpoint.url):
         return compatible_backend(settings, endpoint, proxy)
