@@ -6,12 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import (
-    GatedRepoError,
-    HfHubHTTPError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-)
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 from rich.filesize import decimal
 from tqdm import tqdm
 
@@ -55,9 +50,8 @@ def model_folder(name: str, monitor: Monitor) -> Path:
 
 def cached_folder(name: str) -> Path | None:
     """The model's folder if all of it is already here. Nothing leaves the machine."""
-    if Path(name).is_dir():
-        folder = Path(name)
-    else:
+    folder = Path(name)
+    if not folder.is_dir():
         try:
             folder = Path(snapshot_download(name, local_files_only=True, **_FILES))
         except (LocalEntryNotFoundError, HFValidationError):

@@ -58,7 +58,6 @@ def memory_errors() -> Iterator[None]:
     except (RuntimeError, MemoryError) as error:
         said = str(error).lower()
         if isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in said or "allocate" in said:
-            raise AgentError(
-                "Out of memory. Use a smaller model, --quantize int4, a lower --memory-tokens, or --device cpu."
-            ) from error
+            remedy = "Use a smaller model, --quantize int4, a lower --memory-tokens, or --device cpu."
+            raise AgentError(f"Out of memory. {remedy}") from error
         raise

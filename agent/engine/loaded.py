@@ -77,18 +77,18 @@ _loading = threading.Lock()
 @memory_errors()
 def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
     hardware = choose_hardware(options.device, options.quantize)
-    compiled_length = (options.context_window or DEFAULT_LONGEST) if options.compile else None
+    compiled_size = (options.context_window or DEFAULT_LONGEST) if options.compile else None
     folder = model_folder(options.name, monitor)
     while not _loading.acquire(timeout=POLL_SECONDS):  # a wait that can be cancelled
         monitor.check()
     try:
         fingerprint = fingerprint_of(folder, hardware)
-        key = folder, fingerprint, compiled_length
+        key = folder, fingerprint, compiled_size
         if (model := _in_use.get(key)) is None:
             _latest.clear()
             monitor.emit(Progress(f"Loading {options.name}"))
             module = load_network(folder, hardware, options.weights_cache, fingerprint, monitor)
-            network = _fastest(module, fingerprint, hardware, compiled_length, monitor)
+            network = _fastest(module, fingerprint, hardware, compiled_size, monitor)
             model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
         _latest[:] = [model]
         return model
@@ -100,11 +100,9 @@ def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
         _loading.release()
 
 
-def _fastest(
-    module: Any, fingerprint: str, hardware: Hardware, compiled_length: int | None, monitor: Monitor
-) -> Network:
+def _fastest(module: Any, fingerprint: str, hardware: Hardware, compiled_size: int | None, monitor: Monitor) -> Network:
     config = module.config.get_text_config()
-    if compiled_length:
+    if compiled_size:
         on_one_device = len({parameter.device for parameter in module.parameters()}) == 1
         is_rounded = getattr(module, "is_quantized", False) or RoundedLinear in map(type, module.modules())
         if is_rounded:
@@ -112,7 +110,7 @@ def _fastest(
         elif not on_one_device or KVCache(config).is_recurrent or rope_threshold(config):
             monitor.warn_once("--compile does nothing for a model that is recurrent, has long RoPE, or spans GPUs.")
         else:
-            return CompiledNetwork(module, fingerprint, compiled_length)
+            return CompiledNetwork(module, fingerprint, compiled_size)
     if hardware.device.type == "cpu" and module.config.model_type in packed.MODEL_TYPES and not rope_threshold(config):
         return packed.PackedNetwork(module, fingerprint, hardware.dtype)
     return Network(module, fingerprint)

@@ -4,7 +4,7 @@ Their tokens are laid end to end, with no padding, and only attention takes them
 """
 
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -38,11 +38,8 @@ class PackedNetwork(Network):
         module.set_attn_implementation(_NAME)
 
     def run(self, parts: list[Part]) -> list[Tensor]:
-        ends = accumulate(len(part.tokens) for part in parts)
-        spans = [
-            _Span(part, slice(end - len(part.tokens), end), self._attention_dtype)
-            for part, end in zip(parts, ends, strict=True)
-        ]
+        places = pairwise(accumulate((len(part.tokens) for part in parts), initial=0))
+        spans = [_Span(part, slice(*place), self._attention_dtype) for part, place in zip(parts, places, strict=True)]
         scored = [n for span in spans for n in range(span.place.stop - span.part.count, span.place.stop)]
         output = self.module(
             input_ids=torch.tensor([[token for part in parts for token in part.tokens]]),

@@ -58,7 +58,7 @@ class _Pieces:
     def __init__(self, tokenizer: Any, size: int) -> None:
         self._tokenizer = tokenizer
         self.eos_token_id, self.bos_token_id = tokenizer.eos_token_id, tokenizer.bos_token_id
-        self.tokens = [b""] * size
+        self.tokens = [b"" for _ in range(size)]
         to_bytes = _byte_level if "Ġ" in "".join(tokenizer.tokenize("a b")) else _sentencepiece
         for piece, number in tokenizer.get_vocab().items():
             self.tokens[number] = to_bytes(piece)

@@ -1,8 +1,9 @@
 """The model behind a runner: loaded once, and shared by its runs."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
 from langchain_core.messages.ai import UsageMetadata
@@ -10,10 +11,14 @@ from langchain_core.messages.ai import UsageMetadata
 from agent.config.settings import Settings
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.endpoint import Endpoint
-from agent.models.prices import FREE, Rates, price, stated_rates
+from agent.models.prices import FREE, Rates, listed, price, stated_rates
 
 STREAM = "stream"  # among the options that a server can refuse
 SCHEMA = "answer_schema"
+_DATE = re.compile(r"[-@](?:\d{8}|\d{4}-\d\d-\d\d|latest)$")
+
+Options = dict[str, Any]  # of a call
+Chat = TypeVar("Chat", bound=BaseChatModel)
 
 
 @dataclass
@@ -21,16 +26,14 @@ class Backend:
     chat: BaseChatModel
     name: str
     abilities: Abilities = field(default_factory=Abilities)
-    options: dict[str, Any] = field(default_factory=dict)  # sent with every call
+    options: Options = field(default_factory=dict)  # sent with every call
     endpoint: Endpoint | None = None
     rates: Rates | None = None  # in place of the price list's
     in_process: bool = False  # has no server to allow for
     may_cut_prompts: bool = False  # without saying so
     how_to_get_it: str = "Choose another with -m."  # when the server has no such model
-    translate: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a call's options, as this server wants them
-    schema_options: Callable[[dict[str, Any], bool], dict[str, Any]] = (
-        lambda schema, has_tools: {}
-    )  # options for a schema
+    translate: Callable[[Options], Options] = dict  # into this server's words; it may change what it is given
+    schema_options: Callable[[dict[str, Any], bool], Options] = lambda schema, has_tools: {}
     learn: Callable[[str], bool] = lambda refusal: False  # whether it will now ask differently
     release: Callable[[], None] = lambda: None  # lets go of memory at once
     refused: set[str] = field(default_factory=set)  # options that the server has turned down
@@ -61,15 +64,13 @@ class Backend:
 
 
 def hosted_backend(chat: BaseChatModel, settings: Settings, endpoint: Endpoint, **more: Any) -> Backend:
-    return Backend(
-        chat, settings.model_name, abilities_in_profile(chat, settings), sampling(settings), endpoint, **more
-    )
+    return Backend(chat, settings.model_name, _abilities(chat, settings), sampling(settings), endpoint, **more)
 
 
 def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
     """For any LangChain chat model that a program brings."""
     name = getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__
-    backend = Backend(chat, str(name), abilities_in_profile(chat, settings), sampling(settings), may_cut_prompts=True)
+    backend = Backend(chat, str(name), _abilities(chat, settings), sampling(settings), may_cut_prompts=True)
     if isinstance(chat, GenericFakeChatModel):  # its stream leaves out tool calls
         backend.refused.add(STREAM)
     is_free = getattr(chat, "is_free", False)  # as the scripted model of `agent.testing` is
@@ -77,7 +78,17 @@ def own_backend(chat: BaseChatModel, settings: Settings) -> Backend:
     return backend
 
 
-def abilities_in_profile(chat: BaseChatModel, settings: Settings) -> Abilities:
+def with_profile(make: Callable[[str], Chat], name: str, endpoint: Endpoint) -> Chat:
+    """With what the libraries know of the model, under its own name or a dated one."""
+    chat = make(name)
+    if not chat.profile and _DATE.search(name):
+        chat.profile = make(_DATE.sub("", name)).profile
+    if not chat.profile and (known := listed(name, endpoint)) and known.model.context_window:
+        chat.profile = {"max_input_tokens": known.model.context_window}
+    return chat
+
+
+def _abilities(chat: BaseChatModel, settings: Settings) -> Abilities:
     profile, usual = chat.profile or {}, settings.provider_rows[settings.provider].usual_window
     return Abilities(
         native_tools=type(chat).bind_tools is not BaseChatModel.bind_tools,
@@ -86,5 +97,5 @@ def abilities_in_profile(chat: BaseChatModel, settings: Settings) -> Abilities:
     )
 
 
-def sampling(settings: Settings) -> dict[str, Any]:
+def sampling(settings: Settings) -> Options:
     return settings.model_dump(include={"temperature", "max_tokens", "reasoning_effort"}, exclude_none=True)

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
@@ -17,7 +16,7 @@ from agent.core.errors import AgentError, LimitReached
 from agent.core.monitor import Monitor
 from agent.events import ModelCalled
 from agent.messages.transcript import readable, role_of
-from agent.models.backend import SCHEMA, STREAM, Backend, own_backend
+from agent.models.backend import SCHEMA, STREAM, Backend, Options, own_backend
 from agent.models.boundary.faults import Fault, diagnose
 from agent.models.call import FinishedCall, ModelCall
 from agent.models.meter import Meter
@@ -70,11 +69,10 @@ class Caller:
         while True:
             self.monitor.check()
             parameters = {name: value for name, value in self._parameters(call).items() if recovery.allows(name)}
+            streams = recovery.allows(STREAM)
             started = time.monotonic()
             try:
-                reply = request(
-                    self.backend, call, parameters | self._deadline(), recovery.allows(STREAM), self.monitor
-                )
+                reply = request(self.backend, call, parameters | self._deadline(), streams, self.monitor)
             except AgentError:
                 raise
             except Exception as error:
@@ -88,13 +86,13 @@ class Caller:
             recovery.after(Fault("transient", cause))
             self._check_cost()
 
-    def _parameters(self, call: ModelCall) -> dict[str, Any]:
+    def _parameters(self, call: ModelCall) -> Options:
         parameters = self.backend.options | self.settings.model_dump(include={"temperature"}, exclude_none=True)
         if call.schema:
             parameters[SCHEMA] = call.schema
         return parameters | dict(call.parameters)
 
-    def _deadline(self) -> dict[str, Any]:
+    def _deadline(self) -> Options:
         """Nothing else ends a silent request when its run times out, and a batch's would pile up."""
         patience = max(self.monitor.seconds_left(), 0) + _AFTER_THE_RUN_SECONDS
         return {"timeout": patience} if self.backend.endpoint and patience < self.settings.request_timeout else {}

@@ -11,9 +11,9 @@ from agent.events import Usage
 def total_of(usages: Iterable[Usage]) -> Usage:
     used = [usage for usage in usages if usage.model_calls]
     costs = [usage.cost_usd for usage in used]
-    counts = (sum(getattr(usage, name) for usage in used) for name in ("model_calls", "input_tokens", "output_tokens"))
+    summed = ("model_calls", "input_tokens", "output_tokens", "seconds")
     cost = None if None in costs else sum(filter(None, costs), 0.0)
-    return Usage(next(counts), next(counts), next(counts), cost, sum(usage.seconds for usage in used))
+    return Usage(cost_usd=cost, **{name: sum(getattr(usage, name) for usage in used) for name in summed})
 
 
 class Meter:

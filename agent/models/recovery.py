@@ -10,7 +10,7 @@ from agent.core.monitor import Monitor
 from agent.events import Notice
 from agent.models.backend import SCHEMA, STREAM, Backend
 from agent.models.boundary.faults import Fault
-from agent.models.boundary.replies import KNOWN_ENDINGS
+from agent.models.boundary.replies import ENDINGS
 from agent.text.strings import one_line
 
 RETRIES = 4
@@ -56,13 +56,12 @@ class Recovery:
 
     def judge_ending(self, reply: AIMessage) -> None:
         """A finish reason that we don't know may mean that the reply broke off. Twice running, it is a habit."""
-        if (reason := reply.response_metadata["finish_reason"]) in KNOWN_ENDINGS:
+        if (reason := reply.response_metadata["finish_reason"]) in ENDINGS:
             return
         if reason in self._odd_endings:
             self._backend.usual_endings.add(reason)
-            self._monitor.warn_once(
-                f"The server ends its replies with {one_line(reason, 60)!r}. They may not be whole."
-            )
+            ending = one_line(reason, 60)
+            self._monitor.warn_once(f"The server ends its replies with {ending!r}. They may not be whole.")
         self._odd_endings.add(reason)
         reply.response_metadata["finish_reason"] = "stop" if reason in self._backend.usual_endings else "error"
 

@@ -9,17 +9,16 @@ from langchain_core.messages import AIMessage, BaseMessage
 from agent.config.secrets import redact
 from agent.core.monitor import Monitor
 from agent.messages.transcript import MAKER
-from agent.models.backend import SCHEMA, Backend
+from agent.models.backend import SCHEMA, Backend, Options
 from agent.models.boundary.replies import SpokenText, assemble, is_blocked
 from agent.models.boundary.requests import for_a_server, with_whole_schema
 from agent.models.call import ModelCall
 
+Stream = Generator[AIMessage]
 _WATCHED_IN_FULL, _UNWATCHED_SHARE = 2000, 0.01
 
 
-def request(
-    backend: Backend, call: ModelCall, parameters: dict[str, Any], streams: bool, monitor: Monitor
-) -> AIMessage:
+def request(backend: Backend, call: ModelCall, parameters: Options, streams: bool, monitor: Monitor) -> AIMessage:
     with closing(_chunks(backend, call, parameters, streams, monitor)) as stream:
         chunks, text = _read(stream, call, monitor)
     reply = assemble(chunks, [tool.get("function", {}).get("name") for tool in call.tools])
@@ -36,9 +35,7 @@ def as_sent(messages: Sequence[BaseMessage], backend: Backend) -> list[BaseMessa
     return clean if backend.in_process else for_a_server(clean, backend.identity)
 
 
-def _chunks(
-    backend: Backend, call: ModelCall, parameters: dict[str, Any], streams: bool, monitor: Monitor
-) -> Generator[AIMessage]:
+def _chunks(backend: Backend, call: ModelCall, parameters: Options, streams: bool, monitor: Monitor) -> Stream:
     chat: Any = backend.chat
     options = backend.translate({name: value for name, value in parameters.items() if name not in (SCHEMA, "timeout")})
     if "timeout" in parameters:
@@ -57,7 +54,7 @@ def _chunks(
         yield chat.invoke(as_sent(call.messages, backend), call.config, **options)
 
 
-def _local_options(call: ModelCall) -> dict[str, Any]:
+def _local_options(call: ModelCall) -> Options:
     options = {"grammar": call.grammar, "favour": call.logit_bias, "tools": call.tools, "tool_choice": call.tool_choice}
     if call.longest_reply:
         options["max_tokens"] = call.longest_reply
@@ -68,7 +65,7 @@ def _local_options(call: ModelCall) -> dict[str, Any]:
     return options
 
 
-def _read(stream: Generator[AIMessage], call: ModelCall, monitor: Monitor) -> tuple[list[AIMessage], str]:
+def _read(stream: Stream, call: ModelCall, monitor: Monitor) -> tuple[list[AIMessage], str]:
     """The chunks and their text, as far as the call wants them."""
     chunks, text, watched, spoken = [], "", 0, SpokenText()
     longest_stop = max(map(len, call.stop), default=0)

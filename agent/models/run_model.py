@@ -26,17 +26,10 @@ class RunModel(BaseChatModel):
     def bind_tools(self, tools: Sequence[Any], *, tool_choice: str | None = None, **options: Any) -> Any:
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **options)
 
-    def invoke(
-        self,
-        input: LanguageModelInput,
-        config: RunnableConfig | None = None,
-        *,
-        stop: list[str] | None = None,
-        **options: Any,
-    ) -> AIMessage:
+    def invoke(self, input: LanguageModelInput, config: RunnableConfig | None = None, **options: Any) -> AIMessage:
         """Unlike the inherited one, it tells callbacks nothing. The model inside does, so they see a call once."""
         fields = {name: options.pop(name) for name in ("tools", "tool_choice", "grammar") if name in options}
-        messages = self._convert_input(input).to_messages()
+        messages, stop = self._convert_input(input).to_messages(), options.pop("stop", None)
         return self.send(ModelCall(messages, "tool", stop=stop or (), parameters=options, config=config, **fields))
 
     ainvoke = Runnable.ainvoke  # `invoke`, on a thread

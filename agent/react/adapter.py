@@ -50,10 +50,8 @@ class ReactAdapter:
             if not isinstance(reading, Unreadable):
                 return with_reasoning_of(reply, _as_message(reading))
             reason = self._prompts.render(f"repair.{reading.reason}", tool=reading.tool, tools=list(self._tools))
-            prompt += [
-                with_reasoning_of(reply, AIMessage(reply.text)),
-                HumanMessage(self._prompts.render("repair.request", reason=reason)),
-            ]
+            request = self._prompts.render("repair.request", reason=reason)
+            prompt += [with_reasoning_of(reply, AIMessage(reply.text)), HumanMessage(request)]
         raise AgentError(
             f"The model wrote {REPAIRS + 1} replies in a row that aren't a ReAct step. "
             "Try a stronger model; --show-prompt shows what it wrote."
@@ -65,8 +63,7 @@ class ReactAdapter:
         if must_call:
             return step_grammar({must_call: self._tools[must_call]}, answer=False)
         tools = {} if must_answer else self._tools
-        schema = self._settings.answer_schema
-        return step_grammar(tools, schema=schema, brief=not self._abilities.chat)
+        return step_grammar(tools, schema=self._settings.answer_schema, brief=not self._abilities.chat)
 
 
 def _as_message(step: Action | Answer) -> AIMessage:

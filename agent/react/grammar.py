@@ -19,13 +19,9 @@ def step_grammar(tools: Tools, answer: bool = True, schema: dict[str, Any] | Non
     if answer:
         choices.append('"Final Answer:" answer')
         rules += _answer_rules(schema, brief)
-    return "\n".join(
-        [
-            f'start: "Thought:" THOUGHT ({" | ".join(choices)})',
-            rf"THOUGHT: / [^\s`~<][^\r\n]{{0,{_LONGEST_THOUGHT}}}\n/",
-            *rules,
-        ]
-    )
+    start = f'start: "Thought:" THOUGHT ({" | ".join(choices)})'
+    thought = rf"THOUGHT: / [^\s`~<][^\r\n]{{0,{_LONGEST_THOUGHT}}}\n/"
+    return "\n".join([start, thought, *rules])
 
 
 def _input_rules(number: int, tool: Signature) -> list[str]:

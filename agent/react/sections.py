@@ -92,7 +92,6 @@ def _labelled(line: str) -> Section | None:
     if not match:
         return None
     name = next(name for name, value in match.groupdict().items() if value and name not in ("open", "colon"))
-    weak = name.startswith("weak_")
     if not (match["colon"] or match["open"] or line.lstrip().startswith("#")):
         return None
     label, rest = match[0], line[match.end() :]
@@ -104,4 +103,4 @@ def _labelled(line: str) -> Section | None:
         else:
             rest = rest.rstrip().removesuffix(bold)
     kind: Kind = name.removeprefix("weak_")  # type: ignore[assignment]
-    return Section(kind, label, [rest], weak)
+    return Section(kind, label, [rest], weak=name.startswith("weak_"))

@@ -57,11 +57,8 @@ def find_tool(written: str, tools: Tools) -> Signature | None:
     if same := [tool for tool in tools.values() if loose_name(tool.name) == wanted]:
         return same[0]
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", written).casefold()
-    named = [
-        tool
-        for tool in tools.values()
-        if re.search(rf"(?<![a-z0-9]){re.escape(re.sub('[_-]', ' ', tool.name).casefold())}(?![a-z0-9])", words)
-    ]
+    phrases = {name: re.escape(re.sub("[_-]", " ", name).casefold()) for name in tools}
+    named = [tools[name] for name in tools if re.search(rf"(?<![a-z0-9]){phrases[name]}(?![a-z0-9])", words)]
     if len(named) == 1:
         return named[0]
     close = difflib.get_close_matches(wanted, [loose_name(name) for name in tools], cutoff=0.84)

@@ -59,14 +59,13 @@ class Calls:
         call = self._by_index.get(piece["index"])
         with_its_id = [each for each in self.found if piece["id"] and each.id == piece["id"]]
         if not piece["name"]:
-            return self._owner_of_unnamed(piece, call, with_its_id)
+            return self._owner_of_unnamed(piece, with_its_id)
         if call is None or not call.name or self._continues(call, piece, with_its_id):
             return call
         return None
 
-    def _owner_of_unnamed(
-        self, piece: ToolCallChunk, at_its_index: RawCall | None, with_its_id: list[RawCall]
-    ) -> RawCall | None:
+    def _owner_of_unnamed(self, piece: ToolCallChunk, with_its_id: list[RawCall]) -> RawCall | None:
+        at_its_index = self._by_index.get(piece["index"])
         if with_its_id:
             return at_its_index if at_its_index in with_its_id else with_its_id[-1]
         if at_its_index or not self.found:

@@ -112,9 +112,8 @@ class CompatibleChat(ChatOpenAI):
     def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
         if isinstance(response, str):  # a gateway's sign-in page, or the server's own web page
             said = one_line(redact(message_in(response)), 200).rstrip(".") or "nothing"
-            raise AccessDenied(
-                f"The server sent no model's reply, but: {said}. Check the URL, which for most servers ends in /v1."
-            )
+            remedy = "Check the URL, which for most servers ends in /v1."
+            raise AccessDenied(f"The server sent no model's reply, but: {said}. {remedy}")
         body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
         if not (isinstance(body, dict) and body.get("choices")):
             return super()._create_chat_result(response, generation_info)

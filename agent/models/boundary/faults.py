@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from langchain_core.exceptions import ContextOverflowError, IncompleteStreamError
 
 from agent.config.secrets import redact
-from agent.models.backend import SCHEMA, STREAM, Backend
+from agent.models.backend import SCHEMA, STREAM, Backend, Options
 from agent.models.boundary.error_bodies import Failure, read_failure
 from agent.text.strings import one_line
 
@@ -34,15 +34,15 @@ _NO_MODEL = re.compile(
 )
 _FILTERED = re.compile(r"content[ _](?:filter|policy|management)")
 _ABOUT_TOOLS = re.compile(r"(?<![a-z])(?:tools|tool[ _]choice|(?:tool|function)[ _](?:call(?:s|ing)?|use))\b")
-_REFUSED = (
-    "support", "not allowed", "not enabled", "not available", "not permitted",
-    "requires", "unrecognized", "unknown", "unexpected", "extra input", "extra_forbidden",
-)  # fmt: skip
+_REFUSED = re.compile(
+    r"support|not (?:allowed|enabled|available|permitted)|requires|unrecognized|unknown|unexpected"
+    r"|extra input|extra_forbidden"
+)
 _ABOUT_SCHEMAS = re.compile(r"schema|format|structured|grammar|mime")
 _NO_STREAM = re.compile(r"\bstream(?:ing)?\b.{0,60}(?:support|not allowed)|(?:support|verified to).{0,40}\bstream")
-_BAD_KEY = ("invalid_api_key", "api key not valid", "incorrect api key", "invalid api key", "api_key_invalid")
-_NETWORK = ("Connect", "Protocol", "Transport", "Network", "ReadError", "Decod")
-_PASSING = ("server_error", "rate_limit", "rate limit", "overloaded", "api_error")
+_BAD_KEY = re.compile(r"invalid_api_key|api key not valid|incorrect api key|invalid api key|api_key_invalid")
+_NETWORK = re.compile(r"Connect|Protocol|Transport|Network|ReadError|Decod")
+_PASSING = re.compile(r"server_error|rate[ _]limit|overloaded|api_error")
 # How servers name our options, where that differs.
 _SPELLINGS = {
     "max_tokens": r"max_?\w*tokens|n(?:um)?_predict",
@@ -60,14 +60,14 @@ class Fault:
     option: str | None = None
 
 
-def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_tools: bool) -> Fault:
+def diagnose(error: Exception, backend: Backend, options: Options, sent_tools: bool) -> Fault:
     failure = read_failure(error)
     said = one_line(redact(failure.message), 200).rstrip(".")
     server = backend.endpoint.url if backend.endpoint else backend.name
     key = (backend.endpoint and backend.endpoint.key_variable) or "its key"
     if _is_credit_spent(failure):
         return Fault("credit", f"The account's credit or quota is spent: {said}")
-    if failure.status == 401 or _mentions(failure.evidence, _BAD_KEY):
+    if failure.status == 401 or _BAD_KEY.search(failure.evidence):
         return Fault("access", f"{server} refused the key: {said or failure.status}. Check {key}.")
     return (
         _too_large(error, failure, said, options)
@@ -77,7 +77,7 @@ def diagnose(error: Exception, backend: Backend, options: dict[str, Any], sent_t
     )
 
 
-def _too_large(error: Exception, failure: Failure, said: str, options: dict[str, Any]) -> Fault | None:
+def _too_large(error: Exception, failure: Failure, said: str, options: Options) -> Fault | None:
     status, evidence = failure.status, failure.evidence
     if re.search(r"max_\w*tokens\W* is too large", evidence) and (option := _refused_option(options, "max_tokens")):
         return Fault("parameter", said, option=option)
@@ -88,7 +88,7 @@ def _too_large(error: Exception, failure: Failure, said: str, options: dict[str,
 
 
 def _refused_part(
-    error: Exception, failure: Failure, said: str, backend: Backend, options: dict[str, Any], sent_tools: bool
+    error: Exception, failure: Failure, said: str, backend: Backend, options: Options, sent_tools: bool
 ) -> Fault | None:
     """The request can be sent again, with that part changed or left out."""
     status, evidence = failure.status, failure.evidence
@@ -127,7 +127,7 @@ def _by_status(failure: Failure, said: str, backend: Backend, server: str, key: 
 
 
 def is_refusal(evidence: str) -> bool:
-    return _mentions(evidence, _REFUSED)
+    return bool(_REFUSED.search(evidence))
 
 
 def _is_credit_spent(failure: Failure) -> bool:
@@ -148,16 +148,12 @@ def _without_status(error: Exception, failure: Failure, server: str, said: str) 
         return Fault("transient", f"{server} sent no reply", option=STREAM)
     if isinstance(error, IncompleteStreamError):
         return Fault("transient", "The reply broke off")
-    if _mentions(kinds, _NETWORK):
+    if _NETWORK.search(kinds):
         cause = one_line(str(error.__cause__ or error), 120).rstrip(".")
         return Fault("transient", f"The connection to {server} failed ({cause})")
-    if "APIError" in kinds or _mentions(failure.evidence, _PASSING):
+    if "APIError" in kinds or _PASSING.search(failure.evidence):
         return Fault("transient", f"{server} failed during the reply: {said}", failure.wait)
     return Fault("fatal", f"The model failed: {type(error).__name__}: {said}. --debug shows where.")
-
-
-def _mentions(text: str, phrases: tuple[str, ...]) -> bool:
-    return any(phrase in text for phrase in phrases)
 
 
 def _refuses_tools(failure: Failure) -> bool:
@@ -169,5 +165,5 @@ def _refuses_streaming(failure: Failure) -> bool:
     return failure.status in (400, 422, 501) and bool(_NO_STREAM.search(failure.evidence))
 
 
-def _refused_option(options: dict[str, Any], evidence: str) -> str | None:
+def _refused_option(options: Options, evidence: str) -> str | None:
     return next((name for name in options if re.search(rf"\b(?:{_SPELLINGS.get(name, name)})\b", evidence)), None)

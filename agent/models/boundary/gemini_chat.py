@@ -16,8 +16,5 @@ class GeminiChat(ChatGoogleGenerativeAI):
 
 
 def _declaration(function: dict[str, Any]) -> FunctionDeclaration:
-    return FunctionDeclaration(
-        name=function["name"],
-        description=function.get("description") or None,
-        parameters_json_schema=for_gemini(function["parameters"]),
-    )
+    description, schema = function.get("description") or None, for_gemini(function["parameters"])
+    return FunctionDeclaration(name=function["name"], description=description, parameters_json_schema=schema)

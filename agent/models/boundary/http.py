@@ -39,11 +39,6 @@ def _keep_key_from_other_servers(url: str, request: Any) -> None:
             request.headers.pop(name, None)
 
 
-def unused_async_client() -> httpx2.AsyncClient:
-    """LangChain would build one from the proxy variables, and fail on a kind of proxy that it doesn't know."""
-    return httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport())
-
-
 def look_up(client: httpx2.Client, url: str, headers: dict[str, str], **options: Any) -> dict[str, Any]:
     """What a server says of its models. Empty if it doesn't say: the first real call will report why."""
     with suppress(Exception):  # a test's recorded HTTP refuses it with an error of its own

@@ -5,7 +5,7 @@ A server prints them when it doesn't know the model's format. A model that is as
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,11 +15,10 @@ from langchain_core.messages import AIMessage, ToolCall
 from agent.core.errors import CallPrinted
 from agent.messages.signature import loose_name
 from agent.messages.transcript import new_call_id
-from agent.models.calls import FORMATS
+from agent.models.calls import FORMATS, Schemas
 from agent.text.strings import MARKDOWN_CODE, json_or_text
 from agent.text.thinking import strip_thinking
 
-Schemas = Mapping[str, dict[str, Any]]
 Found = tuple[int, int, list[tuple[str, dict[str, Any]]]]  # where it starts and ends, and the calls
 _LAST_BLOCK = re.compile(r"```\w*\s*([^`]+?)\s*```\Z")
 CALL_MARKER = re.compile(

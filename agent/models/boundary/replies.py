@@ -15,7 +15,7 @@ from agent.messages.transcript import MALFORMED, SEND_BACK, new_call_id
 from agent.models.boundary.call_pieces import Calls, RawCall
 
 # What the servers' words for the end of a reply mean, the gravest first. Any other is kept as it is.
-_ENDINGS = {
+ENDINGS = {
     "refusal": "refus",
     "content_filter": "filter|safety|sensitive|recitation|prohibited|blocklist|guardrail|moderat"
     "|spii|armor|escalation|^pup_",
@@ -24,12 +24,11 @@ _ENDINGS = {
     "|other$|unspecified|unexpected|too_many|missing",
     "stop": "^(?:stop|end|eos|tool|function|complete|finish|done|success|normal|null|none|$)",
 }
-KNOWN_ENDINGS = _ENDINGS.keys()
 # These count only alone: "other" is also LangChain's word for an ending that it doesn't know.
 _SAY_NOTHING = {"", "other", "finish_reason_unspecified"}
 
 
-def assemble(chunks: Sequence[AIMessage], tools: Collection[str] = ()) -> AIMessage:
+def assemble(chunks: Sequence[AIMessage], tools: Collection[str]) -> AIMessage:
     whole, raw = _joined(chunks), _raw_calls(chunks, tools)
     calls: list[ToolCall] = []
     malformed: dict[str, str] = {}
@@ -159,8 +158,8 @@ def _finish_reason(chunks: Sequence[AIMessage]) -> str:
     keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
     said = {str(chunk.response_metadata.get(key) or "").lower() for chunk in chunks for key in keys}
     said = (said - _SAY_NOTHING) or said
-    meanings = {next((m for m, words in _ENDINGS.items() if re.search(words, word)), word) for word in said}
+    meanings = {next((m for m, words in ENDINGS.items() if re.search(words, word)), word) for word in said}
     if any(chunk.response_metadata.get("model_provider") == "google_genai" for chunk in chunks):
-        meanings = {meaning if meaning in _ENDINGS else "error" for meaning in meanings}  # only its STOP is a success
+        meanings = {meaning if meaning in ENDINGS else "error" for meaning in meanings}  # only its STOP is a success
     meanings.discard("stop")
-    return next((ending for ending in _ENDINGS if ending in meanings), min(meanings, default="stop"))
+    return next((ending for ending in ENDINGS if ending in meanings), min(meanings, default="stop"))

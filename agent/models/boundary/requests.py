@@ -28,9 +28,8 @@ def _portable(messages: Sequence[BaseMessage], model: str) -> Iterator[BaseMessa
     for message in messages:
         if isinstance(message, ToolMessage):
             call_id = ids.get(message.tool_call_id, message.tool_call_id)
-            message = message.model_copy(
-                update={"content": defuse_special_tokens(message.text), "tool_call_id": call_id}
-            )
+            text = defuse_special_tokens(message.text)
+            message = message.model_copy(update={"content": text, "tool_call_id": call_id})
         elif isinstance(message, AIMessage):
             ids = {}
             if message.response_metadata.get(MAKER, model) != model:

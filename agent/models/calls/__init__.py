@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agent.models.calls.arguments import GemmaArguments, JsonArguments, Rules, Schema, Syntax, XmlArguments
+from agent.models.calls.arguments import GemmaArguments, JsonArguments, Rules, Schema, XmlArguments
+
+Schemas = Mapping[str, Schema]  # by tool
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class CallFormat:
     opening: str
     before_name: str
     after_name: str
-    arguments: Syntax
+    arguments: JsonArguments | XmlArguments | GemmaArguments
     closing: str
     # An opening that is plain JSON could be an answer. It counts only at the start, and with a real tool's name.
     only_at_start: bool = False
@@ -38,7 +40,7 @@ class CallFormat:
         begun = (self.opening[:length] for length in range(len(self.opening), 0, -1))
         return text.removesuffix(next((part for part in begun if text.endswith(part)), ""))
 
-    def grammar(self, tools: Mapping[str, Schema], terminals: Callable[[str], str]) -> str:
+    def grammar(self, tools: Schemas, terminals: Callable[[str], str]) -> str:
         """One call of one of the tools. `terminals` gives the grammar of a text that may hold special tokens."""
         rules = Rules(terminals)
         calls = [
@@ -47,7 +49,7 @@ class CallFormat:
         ]
         return "\n".join([f"start: {' | '.join(calls)}", *rules.lines])
 
-    def read(self, call: str, tools: Mapping[str, Schema]) -> tuple[str, dict[str, Any]]:
+    def read(self, call: str, tools: Schemas) -> tuple[str, dict[str, Any]]:
         """The name and arguments of a call that fits the grammar."""
         name = max((name for name in tools if call.startswith(self.head(name))), key=len)
         written = call.removeprefix(self.head(name)).removesuffix(self.closing)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from agent.config.schemas import violation
 from agent.models.grammar import closed, json_arguments, json_value, literal, one_of
@@ -24,12 +24,6 @@ class Rules:
         name = f"part{len(self.lines)}"
         self.lines.append(f"{name}{options}: {body}")
         return name
-
-
-class Syntax(Protocol):
-    def grammar(self, schema: Schema, rules: Rules) -> str: ...
-
-    def read(self, text: str, schema: Schema) -> dict[str, Any]: ...
 
 
 class JsonArguments:

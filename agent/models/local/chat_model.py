@@ -25,6 +25,7 @@ from agent.engine.loaded import LoadedModel, LoadOptions, shared_model
 from agent.engine.reader import Readers, shared_length
 from agent.messages.transcript import FIXED
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
+from agent.models.backend import Options
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import ChatTemplate, Tools
 from agent.models.local.writer import Writer
@@ -70,21 +71,11 @@ class LocalChatModel(BaseChatModel):
     def _llm_type(self) -> str:
         return "hf"
 
-    def _generate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **options: Any,
-    ) -> ChatResult:
-        return generate_from_stream(self._stream(messages, stop, **options))
+    def _generate(self, *arguments: Any, **options: Any) -> ChatResult:
+        return generate_from_stream(self._stream(*arguments, **options))
 
     def _stream(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **options: Any,
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> Iterator[ChatGenerationChunk]:
         monitor: Monitor = options.get("monitor") or Monitor()
         tools: Tools = (self.template.call_format and options.get("tools")) or ()
@@ -96,7 +87,7 @@ class LocalChatModel(BaseChatModel):
             raise ContextOverflow(f"{len(prompt):,} tokens were sent, and it holds {self.context_window:,}")
         budget = min(budget, room // 2)
         yield _chunk("", read=len(prompt))
-        ends = self._ends_of_fixed_parts(messages, tools, budget > 0, prompt)
+        ends = self._prefix_ends(messages, tools, budget > 0, prompt)
         cache = options.get("cache", "other")
         with self.readers.lend(cache, prompt, max(ends, default=0)) as reader, memory_errors():
             reader.start_with(prompt, ends, monitor)
@@ -108,9 +99,8 @@ class LocalChatModel(BaseChatModel):
                 forbid_repeats=not self.template.is_chat,
                 bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},
             )
-            writer = Writer(
-                self.loaded, partial(reader.logits, monitor=monitor), prompt, how, min(limit, room - budget)
-            )
+            logits = partial(reader.logits, monitor=monitor)
+            writer = Writer(self.loaded, logits, prompt, how, min(limit, room - budget))
             if self.template.thinking:
                 writer.think(self.template.thinking, budget)
             counted = 0
@@ -119,9 +109,7 @@ class LocalChatModel(BaseChatModel):
                 counted = writer.written
                 yield chunk
 
-    def _reply(
-        self, writer: Writer, tools: Tools, stop: list[str], options: dict[str, Any]
-    ) -> Iterator[ChatGenerationChunk]:
+    def _reply(self, writer: Writer, tools: Tools, stop: list[str], options: Options) -> Iterator[ChatGenerationChunk]:
         schemas, must_call = _callable(tools, options.get("tool_choice"))
         calls, grammar = self.template.call_format if schemas else None, options.get("grammar")
         if calls and grammar and not must_call:
@@ -138,9 +126,8 @@ class LocalChatModel(BaseChatModel):
             yield _chunk("", tool_call_chunks=[made])
         yield _chunk("", response_metadata={"normalized_finish_reason": "stop" if writer.is_whole else "length"})
 
-    def _ends_of_fixed_parts(
-        self, messages: list[BaseMessage], tools: Tools, think: bool, prompt: list[int]
-    ) -> list[int]:
+    def _prefix_ends(self, messages: list[BaseMessage], tools: Tools, think: bool, prompt: list[int]) -> list[int]:
+        """Where each of the prompt's fixed parts ends."""
         counts = {message.additional_kwargs.get(FIXED): count for count, message in enumerate(messages, 1)}
         # Some templates insist on a question.
         openings = [[*messages[:count], HumanMessage("\0")] for kind, count in counts.items() if kind]

@@ -1,19 +1,18 @@
 """Writing one reply in its parts: thinking, text and a tool call."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from agent.engine.decode import Decoding, Logits, decode
 from agent.engine.loaded import LoadedModel
-from agent.models.calls import CallFormat
+from agent.models.calls import CallFormat, Schemas
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import Thinking
 
 _PROMPT_TAIL = 8  # tokens in which a template may have opened the thinking
 _LONGEST_LEAD = 100  # tokens of text before a call
-Schemas = Mapping[str, dict[str, Any]]
 
 
 class Writer:

@@ -8,10 +8,9 @@ import httpx2
 
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
-from agent.models.backend import Backend, hosted_backend
+from agent.models.backend import Backend, Options, hosted_backend, with_profile
 from agent.models.boundary.http import http_client
 from agent.models.endpoint import Endpoint, endpoint_of
-from agent.models.profiles import with_profile
 
 _THINKING_TOKENS = {"low": 1024, "medium": 4096, "high": 16_384}
 _LONGEST_REPLY = 32_000  # for a model with no profile
@@ -36,12 +35,10 @@ def load(settings: Settings, monitor: Monitor) -> Backend:
     chat = with_profile(lambda name: AnthropicChat(model_name=name, **server), settings.model_name, endpoint)
     profile: Any = chat.profile or {}
     chat.max_tokens = profile.get("max_output_tokens", _LONGEST_REPLY)
-    takes_effort = "reasoning_effort_levels" in profile or not (
-        "reasoning_output" in profile or _OLDER.search(settings.model_name)
-    )
-    backend = hosted_backend(
-        chat, settings, endpoint, translate=partial(_translate, takes_effort, chat.max_tokens or 0)
-    )
+    may_be_older = "reasoning_output" in profile or _OLDER.search(settings.model_name)
+    takes_effort = "reasoning_effort_levels" in profile or not may_be_older
+    backend = hosted_backend(chat, settings, endpoint)
+    backend.translate = partial(_translate, takes_effort, chat.max_tokens or 0)
     backend.options["cache_control"] = {"type": "ephemeral"}  # the server moves the mark along as the prompt grows
     if profile.get("structured_output"):
         backend.schema_options = _schema_options
@@ -64,7 +61,7 @@ def _with_one_credential(endpoint: Endpoint, request: httpx2.Request) -> None:
         request.headers["X-Api-Key"] = endpoint.secret
 
 
-def _schema_options(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+def _schema_options(schema: dict[str, Any], has_tools: bool) -> Options:
     """Its schemas allow no key that isn't named, so it would leave a free-form object empty."""
     from anthropic import transform_schema
 
@@ -77,8 +74,7 @@ def _schema_options(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
     return {"output_config": {"format": {"type": "json_schema", "schema": held}}}
 
 
-def _translate(takes_effort: bool, longest: int, options: dict[str, Any]) -> dict[str, Any]:
-    options = dict(options)
+def _translate(takes_effort: bool, longest: int, options: Options) -> Options:
     if not (effort := options.pop("reasoning_effort", None)):
         return options
     if effort == "none":

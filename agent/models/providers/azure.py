@@ -16,9 +16,8 @@ def load(settings: Settings, monitor: Monitor) -> Backend:
     endpoint = _endpoint(settings)
     is_token = endpoint.key_variable == "AZURE_OPENAI_AD_TOKEN"
     headers = {} if is_token else {"api-key": endpoint.secret}
-    backend = compatible_backend(
-        settings, endpoint, default_headers=headers, has_responses=_VERSIONLESS in endpoint.url
-    )
+    has_responses = _VERSIONLESS in endpoint.url
+    backend = compatible_backend(settings, endpoint, default_headers=headers, has_responses=has_responses)
     backend.how_to_get_it = "After azure: comes the name of your deployment, which may not be the model's."
     return backend
 

@@ -6,14 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import httpx2
+
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
-from agent.models.backend import Backend, hosted_backend
+from agent.models.backend import Backend, Options, hosted_backend, with_profile
 from agent.models.boundary.completions import CompatibleChat
-from agent.models.boundary.http import http_client, look_up, unused_async_client
+from agent.models.boundary.http import http_client, look_up
 from agent.models.endpoint import Endpoint, endpoint_of
 from agent.models.prices import Rates
-from agent.models.profiles import with_profile
 
 # In a server's list of models: vLLM's word, llama.cpp's, OpenRouter's, Groq's and Mistral's.
 _WINDOW_KEYS = ("max_model_len", "n_ctx", "context_length", "context_window", "max_context_length")
@@ -39,8 +40,10 @@ def connection(endpoint: Endpoint, settings: Settings, proxy: str | None = None)
 
 def chat_options(endpoint: Endpoint, settings: Settings, proxy: str | None, **more: Any) -> dict[str, Any]:
     """For LangChain's model around that client."""
-    fixed = {"require_finish_signal": True, "max_retries": 0, "openai_proxy": None}
-    return connection(endpoint, settings, proxy) | fixed | {"http_async_client": unused_async_client()} | more
+    # LangChain would build this one from the proxy variables, and fail on a kind of proxy that it doesn't know.
+    unused = httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport())
+    fixed = {"require_finish_signal": True, "max_retries": 0, "openai_proxy": None, "http_async_client": unused}
+    return connection(endpoint, settings, proxy) | fixed | more
 
 
 def compatible_backend(settings: Settings, endpoint: Endpoint, proxy: str | None = None, **more: Any) -> Backend:
@@ -67,13 +70,12 @@ def _without_openais_headers(endpoint: Endpoint, request: Any) -> None:
         request.headers["Authorization"] = f"Bearer {endpoint.secret}"
 
 
-def _schema_options(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+def _schema_options(is_openais: bool, chat: CompatibleChat, schema: dict[str, Any], has_tools: bool) -> Options:
     """Other servers would hold a tool call to it too. In `extra_body`, since the SDK would demand strict tools."""
     if chat.use_responses_api or (has_tools and not is_openais):
         return {}
-    return {
-        "extra_body": {"response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}}
-    }
+    response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    return {"extra_body": {"response_format": response_format}}
 
 
 def _listed(name: str, server: dict[str, Any]) -> dict[str, Any]:

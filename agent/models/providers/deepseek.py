@@ -1,10 +1,8 @@
 """DeepSeek: Chat Completions, with a switch of its own for thinking, and its reasoning sent back with every reply."""
 
-from typing import Any
-
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
-from agent.models.backend import Backend
+from agent.models.backend import Backend, Options
 from agent.models.endpoint import endpoint_of
 from agent.models.providers import compatible
 
@@ -17,8 +15,7 @@ def load(settings: Settings, monitor: Monitor) -> Backend:
     return backend
 
 
-def _translate(options: dict[str, Any]) -> dict[str, Any]:
-    options = dict(options)
+def _translate(options: Options) -> Options:
     if options.get("reasoning_effort") == "none":
         del options["reasoning_effort"]
         options["extra_body"] = {"thinking": {"type": "disabled"}}

@@ -8,11 +8,10 @@ from typing import Any
 from agent.config.settings import Settings
 from agent.core.http import is_this_machine
 from agent.core.monitor import Monitor
-from agent.models.backend import Backend, hosted_backend
+from agent.models.backend import Backend, Options, hosted_backend, with_profile
 from agent.models.boundary.gemini_schemas import for_gemini
 from agent.models.boundary.http import request_hooks
 from agent.models.endpoint import endpoint_of
-from agent.models.profiles import with_profile
 
 _THINKING_TOKENS = {"none": 0, "low": 1024, "medium": 8192, "high": 24_576}
 _SHORTEST_DEADLINE_SECONDS = 10
@@ -55,11 +54,11 @@ def _lengthen_deadline(request: Any) -> None:
         request.headers["X-Server-Timeout"] = str(max(int(seconds), _SHORTEST_DEADLINE_SECONDS))
 
 
-def _schema_options(schema: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+def _schema_options(schema: dict[str, Any], has_tools: bool) -> Options:
     return {} if has_tools else {"response_mime_type": "application/json", "response_json_schema": for_gemini(schema)}
 
 
-def _translate(takes_a_budget: bool, least_effort: str, options: dict[str, Any]) -> dict[str, Any]:
+def _translate(takes_a_budget: bool, least_effort: str, options: Options) -> Options:
     options = {"max_output_tokens" if name == "max_tokens" else name: value for name, value in options.items()}
     if not (effort := options.pop("reasoning_effort", None)):
         return options

@@ -55,11 +55,10 @@ def abilities(settings: Settings) -> Abilities:
 
         return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-    return replace(
-        _ANY_MODEL,
-        context_window=settings.context_window or window,
-        count_tokens=lambda text: len(tokenizer().encode(text, add_special_tokens=False)),
-    )
+    def count_tokens(text: str) -> int:
+        return len(tokenizer().encode(text, add_special_tokens=False))
+
+    return replace(_ANY_MODEL, context_window=settings.context_window or window, count_tokens=count_tokens)
 
 
 def describe(settings: Settings) -> str:

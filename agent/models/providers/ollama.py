@@ -10,7 +10,7 @@ from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
-from agent.models.backend import Backend, sampling
+from agent.models.backend import Backend, Options, sampling
 from agent.models.boundary.http import http_client, look_up
 from agent.models.endpoint import Endpoint, endpoint_of
 from agent.models.prices import FREE
@@ -26,26 +26,19 @@ def load(settings: Settings, monitor: Monitor) -> Backend:
     client = http_client(endpoint.url, settings.request_timeout)
     about = look_up(client, f"{endpoint.base}/api/show", _headers(endpoint), json={"model": name})
     can, window = about.get("capabilities"), settings.context_window or _window(about)
-    abilities = Abilities(
-        native_tools=can is None or "tools" in can, images=can and "vision" in can, context_window=window
-    )
+    takes_tools = can is None or "tools" in can
+    abilities = Abilities(native_tools=takes_tools, images=can and "vision" in can, context_window=window)
     options = sampling(settings)
     if can and "thinking" not in can and options.pop("reasoning_effort", "none") != "none":
         monitor.warn_once(f"{settings.model} has no thinking mode, so --reasoning-effort does nothing.")
     client.headers.update(_headers(endpoint))
     chat = OllamaChat(model=name, base_url=endpoint.base, http=client, num_ctx=window)
     has_levels = about.get("details", {}).get("family") == "gptoss"
-    return Backend(
-        chat,
-        name,
-        abilities,
-        options,
-        endpoint,
-        rates=None if about.get("remote_host") or endpoint.key else FREE,
-        translate=partial(_translate, window, has_levels),
-        schema_options=lambda schema, has_tools: {} if has_tools else {"format": schema},
-        how_to_get_it=f"Run `ollama pull {name}`, or see `agent models`.",
-    )
+    backend = Backend(chat, name, abilities, options, endpoint, translate=partial(_translate, window, has_levels))
+    backend.rates = None if about.get("remote_host") or endpoint.key else FREE
+    backend.schema_options = lambda schema, has_tools: {} if has_tools else {"format": schema}
+    backend.how_to_get_it = f"Run `ollama pull {name}`, or see `agent models`."
+    return backend
 
 
 def describe(settings: Settings) -> str:
@@ -87,10 +80,9 @@ def _window(about: dict[str, Any]) -> int:
     return int(trained if about.get("remote_host") else min(trained, _LONGEST_BY_DEFAULT))
 
 
-def _translate(window: int, has_levels: bool, options: dict[str, Any]) -> dict[str, Any]:
-    options = dict(options)
+def _translate(window: int, has_levels: bool, options: Options) -> Options:
     effort, cap = options.pop("reasoning_effort", None), options.pop("max_tokens", None)
-    translated: dict[str, Any] = {"options": {"num_ctx": window, **({"num_predict": cap} if cap else {}), **options}}
+    translated: Options = {"options": {"num_ctx": window, **({"num_predict": cap} if cap else {}), **options}}
     if effort:
         translated["reasoning"] = effort.replace("none", "low") if has_levels else effort != "none"
     return translated

@@ -8,9 +8,8 @@ from langchain_openai import ChatOpenAI
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
-from agent.models.backend import Backend, hosted_backend
+from agent.models.backend import Backend, hosted_backend, with_profile
 from agent.models.endpoint import Endpoint, endpoint_of
-from agent.models.profiles import with_profile
 from agent.models.providers.compatible import chat_options, compatible_backend
 
 
