@@ -30,9 +30,8 @@ with warnings.catch_warnings(action="ignore"):
 
         def add_messages(self, messages: Sequence[BaseMessage]) -> None:
             with closing(Store(self._settings.home)) as store:
-                store.sessions.add(
-                    self._session, messages, replace(store.sessions.holder(self._session), by_program=True)
-                )
+                holder = replace(store.sessions.holder(self._session), by_program=True)
+                store.sessions.add(self._session, messages, holder)
 
         def clear(self) -> None:
             with closing(Store(self._settings.home)) as store:

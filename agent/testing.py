@@ -59,11 +59,9 @@ class ScriptedModel(BaseChatModel):
     ) -> ChatResult:
         with self._taking:
             self.requests.append(messages)
-            if len(self.requests) > len(self.replies):
-                raise AgentError(
-                    f"The ScriptedModel was called {len(self.requests)} times, and has {len(self.replies)} replies."
-                )
-            scripted = self.replies[len(self.requests) - 1]
+            if (calls := len(self.requests)) > len(self.replies):
+                raise AgentError(f"The ScriptedModel was called {calls} times, and has {len(self.replies)} replies.")
+            scripted = self.replies[calls - 1]
         reply = scripted(messages) if callable(scripted) else scripted
         if isinstance(reply, str):
             reply = AIMessage(reply)

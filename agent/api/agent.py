@@ -8,7 +8,6 @@ from contextlib import aclosing
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from langchain.agents.middleware import AgentMiddleware
@@ -91,9 +90,8 @@ class Agent(Runnable[Any, str]):
         if chat is not None:
             settings.origins["model"] = OWN_MODEL
         self.session, self.name = session, name or settings.assistant_name
-        self._options = RunOptions(
-            output_type=_output_type(options.get("schema")), may_pause=approval == "pause", by_program=True
-        )
+        output_type = _output_type(options.get("schema"))
+        self._options = RunOptions(output_type=output_type, may_pause=approval == "pause", by_program=True)
         self._runner = Runner(settings, [*objects, *more_objects], chat, middleware)
         self._close = weakref.finalize(self, self._runner.close)
 
@@ -177,7 +175,7 @@ class Agent(Runnable[Any, str]):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def _invoke(self, input: Any, config: RunnableConfig | None, start: Callable[[Any, RunnableConfig], Run]) -> str:
@@ -207,26 +205,19 @@ class Agent(Runnable[Any, str]):
         if chosen.settings.get("user", self.settings.user) not in (None, earlier.get("user") or OWNER):
             raise UsageError(f"Run {record.id} is another user's.")
         settings = {name: earlier.get(name) for name in ("user", "answer_schema")} | dict(chosen.settings)
-        return self._runner.resume(
-            record, replace(chosen, settings=settings, decisions=decisions_in(approve, record.pending))
-        )
+        decisions = decisions_in(approve, record.pending)
+        return self._runner.resume(record, replace(chosen, settings=settings, decisions=decisions))
 
     def _for(self, config: RunnableConfig | None, options: Mapping[str, Any], loop: Any) -> RunOptions:
         settings: dict[str, Any] = {}
-        output_type = self._options.output_type
+        chosen = replace(self._options, config=config, deps=options.get("deps"), loop=loop)
         if (schema := options.get("schema")) is not None:
-            settings["answer_schema"], output_type = read_schema(schema), _output_type(schema)
+            settings["answer_schema"] = read_schema(schema)
+            chosen = replace(chosen, output_type=_output_type(schema))
         places = product((options, (config or {}).get("configurable", {})), ("user", "user_id"))
         if users := [place[name] for place, name in places if name in place]:
             settings["user"] = next((named_user(user) for user in users if user is not None), NOBODY)
-        return replace(
-            self._options,
-            settings=settings,
-            output_type=output_type,
-            config=config,
-            deps=options.get("deps"),
-            loop=loop,
-        )
+        return replace(chosen, settings=settings)
 
     def _open(self) -> Runner:
         if not self._close.alive:

@@ -29,9 +29,8 @@ def read_input(given: Any, chat_history: Any = None) -> tuple[str, list[Attachme
         raise UsageError('Give text, {"input": text}, a prompt, or messages that end with the user\'s.')
     messages = [with_images_attached(message) for message in (*earlier, *asked)]
     if kinds := sorted({kind for message in messages for kind in other_parts(message)}):
-        raise UsageError(
-            f"A message may hold text, and images as data, and one holds: {', '.join(kinds)}. Use ask(files=…)."
-        )
+        held = ", ".join(kinds)
+        raise UsageError(f"A message may hold text, and images as data, and one holds: {held}. Use ask(files=…).")
     return str(messages[-1].text), attached_to(messages[-1]), list(sendable(messages[:-1])) or None
 
 
@@ -62,9 +61,8 @@ def decisions_in(approve: Any, pending: Sequence[PendingCall]) -> dict[str, bool
     listed = [approve] if isinstance(approve, str) else approve
     given = dict(listed) if isinstance(listed, Mapping) else {getattr(each, "id", each): True for each in listed}
     if unknown := given.keys() - set(ids):
-        raise UsageError(
-            f"approve names {min(map(str, unknown))}, and the pending calls are: {', '.join(ids) or 'none'}."
-        )
+        waiting = ", ".join(ids) or "none"
+        raise UsageError(f"approve names {min(map(str, unknown))}, and the pending calls are: {waiting}.")
     return {call: decision if isinstance(decision := given.get(call, False), str) else decision is True for call in ids}
 
 

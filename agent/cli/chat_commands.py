@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agent.cli.conversation import Conversation
-from agent.cli.display.run import usage_line
-from agent.cli.display.terminal import is_interactive, local_time
+from agent.cli.display.terminal import is_interactive, local_time, usage_line
 from agent.config.loading import load_settings
 from agent.config.memory_kinds import MEMORY_KINDS
 from agent.config.paths import writing
@@ -112,10 +111,10 @@ def _tools(chat: Conversation, argument: str) -> None:
         chat.change(add_tool=[*settings.add_tool, *added], drop_tool=dropped)
     elif action == "rm" and loose_name(name) in in_use:
         chat.change(drop_tool=[*settings.drop_tool, name])
+    elif action == "rm" and name:
+        raise UsageError(f"{name} isn't in use.")
     elif action:
-        raise UsageError(
-            f"{name} isn't in use." if action == "rm" and name else "Write /tools add NAME or /tools rm NAME."
-        )
+        raise UsageError("Write /tools add NAME or /tools rm NAME.")
     tools = chat.runner.tools.signatures.values()
     chat.display.line("\n".join(f"{tool}: {one_line(tool.description, 200)}" for tool in tools) or "No tools.")
 
@@ -172,9 +171,8 @@ def _save(chat: Conversation, name: str) -> None:
 
         text = html_page(chat.session, turns)
     elif suffix in (".md", ".markdown", ".txt") or not _FORMAT_SUFFIX.fullmatch(suffix):
-        text = "\n\n".join(
-            f"## You\n\n{turn.question}\n\n## Agent\n\n{turn.answer or turn.error or ''}" for turn in turns
-        )
+        parts = [f"## You\n\n{turn.question}\n\n## Agent\n\n{turn.answer or turn.error or ''}" for turn in turns]
+        text = "\n\n".join(parts)
     else:
         raise UsageError(f"/save doesn't write {suffix} files. End the name with .md, .txt, .html or .json.")
     with writing(file) as partial:

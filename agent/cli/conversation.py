@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from agent.cli.display.run import Display, usage_line
-from agent.cli.display.terminal import is_interactive
+from agent.cli.display.run import Display
+from agent.cli.display.terminal import is_interactive, usage_line
 from agent.cli.mentions import mentioned_files
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
@@ -39,9 +39,8 @@ class Conversation:
         if turns and not self.display.is_quiet:
             self.display.line(f"Going on with {self.session}, from turn {turns[-1].position}:", "bold")
             for turn in turns:
-                self.display.line(
-                    f"> {one_line(turn.question, 200)}\n{one_line(turn.answer or '(no answer)', 300)}", "dim"
-                )
+                self.display.line(f"> {one_line(turn.question, 200)}", "dim")
+                self.display.line(one_line(turn.answer or "(no answer)", 300), "dim")
         for notice in self.runner.take_notices():
             self.display.line(notice, "yellow")
 

@@ -1,4 +1,4 @@
-"""What `agent doctor` looks at."""
+"""What `agent doctor` and `agent models` look at."""
 
 import os
 import platform
@@ -11,14 +11,15 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from agent.cli.options import Flags, open_runner, open_store, settings_and_session
+from agent.cli.opening import Flags, open_runner, open_store, settings_and_session
 from agent.config.declaring import Is
 from agent.config.fields import SETTINGS
-from agent.config.loading import BY_ITS_KEY
+from agent.config.loading import BY_ITS_KEY, load_settings
 from agent.config.paths import default_home
 from agent.config.providers import PROVIDERS
 from agent.config.settings import Settings
-from agent.core.errors import EXTRAS, AgentError, has_extra, install_command
+from agent.core.errors import EXTRAS, AgentError, UsageError, has_extra, install_command
+from agent.models.provider import provider_of
 
 Lines = Iterator[str | AgentError]
 
@@ -80,8 +81,6 @@ def _shown(name: str, value: Any) -> str:
 
 
 def _model(settings: Settings) -> Lines:
-    from agent.models.provider import provider_of
-
     yield provider_of(settings).describe(settings)
     if not has_extra("local"):
         return
@@ -114,3 +113,24 @@ def _store() -> Lines:
     yield f"{database.path}: format {format_version}, {sessions:,} sessions, {runs:,} runs, {size}"
     if os.name == "posix" and status.st_mode & 0o077:
         yield AgentError(f"Other users can read the store. Run: chmod 600 {database.path}")
+
+
+def model_rows(settings: Settings) -> Iterator[dict[str, Any]]:
+    for name, provider in settings.provider_rows.items():
+        model = f"{name}:{provider.default_model or provider.name_hint}"
+        its = settings.model_copy(update={"model": model})
+        try:
+            about = provider_of(its).describe(its).removeprefix(its.model_name).strip(" :")
+            installed: list[str] = getattr(provider_of(its), "installed", lambda settings: [])(its)
+        except UsageError as missing:
+            yield {"provider": name, "model": model, "ready": False, "about": str(missing).removeprefix(f"{name}: ")}
+            continue
+        for each in [f"{name}:{each}" for each in installed] or [model]:
+            yield {"provider": name, "model": each, "ready": True, "about": about}
+    for alias, model in settings.aliases.items():
+        try:
+            its = load_settings({"model": alias})
+            is_ready = bool(provider_of(its).describe(its))
+        except UsageError:
+            is_ready = False
+        yield {"provider": model.partition(":")[0], "model": alias, "ready": is_ready, "about": f"alias of {model}"}

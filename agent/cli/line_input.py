@@ -30,18 +30,16 @@ def typed_lines(
     class AfterAt(Completer):
         def get_completions(self, document: Document, event: Any) -> Iterator[Any]:
             if mention := re.search(r'(?:[@＠]"|^/attach +|^/save +)([^"]*)$|[@＠](\S*)$', document.text_before_cursor):
-                yield from PathCompleter(expanduser=True).get_completions(
-                    Document(mention[1] or mention[2] or ""), event
-                )
+                path = Document(mention[1] or mention[2] or "")
+                yield from PathCompleter(expanduser=True).get_completions(path, event)
 
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    commands = WordCompleter(lambda: lines_for(session.default_buffer.text), sentence=True)
     session: PromptSession[str] = PromptSession(
         [("bold", "> ")],
         history=InMemoryHistory(history),
-        completer=merge_completers(
-            [WordCompleter(lambda: lines_for(session.default_buffer.text), sentence=True), AfterAt()]
-        ),
+        completer=merge_completers([commands, AfterAt()]),
         complete_while_typing=False,
         key_bindings=keys,
         # On Windows, create_output takes any stream for a console.

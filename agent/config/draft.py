@@ -1,5 +1,6 @@
 """Ranking the sources of settings, and merging them into a draft that is yet to be checked."""
 
+import difflib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,15 +16,7 @@ from agent.config.providers import PROVIDERS, OwnProvider, Provider
 from agent.config.remembered import chooses_tools_anew, remembered_values
 from agent.config.secrets import keep_secret
 from agent.config.settings import EARLIER, FROM_ASSISTANT, FROM_SESSION, as_list
-from agent.config.sources import (
-    Values,
-    anchored,
-    check_names,
-    read_dotenv,
-    read_environment,
-    read_toml,
-    service_variables,
-)
+from agent.config.sources import Values, anchored, read_dotenv, read_environment, read_toml, service_variables
 from agent.core.errors import UsageError
 
 Stored = Mapping[str, Any] | None  # from `Settings.stored`
@@ -55,7 +48,7 @@ def read_draft(flags: Values, home: Path, stored: Stored, remembered: Stored) ->
     _hide_keys(providers)
     services = service_variables(PROVIDERS) | service_variables(providers)
     for source, place in ((flags, ""), (config, f"{config_file}: "), (assistant, f"{file}: ")):
-        check_names(source, services, place)
+        _check_names(source, services, place)
 
     warnings: list[str] = []
     layers = {
@@ -75,6 +68,12 @@ def read_draft(flags: Values, home: Path, stored: Stored, remembered: Stored) ->
     if file and remembered:
         origins.setdefault("assistant", FROM_SESSION)
     return Draft(layers, providers, warnings, _merged(layers) | found | {"providers": own}, origins)
+
+
+def _check_names(values: Values, services: Mapping[str, str], where: str) -> None:
+    for name in values.keys() - {*SETTINGS, *services.values()}:
+        close = difflib.get_close_matches(name, SETTINGS, n=1)
+        raise UsageError(f"{where}There is no setting {name!r}." + (f" Is it {close[0]}?" if close else ""))
 
 
 def _above_the_session(layers: dict[str, Values]) -> Values:
@@ -126,9 +125,8 @@ def _assistant(flags: Values, config: Values, before: Stored, home: Path) -> tup
     file = find_assistant(str(name), home)
     values = anchored(read_toml(file), file.parent)
     if "assistant" in values:
-        raise UsageError(
-            f'{file}: one assistant can\'t be built on another. To ask one, write add_tool = ["assistant:NAME"].'
-        )
+        remedy = 'To ask one, write add_tool = ["assistant:NAME"].'
+        raise UsageError(f"{file}: one assistant can't be built on another. {remedy}")
     if chooses_tools_anew(flags):
         values = {name: value for name, value in values.items() if name not in ("tool", "no_tools", "add_tool")}
     if not named:
@@ -142,9 +140,8 @@ def _own_providers(*sources: Values) -> dict[str, OwnProvider]:
     except ValidationError as error:
         first = error.errors()[0]
         place, cause = ".".join(map(str, ["providers", *first["loc"]])), first["msg"].removeprefix("Value error, ")
-        raise UsageError(
-            f"{place}: {cause}. A provider has a base_url, and may name a variable in api_key_env."
-        ) from None
+        remedy = "A provider has a base_url, and may name a variable in api_key_env."
+        raise UsageError(f"{place}: {cause}. {remedy}") from None
     own = {name.lower(): provider for table in tables for name, provider in table.items()}
     for name, provider in own.items():
         if name in ("openai", "hf") or ":" in name:

@@ -31,6 +31,7 @@ Seconds = Annotated[float, Valid(gt=0)]
 Url = Annotated[str, Valid(checked_url)]
 Key = Annotated["SecretStr | None", Is.SECRET, Is.IN_DOTENV, Is.ALWAYS_SHOWN]
 ToolPaths = Annotated[list[Path], Is.TOOL_CHOICE, Is.ADDITIVE]
+_MODEL_HELP = f"PROVIDER:NAME ({', '.join(PROVIDERS)}), or an alias. Default: by your key, else local."
 
 
 class Fields:
@@ -40,16 +41,7 @@ class Fields:
     description: str | None = None
 
     model: Annotated[
-        str,
-        Flag(
-            f"PROVIDER:NAME ({', '.join(PROVIDERS)}), or an alias. Default: by your key, else local.",
-            "MODEL",
-            "-m --model",
-        ),
-        Is.MODEL_NAME,
-        Is.MODEL_CHOICE,
-        Is.IN_DOTENV,
-        Is.ALWAYS_SHOWN,
+        str, Flag(_MODEL_HELP, "MODEL", "-m --model"), Is.MODEL_NAME, Is.MODEL_CHOICE, Is.IN_DOTENV, Is.ALWAYS_SHOWN
     ] = LOCAL_MODEL
     fallback: Annotated[
         str | None,

@@ -86,9 +86,8 @@ def _leave_out_unused_base_url(draft: Draft) -> None:
     if not url or is_used or model.startswith("hf:"):
         return
     if draft.origins["base_url"] == "flag":
-        draft.warnings.append(
-            f"--base-url is only for openai:, so {model} ignores it. `agent models` shows its address."
-        )
+        remedy = "`agent models` shows its address."
+        draft.warnings.append(f"--base-url is only for openai:, so {model} ignores it. {remedy}")
     try:
         checked_url(str(url))
     except ValueError:

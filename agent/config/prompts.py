@@ -26,11 +26,7 @@ class Prompts:
         self._folders = [folder for folder in folders if folder and folder.is_dir()]
         loader = FileSystemLoader(self._folders, encoding="utf-8-sig")  # for {% include %}
         self._jinja = Environment(
-            loader=loader,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
+            loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
         )
         self._jinja.filters["json"] = partial(json.dumps, ensure_ascii=False)
         self._templates: dict[str, tuple[Path, Template]] = {}

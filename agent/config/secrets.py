@@ -12,9 +12,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 _SHORTEST = 8  # placeholders such as "none" or "ollama" are ordinary words
-_SECRET_NAME = re.compile(
-    r"key|token|secret|pass|pwd|auth|bearer|credential|cookie|(?<![a-z])pat(?![a-z])", re.IGNORECASE
-)
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|bearer|credential|cookie|(?<![a-z])pat(?![a-z])")
 _RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[^\W_]{8})\S{16,}")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
 _known: list[str] = []

@@ -1,6 +1,5 @@
 """Reading each source of settings: the environment, `.env` and TOML files."""
 
-import difflib
 import io
 import os
 from collections.abc import Mapping
@@ -60,12 +59,6 @@ def read_toml(path: Path) -> Values:
         if any(letter < " " for each in paths for letter in str(each)):  # "C:\temp" holds a tab
             raise UsageError(f"{path}: {name} holds a tab or another control character. {BACKSLASHES}")
     return values
-
-
-def check_names(values: Values, services: Mapping[str, str], where: str = "") -> None:
-    for name in values.keys() - {*SETTINGS, *services.values()}:
-        close = difflib.get_close_matches(name, SETTINGS, n=1)
-        raise UsageError(f"{where}There is no setting {name!r}." + (f" Is it {close[0]}?" if close else ""))
 
 
 def anchored(values: Values, folder: Path) -> Values:

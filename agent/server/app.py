@@ -3,13 +3,13 @@
 import asyncio
 import math
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from agent.core.errors import AgentError, QuestionTooLong, UsageError
@@ -19,7 +19,7 @@ from agent.server.chores import is_chore
 from agent.server.gate import HEALTH, Access, Gate
 from agent.server.models import ServedModels, UnknownModel
 from agent.server.runs import Ended, Events
-from agent.server.stream import HELD_CHARACTERS, chunks
+from agent.server.stream import HELD_CHARACTERS, streamed
 from agent.server.wire import ChatRequest, Json, Reply, error_response
 
 LARGEST_REQUEST_BYTES = 100 * 2**20  # front ends send every photo of a conversation again, at some 5 MB each
@@ -71,7 +71,7 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
             held = math.inf
         elif chosen.tools.by_name and not options.without_tools:
             held = HELD_CHARACTERS
-        return await _streamed(chunks(events, reply, held, bool((asked.stream_options or {}).get("include_usage"))))
+        return await streamed(events, reply, held, bool((asked.stream_options or {}).get("include_usage")))
 
     return app
 
@@ -94,17 +94,6 @@ async def _whole(events: Events, reply: Reply) -> Response:
     if event.result.status not in ("answered", "limit"):
         raise event.as_error()
     return JSONResponse(reply.whole(event.result))
-
-
-async def _streamed(stream: AsyncIterator[str]) -> Response:
-    first = await anext(stream)
-
-    async def whole_stream() -> AsyncIterator[str]:
-        yield first
-        async for chunk in stream:
-            yield chunk
-
-    return StreamingResponse(whole_stream(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
 
 
 async def _as_error(request: Request, error: Exception) -> Response:

@@ -25,11 +25,9 @@ def serve_mcp(
 
     @server.tool(description=runner.description(), structured_output=False)
     async def ask(question: str, context: Context[Any, Any]) -> CallToolResult:
-        steps = 0
+        steps, name = 0, session or f"mcp:{secrets.token_hex(8)}"
         try:
-            async with aclosing(
-                events_of(lambda loop: runner.start(question, session or f"mcp:{secrets.token_hex(8)}", options))
-            ) as events:
+            async with aclosing(events_of(lambda loop: runner.start(question, name, options))) as events:
                 async for event in events:
                     if isinstance(event, Notice):
                         log(event.text)

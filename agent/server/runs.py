@@ -65,9 +65,8 @@ class RunPool:
         finally:
             for run in started:
                 result = run.stop()
-                self._log(
-                    f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {one_line(run.record.question, 60)}"
-                )
+                question = one_line(run.record.question, 60)
+                self._log(f"{result.run} {result.status} in {result.usage.seconds:.1f} s: {question}")
                 events.put_nowait(Ended(result, run.failure))
 
 

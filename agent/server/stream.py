@@ -7,6 +7,8 @@ start of a draft is held back, and only a long answer is sent while it grows.
 import asyncio
 from collections.abc import AsyncIterator
 
+from fastapi.responses import StreamingResponse
+
 from agent.core.errors import AgentError
 from agent.events import AnswerDelta, AnswerDiscarded, Delegated, ToolCalled, ToolFinished
 from agent.server.runs import Ended, Events
@@ -17,17 +19,20 @@ HELD_CHARACTERS = 300
 _KEEP_ALIVE_SECONDS = 10
 
 
-async def chunks(events: Events, reply: Reply, held: float, with_usage: bool) -> AsyncIterator[str]:
+async def streamed(events: Events, reply: Reply, held: float, with_usage: bool) -> StreamingResponse:
     """Raises AgentError if the run fails before anything was sent, so that it can get an HTTP status."""
-    opening = reply.chunk(role="assistant", content="")
-    try:
-        async for chunk in _chunks(events, reply, held, with_usage):
-            yield opening + chunk
-            opening = ""
-    except AgentError as error:
-        if opening:
-            raise
-        yield server_event(error_body(502, str(error), "run_failed"))
+    chunks = _chunks(events, reply, held, with_usage)
+    first = await anext(chunks)
+
+    async def body() -> AsyncIterator[str]:
+        yield reply.chunk(role="assistant", content="") + first
+        try:
+            async for chunk in chunks:
+                yield chunk
+        except AgentError as error:
+            yield server_event(error_body(502, str(error), "run_failed"))
+
+    return StreamingResponse(body(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
 
 
 async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -> AsyncIterator[str]:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -69,9 +68,8 @@ class ChatRequest(BaseModel):
         """Front ends send the whole history, so refusing an old attachment would end the conversation for good."""
         *history, last = (with_images_attached(_message(number, item)) for number, item in enumerate(self.messages))
         if other_parts(last):
-            raise UsageError(
-                f"messages.{len(history)}: the agent takes text, and images as data URLs, and no audio or files."
-            )
+            place = f"messages.{len(history)}"
+            raise UsageError(f"{place}: the agent takes text, and images as data URLs, and no audio or files.")
         if not isinstance(last, HumanMessage):
             raise UsageError("The last message must have the role user.")
         earlier = sendable([with_other_parts_noted(message, prompts) for message in history])
@@ -92,11 +90,9 @@ def _message(number: int, item: Json) -> BaseMessage:
     return message.model_copy(update={"content": [text, *others]})
 
 
-@dataclass(frozen=True)
 class Reply:
-    model: str
-    id: str = field(default_factory=lambda: f"chatcmpl-{uuid4().hex}")
-    created: int = field(default_factory=lambda: int(time.time()))
+    def __init__(self, model: str) -> None:
+        self.model, self.id, self.created = model, f"chatcmpl-{uuid4().hex}", int(time.time())
 
     def whole(self, result: Result) -> Json:
         message = {"role": "assistant", "content": result.answer}
@@ -115,8 +111,7 @@ class Reply:
         return server_event(self._body("chat.completion.chunk", choices, **more))
 
     def _body(self, kind: str, choices: list[Json], **more: Json) -> Json:
-        head = {"id": self.id, "object": kind, "created": self.created, "model": self.model}
-        return {**head, "choices": choices, **more}
+        return {"id": self.id, "object": kind, "created": self.created, "model": self.model, "choices": choices, **more}
 
 
 def server_event(body: Json) -> str:

@@ -5,16 +5,8 @@ from typing import Any
 import click
 
 from agent.cli.display.terminal import piped_input
-from agent.cli.options import (
-    attach_option,
-    given_settings,
-    open_runner,
-    open_store,
-    resume_options,
-    run_options,
-    settings_and_session,
-    tell_of_tools_that_are_off,
-)
+from agent.cli.opening import display_for, given_settings, note_tools_off, open_runner, open_store, settings_and_session
+from agent.cli.options import attach_option, resume_options, run_options
 from agent.core.errors import UsageError
 from agent.events import EXIT_CODES
 from agent.text.strings import QUESTION_CHARACTERS
@@ -36,7 +28,6 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
       git diff | agent ask "Write a commit message for this"
       agent ask -c "And twice that?"
     """
-    from agent.cli.display.run import Display
     from agent.documents.convert import kind_of
     from agent.documents.reading import attachment_of, read_attachment
     from agent.loop.options import RunOptions
@@ -50,9 +41,9 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
     if isinstance(piped, bytes):
         files.append(attachment_of(piped, f"stdin.{kind_of(piped)}", settings))
     runner = open_runner(settings, flags["as_json"])
-    tell_of_tools_that_are_off(runner)
+    note_tools_off(runner)
     run = runner.start(question, session, RunOptions(files=files))
-    return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
+    return EXIT_CODES[display_for(flags).show_run(run).status]
 
 
 @click.command()
@@ -63,10 +54,9 @@ def resume(run_id: str | None, **flags: Any) -> int:
 
     By default your latest, with the tools and settings that it had. No call that may have taken effect is made again.
     """
-    from agent.cli.display.run import Display
     from agent.config.loading import load_settings
 
     store = open_store()
     record = store.runs.get(run_id) if run_id else store.to_resume()
     run = open_runner(load_settings(given_settings(flags), record.settings), flags["as_json"]).resume(record)
-    return EXIT_CODES[Display(flags["quiet"], flags["as_json"]).show_run(run).status]
+    return EXIT_CODES[display_for(flags).show_run(run).status]

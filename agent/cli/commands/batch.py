@@ -6,20 +6,14 @@ from typing import Any
 
 import click
 
-from agent.cli.display.terminal import note, say
-from agent.cli.options import (
-    F,
-    file_options,
-    jobs_for,
-    open_runner,
-    refuse_session,
-    run_options,
-    settings_for_others,
-    tell_of_tools_that_are_off,
-)
+from agent.cli.display.terminal import dollars, note, say
+from agent.cli.opening import display_for, jobs_for, note_tools_off, open_runner, settings_for_others, take_questions
+from agent.cli.options import FILE, F, file_options, refuse_session, run_options
 from agent.core.errors import UsageError, require_extra
 from agent.events import EXIT_CODES
 from agent.text.strings import json_text
+
+_PROCESSES_HELP = "Start this many workers, which share the jobs. Default: the batch does them itself."
 
 
 def _queue_option(required: bool) -> Callable[[F], F]:
@@ -29,20 +23,8 @@ def _queue_option(required: bool) -> Callable[[F], F]:
 
 @click.command()
 @file_options
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="A .csv, .tsv, .xlsx or .jsonl.",
-)
-@click.option(
-    "--processes",
-    metavar="N",
-    type=click.IntRange(1, 64),
-    default=1,
-    help="Start this many workers, which share the jobs. Default: the batch does them itself.",
-)
+@click.option("-o", "--output", required=True, type=FILE, help="A .csv, .tsv, .xlsx or .jsonl.")
+@click.option("--processes", metavar="N", type=click.IntRange(1, 64), default=1, help=_PROCESSES_HELP)
 @click.option("--fresh", is_flag=True, help="Ask again the rows that an earlier run of this batch answered.")
 @_queue_option(required=False)
 @click.option("--workers-only", is_flag=True, help="With --queue, leave every row to the workers.")
@@ -63,18 +45,16 @@ def batch(
     from agent.batch.output import check_output, write_answers
     from agent.batch.rows import Batch
     from agent.cli.display.progress import BatchProgress
-    from agent.cli.display.run import dollars
-    from agent.cli.question_file import take_question_file
 
     refuse_session(flags, "Each row is a session of its own")
     if workers_only and not url:
         raise UsageError("--workers-only needs --queue.")
     _check_queue(url)
-    questions = take_question_file(flags)
+    questions = take_questions(flags)
     target = output.absolute()  # a tool may change folder
     check_output(output, questions)
     runner = open_runner(settings_for_others(flags)[0])
-    tell_of_tools_that_are_off(runner)
+    note_tools_off(runner)
     budget, jobs = Budget(runner.settings.max_cost), jobs_for(runner.settings, jobs)
     if processes > 1 and runner.models.abilities().calls_at_once is not None:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
@@ -123,9 +103,8 @@ def worker(url: str, jobs: int | None, of_batch: bool, **flags: Any) -> int:
     """
     require_extra("batch", "agent worker")
     from agent.batch.worker import work, work_for_batch
-    from agent.cli.display.run import Display
 
-    with Display(flags["quiet"]).monitor() as monitor:
+    with display_for(flags).monitor() as monitor:
         if of_batch:
             return work_for_batch(jobs or 1, monitor, open_runner)
         _check_queue(url)

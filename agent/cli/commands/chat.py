@@ -5,14 +5,8 @@ from typing import Any
 import click
 
 from agent.cli.display.streams import hide_piped_input
-from agent.cli.options import (
-    attach_option,
-    given_settings,
-    open_runner,
-    run_options,
-    settings_and_session,
-    tell_of_tools_that_are_off,
-)
+from agent.cli.opening import display_for, given_settings, note_tools_off, open_runner, settings_and_session
+from agent.cli.options import attach_option, run_options
 
 
 @click.command()
@@ -31,13 +25,12 @@ def chat(attach: tuple[str, ...], **flags: Any) -> int:
     """
     from agent.cli.chat_loop import run_chat
     from agent.cli.conversation import Conversation
-    from agent.cli.display.run import Display
     from agent.documents.reading import read_attachment
 
     settings, session = settings_and_session(flags, keeps_set_up=True)
     hide_piped_input()
     runner = open_runner(settings, flags["as_json"])
-    tell_of_tools_that_are_off(runner)
-    conversation = Conversation(runner, session, Display(flags["quiet"], flags["as_json"]), given_settings(flags))
+    note_tools_off(runner)
+    conversation = Conversation(runner, session, display_for(flags), given_settings(flags))
     conversation.files = [read_attachment(source, settings) for source in attach]
     return run_chat(conversation)

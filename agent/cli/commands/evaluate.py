@@ -7,16 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli.display.terminal import note, say, show_table
-from agent.cli.options import (
-    COMPARED,
-    Flags,
-    comparing_options,
-    file_options,
-    jobs_for,
-    new_runner,
-    settings_for_others,
-)
+from agent.cli.display.terminal import dollars, note, say, show_table
+from agent.cli.opening import Flags, jobs_for, new_runner, settings_for_others, take_questions
+from agent.cli.options import COMPARED, FILE, comparing_options, file_options
 from agent.config.paths import check_writable
 from agent.core.errors import UsageError
 from agent.events import EXIT_CODES
@@ -25,19 +18,16 @@ from agent.text.strings import json_text
 if TYPE_CHECKING:
     from agent.batch.evaluation import Evaluation
 
+_SCORERS = click.Choice(["auto", "number", "exact", "contains", "f1"], case_sensitive=False)
+_SCORE_HELP = "Default: number where a number is expected, else contains."
+
 
 @click.command("eval")
 @file_options
 @click.option("--expected", metavar="NAME", help="The right answers' column. Default: expected or 正解.")
-@click.option(
-    "--score",
-    "scorer",
-    type=click.Choice(["auto", "number", "exact", "contains", "f1"], case_sensitive=False),
-    default="auto",
-    help="Default: number where a number is expected, else contains.",
-)
+@click.option("--score", "scorer", type=_SCORERS, default="auto", help=_SCORE_HELP)
 @click.option("--need", type=click.FloatRange(0, 1), help="Exit with 1 if a score is below this share.")
-@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML page.")
+@click.option("--report", type=FILE, help="Write an HTML page.")
 @comparing_options
 def evaluate(
     jobs: int | None, expected: str | None, scorer: str, need: float | None, report: Path | None, **flags: Any
@@ -55,9 +45,8 @@ def evaluate(
     from agent.batch.budget import Budget
     from agent.batch.report import write_report
     from agent.cli.display.progress import BatchProgress
-    from agent.cli.question_file import take_question_file
 
-    questions = take_question_file(flags)
+    questions = take_questions(flags)
     target = report and report.absolute()  # a tool may change folder
     if report:
         if report.resolve() == questions.full_path:
@@ -107,7 +96,6 @@ def _variants(flags: Flags) -> dict[str, Flags]:
 
 
 def _show(evaluations: Sequence["Evaluation"], as_json: bool) -> None:
-    from agent.cli.display.run import dollars
 
     rows = []
     for evaluation in evaluations:

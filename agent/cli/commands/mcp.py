@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from agent.cli.display.streams import hide_piped_input, stdin, stdout
-from agent.cli.options import open_runner, run_options, settings_for_others
+from agent.cli.opening import display_for, open_runner, settings_for_others
+from agent.cli.options import run_options
 from agent.core.errors import require_extra
 
 
@@ -17,14 +18,13 @@ def mcp(**flags: Any) -> None:
     Each question starts afresh, unless -s names a session. A tool that needs confirmation needs --allow.
     """
     require_extra("mcp", "agent mcp")
-    from agent.cli.display.run import Display
     from agent.config.settings import OWNER
     from agent.loop.options import RunOptions
     from agent.server.mcp import serve_mcp
 
     settings, session = settings_for_others(flags)
     hide_piped_input()
-    log = Display(flags["quiet"]).line
+    log = display_for(flags).line
     runner = open_runner(settings, may_exit=False)
     runner.check_cost_limit()
     options = RunOptions(by_program=True)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agent.cli.display.terminal import local_time, note, say
-from agent.cli.options import json_option, open_runner, open_store, run_options, settings_and_session, user_option
+from agent.cli.opening import display_for, open_runner, open_store, settings_and_session
+from agent.cli.options import FILE, json_option, run_options, user_option
 from agent.core.errors import UsageError, require_extra
 from agent.text.strings import json_text
 
@@ -75,14 +76,13 @@ def show(name: str, queries: tuple[str, ...], **flags: Any) -> None:
     Example:
       agent memory show trip --memory summary-buffer --query "Which hotel?"
     """
-    from agent.cli.display.run import Display
     from agent.memory import recall
     from agent.messages.transcript import readable, role_of
 
     runner = open_runner(settings_and_session(flags | {"session": name}, keeps_set_up=True)[0])
     runner.store.sessions.require(name)
     for query in queries or [""]:
-        with Display(flags["quiet"]).monitor() as monitor:
+        with display_for(flags).monitor() as monitor:
             history = runner.history(name, monitor)
             messages = recall(history, query)
         if flags["as_json"]:
@@ -97,7 +97,7 @@ def show(name: str, queries: tuple[str, ...], **flags: Any) -> None:
 
 @memory.command()
 @click.argument("name", metavar="SESSION")
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .png or .svg.")
+@click.option("-o", "--output", required=True, type=FILE, help="A .png or .svg.")
 @run_options
 def graph(name: str, output: Path, **flags: Any) -> None:
     """Draw a session's knowledge graph.
@@ -108,13 +108,12 @@ def graph(name: str, output: Path, **flags: Any) -> None:
     if output.suffix.lower() not in (".png", ".svg"):
         raise UsageError("-o must end in .png or .svg.")
     require_extra("plot", "Drawing")
-    from agent.cli.display.run import Display
     from agent.memory.drawing import draw
     from agent.memory.graph import triples, with_owners
 
     target = output.absolute()  # a tool module may change folder
     runner = open_runner(settings_and_session(flags | {"session": name, "continued": not flags["model"]})[0])
-    with Display(flags["quiet"]).monitor() as monitor:
+    with display_for(flags).monitor() as monitor:
         facts = with_owners(triples(runner.history(runner.store.sessions.require(name), monitor)))
         draw(facts, target, monitor)
     say(str(output))

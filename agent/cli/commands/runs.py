@@ -1,12 +1,13 @@
 """`agent runs`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli.display.terminal import local_time, note, say, show_table
-from agent.cli.options import json_option, open_store
+from agent.cli.display.terminal import dollars, local_time, note, say, show_table
+from agent.cli.opening import display_for, open_store
+from agent.cli.options import FILE, json_option
 from agent.config.paths import writing
 from agent.core.errors import UsageError
 from agent.events import EXIT_CODES
@@ -68,7 +69,7 @@ def show(run_id: str | None, full: bool, as_json: bool) -> None:
 
 @runs.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+@click.option("-o", "--output", type=FILE, help="Default: stdout.")
 def export(run_id: str | None, output: Path | None) -> None:
     """Write a run as a file that can be replayed elsewhere. It holds no keys."""
     from agent.recording.export import Recording
@@ -86,7 +87,7 @@ def export(run_id: str | None, output: Path | None) -> None:
 @click.option("--prompts", metavar="DIR", type=click.Path(file_okay=False), help="Try these prompt files.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no steps.")
 @json_option
-def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) -> int:
+def replay(source: str | None, prompts: str | None, **flags: Any) -> int:
     """Run the loop again from a run's stored replies and observations.
 
     No model, tool or network is used. The exit code is 1 if today's code or prompts diverge
@@ -96,7 +97,6 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
     Example:
       agent runs export -o bug.json && agent runs replay bug.json
     """
-    from agent.cli.display.run import Display
     from agent.loop.replay import run_of_replay
     from agent.recording.export import Recording
     from agent.recording.replay import Replay
@@ -105,7 +105,7 @@ def replay(source: str | None, prompts: str | None, quiet: bool, as_json: bool) 
         recording = Recording.read(Path(source))
     else:
         recording = Recording.of(*_find(source))
-    again, display = Replay(recording, prompts), Display(quiet, as_json)
+    again, display = Replay(recording, prompts), display_for(flags)
     differences = again.differences(display.show_run(run_of_replay(again)))
     for difference in differences:
         display.line(difference, "yellow")
@@ -121,7 +121,6 @@ def _find(run_id: str | None) -> tuple["Store", "RunRecord"]:
 
 
 def _show_list(store: "Store", records: list["RunRecord"], as_json: bool) -> None:
-    from agent.cli.display.run import dollars
     from agent.recording.results import stored_result
 
     rows = []

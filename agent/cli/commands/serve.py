@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from agent.cli.display.terminal import note
-from agent.cli.options import open_runner, refuse_session, run_options, settings_for_others
+from agent.cli.opening import display_for, open_runner, settings_for_others
+from agent.cli.options import refuse_session, run_options
 from agent.config.secrets import keep_secret
 from agent.core.errors import UsageError, require_extra
 
@@ -27,7 +28,6 @@ def serve(
       agent serve --port 8000 --add-tool wikipedia
     """
     require_extra("serve", "agent serve")
-    from agent.cli.display.run import Display
     from agent.config.settings import NOBODY
     from agent.server.app import create_app
     from agent.server.gate import Access
@@ -43,7 +43,7 @@ def serve(
     access = Access(host, token, hosts, origins)
     keep_secret(token)
     runner = open_runner(settings_for_others(flags | {"yes": "false"})[0], may_exit=False)
-    display = Display(flags["quiet"])
+    display = display_for(flags)
     with listen(host, port) as listener:
         for notice in (*runner.take_notices(), *map(runner.tools.why_off, runner.tools.off)):
             display.line(notice, "yellow")

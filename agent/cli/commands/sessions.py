@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from agent.cli.display.terminal import local_time, note, say, show_table
-from agent.cli.options import json_option, open_store
+from agent.cli.opening import open_store
+from agent.cli.options import FILE, json_option
 from agent.core.errors import UsageError
 from agent.text.strings import json_text
 
@@ -64,7 +65,7 @@ def export(name: str) -> None:
 
 
 @sessions.command("import")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--name", metavar="NAME", help="Default: the file's name.")
 @click.option("--user", metavar="NAME", help="Whose it is. Default: yours.")
 def import_session(file: Path, name: str | None, user: str | None) -> None:

@@ -8,7 +8,8 @@ import click
 
 from agent.cli.display.terminal import note, say
 from agent.cli.new_file import write_new_file
-from agent.cli.options import open_runner, run_options, settings_and_session
+from agent.cli.opening import display_for, open_runner, settings_and_session
+from agent.cli.options import run_options
 from agent.config.paths import bundled, default_home, read_text
 from agent.core.errors import UsageError
 from agent.text.strings import json_text, one_line
@@ -80,14 +81,13 @@ def run(name: str, text: str, **flags: Any) -> int:
       agent tools run calculator "2^64 - 1"
       agent tools run clock '{"timezone": "Asia/Tokyo", "add_days": 30}'
     """
-    from agent.cli.display.run import Display
     from agent.loop.lone_tool_call import try_tool
 
     runner = open_runner(settings_and_session(flags)[0])
     tool = runner.catalog.find(name)
     for warning in runner.catalog.warnings:
         note(str(warning))
-    with Display(flags["quiet"]).monitor() as monitor:
+    with display_for(flags).monitor() as monitor:
         step, sources = try_tool(runner, tool, text, monitor)
     if flags["as_json"]:
         say(json_text(asdict(step) | {"sources": [asdict(source) for source in sources]}))

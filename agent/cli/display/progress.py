@@ -7,7 +7,8 @@ from typing import Self
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from agent.batch.budget import Budget
-from agent.cli.display.run import Display, dollars
+from agent.cli.display.run import Display
+from agent.cli.display.terminal import dollars
 from agent.core.monitor import Monitor
 from agent.events import Event, Notice
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent.cli.display.run import usage_line
-from agent.cli.display.terminal import local_time
+from agent.cli.display.terminal import local_time, usage_line
 from agent.messages.transcript import SECONDS, TRACEBACK, calls_in, readable, step_of
 from agent.recording.results import stored_result
 from agent.store import Store

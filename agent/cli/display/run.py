@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
 from agent import events
@@ -18,7 +19,7 @@ from agent.cli.display.quoted import request_rows, result_rows
 from agent.cli.display.streams import own_line, plain, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
-from agent.events import Event, Progress, Result, Step, Usage
+from agent.events import Event, Progress, Result, Step
 from agent.text.ranking import fold
 from agent.text.strings import one_line
 
@@ -184,8 +185,6 @@ class Display:
 
     def _spin(self, text: str) -> None:
         if self.shows_status:
-            from rich.spinner import Spinner
-
             self.show_status(Spinner("dots", Text(plain(text), "dim")))
 
     def show_status(self, status: RenderableType) -> None:
@@ -205,12 +204,7 @@ class Display:
             return
         self.clear()
         self._live = Live(
-            content,
-            console=console,
-            transient=True,
-            refresh_per_second=8,
-            redirect_stdout=False,
-            redirect_stderr=False,
+            content, console=console, transient=True, refresh_per_second=8, redirect_stdout=False, redirect_stderr=False
         )
         self._live.start(refresh=True)
 
@@ -226,17 +220,6 @@ def _source_list(result: Result) -> str:
     cited = [(number, source) for number, source in numbered if source.cited]
     lines = [f"[{number}] {one_line(source.title, 80)} {source.url}" for number, source in cited or numbered]
     return "\n".join(["Sources:" if cited else "Consulted:", *lines])
-
-
-def usage_line(usage: Usage) -> str:
-    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{tokens}, {dollars(usage.cost_usd)}, {usage.seconds:.1f} s"
-
-
-def dollars(cost: float | None) -> str:
-    if cost is None:
-        return "cost unknown"
-    return f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
 
 
 def _written(arguments: dict[str, Any]) -> str:

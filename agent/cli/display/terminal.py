@@ -9,6 +9,7 @@ import click
 
 from agent.cli.display.streams import own_line, plain, stderr, stdin, stdout
 from agent.core.errors import UsageError
+from agent.events import Usage
 
 _SILENT_PIPE_SECONDS = 5
 
@@ -74,3 +75,14 @@ def show_table(header: list[str], rows: list[list[str]]) -> None:
 
 def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def usage_line(usage: Usage) -> str:
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{tokens}, {dollars(usage.cost_usd)}, {usage.seconds:.1f} s"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    return f"${cost:.{6 if 0 < cost < 0.001 else 4}f}"
