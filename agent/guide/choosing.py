@@ -2,7 +2,7 @@
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.guide.few_shot import Example, clipped, turns_of
+from agent.guide.few_shot import Example, ask, clipped, earlier, turns_of
 from agent.guide.turn import Turn
 from agent.messages.attachments import attached_to
 from agent.messages.signature import Signature
@@ -20,26 +20,21 @@ _LONGEST_REQUEST, _LONGEST_QUERY, _LONGEST_DESCRIPTION = 1200, 300, 300
 
 def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
     """With the query to give it, if it is a search."""
-    few_shot, messages, question = turn.few_shot, turn.messages, turn.question
+    prompts, messages, question = turn.run.prompts, turn.messages, turn.question
     tools = {f"{name}_tool" if name == _NO_TOOL else name: tool for name, tool in tools.items()}
     said = [m for m in messages if is_recalled(m) and _is_spoken(m)][-_EARLIER_TURNS:]
 
     def write(case: Example) -> list[BaseMessage]:
-        offer = few_shot.prompts.render("route.tools", tools=case["tools"])
-        return [
-            HumanMessage(offer, additional_kwargs={FIXED: IN_A_SET_UP}),
-            *few_shot.earlier(case.get("earlier", [])),
-            HumanMessage(
-                few_shot.prompts.render("route.request", request=case["request"], attached=case.get("attached"))
-            ),
-        ]
+        offer = HumanMessage(prompts.render("route.tools", tools=case["tools"]), additional_kwargs={FIXED: IN_A_SET_UP})
+        request = HumanMessage(prompts.render("route.request", request=case["request"], attached=case.get("attached")))
+        return [offer, *earlier(case, prompts), request]
 
     listed = [_listed(name, tool) for name, tool in tools.items()]
     case: Example = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
     case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
-    reply = few_shot.ask("route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=_head_starts(tools))
+    reply = ask(turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=_head_starts(tools))
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY)
 

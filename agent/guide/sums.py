@@ -30,10 +30,8 @@ def whole_sum(turn: Turn, calculator: Signature) -> AIMessage:
 
 def write_sum(send: Send, prompt: Sequence[BaseMessage]) -> str:
     # A model that wants to go on to the result may end with "=".
-    reply = send(
-        step_call(prompt, grammar=f'start: {EXPRESSION} "="?', longest_reply=_LONGEST_EXPRESSION, may_think=False)
-    )
-    return str(reply.text).rstrip("=,. ")
+    call = step_call(prompt, grammar=f'start: {EXPRESSION} "="?', longest_reply=_LONGEST_EXPRESSION, may_think=False)
+    return str(send(call).text).rstrip("=,. ")
 
 
 def hard_figures(figures: Iterable[Figure]) -> list[Figure]:

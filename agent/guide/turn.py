@@ -10,7 +10,6 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
 
-from agent.guide.few_shot import FewShot
 from agent.guide.searches import has_failed, is_search, is_skimmed
 from agent.messages.signature import Signature
 from agent.messages.transcript import Call, calls_in, new_call_id, question_in, this_run
@@ -113,13 +112,6 @@ class Turn:
         if (tool.computes or tool.kind == "fetch") and not has_failed(self.calls[-1]):
             return "answer_from_findings"
         return None
-
-    @property
-    def few_shot(self) -> FewShot:
-        occasions = {*self.tools, *(tool.kind for tool in self.tools.values() if tool.kind)}
-        if self.run.attachments and not any(tool.kind == "read_file" for tool in self.tools.values()):
-            occasions.add("attached")
-        return FewShot(self.run.caller.send, self.run.prompts, self.run.settings.system, occasions)
 
 
 def call_of(tool: Signature, text: str, thought: str = "", /, **others: str) -> AIMessage:

@@ -109,8 +109,7 @@ class Catalog:
             file = find_assistant(name.removeprefix(PREFIX), self._settings.home)
             return [Entry(self._delegate(file), str(file))]
         if is_file_name(name):
-            entries = _from_file(Path(name))
-            if not entries:
+            if not (entries := _from_file(Path(name))):
                 raise UsageError(f"{name} has no tools. Put @tool, from agent, above a function.")
             return entries
         return self._by_name(name)
@@ -121,7 +120,8 @@ class Catalog:
         own = own or [entry for entry in self._own if loose_name(Path(entry.origin).stem) == wanted]
         if entries := own or _bundled(wanted):
             return entries
-        for file in (file for folder in self._folders for file in module_files(folder)):
+        folders = [self._settings.home / "tools", *self._settings.tools_dir]
+        for file in (file for folder in folders for file in module_files(folder)):
             if loose_name(file.stem) == wanted:
                 return self.named(str(file))  # it wasn't searched, failed to import, or is empty
         names = [file.stem.replace("_", "-") for file in module_files(bundled("tools"))]
@@ -189,10 +189,6 @@ class Catalog:
         if reason := self.why_unavailable(entry):
             self.off.append(entry.tool.model_copy(update={"metadata": {**(entry.tool.metadata or {}), OFF: reason}}))
         return not reason
-
-    @property
-    def _folders(self) -> list[Path]:
-        return [self._settings.home / "tools", *self._settings.tools_dir]
 
     @cached_property
     def _own(self) -> list[Entry]:
@@ -266,9 +262,8 @@ def _bundled(wanted: str) -> list[Entry]:
 def _coming_with(occasion: Occasion) -> list[Entry]:
     """Of the bundled tools. Only a module whose source has the word is imported, to ask what it declares."""
     files = [file for file in module_files(bundled("tools")) if f'"{occasion}"' in _source(file)]
-    return [
-        entry for file in files for entry in _from_file(file, BUNDLED) if occasion in declared(entry.tool).comes_with
-    ]
+    entries = [entry for file in files for entry in _from_file(file, BUNDLED)]
+    return [entry for entry in entries if occasion in declared(entry.tool).comes_with]
 
 
 def _source(file: Path) -> str:
@@ -288,10 +283,8 @@ def _in_force(settings: Settings) -> Settings:
 
 def _with_an_instance(entry: Entry) -> Entry:
     if not isinstance(entry.tool, BaseTool) or takes_self(getattr(entry.tool, "func", None)):
-        raise UsageError(
-            f"{entry.origin}: a tool takes `self`, and has no instance. Give the method of an instance, "
-            "as in Shop().stock, with no decorator or with the @tool of agent."
-        )
+        remedy = "Give the method of an instance, as in Shop().stock, with no decorator or with the @tool of agent."
+        raise UsageError(f"{entry.origin}: a tool takes `self`, and has no instance. {remedy}")
     return entry
 
 
@@ -322,8 +315,6 @@ def _without_clashes(entries: Iterable[Entry]) -> list[Entry]:
             entry = Entry(entry.tool.model_copy(update=changes), entry.origin)
         first = by_name.setdefault(name, entry)
         if first.tool is not entry.tool and first != entry:
-            raise UsageError(
-                f"Two tools are called {name}: from {first.origin} and from {entry.origin}. "
-                "Rename one, or choose the tools with -t."
-            )
+            origins = f"from {first.origin} and from {entry.origin}"
+            raise UsageError(f"Two tools are called {name}: {origins}. Rename one, or choose the tools with -t.")
     return [Entry(callable_by_name(entry.tool), entry.origin) for entry in by_name.values()]

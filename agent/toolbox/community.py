@@ -13,14 +13,10 @@ def community_tools(name: str) -> list[BaseTool]:
     with warnings.catch_warnings(action="ignore"):
         from langchain_community.agent_toolkits.load_tools import get_all_tool_names, load_tools
 
-        if name not in get_all_tool_names():
-            raise UsageError(
-                f"langchain-community has no tool {name!r}. It has: {', '.join(sorted(get_all_tool_names()))}."
-            )
+        if name not in (names := sorted(get_all_tool_names())):
+            raise UsageError(f"langchain-community has no tool {name!r}. It has: {', '.join(names)}.")
         try:
             return list(load_tools([name]))
         except Exception as error:
-            raise UsageError(
-                f"community:{name} can't be loaded: {one_line(str(error), 300)} "
-                "If it needs arguments, build it in a tool module of your own."
-            ) from error
+            remedy = "If it needs arguments, build it in a tool module of your own."
+            raise UsageError(f"community:{name} can't be loaded: {one_line(str(error), 300)} {remedy}") from error

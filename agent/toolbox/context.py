@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import httpx2
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool
@@ -13,15 +14,16 @@ from langchain_core.tools import BaseTool
 from agent.config.secrets import keep_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
+from agent.core.http import client_for
+from agent.documents.convert import to_text
+from agent.documents.download import download
+from agent.documents.reading import page_text
 from agent.events import Source
 from agent.messages.attachments import fitting_length
 from agent.models.run_model import RunModel
 from agent.store.facts import Facts
 from agent.text import ranking
 from agent.toolbox.state import RunState
-
-if TYPE_CHECKING:
-    import httpx2
 
 OUTPUT_CHARACTERS = 16_000
 _ROOM_FOR_A_NOTE = 1000
@@ -112,22 +114,15 @@ class Context:
 
     def to_text(self, data: bytes, name: str = "") -> str:
         """Of a PDF, with a form feed between pages, or an Office, HTML or text file. `ToolError` says why not."""
-        from agent.documents.convert import to_text
-
         return to_text(data, name, self.settings.codec)
 
     def page_text(self, url: str) -> str:
         """The main text at a URL. A private address is refused, unless --fetch-host names it."""
-        from agent.documents.download import download
-        from agent.documents.reading import page_text
-
         seconds = min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout)
         return page_text(download(url, self.settings.fetch_host, seconds), self.settings.codec)
 
-    def http(self, url: str) -> "httpx2.Client":
+    def http(self, url: str) -> httpx2.Client:
         """A client for that server, with a timeout, and with no proxy if the server is on this machine."""
-        from agent.core.http import client_for
-
         return client_for(url, timeout=min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout), follow_redirects=True)
 
     def rank(self, query: str, texts: Sequence[str]) -> list[str]:

@@ -28,7 +28,6 @@ from agent.toolbox.declaration import declared
 from agent.toolbox.state import RunState
 
 _TIDYING_SECONDS = 0.1  # for a tool that watches `abandoned`, to stop what it started
-TOOL_THREAD = "agent tool"
 
 
 class Executor:
@@ -45,7 +44,7 @@ class Executor:
         call = {**call, "args": with_json_strings_read(call["args"], signature.schema)}
         try:
             arguments = _validated(tool, call["args"])
-        except _BadArguments as problem:
+        except ValueError as problem:
             return self.refuse(call, "bad_arguments", problem=problem, signature=signature)
         effect = self._run.outermost.settings.user, signature_of({**call, "args": arguments})
         if self._run.abandoned.is_running(effect) or effect in self._run.outermost.cut_off:
@@ -81,7 +80,8 @@ class Executor:
         return self._message(call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context)
 
     def refuse(self, call: ToolCall, why: str, **values: Any) -> ToolMessage:
-        message = self._message(call, self._prompts.render(f"tool.{why}", tool=call["name"], **values), True)
+        text = self._prompts.render(f"tool.{why}", tool=call["name"], **values)
+        message = self._message(call, text, True, Context(self._run))
         message.additional_kwargs[REFUSED] = True
         return message
 
@@ -100,7 +100,7 @@ class Executor:
 
         self._run.check()
         # A thread can't be stopped. A daemon can at least be left behind.
-        threading.Thread(target=copy_context().run, args=[work], daemon=True, name=TOOL_THREAD).start()
+        threading.Thread(target=copy_context().run, args=[work], daemon=True, name="agent tool").start()
         deadline = time.monotonic() + seconds
         try:
             while not wait([outcome], POLL_SECONDS).done:
@@ -130,31 +130,25 @@ class Executor:
         tools = (self._tools.by_name.get(call["name"]) for call in last_calling(messages).tool_calls)
         return all(tool and tool.return_direct for tool in tools)
 
-    def _message(self, call: ToolCall, text: str, failed: bool, context: Context | None = None) -> ToolMessage:
-        clean = partial(_hidden, context=context)
-        text = clean(text)
+    def _message(self, call: ToolCall, text: str, failed: bool, context: Context) -> ToolMessage:
+        text = _hidden(text, context)
         if len(text) > OUTPUT_CHARACTERS and (failed or not self._is_the_answer()):
             text = shorten(text, OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
         cited = [
             {
-                "title": one_line(clean(source.title), 2000),
-                "url": one_line(clean(source.url), 2000),
+                "title": one_line(_hidden(source.title, context), 2000),
+                "url": one_line(_hidden(source.url, context), 2000),
                 "number": self._run.source_numbers.get(source.url),
             }
-            for source in (context.sources if context else [])
+            for source in context.sources
         ]
-        return ToolMessage(
-            text,
-            tool_call_id=call["id"],
-            name=call["name"],
-            status="error" if failed else "success",
-            artifact=cited or None,
-        )
+        status = "error" if failed else "success"
+        return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=cited or None)
 
 
-def _hidden(text: str, context: Context | None) -> str:
+def _hidden(text: str, context: Context) -> str:
     text = redact(strip_controls(text))
-    for secret in context.secrets_used if context else ():  # even a short one
+    for secret in context.secrets_used:  # even a short one
         text = text.replace(secret, "[hidden]")
     return text
 
@@ -181,25 +175,21 @@ def _text_of(content: str | list[Any]) -> str:
     return content if isinstance(content, str) else "\n".join(map(line, content))
 
 
-class _BadArguments(Exception):
-    pass
-
-
 def _validated(tool: BaseTool, arguments: dict[str, Any]) -> dict[str, Any]:
-    """As the tool will get them, so that 7, 7.0 and "7" are one call."""
+    """As the tool will get them, so that 7, 7.0 and "7" are one call. `ValueError` says what is wrong."""
     schema = tool.tool_call_schema
     if isinstance(schema, dict):
         if problem := violation(arguments, schema):
-            raise _BadArguments(problem)
+            raise ValueError(problem)
         return arguments
     if tool.args_schema is None or not issubclass(schema, BaseModel):
         return arguments  # LangChain's single-input tools take any one argument
     # Pydantic ignores a misnamed argument, and the tool would run on its default.
     known = {name for field, info in schema.model_fields.items() for name in (field, info.alias)}
     if (unknown := arguments.keys() - known) and "kwargs" not in known:
-        raise _BadArguments(violation(dict.fromkeys(unknown), {"additionalProperties": False}))
+        raise ValueError(violation(dict.fromkeys(unknown), {"additionalProperties": False}))
     try:
         return {name: repr(value) for name, value in schema.model_validate(arguments)}
     except ValidationError as error:
         parts = (f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()[:5])
-        raise _BadArguments("; ".join(parts)) from None
+        raise ValueError("; ".join(parts)) from None

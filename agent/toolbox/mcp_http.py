@@ -8,14 +8,7 @@ from typing import Any
 
 import httpx2
 from fastmcp.client.transports import SSETransport, StreamableHttpTransport
-from mcp.client.oauth import (
-    AuthorizationRequiredError,
-    FileOAuthStore,
-    OAuthApp,
-    OAuthError,
-    StoreKey,
-    authorize_in_browser,
-)
+from mcp.client import oauth
 
 from agent.config.paths import private_folder
 from agent.config.secrets import keep_secret
@@ -34,17 +27,17 @@ def http_transport(url: str, headers: dict[str, str], is_sse: bool, home: Path) 
     if "authorization" in map(str.lower, headers) or httpx2.URL(url).userinfo:
         hooks = {"response": [_mark_an_expired_session, _refuse_a_wrong_key]}
         return kind(url, headers, httpx_client_factory=partial(_client, url, event_hooks=hooks))
-    app = OAuthApp("mrkl-agent", store=_Tokens(home / "tokens"), http_client_factory=partial(_client, url))
+    app = oauth.OAuthApp("mrkl-agent", store=_Tokens(home / "tokens"), http_client_factory=partial(_client, url))
     client = partial(_client, url, event_hooks={"response": [_mark_an_expired_session]})
     return kind(url, headers, app.auth(url, user_id="owner"), httpx_client_factory=client)
 
 
-async def sign_in(refusal: AuthorizationRequiredError) -> None:
+async def sign_in(refusal: oauth.AuthorizationRequiredError) -> None:
     if not (refusal.auth and _has_a_terminal()):
         raise NotSignedIn("it asks you to sign in, which needs a terminal. Use it once from one.")
     try:
-        await authorize_in_browser(refusal.auth, refusal.challenge)
-    except OAuthError as error:
+        await oauth.authorize_in_browser(refusal.auth, refusal.challenge)
+    except oauth.OAuthError as error:
         raise NotSignedIn(f'signing in failed ({error}). Try again, or put a key in its "headers".') from error
 
 
@@ -71,24 +64,26 @@ async def _mark_an_expired_session(response: httpx2.Response) -> None:
 async def _refuse_a_wrong_key(response: httpx2.Response) -> None:
     """The library would say only that there was an error."""
     if response.status_code == 401:
-        raise OAuthError("it refused the key in its entry, with HTTP 401")
+        raise oauth.OAuthError("it refused the key in its entry, with HTTP 401")
 
 
-class _Tokens(FileOAuthStore):
+class _Tokens(oauth.FileOAuthStore):
     """Whatever secret passes through is hidden from then on."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, encryption_key=None)
         self._folder = folder
 
-    async def get(self, key: StoreKey) -> str | None:
+    async def get(self, key: oauth.StoreKey) -> str | None:
         if not self._folder.is_dir():  # most servers ask for no token, and nothing is written for those
             return None
         value = await super().get(key)
         _hide_secrets_in(value)
         return value
 
-    async def compare_and_set(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
+    async def compare_and_set(
+        self, key: oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None
+    ) -> bool:
         _hide_secrets_in(value)
         private_folder(self._folder)
         return await super().compare_and_set(key, expected, value, ttl)

@@ -171,13 +171,9 @@ def _package(folder: Path) -> str:
 def _failure(file: Path, folder: Path, error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{error.filename or file}, line {error.lineno}: SyntaxError: {error.msg}"
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [
-        f
-        for f in frames
-        if Path(f.filename).is_relative_to(folder) and "site-packages" not in Path(f.filename).relative_to(folder).parts
-    ]
-    own = [f for f in own if not Path(f.filename).is_relative_to(Path(__file__).parent)]
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).is_relative_to(folder)]
+    own = [frame for frame in own if "site-packages" not in Path(frame.filename).relative_to(folder).parts]
+    own = [frame for frame in own if not Path(frame.filename).is_relative_to(Path(__file__).parent)]
     place = f"{own[-1].filename}, line {own[-1].lineno}" if own else str(file)
     cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
     failure = f"{place}: {one_line(re.sub(_OUR_PACKAGE, '', cause), 400)}"

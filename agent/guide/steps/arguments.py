@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 
 from agent.core.errors import AgentError
 from agent.guide.answers import tell
-from agent.guide.few_shot import Example, clipped, turns_of
+from agent.guide.few_shot import Example, ask, clipped, earlier, turns_of
 from agent.guide.turn import Turn
 from agent.messages.signature import Signature
 from agent.messages.transcript import is_recalled, this_run
@@ -36,16 +36,14 @@ def take(turn: Turn) -> AIMessage:
 
 def _guessed(turn: Turn, tool: Signature, call: ToolCall) -> list[str]:
     """A value that isn't in the text may still follow from it, as Kyoto does from 京都. So the model judges those."""
-    few_shot, messages = turn.few_shot, turn.messages
+    prompts, messages = turn.run.prompts, turn.messages
 
     def write(case: Example) -> list[BaseMessage]:
-        return [
-            *few_shot.earlier(case.get("earlier", [])),
-            HumanMessage(few_shot.prompts.render("arguments.request", **{"description": ""} | case)),
-        ]
+        request = prompts.render("arguments.request", **{"description": ""} | case)
+        return [*earlier(case, prompts), HumanMessage(request)]
 
     given = [m.text for m in this_run(messages) if isinstance(m, HumanMessage | ToolMessage)]
-    text = "\n".join([*given, few_shot.system or ""])
+    text = "\n".join([*given, turn.run.settings.system or ""])
     guessed = []
     for name in tool.required:
         value, schema = call["args"].get(name), tool.parameters.get(name, {})
@@ -58,7 +56,7 @@ def _guessed(turn: Turn, tool: Signature, call: ToolCall) -> list[str]:
             "value": clipped(json_text(value), _LONGEST_VALUE),
             "description": clipped(tool.notes.get(name, ""), _LONGEST_DESCRIPTION),
         }
-        if few_shot.ask("arguments", write, write(case), grammar=_GRAMMAR).endswith(_GUESSED):
+        if ask(turn, "arguments", write, write(case), grammar=_GRAMMAR).endswith(_GUESSED):
             guessed.append(name)
     return guessed
 

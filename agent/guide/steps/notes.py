@@ -5,7 +5,7 @@ Each note starts afresh from the earlier findings. Shown its own last note, a sm
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.guide.few_shot import Example, clipped
+from agent.guide.few_shot import Example, ask, clipped
 from agent.guide.searches import is_skimmed, query_of, results_of
 from agent.guide.sums import EXPRESSION
 from agent.guide.turn import Note, Turn
@@ -24,7 +24,7 @@ def take(turn: Turn) -> AIMessage:
         return [HumanMessage(turn.run.prompts.render("notes.request", **{"known": [], "query": ""} | case))]
 
     case = [HumanMessage(turn.loop.context.text), *write(_case(turn))]
-    reply = turn.few_shot.ask("notes", write, case, grammar=_grammar(turn))
+    reply = ask(turn, "notes", write, case, grammar=_grammar(turn))
     found, _, following = reply.removeprefix("Found:").partition("\n")
     label, _, text = following.partition(": ")
     missing = text.strip() if label == "Missing" else ""

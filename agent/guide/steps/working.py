@@ -26,9 +26,8 @@ def take(turn: Turn) -> AIMessage:
 def work_out(send: Send, prompts: Prompts, earlier: Sequence[BaseMessage], question: str) -> tuple[str, str]:
     """The working, and the sum in it that the calculator should do."""
     prompt = [*earlier, HumanMessage(prompts.render("guide.work", question=question))]
-    reply = send(
-        step_call(prompt, watch=lambda text: bool(hard_figures(figures_in(text))), longest_reply=_LONGEST_WORKING)
-    )
+    call = step_call(prompt, watch=lambda text: bool(hard_figures(figures_in(text))), longest_reply=_LONGEST_WORKING)
+    reply = send(call)
     working = reply.text.strip()
     if hard := hard_figures(figures_in(working)):
         as_written = r"\s".join(map(re.escape, hard[0].text.split()))  # with any kind of space
