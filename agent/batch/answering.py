@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 
+from agent.batch.fingerprint import hash_of
 from agent.batch.forgetting import note_shared_queue
-from agent.batch.retries import ending_of, has_acted, tools_with_effects
+from agent.batch.retries import has_acted, tools_with_effects
 from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Notice, Result
@@ -68,7 +69,8 @@ class Answerer:
 
         `was_tried`: a process has died at this row. `may_move`: its next try may be on another machine.
         """
-        runner, options, ending = self._runner, RunOptions(history=()), ending_of(row_id)
+        runner, options = self._runner, RunOptions(history=())
+        ending = hash_of(row_id)[:12]  # of the name of each of the row's sessions
         earlier = runner.store.runs.last_try(ending, question) if self._has_effects else None
         if earlier and earlier.can_resume and has_acted(runner, earlier):
             result = self._result(partial(runner.resume, earlier, options))

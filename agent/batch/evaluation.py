@@ -100,12 +100,7 @@ def read_cases(questions: QuestionFile, scorer: str, expected_name: str | None =
 
 
 def evaluate(
-    runner: Runner,
-    cases: Sequence[Case],
-    plan: Plan,
-    monitor: Monitor,
-    budget: Budget,
-    advance: Callable[[], None] = lambda: None,
+    runner: Runner, cases: Sequence[Case], plan: Plan, monitor: Monitor, budget: Budget, advance: Callable[[], None]
 ) -> list[Mark]:
     answerer = Answerer(runner, "eval", monitor)
     session = plan.session and runner.store.sessions.require(plan.session)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +61,9 @@ def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[
             with partial.open("w", encoding="utf-8") as file:
                 file.writelines(f"{line}\n" for line in rows)
         elif suffix == ".xlsx":
-            _write_xlsx(partial, columns, rows)
+            _write_xlsx(partial, chain([columns], rows))
         else:
-            _write_csv(partial, columns, rows, "\t" if suffix == ".tsv" else questions.separator)
+            _write_csv(partial, chain([columns], rows), "\t" if suffix == ".tsv" else questions.separator)
 
 
 def _json_line(row: Row, ours: Row) -> str:
@@ -86,7 +87,7 @@ def _cell(value: Any) -> Any:
     return cell_text(value) if isinstance(value, dict | list) else value
 
 
-def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separator: str) -> None:
+def _write_csv(path: Path, rows: Iterable[list[Any]], separator: str) -> None:
     def text(cell: Any) -> str:
         if isinstance(cell, float) and 0 < cell < 1e-4:
             return f"{Decimal(repr(cell)):f}"
@@ -97,12 +98,10 @@ def _write_csv(path: Path, columns: list[str], rows: Iterable[list[Any]], separa
 
     # Without the BOM, Excel reads Japanese as garbage.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(map(text, columns))
-        writer.writerows(map(text, row) for row in rows)
+        csv.writer(file, delimiter=separator).writerows(map(text, row) for row in rows)
 
 
-def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]]) -> None:
+def _write_xlsx(path: Path, rows: Iterable[list[Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -123,7 +122,6 @@ def _write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Any]]) -> No
     book = Workbook(write_only=True)
     sheet = book.create_sheet("answers")
     try:
-        sheet.append([cell(name) for name in columns])
         for row in rows:
             sheet.append([cell(value) for value in row])
     finally:

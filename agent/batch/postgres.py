@@ -30,7 +30,7 @@ _OUR_KEEPALIVE: Any = {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_use
 
 class Postgres:
     is_remote = True
-    return_seconds = 5.0
+    return_seconds = 5.0  # how long a living process may be without its locks
 
     def __init__(self, url: str, answerer: Answerer, monitor: Monitor) -> None:
         """It stops `answerer` if the server stays away."""
@@ -45,7 +45,7 @@ class Postgres:
         except psycopg.Error as error:
             raise queue_error("Postgres", error) from None
         server, wait_until_up = self._connection.info, self._wait_until_up
-        self.name = f"Postgres ({server.host}:{server.port}/{server.dbname})"
+        self.name = f"Postgres ({server.host}:{server.port}/{server.dbname})"  # for messages, so with no password
 
         class WaitingPool(QueuePool):
             """Left to itself, DBOS would try again for ever, with pauses of up to a minute."""

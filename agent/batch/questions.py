@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from uuid import uuid4
 
 from agent.config.paths import read_bytes
@@ -22,10 +22,7 @@ from agent.text.strings import QUESTION_CHARACTERS, one_line
 
 LARGEST_FILE_BYTES = 256 * 2**20
 # The first group wins when a file has names from both.
-QUESTION_NAMES = [
-    ["question", "質問"],
-    ["questions", "質問文", "質問内容", "問題", "query", "prompt", "input"],
-]
+QUESTION_NAMES = [["question", "質問"], ["questions", "質問文", "質問内容", "問題", "query", "prompt", "input"]]
 _HEADER_WITHIN = 30
 _NO_SEPARATOR = "\x1f"
 
@@ -99,7 +96,7 @@ class QuestionFile:
                 return found[0]
         return None
 
-    def _no_column(self, columns: Sequence[Any]) -> Any:
+    def _no_column(self, columns: Sequence[Any]) -> NoReturn:
         raise UsageError(
             f"{self.path} has no column called {self._names[0][0]}. It starts with: "
             f"{one_line(', '.join(map(cell_text, columns)), 150)}. "
@@ -111,7 +108,7 @@ class QuestionFile:
         sources = self._sheets() if is_workbook else [_NO_SEPARATOR, *",;\t|"]
         found = [header for source in sources if (header := self._header_in(source))]
         if not found:
-            return self._no_column(next(self._cells(sources[0], strict=False), (0, []))[1])  # type: ignore[no-any-return]
+            self._no_column(next(self._cells(sources[0], strict=False), (0, []))[1])
         if is_workbook and len(found) > 1:
             sheets = ", ".join(header.source for header in found)
             raise UsageError(f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet.")
@@ -223,10 +220,8 @@ class QuestionFile:
             with io.TextIOWrapper(io.BytesIO(self._content), self._encoding, newline="") as file:
                 for number, line in enumerate(file, 1):
                     if "\0" in line:
-                        raise UsageError(
-                            f"{self.path}, line {number} holds a NUL character. "
-                            "Remove it, or for UTF-16 give --encoding utf-16."
-                        )
+                        remedy = "Remove it, or for UTF-16 give --encoding utf-16."
+                        raise UsageError(f"{self.path}, line {number} holds a NUL character. {remedy}")
                     yield line
         except UnicodeError:
             raise UsageError(

@@ -15,10 +15,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
 from agent.batch.postgres import Postgres
-from agent.batch.queue_store import SQLITE, QueueStore, Sqlite, damage_error, queue_error
+from agent.batch.queue_store import SQLITE, Sqlite, damage_error, queue_error
 from agent.core.monitor import Monitor
 from agent.store.records import storable
 
+QueueStore = Sqlite | Postgres
 _ROWS_A_QUERY = 500
 
 

@@ -6,7 +6,7 @@ Each offers named locks that are dropped when their process dies.
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import create_engine, event
@@ -17,19 +17,6 @@ from agent.text.strings import one_line
 
 SQLITE = "sqlite:///"
 _BUSY_SECONDS = 60
-
-
-class QueueStore(Protocol):
-    name: str  # for messages, so with no password
-    is_remote: bool
-    return_seconds: float  # how long a living process may be without its locks
-    config: dict[str, Any]  # for DBOS
-
-    def try_lock(self, key: str) -> bool: ...
-
-    def unlock(self, key: str) -> None: ...
-
-    def close(self) -> None: ...
 
 
 def queue_error(place: str, error: BaseException | str) -> AgentError:
@@ -50,7 +37,7 @@ class Sqlite:
         self._engine = create_engine(url, pool_size=1, max_overflow=0, pool_timeout=600, connect_args=options)
         event.listen(self._engine, "connect", _configure)
         self.name = str(file)
-        self.config = {"system_database_url": url, "system_database_engine": self._engine}
+        self.config: dict[str, Any] = {"system_database_url": url, "system_database_engine": self._engine}
 
     def try_lock(self, key: str) -> bool:
         lock = FileLock(self._folder / key, mode=0o600, thread_local=False)

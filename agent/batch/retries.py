@@ -1,16 +1,10 @@
 """Asking a row again without repeating what its tools did."""
 
-from agent.batch.fingerprint import hash_of
 from agent.loop.delegation import RUNNER
 from agent.loop.runner import Runner
 from agent.messages.transcript import calls_in
 from agent.store.records import RunRecord
 from agent.toolbox.define import option_of
-
-
-def ending_of(row_id: str) -> str:
-    """How the name of each of the row's sessions ends."""
-    return hash_of(row_id)[:12]
 
 
 def tools_with_effects(runner: Runner) -> set[str]:

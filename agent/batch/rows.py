@@ -13,8 +13,8 @@ from agent.batch.fingerprint import fingerprint_of, hash_of
 from agent.batch.forgetting import FOLDER, KIND
 from agent.batch.processes import Orders, worker_processes
 from agent.batch.questions import QuestionFile, Row, cell_text
-from agent.batch.queue import Queue, open_queue_store
-from agent.batch.queue_store import SQLITE, QueueStore
+from agent.batch.queue import Queue, QueueStore, open_queue_store
+from agent.batch.queue_store import SQLITE
 from agent.batch.shared_queue import SharedQueue
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
@@ -26,18 +26,11 @@ _OFFERED_FOR_EACH_JOB = 3
 
 class Batch:
     def __init__(
-        self,
-        runner: Runner,
-        questions: QuestionFile,
-        budget: Budget,
-        monitor: Monitor,
-        advance: Callable[[], None],
-        jobs: int,
+        self, runner: Runner, questions: QuestionFile, budget: Budget, monitor: Monitor, advance: Callable[[], None]
     ) -> None:
         self._settings, self._questions, self._budget = runner.settings, questions, budget
         self._monitor, self._advance, self._counting = monitor, advance, threading.Lock()
         self._answerer, self._fingerprint = Answerer(runner, KIND, monitor), fingerprint_of(runner)
-        self._jobs = jobs
         self._name = hash_of([self._fingerprint, str(questions.full_path)])
         self._in_budget: set[str] = set()
         self.statuses: Counter[str] = Counter()
@@ -46,7 +39,7 @@ class Batch:
 
     @contextmanager
     def answers(
-        self, fresh: bool, url: str | None, workers_only: bool, processes: int
+        self, fresh: bool, url: str | None, workers_only: bool, processes: int, jobs: int
     ) -> Iterator[Iterator[tuple[Row, Outcome]]]:
         """Each row with its outcome, in the file's order."""
         if not workers_only:
@@ -55,7 +48,7 @@ class Batch:
         with open_queue_store(url or own_file, self._answerer, self._monitor) as store, ExitStack() as stack:
             if not store.try_lock(self._name):
                 raise UsageError("This batch is already running in another process.")
-            queue, at_once = self._queue(store, url, processes)
+            queue, at_once = self._queue(store, url, processes, jobs)
             stack.enter_context(queue.launched())
             if fresh:
                 queue.forget(self._name)
@@ -67,21 +60,21 @@ class Batch:
                 stack.callback(self._withdraw_waiting_rows, queue)
                 if processes > 1:
                     orders = Orders(settings=self._settings, fingerprint=self._fingerprint, queue=url or own_file)
-                    stack.enter_context(worker_processes(processes, self._jobs, orders, queue.add_jobs))
+                    stack.enter_context(worker_processes(processes, jobs, orders, queue.add_jobs))
                 elif not workers_only:
-                    queue.add_jobs(self._jobs)
+                    queue.add_jobs(jobs)
             yield stack.enter_context(closing(self._answers(queue, at_once)))
 
-    def _queue(self, store: QueueStore, url: str | None, processes: int) -> tuple[Queue, int]:
+    def _queue(self, store: QueueStore, url: str | None, processes: int, jobs: int) -> tuple[Queue, int]:
         """And how many rows to offer it at once."""
         if not url and processes == 1:
-            return Queue(self._answerer, self._fingerprint, store), self._jobs
+            return Queue(self._answerer, self._fingerprint, store), jobs
         queue = SharedQueue(self._answerer, self._fingerprint, store, self._monitor, self._budget)
         if url:
-            return queue, max(self._jobs * _OFFERED_FOR_EACH_JOB, _OFFERED_TO_OTHER_MACHINES)
+            return queue, max(jobs * _OFFERED_FOR_EACH_JOB, _OFFERED_TO_OTHER_MACHINES)
         if self._budget.has_limit:  # rows that wait would be withdrawn in no order
-            return queue, self._jobs
-        return queue, self._jobs * _OFFERED_FOR_EACH_JOB
+            return queue, jobs
+        return queue, jobs * _OFFERED_FOR_EACH_JOB
 
     def _withdraw_waiting_rows(self, queue: Queue) -> None:
         with suppress(SQLAlchemyError):

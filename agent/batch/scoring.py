@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from agent.batch.dates import spellings, with_24_hours
@@ -84,13 +84,7 @@ def _by_quantity(answer: str, expected: str) -> float:
     return 0.0
 
 
-SCORERS: dict[str, Callable[[str, str], float]] = {
-    "auto": auto,
-    "number": by_number,
-    "exact": exact,
-    "contains": contains,
-    "f1": f1,
-}
+SCORERS = {"auto": auto, "number": by_number, "exact": exact, "contains": contains, "f1": f1}
 
 
 def is_number(text: str) -> bool:

@@ -21,8 +21,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from agent.batch.answering import Answerer, Outcome
 from agent.batch.budget import Budget
 from agent.batch.fingerprint import differing_parts
-from agent.batch.queue import Queue
-from agent.batch.queue_store import QueueStore, queue_error
+from agent.batch.queue import Queue, QueueStore
+from agent.batch.queue_store import queue_error
 from agent.core.errors import AgentError, Cancelled
 from agent.core.monitor import Monitor
 

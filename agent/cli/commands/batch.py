@@ -62,8 +62,8 @@ def batch(
     again = "the same command without --fresh" if fresh else "the same command"
     try:
         with BatchProgress(questions.count, budget, flags["quiet"]) as progress:
-            work = Batch(runner, questions, budget, progress.monitor, progress.advance, jobs)
-            with work.answers(fresh, url, workers_only, processes) as answers:
+            work = Batch(runner, questions, budget, progress.monitor, progress.advance)
+            with work.answers(fresh, url, workers_only, processes, jobs) as answers:
                 write_answers(target, questions, answers)
     except KeyboardInterrupt:
         note(f"Interrupted. The answers so far are kept, and {again} goes on.")
