@@ -31,7 +31,7 @@ class Database:
         """With no path, it is kept in memory."""
         self.path = path
         self._lock = threading.RLock()
-        self._warnings: dict[str, bool] = {}
+        self._damaged: dict[str, bool] = {}  # by session: whether its warning has been given
         with self._explained():
             if path and not path.exists():
                 private_folder(path.parent)
@@ -60,18 +60,15 @@ class Database:
             try:
                 messages.append(decode(body))
             except DAMAGE:
-                self._warnings.setdefault(
-                    f"A damaged message of the session {session!r} was left out. "
-                    f"The rest is whole; restore {self.path} from a backup to get it back.",
-                    True,
-                )
+                self._damaged.setdefault(session, False)
         return messages
 
     def take_warnings(self) -> list[str]:
         """Each is given once."""
-        new = [warning for warning, is_new in list(self._warnings.items()) if is_new]
-        self._warnings |= dict.fromkeys(new, False)
-        return new
+        new = [session for session, is_given in list(self._damaged.items()) if not is_given]
+        self._damaged |= dict.fromkeys(new, True)
+        remedy = f"The rest is whole; restore {self.path} from a backup to get it back."
+        return [f"A damaged message of the session {session!r} was left out. {remedy}" for session in new]
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -102,9 +99,7 @@ class Database:
             "FROM pragma_user_version, pragma_application_id"
         ).fetchone()
         if version > VERSION:
-            raise AgentError(
-                f"{self.path} has format {version}, and this release reads up to {VERSION}. Upgrade agent."
-            )
+            raise AgentError(f"{self.path} has format {version}; this release reads up to {VERSION}. Upgrade agent.")
         if tables and owner != APPLICATION_ID:
             raise AgentError(f"{self.path} is another program's database. Move it, or set AGENT_HOME elsewhere.")
         return int(version)

@@ -61,6 +61,5 @@ class Facts:
         return same or [fact for fact in facts if wanted and wanted in fold(fact.text)]
 
     def remove(self, fact: Fact) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM facts WHERE user = ? AND number = ?", (self._user, fact.number))
+        self._database.rows("DELETE FROM facts WHERE user = ? AND number = ?", self._user, fact.number)
         self._database.rows("PRAGMA wal_checkpoint(TRUNCATE)")  # or the log would still hold the words

@@ -45,13 +45,8 @@ def another_users(session: str) -> UsageError:
 
 def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage], **columns: Any) -> int:
     last = connection.execute("SELECT max(position) FROM runs WHERE session = ?", (session,)).fetchone()[0]
-    columns = {
-        "id": new_run_id(),
-        **columns,
-        "session": session,
-        "position": max(last or 0, 0) + 1,
-        "started": time.time(),
-    }
+    columns.setdefault("id", new_run_id())
+    columns |= {"session": session, "position": max(last or 0, 0) + 1, "started": time.time()}
     columns["question"] = storable(next((m.text for m in messages if m.type == "human"), ""))
     query = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     run = int(connection.execute(query, [*columns.values()]).lastrowid or 0)
@@ -62,9 +57,8 @@ def add_run(connection: sqlite3.Connection, session: int, messages: Sequence[Bas
 
 def extend_run(connection: sqlite3.Connection, session: int, messages: Sequence[BaseMessage]) -> bool:
     """Add to the session's last exchange, if it too came from outside."""
-    query = (
-        "SELECT number, position, settings FROM runs WHERE session = ? AND position > 0 ORDER BY position DESC LIMIT 1"
-    )
+    query = """SELECT number, position, settings FROM runs WHERE session = ? AND position > 0
+               ORDER BY position DESC LIMIT 1"""
     last = connection.execute(query, (session,)).fetchone()
     if last is None or last["settings"] is not None:
         return False
@@ -138,9 +132,8 @@ class Runs:
         self._database.rows(query, mark, run.number)
 
     def replace_last(self, run: RunRecord, message: BaseMessage) -> None:
-        with self._database.transaction() as connection:
-            query = "UPDATE messages SET body = ? WHERE number = (SELECT max(number) FROM messages WHERE run = ?)"
-            connection.execute(query, (encode(message), run.number))
+        query = "UPDATE messages SET body = ? WHERE number = (SELECT max(number) FROM messages WHERE run = ?)"
+        self._database.rows(query, encode(message), run.number)
 
     def record_call(self, run: RunRecord, call: StoredCall) -> None:
         """Remembered facts are stored by their numbers, so that one that is removed is gone from here too."""
@@ -168,34 +161,22 @@ class Runs:
             if self.get(run.id) != run:
                 raise UsageError(f"Run {run.id} has been taken up by another process.")
             if self.turns(run.session, 1) != [run]:
-                raise UsageError(
-                    f"Run {run.id} was undone, or replaced by a later turn. Ask again if it is still wanted."
-                )
+                raise UsageError(f"Run {run.id} was undone, or replaced by a later turn. Ask again if you need it.")
             connection.execute("UPDATE sessions SET updated = ? WHERE name = ?", (time.time(), run.session))
             if run.ran_out_of_time:  # its best effort only stood in for the answer that is now to come
                 _take_last_message(connection, run)
-            connection.execute(
-                "UPDATE runs SET status = NULL, answer = NULL, error = NULL, pending = NULL WHERE number = ?",
-                (run.number,),
-            )
+            query = "UPDATE runs SET status = NULL, answer = NULL, error = NULL, pending = NULL WHERE number = ?"
+            connection.execute(query, (run.number,))
 
     def finish(self, run: RunRecord, result: Result, messages: Sequence[BaseMessage]) -> None:
         answer, error = (text and storable(text) for text in (result.answer, result.error))
+        pending = storable(valid_json(list(map(asdict, result.pending)))) if result.pending else None
+        row = result.status, answer, error, json.dumps(result.unverified), result.usage.seconds, pending, run.number
+        query = """UPDATE runs SET status = ?, answer = ?, error = ?, unverified = ?, seconds = ?, pending = ?
+                   WHERE number = ?"""
         with self._database.transaction() as connection:
             session = self._session_of(connection, run)
-            connection.execute(
-                "UPDATE runs SET status = ?, answer = ?, error = ?, unverified = ?, seconds = ?, pending = ? "
-                "WHERE number = ?",
-                (
-                    result.status,
-                    answer,
-                    error,
-                    json.dumps(result.unverified),
-                    result.usage.seconds,
-                    storable(valid_json(list(map(asdict, result.pending)))) if result.pending else None,
-                    run.number,
-                ),
-            )
+            connection.execute(query, row)
             _index(connection, session, run.number, messages)
             _forget_derived(connection, session, run.position)
 
@@ -229,9 +210,7 @@ class Runs:
         """It must be its session's last."""
         with self._database.transaction() as connection:
             session = self._session_of(connection, run)
-            if connection.execute(
-                "SELECT 1 FROM runs WHERE session = ? AND position > ?", (session, run.position)
-            ).fetchone():
+            if self._database.rows("SELECT 1 FROM runs WHERE session = ? AND position > ?", session, run.position):
                 raise UsageError("Another process has added a turn to this session meanwhile. Try again.")
             hide_run(connection, run.number)
             _forget_derived(connection, session, run.position)
@@ -274,10 +253,9 @@ class Runs:
                 prompt[leading:leading] = map(text, text(row["recalled"]).split())
             return StoredCall(row["purpose"], prompt, decode(row["reply"]), row["seconds"], row["cost"])
 
+        rows = self._database.rows("SELECT * FROM calls WHERE run = ? ORDER BY number", run.number)
         try:
-            return list(
-                map(stored, self._database.rows("SELECT * FROM calls WHERE run = ? ORDER BY number", run.number))
-            )
+            return [stored(row) for row in rows]
         except DAMAGE:
             raise AgentError(f"A model call of run {run.id} is damaged in the store. Ask its question again.") from None
 
@@ -285,13 +263,8 @@ class Runs:
         query = """SELECT count(*), total(input_tokens), total(output_tokens), count(cost), sum(cost)
                    FROM calls WHERE run = ?"""
         calls, read, written, priced, cost = self._database.rows(query, run.number)[0]
-        return Usage(
-            calls,
-            int(read),
-            int(written),
-            round(cost, 10) if calls and priced == calls else None,
-            run.seconds,
-        )
+        known_cost = round(cost, 10) if calls and priced == calls else None
+        return Usage(calls, int(read), int(written), known_cost, run.seconds)
 
     def spent(self, run: RunRecord) -> float:
         """On the calls that have a known price."""

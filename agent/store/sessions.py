@@ -161,13 +161,10 @@ class Sessions:
         if not words or session is None:
             return {}
         either = " OR ".join(f'"{word}"' for word in words)
-        rows = self._database.rows(
-            """SELECT position, score FROM (SELECT rowid, -bm25(search, 0, 1) AS score FROM search
-               WHERE search MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?) AS best
-               JOIN runs ON number = best.rowid""",
-            f'session: "{session}" AND terms: ({either})',
-            limit,
-        )
+        best = """SELECT position, score FROM (SELECT rowid, -bm25(search, 0, 1) AS score FROM search
+                  WHERE search MATCH ? ORDER BY score DESC, rowid DESC LIMIT ?) AS best
+                  JOIN runs ON number = best.rowid"""
+        rows = self._database.rows(best, f'session: "{session}" AND terms: ({either})', limit)
         return {position: score for position, score in rows if 0 < position <= last}
 
     def derived(self, name: str, kind: str, last: int, limit: int = -1) -> dict[int, bytes]:

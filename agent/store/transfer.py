@@ -10,7 +10,6 @@ from langchain_core.messages import (
     ChatMessage,
     FunctionMessage,
     HumanMessage,
-    ToolCall,
     ToolMessage,
     convert_to_messages,
     message_chunk_to_message,
@@ -79,9 +78,8 @@ def _exported_turns(conversations: list[Any], title: str | None, file: Path) -> 
         raise UsageError(f"{file} holds {len(named)} conversations called {title!r}. Change the title of one there.")
     if not named:
         example = one_line(app_exports.title_of(conversations[0]), 200)
-        raise UsageError(
-            f"{file} holds {len(conversations):,} conversations. Give one's title as --name, such as {example!r}."
-        )
+        remedy = f"Give one's title as --name, such as {example!r}."
+        raise UsageError(f"{file} holds {len(conversations):,} conversations. {remedy}")
     try:
         return app_exports.turns_of(named[0])
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -169,5 +167,5 @@ def _as_tool_result(result: FunctionMessage, earlier: list[BaseMessage], call_id
     asking = earlier[-1] if earlier else None
     if isinstance(asking, AIMessage) and (call := asking.additional_kwargs.pop("function_call", None)):
         arguments = vendors.arguments_in(call["arguments"])
-        asking.tool_calls = [ToolCall(name=call["name"], args=arguments, id=call_id, type="tool_call")]
+        asking.tool_calls = [{"name": call["name"], "args": arguments, "id": call_id, "type": "tool_call"}]
     return ToolMessage(result.content, tool_call_id=call_id, name=result.name)

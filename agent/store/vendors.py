@@ -157,9 +157,8 @@ def _step_blocks(item: Json) -> list[Json]:
     if item["type"] in ("function_call_output", "custom_tool_call_output"):
         return [{"type": "tool_result", "tool_use_id": item["call_id"], "content": item["output"]}]
     if item["type"] == "reasoning":
-        return [
-            {"type": "thinking", "thinking": part["text"]} for part in item.get("content") or item.get("summary") or []
-        ]
+        parts = item.get("content") or item.get("summary") or []
+        return [{"type": "thinking", "thinking": part["text"]} for part in parts]
     return []
 
 
