@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from langchain_core.messages import BaseMessage
 
-from agent.memory.history import Exchange, History, flatten
+from agent.memory.history import Exchange, History
 from agent.memory.relevant import last_exchanges, with_best
 from agent.memory.vector import similarities
 
@@ -16,10 +16,7 @@ _MEANING_WEIGHT = 1.0
 
 
 def auto(history: History, question: str) -> list[BaseMessage]:
-    fitting = history.recent(history.budget)
-    if len(fitting) == history.last:
-        return flatten(fitting)
-    return history.partly(lambda smaller: _recent_and_relevant(smaller, question))
+    return history.whole_or_part(lambda smaller: _recent_and_relevant(smaller, question))
 
 
 def _recent_and_relevant(history: History, question: str) -> list[Exchange]:
@@ -27,7 +24,7 @@ def _recent_and_relevant(history: History, question: str) -> list[Exchange]:
     if history.settings.embeddings:
         for position, score in _scaled(similarities(history, question, _CANDIDATES), from_least=True).items():
             scores[position] = scores.get(position, 0.0) + _MEANING_WEIGHT * score
-    chosen = with_best(history, last_exchanges(history, history.budget), _spread(scores, history.last))
+    chosen = with_best(history, last_exchanges(history), _spread(scores, history.last))
     # What the matches leave goes to more of the recent turns.
     taken = {exchange.position for exchange in chosen}
     room = history.budget - sum(exchange.tokens for exchange in chosen)

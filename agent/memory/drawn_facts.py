@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from agent.core.errors import AgentError, UsageError
 from agent.events import Progress
 from agent.memory.extraction import Fact, extract
 from agent.memory.history import History, flatten
-from agent.memory.model_calls import batches, warn_of
+from agent.memory.model_calls import batches, updating
 from agent.memory.relevant import last_exchanges
 from agent.memory.shortlist import ONESELF, shortlist
 from agent.text.ranking import bm25, fold, terms
@@ -46,7 +45,7 @@ def _drawn(history: History, kind: str, width: int, positions: list[int]) -> dic
     missing = [exchange for position in positions for exchange in history.between(position, position)]
     facts: dict[int, list[Fact]] = {}
     done = history.last - len(missing)
-    try:
+    with updating(history, f"{kind} facts"):
         for batch in batches(history, missing, _GUIDED_READ_TOKENS if history.abilities.grammar else _READ_TOKENS):
             if len(missing) > 3:
                 history.monitor.emit(Progress("Reading the conversation (once)", done, history.last))
@@ -54,22 +53,14 @@ def _drawn(history: History, kind: str, width: int, positions: list[int]) -> dic
             new = dict.fromkeys((exchange.position for exchange in batch), b"[]")
             history.sessions.keep_derived(history.session, kind, new | {batch[-1].position: json.dumps(found).encode()})
             done += len(batch)
-    except UsageError:
-        raise
-    except AgentError as error:
-        warn_of(history, f"{kind} facts", error)
     return facts
 
 
 def recall_facts(
-    history: History,
-    question: str,
-    facts: Sequence[Fact],
-    names: Callable[[Fact], Sequence[str]],
-    template: str,
+    history: History, question: str, facts: Sequence[Fact], names: Callable[[Fact], Sequence[str]], template: str
 ) -> list[BaseMessage]:
     """The facts about what the question mentions, and then the last exchanges."""
-    recent = last_exchanges(history, history.budget, _RECENT_SHARE)[-2:]
+    recent = last_exchanges(history, _RECENT_SHARE)[-2:]
     room = history.budget - sum(exchange.tokens for exchange in recent)
     words, lately = set(terms(question)), " ".join(message.text for message in flatten(recent))
     question, lately = fold(question), fold(lately)

@@ -55,12 +55,11 @@ def _grammar(statements: list[str], width: int) -> str:
     # Whole words where there are spaces, and characters where there are none.
     pieces = re.findall(r"[A-Za-z0-9]+|.", said)
     parts = ' "\\", \\"" '.join(["WHOLE", *["PART"] * (width - 2), "WHOLE"])
-    return "\n".join(
-        [
-            f'start: "[" (fact (", " fact){{0,{_MOST_FACTS - 1}}})? "]"',
-            f'fact: "[\\"" {parts} "\\"]"',
-            rf"WHOLE: PART & ~/(.* )?({_FUNCTION_WORDS}) ?/ & ~/.*(ます?|です)。?/",
-            r"PART: COPIED & /[^ ].{0,120}/",
-            f"COPIED: %regex {json.dumps({'substring_chunks': pieces}, ensure_ascii=False)}",
-        ]
-    )
+    rules = [
+        f'start: "[" (fact (", " fact){{0,{_MOST_FACTS - 1}}})? "]"',
+        f'fact: "[\\"" {parts} "\\"]"',
+        rf"WHOLE: PART & ~/(.* )?({_FUNCTION_WORDS}) ?/ & ~/.*(ます?|です)。?/",
+        r"PART: COPIED & /[^ ].{0,120}/",
+        f"COPIED: %regex {json.dumps({'substring_chunks': pieces}, ensure_ascii=False)}",
+    ]
+    return "\n".join(rules)

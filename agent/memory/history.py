@@ -60,8 +60,10 @@ class History:
         images = 0 if self.abilities.images is False else len(images_of(message))
         return self.abilities.count_tokens(text) + MESSAGE_TOKENS + images * _IMAGE_TOKENS
 
-    def partly(self, choose: Callable[["History"], list[Exchange]]) -> list[BaseMessage]:
-        """For a session that is over the budget: what `choose` takes of it, under a note that says so."""
+    def whole_or_part(self, choose: Callable[["History"], list[Exchange]]) -> list[BaseMessage]:
+        """All of the session if it fits. Otherwise what `choose` takes of it, under a note that says so."""
+        if len(fitting := self.recent(self.budget)) == self.last:
+            return flatten(fitting)
         self.monitor.warn_once(
             f"The conversation is over memory's {self.budget:,} tokens, so the model is given only a part. "
             "--memory-tokens raises that."
@@ -102,19 +104,18 @@ class History:
         while self.tokens(messages) > budget:
             if limit < 20:
                 return None
-            messages = [m.model_copy(update={"content": self.cut(m.text, limit)}) for m in exchange.messages]
+            messages = [m.model_copy(update={"content": self._cut(m.text, limit)}) for m in exchange.messages]
             limit = limit * 3 // 4
         return Exchange(exchange.position, messages, self.tokens(messages))
 
-    def cut(self, text: str, characters: int) -> str:
+    def _cut(self, text: str, characters: int) -> str:
         return shorten(text, characters, lambda count: self.prompts.render("tool.cut", count=count))
 
     def _with_files(self, message: BaseMessage) -> BaseMessage:
         if not (files := attached_to(message)):
             return message
-        return written_out(
-            message, self.prompts, with_room_shared(files, self.budget // 2, self.abilities.count_tokens)
-        )
+        shown = with_room_shared(files, self.budget // 2, self.abilities.count_tokens)
+        return written_out(message, self.prompts, shown)
 
     def _exchange(self, position: int, stored: Sequence[BaseMessage]) -> Exchange:
         messages = [self._with_files(m) for m in sendable([with_other_parts_noted(m, self.prompts) for m in stored])]
@@ -132,14 +133,10 @@ def flatten(exchanges: Iterable[Exchange]) -> list[BaseMessage]:
 def _with_calls(message: AIMessage, calls: list[Call]) -> AIMessage:
     """Some servers want their reasoning back with every earlier call."""
     is_whole = len(calls) == len(message.tool_calls)
-    return AIMessage(
-        str(message.text),
-        tool_calls=[call.call for call in calls],
-        additional_kwargs={
-            key: value for key, value in message.additional_kwargs.items() if key == SEND_BACK and is_whole
-        },
-        response_metadata={key: value for key, value in message.response_metadata.items() if key == MAKER},
-    )
+    reasoning = {key: value for key, value in message.additional_kwargs.items() if key == SEND_BACK and is_whole}
+    maker = {key: value for key, value in message.response_metadata.items() if key == MAKER}
+    tool_calls = [call.call for call in calls]
+    return AIMessage(str(message.text), tool_calls=tool_calls, additional_kwargs=reasoning, response_metadata=maker)
 
 
 def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.messages import HumanMessage
 
-from agent.core.errors import AgentError
+from agent.core.errors import AgentError, UsageError
 from agent.memory.history import Exchange, History, flatten
 from agent.messages.transcript import role_of
 from agent.models.call import ModelCall
@@ -29,10 +30,6 @@ def batches(history: History, exchanges: Iterable[Exchange], tokens: int) -> Ite
         yield batch
 
 
-def turns_of(batch: list[Exchange]) -> list[dict[str, str]]:
-    return [{"role": role_of(message), "content": message.text} for message in flatten(batch)]
-
-
 def is_japanese(batch: list[Exchange]) -> bool:
     """Asked in English to keep the language, models still drift. So Japanese has prompts of its own."""
     said = "".join(message.text for message in flatten(batch) if message.type == "human")
@@ -41,7 +38,8 @@ def is_japanese(batch: list[Exchange]) -> bool:
 
 def ask(history: History, purpose: str, batch: list[Exchange], grammar: str | None, longest: int, **values: Any) -> str:
     template = f"memory_{purpose}{'_ja' if is_japanese(batch) else ''}"
-    prompt = history.prompts.render(template, turns=turns_of(batch), **values)
+    turns = [{"role": role_of(message), "content": message.text} for message in flatten(batch)]
+    prompt = history.prompts.render(template, turns=turns, **values)
     reply = history.caller().send(ModelCall([HumanMessage(prompt)], purpose, grammar=grammar, longest_reply=longest))
     text = strip_thinking(reply.text).strip()
     if purpose == "summary" and reply.response_metadata["finish_reason"] == "length":
@@ -54,5 +52,12 @@ def ask(history: History, purpose: str, batch: list[Exchange], grammar: str | No
     return text
 
 
-def warn_of(history: History, what: str, error: Exception) -> None:
-    history.monitor.warn_once(f"Memory couldn't update its {what}, and will try again next turn. {error}")
+@contextmanager
+def updating(history: History, what: str) -> Iterator[None]:
+    """A model that fails here costs a warning, and not the run."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except AgentError as error:
+        history.monitor.warn_once(f"Memory couldn't update its {what}, and will try again next turn. {error}")

@@ -18,6 +18,4 @@ def window(history: History, question: str) -> list[BaseMessage]:
 
 
 def tokens(history: History, question: str) -> list[BaseMessage]:
-    if len(fitting := history.recent(history.budget)) == history.last:
-        return flatten(fitting)
-    return history.partly(lambda smaller: smaller.recent(smaller.budget))
+    return history.whole_or_part(lambda smaller: smaller.recent(smaller.budget))

@@ -8,12 +8,12 @@ RECENT_SHARE = 0.08
 _MOST_MISSES = 12
 
 
-def last_exchanges(history: History, budget: int, share: float = RECENT_SHARE) -> list[Exchange]:
+def last_exchanges(history: History, share: float = RECENT_SHARE) -> list[Exchange]:
     """Always the very last one, since "and then?" makes no sense without it."""
-    if recent := history.recent(int(budget * share)):
+    if recent := history.recent(int(history.budget * share)):
         return recent
     last = next(history.backwards(), None)
-    squeezed = last and history.squeezed(last, budget // 2)
+    squeezed = last and history.squeezed(last, history.budget // 2)
     return [squeezed] if squeezed else []
 
 

@@ -2,9 +2,8 @@
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from agent.core.errors import AgentError, UsageError
 from agent.memory.history import History, flatten
-from agent.memory.model_calls import ask, batches, is_japanese, warn_of
+from agent.memory.model_calls import ask, batches, is_japanese, updating
 
 _LONGEST_SUMMARY_TOKENS = 600
 _READ_TOKENS = 6000
@@ -43,16 +42,12 @@ def _summarise(history: History, kind: str, until: int, tokens: int) -> tuple[in
     """How far the summary reaches, which is less than `until` if the model failed, and its text."""
     covered, text = _latest(history, kind)
     tokens = max(40, min(tokens, _LONGEST_SUMMARY_TOKENS))
-    try:
+    with updating(history, "summary"):
         for batch in batches(history, history.between(covered + 1, until), _READ_TOKENS):
             grammar = _STARTS_IN_JAPANESE if is_japanese(batch) else None
             text = ask(history, "summary", batch, grammar, longest=tokens, summary=text, length=tokens // 2)
             covered = batch[-1].position
             history.sessions.keep_derived(history.session, kind, {covered: text.encode(errors="replace")})
-    except UsageError:
-        raise
-    except AgentError as error:
-        warn_of(history, "summary", error)
     return covered, text
 
 

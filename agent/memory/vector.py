@@ -17,7 +17,7 @@ _CONTEXT_CHARACTERS = 400
 
 
 def vector(history: History, question: str) -> list[BaseMessage]:
-    recent = last_exchanges(history, history.budget)
+    recent = last_exchanges(history)
     if len(recent) == history.last:
         return flatten(recent)
     wanted = NEAREST + len(recent)
