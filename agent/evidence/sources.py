@@ -29,8 +29,6 @@ def sources_in(messages: Sequence[BaseMessage], answer: str | None = None) -> li
 
 def unfounded_marks(answer: str, messages: Sequence[BaseMessage], evidence: Sequence[str]) -> list[str]:
     """`[1, 2]` may be a list that the person gave, or a tool that has no sources."""
-    evidence = [
-        *evidence,
-        *(call.result.text for call in calls_in(messages) if call.result and not call.result.artifact),
-    ]
-    return [f"[{number}]" for number in sorted(cited_in(answer, evidence) - numbered_sources(messages).keys())]
+    sourceless = [call.result.text for call in calls_in(messages) if call.result and not call.result.artifact]
+    cited = cited_in(answer, [*evidence, *sourceless])
+    return [f"[{number}]" for number in sorted(cited - numbered_sources(messages).keys())]

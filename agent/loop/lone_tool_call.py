@@ -33,14 +33,10 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
     else:
         raise UsageError(f"Give the arguments as a JSON object. The tool is {signature}.")
     call = ToolCall(name=tool.name, args=arguments, id="lone", type="tool_call")
-    settings, facts = runner.settings, Facts.for_a_run(runner.store.database, runner.settings)
+    settings, tools = runner.settings, Toolset([tool])
+    facts = Facts.for_a_run(runner.store.database, settings)
     run = RunState(
-        listener=listen,
-        settings=settings,
-        prompts=runner.prompts,
-        tools=Toolset([tool]),
-        models=runner.models,
-        facts=facts,
+        listener=listen, settings=settings, prompts=runner.prompts, tools=tools, models=runner.models, facts=facts
     )
     executor = Executor(run, Approvals(run))
     result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])

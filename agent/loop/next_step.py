@@ -88,9 +88,8 @@ class NextStep:
             return False
 
         if (schema := self._run.settings.answer_schema) is not None:
-            call = replace(
-                call, grammar=json_grammar(schema), schema=schema if schema.get("type") == "object" else None
-            )
+            is_object = schema.get("type") == "object"
+            call = replace(call, grammar=json_grammar(schema), schema=schema if is_object else None)
         reply = self._send(replace(call, watch=watch))
         text = strip_thinking(reply.text).strip()
         if reply.response_metadata["finish_reason"] == "length":

@@ -55,10 +55,8 @@ def close_calls(store: Store, record: RunRecord, prompts: Prompts) -> None:
     try:
         record = store.runs.get(record.id)
         transcript = store.runs.messages(record)
-        results = [
-            stand_in_result(call, has_begun(call, record, transcript), prompts) for call in unanswered_calls(transcript)
-        ]
-        if results:
+        if calls := unanswered_calls(transcript):
+            results = [stand_in_result(call, has_begun(call, record, transcript), prompts) for call in calls]
             store.runs.add_results(record, results)
     finally:
         store.release(record.id)

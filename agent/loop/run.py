@@ -10,7 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
@@ -39,7 +39,6 @@ from agent.store.records import OUT_OF_TIME
 from agent.text.strings import one_line, strip_controls
 from agent.toolbox.toolset import Toolset
 
-_RUN_THREAD = "agent run"
 _FINDINGS = 5
 _FOR_TRACING = ("callbacks", "tags", "metadata")
 _NO_LIMIT = {"recursion_limit": sys.maxsize}  # `StepLimit` ends a run, and the graph must stay out of its way
@@ -58,24 +57,18 @@ class Run:
         self._result: Result | None = None
 
     def __iter__(self) -> Iterator[Event]:
-        self._begin()
-        try:
+        with self._going_on():
             while not isinstance(event := self._next_event(), Finished):
                 yield event
                 if isinstance(event, ApprovalRequested):
                     event.settled.set()
-        finally:
-            self.stop()
-        if isinstance(self.failure, UsageError):
-            raise self.failure
         yield event
 
     async def events(self) -> AsyncGenerator[Event]:
         """For an async caller, in place of iterating."""
         loop, arrived = asyncio.get_running_loop(), asyncio.Event()
         self._wake = partial(loop.call_soon_threadsafe, arrived.set)
-        self._begin()
-        try:
+        with self._going_on():
             while True:
                 self._end_if_out_of_time()
                 if self._events.empty():
@@ -89,10 +82,6 @@ class Run:
                     yield event
                     if isinstance(event, ApprovalRequested):
                         event.settled.set()
-        finally:
-            self.stop()
-        if isinstance(self.failure, UsageError):
-            raise self.failure
         yield event
 
     def result(self) -> Result:
@@ -104,8 +93,15 @@ class Run:
     def stop(self) -> Result:
         return self._end("interrupted", error=f"Interrupted. `agent resume {self.record.id}` goes on.")
 
-    def _begin(self) -> None:
-        threading.Thread(target=copy_context().run, args=[self._work], daemon=True, name=_RUN_THREAD).start()
+    @contextmanager
+    def _going_on(self) -> Iterator[None]:
+        threading.Thread(target=copy_context().run, args=[self._work], daemon=True, name="agent run").start()
+        try:
+            yield
+        finally:
+            self.stop()
+        if isinstance(self.failure, UsageError):
+            raise self.failure
 
     def _deliver(self, event: Event) -> None:
         self._events.put(event)
@@ -152,11 +148,9 @@ class Run:
     def _warn_of_long_attachments(self) -> None:
         run = self.context
         for file in filter(is_partly_shown, attached_to(run.transcript[0])):
-            share = file["shown"] / len(file["text"])
+            name, share = file["name"], file["shown"] / len(file["text"])
             can = "can" if any(tool.kind == "read_file" for tool in run.tools.signatures.values()) else "has no tool to"
-            run.warn_once(
-                f"{file['name']} is long, so the model is given its first {share:.0%}. It {can} read the rest."
-            )
+            run.warn_once(f"{name} is long, so the model is given its first {share:.0%}. It {can} read the rest.")
 
     def _recall(self) -> Sequence[BaseMessage]:
         run, question, given = self.context, self.record.question, self.context.options.history
@@ -242,10 +236,8 @@ class Run:
         try:
             return replace(result, output=(kind.model_validate_json if kind else json.loads)(result.answer or ""))
         except ValueError as error:  # a `return_direct` tool or a middleware gave the answer
-            failed = replace(
-                result, status="failed", error=f"The answer breaks the schema: {one_line(str(error), 300)}"
-            )
-            return failed if kind else result
+            problem = f"The answer breaks the schema: {one_line(str(error), 300)}"
+            return replace(result, status="failed", error=problem) if kind else result
 
 
 async def events_of(start: Callable[[asyncio.AbstractEventLoop], Run]) -> AsyncGenerator[Event]:
@@ -263,7 +255,6 @@ async def events_of(start: Callable[[asyncio.AbstractEventLoop], Run]) -> AsyncG
 
 def _passed_on(config: RunnableConfig) -> Any:
     """The rest of a caller's config may hold another graph's checkpointer."""
-    own = {
-        key: value for key, value in config.get("configurable", {}).items() if not key.startswith(("__", "checkpoint_"))
-    }
+    configurable = config.get("configurable", {})
+    own = {key: value for key, value in configurable.items() if not key.startswith(("__", "checkpoint_"))}
     return {key: value for key, value in config.items() if key in _FOR_TRACING} | ({"configurable": own} if own else {})

@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from langchain.agents.middleware import AgentMiddleware
@@ -166,17 +165,15 @@ class Runner:
     def check_attachments(self, files: Sequence[Attachment]) -> None:
         images = [file["name"] for file in files if "image" in file]
         if images and self.models.abilities().images is False:
-            raise UsageError(
-                f"{self.settings.model} doesn't take images ({images[0]}). Name a model that does with -m."
-            )
+            remedy = "Name a model that does with -m."
+            raise UsageError(f"{self.settings.model} doesn't take images ({images[0]}). {remedy}")
 
     def _with_files(self, asked: HumanMessage, files: Sequence[Attachment], session: str) -> HumanMessage:
         if files:
             abilities = self.models.abilities()
             named = named_apart(files, texts_in(self.store.sessions.with_attachments(session)))
-            asked.additional_kwargs[ATTACHED] = with_room_shared(
-                named, 2 * abilities.memory_tokens, abilities.count_tokens
-            )
+            room = 2 * abilities.memory_tokens
+            asked.additional_kwargs[ATTACHED] = with_room_shared(named, room, abilities.count_tokens)
         return asked
 
     def resume(self, record: RunRecord, options: RunOptions | None = None) -> Run:
@@ -256,16 +253,15 @@ class Runner:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def _settings_for(self, options: RunOptions) -> Settings:
         changed = {name: value for name, value in options.settings.items() if value != getattr(self.settings, name)}
         if not changed:
             return self.settings
-        return self.settings.model_copy(
-            update=changed | {"origins": self.settings.origins | dict.fromkeys(changed, "flag")}
-        )
+        origins = self.settings.origins | dict.fromkeys(changed, "flag")
+        return self.settings.model_copy(update=changed | {"origins": origins})
 
     def _take_tools(self, settings: Settings, prompts: Prompts) -> None:
         self.catalog = catalog = Catalog(settings, prompts, self._given, partial(self._delegate, settings))

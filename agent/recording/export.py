@@ -46,15 +46,13 @@ class Recording(BaseModel):
     def of(cls, store: Store, run: RunRecord) -> "Recording":
         if not (run.settings and (setup := store.runs.setup(run))):
             raise UsageError(f"Run {run.id} was imported, or never reached a model, so it has no recording.")
-        values = run.settings["values"]
+        values, calls = run.settings["values"], store.runs.calls(run)
         return cls(
             format="mrkl-agent run 1",
             model=Path(values["model"]).name,
             settings={name: values[name] for name in sorted(settings_with(Is.RECORDED)) if name in values},
             setup=setup,
-            calls=[
-                RecordedCall(purpose=c.purpose, prompt=c.prompt, reply=_plain(c.reply)) for c in store.runs.calls(run)
-            ],
+            calls=[RecordedCall(purpose=call.purpose, prompt=call.prompt, reply=_plain(call.reply)) for call in calls],
             messages=[_plain(message) for message in store.runs.messages(run)],
             prompts=values["prompts"],
             **{name: asdict(run)[name] for name in ("question", "today", "status", "answer")},

@@ -14,8 +14,9 @@ from agent.config.declaring import Is
 from agent.config.fields import settings_with
 from agent.config.guidance_steps import GUIDANCE_STEPS
 from agent.config.loading import load_settings
+from agent.config.settings import Settings
 from agent.core.errors import AgentError, LimitReached, UsageError
-from agent.events import Result
+from agent.events import Result, Step
 from agent.messages.transcript import Call, calls_in, steps_in, turns_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
@@ -57,9 +58,8 @@ class _RecordedTools(Executor):
             if recorded.result:
                 self._calls.remove(recorded)
                 return recorded.result.model_copy(update={"tool_call_id": call["id"]})
-        raise AgentError(
-            f"The recording holds no result of {call['name']} for {one_line(json_text(call['args']), 200)}."
-        )
+        arguments = one_line(json_text(call["args"]), 200)
+        raise AgentError(f"The recording holds no result of {call['name']} for {arguments}.")
 
 
 class Replay:
@@ -69,38 +69,38 @@ class Replay:
         self._recording, self._calls = recording, list(_loop_calls(recording.calls))
         self._messages = [message_of(body) for body in recording.messages]
         self._replies = (message_of(call.reply) for call in self._calls)
-        self.store, setup = Store(None), recording.setup
-        values = {name: value for name, value in recording.settings.items() if name in settings_with(Is.RECORDED)}
-        if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
-            values["max_steps"] = turns_in(self._messages)
-        unlimited = {
-            "model": "openai:recording",
-            "no_tools": True,
-            "timeout": None,
-            "fallback": None,
-            "assistant": None,
-            "max_cost": None,
-            "prompts": recording.prompts,
-        }
-        self.settings = load_settings({"prompts": prompts_folder}, {"values": values | unlimited, "dotenv_urls": []})
+        self.store, self.settings = Store(None), self._recorded_settings(prompts_folder)
+        setup = recording.setup
         if setup.grammar and setup.native_tools is None and setup.tools and self.settings.guidance == "auto":
             raise UsageError(
                 "This run was guided by plans and examples that this release no longer has, so it can't be replayed. "
                 "Ask its question again to record it anew."
             )
+        self.backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", self._recorded_abilities())
+        self.tools = [stored_tool(definition) for definition in setup.tools]
+        self.executor = partial(_RecordedTools, list(calls_in(self._messages)))
+        asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
+        self.record = self.store.runs.start(new_run_id(), "replay", asked, recording.today, {}, Holder())
+
+    def _recorded_settings(self, prompts_folder: str | None) -> Settings:
+        recording = self._recording
+        values = {name: value for name, value in recording.settings.items() if name in settings_with(Is.RECORDED)}
+        if (recording.error or "").startswith(OUT_OF_STEPS):  # delegates, which aren't replayed, may have taken some
+            values["max_steps"] = turns_in(self._messages)
+        values |= {"model": "openai:recording", "no_tools": True, "prompts": recording.prompts}
+        values |= {"timeout": None, "max_cost": None, "fallback": None, "assistant": None}
+        return load_settings({"prompts": prompts_folder}, {"values": values, "dotenv_urls": []})
+
+    def _recorded_abilities(self) -> Abilities:
+        setup = self._recording.setup
         # A server can refuse tools in the middle of a run, so there the calls tell.
         sent_tools = any(call.prompt[0].startswith("tools: ") for call in self._calls)
-        abilities = Abilities(
+        return Abilities(
             native_tools=bool(setup.native_tools) if setup.grammar else sent_tools,
             grammar=setup.grammar,
             chat=not setup.base_model,
             context_window=setup.context_window,
         )
-        self.backend = Backend(_RecordedModel(next_reply=self._next_reply), "recording", abilities)
-        self.tools = [stored_tool(definition) for definition in setup.tools]
-        self.executor = partial(_RecordedTools, list(calls_in(self._messages)))
-        asked = next((m for m in self._messages if isinstance(m, HumanMessage)), HumanMessage(recording.question))
-        self.record = self.store.runs.start(new_run_id(), "replay", asked, recording.today, {}, Holder())
 
     def differences(self, result: Result) -> list[str]:
         found = []
@@ -109,20 +109,14 @@ class Replay:
             if old.prompt != new.prompt:
                 found.append(f"The prompt of model call {number} differs:\n{_diff(old.prompt, new.prompt)}")
                 break  # the later ones repeat it
-        steps = (
-            sorted(f"{s.tool} {json_text(s.input)}" for s in run) for run in (steps_in(self._messages), result.steps)
-        )
-        for old_step, new_step in zip_longest(*steps, fillvalue="nothing"):
+        old_steps, new_steps = _written(steps_in(self._messages)), _written(result.steps)
+        for old_step, new_step in zip_longest(old_steps, new_steps, fillvalue="nothing"):
             if old_step != new_step:
                 found.append(f"A step differs. Recorded: {one_line(old_step, 200)}. Now: {one_line(new_step, 200)}.")
                 break
-        recording = self._recording
-        if recording.status in ("answered", "limit") and (recording.status, recording.answer) != (
-            result.status,
-            result.answer,
-        ):
-            answers = ([f"{run.status}: {run.answer}"] for run in (recording, result))
-            found.append(f"The answer differs:\n{_diff(*answers)}")
+        recorded, now = (f"{run.status}: {run.answer}" for run in (self._recording, result))
+        if self._recording.status in ("answered", "limit") and recorded != now:
+            found.append(f"The answer differs:\n{_diff([recorded], [now])}")
         elif len(made) != len(self._calls):
             found.append(f"The recording has {len(self._calls)} model calls, and the replay made {len(made)}.")
         return found
@@ -145,6 +139,10 @@ def _loop_calls(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
         retried = reason == "error" or (reason == "stop" and is_empty)
         if call.purpose in _LOOP_PURPOSES and not retried:
             yield call
+
+
+def _written(steps: list[Step]) -> list[str]:
+    return sorted(f"{step.tool} {json_text(step.input)}" for step in steps)
 
 
 def _diff(old: list[str], new: list[str]) -> str:

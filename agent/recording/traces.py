@@ -66,9 +66,8 @@ def _tracer() -> Any:
     keep_secret(os.environ.get("OTEL_EXPORTER_OTLP_HEADERS"))
     provider = trace.get_tracer_provider()
     if not isinstance(provider, TracerProvider):  # or the program has set up its own
-        provider = TracerProvider(
-            resource=Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "agent")})
-        )
+        resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "agent")})
+        provider = TracerProvider(resource=resource)
         provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=3, session=_direct_session())))
     return provider.get_tracer("mrkl-agent")
 
@@ -79,7 +78,8 @@ class _Spans(Trace):
 
         capture = os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "").lower()
         self._with_text = capture in ("true", "span_only", "span_and_event")
-        self._common = {"gen_ai.conversation.id": record.session, "gen_ai.provider.name": _provider(settings.model)}
+        provider = _PROVIDER_NAMES.get(settings.provider, settings.provider)
+        self._common = {"gen_ai.conversation.id": record.session, "gen_ai.provider.name": provider}
         name = settings.assistant_name or "agent"
         about = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name, "agent.run.id": record.id}
         above = parent._inside if isinstance(parent, _Spans) else None
@@ -94,19 +94,15 @@ class _Spans(Trace):
             **{f"gen_ai.usage.{kind}": usage[kind] for kind in ("input_tokens", "output_tokens")},
         }
         if self._with_text:
-            about |= {
-                "gen_ai.input.messages": _written(*finished.call.messages),
-                "gen_ai.output.messages": _written(finished.reply),
-            }
+            about["gen_ai.input.messages"] = _written(*finished.call.messages)
+            about["gen_ai.output.messages"] = _written(finished.reply)
         self._finished("chat", finished.model, finished.seconds, about)
 
     def tool_call(self, call: ToolCall, result: ToolMessage, seconds: float) -> None:
         about = {"gen_ai.tool.name": call["name"], "gen_ai.tool.call.id": call["id"], "gen_ai.tool.type": "function"}
         if self._with_text:
-            about |= {
-                "gen_ai.tool.call.arguments": redact(json_text(call["args"])),
-                "gen_ai.tool.call.result": str(result.text),
-            }
+            about["gen_ai.tool.call.arguments"] = redact(json_text(call["args"]))
+            about["gen_ai.tool.call.result"] = str(result.text)
         error = "tool_error" if result.status == "error" else ""
         self._finished("execute_tool", call["name"], seconds, about, error)
 
@@ -119,10 +115,8 @@ class _Spans(Trace):
         from opentelemetry.trace import SpanKind
 
         kind = SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL
-        about, started = (
-            self._common | about | {"gen_ai.operation.name": operation},
-            time.time_ns() - int(seconds * 1e9),
-        )
+        about = self._common | about | {"gen_ai.operation.name": operation}
+        started = time.time_ns() - int(seconds * 1e9)
         _end(_tracer().start_span(f"{operation} {name}", self._inside, kind, about, start_time=started), error)
 
 
@@ -135,12 +129,6 @@ def _end(span: Any, error: str) -> None:
     span.end()
 
 
-def _provider(model: str) -> str:
-    name = model.partition(":")[0]
-    return _PROVIDER_NAMES.get(name, name)
-
-
 def _written(*messages: BaseMessage) -> str:
-    return redact(
-        json_text([{"role": role_of(m), "parts": [{"type": "text", "content": readable(m)}]} for m in messages])
-    )
+    turns = [{"role": role_of(m), "parts": [{"type": "text", "content": readable(m)}]} for m in messages]
+    return redact(json_text(turns))

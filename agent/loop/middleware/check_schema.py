@@ -26,9 +26,8 @@ class CheckSchema(Middleware):
                 return response
             try:
                 value, text = _json_in(reply.text)
-                if not (
-                    problem := violation(value, schema, check_formats=True) or _objection(run.options.output_type, text)
-                ):
+                problem = violation(value, schema, check_formats=True) or _objection(run.options.output_type, text)
+                if not problem:
                     return Response(result=[reply.model_copy(update={"content": text})])
             except ValueError as error:
                 problem = str(error)
