@@ -93,7 +93,7 @@ def test_workers_end_with_their_batch_which_pays_only_for_the_rows_in_flight(how
     wait_until(lambda: not any(map(is_running, watcher.workers)))
     release.set()
     assert cli(*command).code == 0
-    assert len(model.requests) == 2 * (80 + 4)
+    assert len(model.requests) == 2 * 80 + 4  # a row in flight goes on after its tool call
 
 
 def test_killed_workers_are_replaced_and_cost_only_the_rows_in_flight(model, cli, command):
@@ -113,7 +113,7 @@ def test_killed_workers_are_replaced_and_cost_only_the_rows_in_flight(model, cli
 
 
 def test_a_row_that_kills_its_workers_fails_alone(model, cli):
-    file = tool_module('@tool\ndef crash():\n    "Crash."\n    os._exit(9)')
+    file = tool_module('@tool(idempotent=True)\ndef crash():\n    "Crash."\n    os._exit(9)')
     model.says(lambda request: call("crash") if request["messages"][-1]["content"] == "bad" else "Ok")
     done = cli("batch", write("q.txt", "a\nbad\nc"), "-o", "out.csv", "-t", file, "-j", "2", "--processes", "2")
     assert done.code == 1
