@@ -67,7 +67,7 @@ def _tools(runner: Runner) -> list[Any]:
     settings, origins = runner.settings, [entry.origin for entry in runner.catalog.chosen]
     read = [*settings.docs, *settings.data, *settings.skills]
     read += [Path(f"{file}-wal") for file in settings.data]  # SQLite's newest rows may be there alone
-    if "skill" in runner.tools.by_name:
+    if any(tool.kind == "skill" for tool in runner.tools.signatures.values()):
         read.append(settings.home / "skills")
     files = [Path(origin) for origin in origins if origin.endswith(".toml")]
     if any(origin.startswith("MCP server") for origin in origins):

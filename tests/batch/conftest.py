@@ -21,12 +21,13 @@ def batch(cli):
 
 class Postgres:
     def __init__(self, programs, folder):
-        self.programs, self.folder, self.port = programs, folder, free_port()
+        self.programs, self.folder = programs, folder
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-        self.url, self.is_up = f"postgresql://agent@127.0.0.1:{self.port}/postgres", False
         if self.user:
             shutil.chown(folder, self.user)
         self.run("initdb", "-U", "agent", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self.port = free_port()  # only now, or another test might take it meanwhile
+        self.url, self.is_up = f"postgresql://agent@127.0.0.1:{self.port}/postgres", False
 
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", f"{self.folder}/data", *arguments]
