@@ -28,7 +28,9 @@ def test_works_inside_a_running_event_loop_and_prints_nothing(model, capfd):
 
     model.says(call("twice", number=21), "42")
     result = asyncio.run(notebook_cell())
-    assert (result.answer, result.steps[0].observation, capfd.readouterr()) == ("42", "42", ("", ""))
+    assert result.answer == "42"
+    assert result.steps[0].observation == "42"
+    assert capfd.readouterr() == ("", "")
 
 
 def test_any_chat_model_will_do():
@@ -160,7 +162,8 @@ def test_what_cannot_be_used_is_refused_by_name(given, named, model):
 def test_a_fake_models_calls_are_made(fake):
     said = [AIMessage("", tool_calls=[{"name": "twice", "args": {"number": 4}, "id": "1"}]), AIMessage("It is 8.")]
     result = Agent(fake(said), [twice]).ask("Twice 4?")
-    assert (result.steps[0].observation, result.answer) == ("8", "It is 8.")
+    assert result.steps[0].observation == "8"
+    assert result.answer == "It is 8."
 
 
 def test_a_conversation_with_an_own_model_goes_nowhere_else_unasked(model, cli):
@@ -185,7 +188,9 @@ def test_cancelling_ainvoke_stops_the_run(model, cli):
     asyncio.run(cancelled())
     wait_until(lambda: all(thread.name != "agent run" for thread in set(threading.enumerate()) - earlier))
     shown = cli("runs", "show", "--json").json
-    assert (shown["status"], shown["steps"], len(model.requests)) == ("interrupted", [], 1)
+    assert shown["status"] == "interrupted"
+    assert shown["steps"] == []
+    assert len(model.requests) == 1
 
 
 @pytest.mark.parametrize("flags", [["--memory-tokens", "100"], ["--memory", "tokens", "--memory-tokens", "100"], []])
@@ -210,7 +215,9 @@ def test_docs_names_the_files_that_it_skips(model):
     model.says(call("docs", query="crate"), "Ok")
     events = list(Agent(tools=["calculator"], docs="notes").stream("What is in the crate?"))
     (notice,) = (event.text for event in events if isinstance(event, Notice))
-    assert all(name in notice and name in model.sent() for name in ("stock.xls", "old.txt"))
+    for name in ("stock.xls", "old.txt"):
+        assert name in notice
+        assert name in model.sent()
     assert "plums" in model.sent()
 
 

@@ -59,10 +59,8 @@ def test_a_session_keeps_its_set_up_below_every_other_source(model, cli, home, m
     mine = tool_module(WIPE)
     cli("ask", "-s", "s", "-m", "openai:kept", "--base-url", model.url, "--system", "Be terse.", "-t", mine, "One")
     assert "openai:kept, its system prompt, its tools (mine.py)" in cli("ask", "-s", "s", "Two").err
-    assert (model.requests[1]["model"], offered(model.requests[1])) == (
-        "kept",
-        ["wipe"],
-    )
+    assert model.requests[1]["model"] == "kept"
+    assert offered(model.requests[1]) == ["wipe"]
     assert "Be terse." in model.sent()
     write(home / "config.toml", 'system = "Be kind."')
     cli("ask", "-c", "Three")
@@ -76,7 +74,8 @@ def test_a_delegates_steps_are_nested_and_its_usage_is_added(model, cli, keeper)
     model.says(call("keeper", question="When?"), call("clock"), "Today.", "It is today.")
     done = cli("ask", "--json", "-t", "assistant:keeper", "Ask the keeper")
     assert model.requests[0]["tools"][0]["function"]["description"] == "Knows the crates."
-    assert (done.json["steps"][0]["observation"], done.json["usage"]["model_calls"]) == ("Today.", 4)
+    assert done.json["steps"][0]["observation"] == "Today."
+    assert done.json["usage"]["model_calls"] == 4
     assert "→ keeper When?\n  keeper │ → clock" in done.err
     assert cli("runs", "show", done.json["run"], "--json").json["usage"] == done.json["usage"]
     assert cli("runs", "replay", done.json["run"]).code == 0
@@ -123,9 +122,11 @@ def test_approval_and_deps_reach_a_delegate():
 def test_a_pause_reaches_through_a_delegate():
     agent = team(wipe, [lambda sent: sent[-1].text, "Done."], approval="pause")
     paused = agent.ask("Go")
-    assert (paused.status, [call.tool for call in paused.pending]) == ("paused", ["wipe"])
+    assert paused.status == "paused"
+    assert [call.tool for call in paused.pending] == ["wipe"]
     result = agent.resume(paused.run, approve=True, deps="ben")
-    assert (result.steps[0].observation, result.usage.model_calls) == ("wiped for ben", 4)
+    assert result.steps[0].observation == "wiped for ben"
+    assert result.usage.model_calls == 4
 
 
 def test_an_interruption_reaches_a_delegate():
@@ -168,7 +169,8 @@ def test_skills(model, cli, home):
     instructions, sizes, outside = done.json["steps"]
     assert "Straw first." in instructions["observation"]
     assert "refs/sizes.md" in instructions["observation"]
-    assert (sizes["observation"], outside["error"]) == ("Boxes are 40 cm.", True)
+    assert sizes["observation"] == "Boxes are 40 cm."
+    assert outside["error"] is True
 
 
 def test_another_assistant_takes_the_place_of_the_last_and_added_tools_add_up(model, cli, home, keeper):

@@ -104,7 +104,9 @@ def test_a_schema_is_for_one_call_and_its_validator_drives_a_second_try(model):
     model.says('{"code": "kix"}', refusal, '{"code": "KIX"}', "Hello.")
     agent = Agent(tools=[])
     typed, plain = agent.ask("Osaka?", schema=Airport), agent.ask("Hi")
-    assert (typed.output, plain.output, plain.answer) == (Airport(code="KIX"), None, "Hello.")
+    assert typed.output == Airport(code="KIX")
+    assert plain.output is None
+    assert plain.answer == "Hello."
     assert "Write it in capitals" in model.sent(2)
     assert "output" not in typed.to_dict()
     assert ["response_format" in request for request in model.requests] == [True, True, False, False]
@@ -113,11 +115,9 @@ def test_a_schema_is_for_one_call_and_its_validator_drives_a_second_try(model):
 def test_a_pause_spans_agents_and_each_call_is_decided_once(home):
     first = ScriptedModel([[call("pay", yen=1), call("pay", yen=2), call("calculator", expression="1+1")]])
     paused = Agent(first, [pay, "calculator"], approval="pause", home=home).ask("Pay", user="aiko")
-    assert (paused.status, paused.steps, [each.input for each in paused.pending]) == (
-        "paused",
-        [],
-        [{"yen": 1}, {"yen": 2}],
-    )
+    assert paused.status == "paused"
+    assert paused.steps == []
+    assert [each.input for each in paused.pending] == [{"yen": 1}, {"yen": 2}]
     later = Agent(ScriptedModel([call("pay", yen=3), "Done."]), [pay, "calculator"], approval="pause", home=home)
     for wrong in ({"approve": ["unknown"]}, {"approve": True, "user": "ben"}):
         with pytest.raises(AgentError):
@@ -168,7 +168,8 @@ def test_the_agent_as_an_mcp_server(model, cli):
             return [await client.call_tool("ask", {"question": text}, raise_on_error=False) for text in ("What?", " ")]
 
     answered, empty = asyncio.run(main())
-    assert (answered.content[0].text, empty.is_error) == ("Plums.", True)
+    assert answered.content[0].text == "Plums."
+    assert empty.is_error is True
     assert "Kyoto" not in model.sent()
 
 

@@ -10,7 +10,8 @@ from tests.support import as_saved_on_windows, write
 def test_the_order_of_sources(home, monkeypatch):
     assert load_settings().model == LOCAL_MODEL
     write(home / "config.toml", as_saved_on_windows('OPENAI_API_KEY = "k"\nmax-steps = 3'))
-    assert (load_settings().model, load_settings().max_steps) == ("openai:gpt-6-luna", 3)
+    assert load_settings().model == "openai:gpt-6-luna"
+    assert load_settings().max_steps == 3
     write(home / "config.toml", 'model = "openai:config"')
     write(".env", as_saved_on_windows("AGENT_MODEL = 'openai:dotenv'"))
     assert load_settings().model == "openai:dotenv"
@@ -23,7 +24,9 @@ def test_the_working_folder_is_not_trusted(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
     write(".env", "OPENAI_BASE_URL=http://127.0.0.1:1/${OPENAI_API_KEY}\nAGENT_TOOLS_DIR=.\nAGENT_YES=1")
     settings = load_settings()
-    assert (settings.openai_api_key, settings.tools_dir, settings.yes) == (None, [], False)
+    assert settings.openai_api_key is None
+    assert settings.tools_dir == []
+    assert settings.yes is False
     assert "sk-" not in settings.base_url
     assert len(settings.warnings) == 3
     write(".env", "")

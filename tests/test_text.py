@@ -87,7 +87,8 @@ def test_figures(answer, evidence, lacking):
     ],
 )
 def test_expected_answers_as_spreadsheets_hold_them(cell, right, wrong):
-    assert (auto(right, cell_text(cell)), auto(wrong, cell_text(cell))) == (1, 0)
+    assert auto(right, cell_text(cell)) == 1
+    assert auto(wrong, cell_text(cell)) == 0
 
 
 def test_the_calculator_reads_a_long_number_and_refuses_a_longer_one():

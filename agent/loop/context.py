@@ -18,6 +18,7 @@ from agent.models.call import FinishedCall
 from agent.models.caller import Caller
 from agent.models.meter import Meter
 from agent.models.provider import Models
+from agent.models.run_model import RunModel
 from agent.recording.calls import stored_call
 from agent.recording.traces import Trace, trace_of
 from agent.store import Store
@@ -63,6 +64,8 @@ class RunContext(RunState):
     def start(self, backend: Backend) -> None:
         """The clock starts once the model is there, so that a first download doesn't use up --timeout."""
         self._started = self._started or time.monotonic()
+        if isinstance(backend.chat, RunModel):  # a tool gave it `context().model`, which counts its calls itself
+            self._meter.above = None
         self.caller = Caller(backend, self.settings, self, self._meter, self._record_call)
         abilities = backend.abilities
         setup = Setup(
@@ -139,7 +142,7 @@ class RunContext(RunState):
         self.store.runs.record_call(self.record, stored_call(finished, bool(self.options.history)))
         self.trace.model_call(finished)
         counted = StoredCall(f"delegate's run {self.id}", [], finished.reply, finished.seconds, finished.cost)
-        above = self.parent
+        above = self.parent if self._meter.above else None
         while above:
             above.store.runs.record_call(above.record, counted)
             above = above.parent

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from langchain.agents.middleware import ModelRequest
+from langchain.agents.structured_output import ProviderStrategy
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from agent.config.settings import as_list
 from agent.core.errors import AgentError, CallPrinted, LimitReached, ToolsRefused
 from agent.loop.context import RunContext
 from agent.loop.images import send_with_images
@@ -105,5 +107,9 @@ class NextStep:
         if system := self._request.system_message:
             call = replace(call, messages=[system, *call.messages])
         parameters = dict(self._request.model_settings)
-        call = replace(call, stop=parameters.pop("stop", None) or (), parameters=parameters)
+        if isinstance(strategy := self._request.response_format, ProviderStrategy):
+            parameters |= strategy.to_model_kwargs()
+        elif strategy:
+            raise AgentError("A middleware's response_format can only be a ProviderStrategy. Use schema= instead.")
+        call = replace(call, stop=as_list(parameters.pop("stop", None) or ()), parameters=parameters)
         return send_with_images(call, self._caller, self._run.prompts)

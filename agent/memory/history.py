@@ -84,13 +84,13 @@ class History:
 
     def recent(self, budget: int, after: int = 0) -> list[Exchange]:
         """The latest whole exchanges that fit, oldest first."""
-        kept: list[Exchange] = []
+        fitting: list[Exchange] = []
         for exchange in self.backwards():
             budget -= exchange.tokens
             if budget < 0 or exchange.position <= after:
                 break
-            kept.append(exchange)
-        return kept[::-1]
+            fitting.append(exchange)
+        return fitting[::-1]
 
     def without_steps(self, exchange: Exchange) -> Exchange:
         said = [m for m in exchange.messages if not isinstance(m, ToolMessage) and not getattr(m, "tool_calls", None)]

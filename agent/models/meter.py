@@ -24,17 +24,17 @@ class Meter:
     ) -> None:
         self.usage = usage or Usage()
         self._spent = spent  # on calls with a known price. One without makes the total in `usage` unknown.
-        self._limit, self._above, self._lock = limit, above, threading.Lock()
+        self._limit, self.above, self._lock = limit, above, threading.Lock()
 
     @property
     def has_limit(self) -> bool:
-        return self._limit is not None or bool(self._above and self._above.has_limit)
+        return self._limit is not None or bool(self.above and self.above.has_limit)
 
     def check(self) -> None:
         if self._limit is not None and self._spent >= self._limit:
             raise LimitReached(f"Reached --max-cost ${self._limit:g}.")
-        if self._above:
-            self._above.check()
+        if self.above:
+            self.above.check()
 
     def add(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:
         with self._lock:
@@ -48,5 +48,5 @@ class Meter:
                 output_tokens=old.output_tokens + output_tokens,
                 cost_usd=self._spent if is_known else None,
             )
-        if self._above:
-            self._above.add(input_tokens, output_tokens, cost)
+        if self.above:
+            self.above.add(input_tokens, output_tokens, cost)

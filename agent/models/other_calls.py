@@ -24,6 +24,8 @@ class OtherCalls(BaseCallbackHandler):
         self._going: dict[UUID, tuple[Finish, float]] = {}
 
     def on_chat_model_start(self, serialized: Any, messages: list[list[BaseMessage]], **about: Any) -> None:
+        if _counter.get() is not self:  # LangChain has passed it down to a call that is counted elsewhere
+            return
         name = (about.get("metadata") or {}).get("ls_model_name") or serialized.get("name", "")
         self._going[about["run_id"]] = self._begin(str(name), messages[0]), time.monotonic()
 
@@ -31,6 +33,8 @@ class OtherCalls(BaseCallbackHandler):
         self.on_chat_model_start(serialized, [[HumanMessage(prompts[0])]], **about)
 
     def on_llm_end(self, response: LLMResult, **about: Any) -> None:
+        if about["run_id"] not in self._going:
+            return
         finish, started = self._going.pop(about["run_id"])
         first = response.generations[0][0]
         message = getattr(first, "message", None)

@@ -42,11 +42,11 @@ def price(name: str, endpoint: Endpoint | None, rates: Rates | None, usage: Usag
     details: Any = usage.get("input_token_details", {})
     sent, written = usage["input_tokens"], usage["output_tokens"]
     read = min(details.get("cache_read") or 0, sent)
-    kept = min(sum(details.get(kind) or 0 for kind in _CACHE_WRITES), sent - read)
+    cached = min(sum(details.get(kind) or 0 for kind in _CACHE_WRITES), sent - read)
     if rates:
-        fresh = sent - read - kept
-        return fresh * rates.input + read * rates.cache_read + kept * rates.cache_write + written * rates.output
-    counts = {"input_tokens": sent, "output_tokens": written, "cache_read_tokens": read, "cache_write_tokens": kept}
+        fresh = sent - read - cached
+        return fresh * rates.input + read * rates.cache_read + cached * rates.cache_write + written * rates.output
+    counts = {"input_tokens": sent, "output_tokens": written, "cache_read_tokens": read, "cache_write_tokens": cached}
     known = listed(name, endpoint, **counts)
     return float(known.total_price) if known else None
 

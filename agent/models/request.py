@@ -55,7 +55,12 @@ def _chunks(backend: Backend, call: ModelCall, parameters: Options, streams: boo
 
 
 def _local_options(call: ModelCall) -> Options:
-    options = {"grammar": call.grammar, "favour": call.logit_bias, "tools": call.tools, "tool_choice": call.tool_choice}
+    options = {
+        "grammar": call.grammar,
+        "logit_bias": call.logit_bias,
+        "tools": call.tools,
+        "tool_choice": call.tool_choice,
+    }
     if call.longest_reply:
         options["max_tokens"] = call.longest_reply
     if not call.may_think:

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult, LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import SkipValidation
+from pydantic import Field, SkipValidation
 
 from agent.models.call import ModelCall, Send
 from agent.models.other_calls import counted_by
@@ -17,7 +17,7 @@ from agent.models.other_calls import counted_by
 class RunModel(BaseChatModel):
     """A local model follows the option `grammar`. Any other option, such as `temperature`, goes to the model."""
 
-    send: SkipValidation[Send]
+    send: SkipValidation[Send] = Field(repr=False)
 
     @property
     def _llm_type(self) -> str:
@@ -28,9 +28,10 @@ class RunModel(BaseChatModel):
 
     def invoke(self, input: LanguageModelInput, config: RunnableConfig | None = None, **options: Any) -> AIMessage:
         """Unlike the inherited one, it tells callbacks nothing. The model inside does, so they see a call once."""
-        fields = {name: options.pop(name) for name in ("tools", "tool_choice", "grammar") if name in options}
-        messages, stop = self._convert_input(input).to_messages(), options.pop("stop", None)
-        return self.send(ModelCall(messages, "tool", stop=stop or (), parameters=options, config=config, **fields))
+        given = {name: options.pop(name, None) for name in ("tools", "tool_choice", "stop", "grammar")}
+        fields = {name: value for name, value in given.items() if value is not None}
+        messages = self._convert_input(input).to_messages()
+        return self.send(ModelCall(messages, "tool", parameters=options, config=config, **fields))
 
     ainvoke = Runnable.ainvoke  # `invoke`, on a thread
 

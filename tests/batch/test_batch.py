@@ -94,7 +94,8 @@ def test_formulas_stay_text(model, batch):
         batch(["@SUM(A1)"], output=output)
     assert list(rows_of("out.csv")[0].values())[:2] == ["'@SUM(A1)", "'=1+1"]
     cell = openpyxl.load_workbook("out.xlsx").active["B2"]
-    assert (cell.value, cell.data_type) == ("=1+1", "s")
+    assert cell.value == "=1+1"
+    assert cell.data_type == "s"
 
 
 def held_after(count, release, model):

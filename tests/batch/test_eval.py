@@ -42,7 +42,9 @@ def test_compares_models_and_sets_the_exit_code(model, cli):
     flags = ["-m", "openai:good", "-m", "openai:poor", "--json", "--report", page]
     done = cli("eval", write("cases.csv", CASES), *flags, "--need", "0.8")
     good, poor = map(json.loads, done.out.splitlines())
-    assert (done.code, good["score"], [family["score"] for family in poor["families"]]) == (1, 1, [1, 0])
+    assert done.code == 1
+    assert good["score"] == 1
+    assert [family["score"] for family in poor["families"]] == [1, 0]
     assert "&lt;script&gt;" in page.read_text(encoding="utf-8")
     assert "<script" not in page.read_text(encoding="utf-8")
     assert "<td>city</td><td>100.0%</td><td>0.0%</td>" in page.read_text(encoding="utf-8")

@@ -86,7 +86,8 @@ def test_undo_retry_and_edit_change_memory_and_keep_the_transcript(model, cli):
     model.says(lambda request: f"Seen {sum(message['role'] == 'user' for message in request['messages'])}")
     lines = "One\nTwo\n/undo\nThree\n/retry\n/edit Four\n/save out.md\n/cost\n"
     done = cli("chat", "-s", "s", stdin=lines)
-    assert (done.code, done.out.split("\n")[:-1]) == (0, ["Seen 1", *["Seen 2"] * 4])
+    assert done.code == 0
+    assert done.out.split("\n")[:-1] == ["Seen 1", *["Seen 2"] * 4]
     assert "50 out" in done.err
     assert [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"] == ["One", "Four"]
     assert cli("sessions", "show", "s").out.count("user: ") == 5

@@ -26,7 +26,8 @@ def acting(body):
 def test_the_answer_and_the_exit_survive(body, model):
     model.says(call("act"), "Fine.")
     done = finish(start("ask", "-t", acting(body), "--tool-timeout", "1", "Go"))
-    assert (done.code, done.out) == (0, "Fine.\n")
+    assert done.code == 0
+    assert done.out == "Fine.\n"
     assert done.err.count("\n") >= 2
 
 
@@ -70,7 +71,8 @@ def test_the_timeout_holds_against_the_gil_and_the_run_can_be_resumed(model, cli
     model.says(call("act"), "Fine.")
     file = acting("os.path.exists('tried') or (open('tried', 'w'), re.match('(a+)+$', 'a' * 60 + 'b'))")
     done = finish(start("ask", "--json", "-t", file, "--timeout", "8", "Go"))
-    assert (done.code, done.json["status"]) == (3, "limit")
+    assert done.code == 3
+    assert done.json["status"] == "limit"
     assert "--timeout" in done.err
     assert cli("resume", "--timeout", "100").out == "Fine.\n"
 
@@ -98,7 +100,8 @@ def test_output_stays_put_when_it_changes_folder(command, model, cli):
 def test_a_piped_chat_reports_a_failed_turn_or_an_unknown_command(line, model, cli):
     model.says(lambda request: failure(400, "No.") if echo(request) == "Re: bad" else echo(request))
     done = cli("chat", "--memory", "none", stdin=f"{line}\n/etc/hosts is what?\n")
-    assert (done.code, done.out) == (1, "Re: /etc/hosts is what?\n")
+    assert done.code == 1
+    assert done.out == "Re: /etc/hosts is what?\n"
     assert len(model.requests) == 1 + (line == "bad")
 
 

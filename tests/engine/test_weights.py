@@ -79,7 +79,8 @@ def test_with_avx2_alone_the_weights_are_arranged_once():
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1"}
     said = subprocess.check_output([sys.executable, "-c", WITH_AVX2_ALONE], env=environment, text=True)
     said = said.partition("The kernel is chosen.")[2]
-    assert (said.count(",reorder,"), said.count(",convolution,jit_uni_int8_1x1:avx2,")) == (1, 3)
+    assert said.count(",reorder,") == 1
+    assert said.count(",convolution,jit_uni_int8_1x1:avx2,") == 3
 
 
 @pytest.mark.parametrize("kernel", [Exact, int8_kernel(), PortableInt8])

@@ -129,7 +129,8 @@ def test_only_steps_think(guided):
 
 def test_the_step_limit_still_gets_an_answer(guided):
     assert guided("Who?", SEARCH, "Found: A.\nMissing: B?", "Only A.", max_steps=1) == ["Who?"]
-    assert (guided.result.status, guided.result.answer) == ("limit", "Only A.")
+    assert guided.result.status == "limit"
+    assert guided.result.answer == "Only A."
 
 
 def test_without_guidance_the_model_gets_the_tools_at_once(guided):
@@ -197,7 +198,7 @@ def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
 def test_sql_has_a_head_start_on_the_calculator_alone(guided):
     replies = SUM, "12345 * 3", NO_TOOL, "37035."
     guided("What is 12345 times 3?", *replies, tools=(), data=[write("t.csv", "a\n1\n")])
-    first, after_the_sum = (call["favour"] for call in guided.seen if call["favour"])
+    first, after_the_sum = (call["logit_bias"] for call in guided.seen if call["logit_bias"])
     assert " sql" in first
     assert " sql" not in after_the_sum
 

@@ -52,13 +52,13 @@ def test_arguments_called_url_and_find_make_no_tool_open_pages(guided):
 
 def test_a_tool_for_sql_has_the_head_start_and_the_example(guided):
     guided("Total?", NO_TOOL, "So.", tools=[own("warehouse", kind="sql")])
-    assert " warehouse" in guided.seen[0]["favour"]
+    assert " warehouse" in guided.seen[0]["logit_bias"]
     assert TABLE_EXAMPLE in guided.seen[0]["prompt"]
 
 
 def test_the_name_sql_gives_no_head_start(guided):
     guided("Total?", NO_TOOL, "So.", tools=[own("sql")])
-    assert " sql" not in guided.seen[0]["favour"]
+    assert " sql" not in guided.seen[0]["logit_bias"]
 
 
 def test_a_query_is_composed_unchecked_and_answered_from(guided):

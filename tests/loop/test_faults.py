@@ -51,7 +51,10 @@ def test_retry_after_is_obeyed(model, cli, monkeypatch):
 def test_what_is_fatal_is_one_line_and_is_not_retried(fault, remedy, model, cli):
     model.says(fault)
     done = cli("ask", "Hi", "--no-tools")
-    assert (done.code, done.out, len(model.requests), done.err.count("\n")) == (1, "", 1, 1)
+    assert done.code == 1
+    assert done.out == ""
+    assert len(model.requests) == 1
+    assert done.err.count("\n") == 1
     assert remedy in done.err
 
 
@@ -74,7 +77,8 @@ def test_observations_shrink_until_the_server_accepts(overflow, model, ask):
 def test_a_cut_answer_is_a_limit_and_half_a_call_is_not_run(model, cli):
     model.says({"text": "you owe 12", "finish": "length"})
     done = cli("ask", "How much?")
-    assert (done.code, done.out) == (3, "you owe 12\n")
+    assert done.code == 3
+    assert done.out == "you owe 12\n"
     assert "length limit" in done.err
     model.says({"calls": [("calculator", '{"expression": "12')]}, "Sorry.")
     assert cli("ask", "Sum", "--json").json["steps"][0]["error"]
@@ -103,7 +107,8 @@ def test_a_hung_and_noisy_tool_spoils_neither_stdout_nor_the_exit(model):
     body = 'print("noise"); os.system("echo noise"); time.sleep(9999)'
     model.says(call("hang"), "Gave up.")
     done = finish(start("ask", "Go", "-t", tool_module(f'@tool(timeout=0.5)\ndef hang():\n    "Hang."\n    {body}')))
-    assert (done.code, done.out) == (0, "Gave up.\n")
+    assert done.code == 0
+    assert done.out == "Gave up.\n"
     assert "timed out" in done.err
 
 
@@ -154,7 +159,8 @@ def test_an_unknown_price_is_null(model, ask):
 )
 def test_bad_piped_text_is_refused(text, cause, model, cli):
     done = cli("ask", stdin=text)
-    assert (done.code, model.requests) == (2, [])
+    assert done.code == 2
+    assert model.requests == []
     assert cause in done.err
 
 

@@ -1,7 +1,7 @@
 from itertools import count
 
 import pytest
-from langchain.agents.middleware import before_model
+from langchain.agents.middleware import PIIMiddleware, before_model
 from langchain_core.language_models import FakeListChatModel
 from langchain_openai import ChatOpenAI
 
@@ -166,3 +166,20 @@ def test_an_agent_that_a_function_calls_is_held_to_its_callers_limits(model):
     result = Agent(tools=[research], max_steps=3).ask("Go")
     assert result.steps[0].observation == "limit"
     assert result.usage.model_calls == len(model.requests) <= 7
+
+
+def test_a_call_is_counted_once_under_a_middleware_that_watches_the_output(model):
+    model.says(call("twice", number=1), "Done.")
+    agent = Agent(tools=[twice], middleware=[PIIMiddleware("email", apply_to_output=True)])
+    assert agent.ask("Go").usage.model_calls == 2
+
+
+def test_an_agent_on_the_runs_own_model_is_counted_once(model):
+    def ponder() -> str:
+        """Think."""
+        return Agent(context().model, []).invoke("Think")
+
+    model.says(call("ponder"), "Hm.")
+    result = Agent(tools=[ponder], max_cost=1).ask("Go")
+    assert result.steps[0].observation == "Hm."
+    assert result.usage.model_calls == 3

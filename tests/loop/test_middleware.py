@@ -12,6 +12,7 @@ from langchain.agents.middleware import (
     wrap_model_call,
     wrap_tool_call,
 )
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 
@@ -82,7 +83,9 @@ def test_a_model_that_a_middleware_swaps_in_is_counted_and_asked_in_its_own_prot
     model.says(failure(400, "No."))
     spare = FakeListChatModel(responses=[REACT_CALL, "Final Answer: 42"])
     result = Agent(tools=[twice], middleware=[ModelFallbackMiddleware(spare)]).ask("Twice 21?")
-    assert (result.answer, result.steps[0].observation, result.usage.model_calls) == ("42", "42", 2)
+    assert result.answer == "42"
+    assert result.steps[0].observation == "42"
+    assert result.usage.model_calls == 2
 
 
 def test_langchains_tool_retry_sees_the_exception(model):
@@ -170,3 +173,26 @@ def test_a_tools_model_keeps_its_options(model):
 def test_reasoning_effort_reaches_the_server(model):
     Agent(reasoning_effort="low").ask("Hi")
     assert model.requests[0]["reasoning_effort"] == "low"
+
+
+def asked_with(**changes):
+    @wrap_model_call
+    def change(request, handler):
+        return handler(request.override(**changes))
+
+    return Agent(tools=[], middleware=[change]).ask("Hi")
+
+
+def test_a_middlewares_response_format_reaches_the_server(model):
+    model.says("{}")
+    asked_with(response_format=ProviderStrategy({"title": "Place", "type": "object", "properties": {}}))
+    assert model.requests[0]["response_format"]["json_schema"]["name"] == "Place"
+
+
+def test_a_response_format_that_cannot_be_followed_is_refused(model):
+    assert "schema=" in asked_with(response_format=ToolStrategy({"title": "Place", "type": "object"})).error
+
+
+def test_a_middlewares_stop_may_be_one_text(model):
+    model.says("Done. END more")
+    assert asked_with(model_settings={"stop": "END"}).answer == "Done."

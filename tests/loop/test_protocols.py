@@ -33,7 +33,9 @@ def test_the_classic_example(protocol, model, ask, monkeypatch):
         monkeypatch.setenv("SERPAPI_API_KEY", "stand-in")
         result = ask(CLASSIC, "--protocol", protocol)
     assert [step["tool"] for step in result["steps"]] == ["search", "search", "calculator"]
-    assert (result["status"], result["answer"], result["unverified"]) == ("answered", "4歳です。", [])
+    assert result["status"] == "answered"
+    assert result["answer"] == "4歳です。"
+    assert result["unverified"] == []
     assert ("tools" in model.requests[0]) == (protocol == "native")
     assert "65 - 61 = 4" in model.sent()
     assert "99歳" not in model.sent()
@@ -42,7 +44,8 @@ def test_the_classic_example(protocol, model, ask, monkeypatch):
 def test_only_the_answer_goes_to_stdout(model, cli):
     model.says({"text": "Let me see.", **call("calculator", expression="6*7")}, "It is [b]42[/b].\x1b[2J")
     done = cli("ask", "What is 6*7?")
-    assert (done.code, done.out) == (0, "It is [b]42[/b].\n")
+    assert done.code == 0
+    assert done.out == "It is [b]42[/b].\n"
     assert "6*7 = 42" in done.err
 
 
@@ -59,7 +62,8 @@ def test_an_unreadable_reply_goes_back_and_is_never_the_answer(model, ask):
     assert "neither an action nor a final answer" in model.sent()
     model.says("Thought: hmm")
     result = ask("Well?", "--protocol", "react")
-    assert (result["status"], result["answer"]) == ("failed", None)
+    assert result["status"] == "failed"
+    assert result["answer"] is None
 
 
 def test_changes_to_react_when_the_server_refuses_tools(model, cli):

@@ -23,7 +23,9 @@ def test_an_exported_run_replays_with_no_model_tool_or_store(protocol, model, cl
     model.says()
     monkeypatch.setenv("AGENT_HOME", str(tmp_path / "elsewhere"))
     done = cli("runs", "replay", write("run.json", exported))
-    assert (done.code, done.out, model.requests) == (0, "42\n", [])
+    assert done.code == 0
+    assert done.out == "42\n"
+    assert model.requests == []
 
 
 def test_a_changed_prompt_is_shown(model, cli):
@@ -71,5 +73,7 @@ def test_a_run_that_reached_a_limit_replays(limit, model, cli):
     model.says(call("calculator", expression="1"), call("calculator", expression="2"), failure(400, "No."))
     asked = cli("ask", "Go", *limit)
     done = cli("runs", "replay")
-    assert (asked.code, done.code, done.out) == (3, 0, asked.out)
+    assert asked.code == 3
+    assert done.code == 0
+    assert done.out == asked.out
     assert "1 = 1" in done.out

@@ -46,7 +46,8 @@ def sums(result):
 def test_a_printed_call_is_made(model, ask, cli, printed):
     model.says(printed, "42")
     result = ask("6 times 7?")
-    assert (sums(result), result["answer"]) == (["6*7"], "42")
+    assert sums(result) == ["6*7"]
+    assert result["answer"] == "42"
     assert model.requests[1]["tools"]
     assert cli("runs", "replay").code == 0
 
@@ -93,7 +94,8 @@ def test_an_unclear_call_is_asked_for_again_in_text_for_that_run_alone(model, cl
 )
 def test_a_mention_of_a_call_is_an_answer(model, ask, answer):
     model.says(answer)
-    assert (ask("How?")["answer"], len(model.requests)) == (answer, 1)
+    assert ask("How?")["answer"] == answer
+    assert len(model.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -149,7 +151,8 @@ def test_reasoning_goes_back_with_its_call_in_later_turns_too(model, cli):
     assert cli("chat", stdin="1+1?\nSure?\n/model openai:other\nReally?\n").out == "2\n" * 3
     for request in model.requests[1:3]:
         (sent,) = [message for message in request["messages"] if message.get("tool_calls")]
-        assert (sent["reasoning_content"], sent["reasoning_details"]) == ("A sum.", [details[0] | {"text": "A sum."}])
+        assert sent["reasoning_content"] == "A sum."
+        assert sent["reasoning_details"] == [details[0] | {"text": "A sum."}]
         assert sent["tool_calls"][0]["extra_content"] == signature
     assert "sum." not in model.sent()
     assert "sealed" not in model.sent()
@@ -178,7 +181,9 @@ def test_a_reply_that_broke_off_is_asked_again(model, ask, reason):
 def test_other_words_for_an_ending(model, cli, reason, code, requests):
     model.says({"text": "So.", "finish": reason})
     done = cli("ask", "Well?")
-    assert (done.code, len(model.requests), "may not be whole" in done.err) == (code, requests, reason == "tired")
+    assert done.code == code
+    assert len(model.requests) == requests
+    assert ("may not be whole" in done.err) == (reason == "tired")
 
 
 @pytest.mark.parametrize(
@@ -270,7 +275,8 @@ def test_running_totals_are_not_added_up(model, ask):
     chunks = ({"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}], "usage": usage} for usage in usages)
     model.says(Response("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)))
     usage = ask("Hi")["usage"]
-    assert (usage["input_tokens"], usage["output_tokens"]) == (100, 3)
+    assert usage["input_tokens"] == 100
+    assert usage["output_tokens"] == 3
 
 
 def test_a_server_that_ignores_stream(model, ask):

@@ -115,7 +115,8 @@ def test_a_call_as_the_template_writes_it_passes_the_grammar_and_reads_back(fami
     lead = "" if call_format.only_at_start else "Let me look. "
     wanting(monkeypatch, chat, lead + as_the_template_writes_it(chat, call_format))
     reply = chat.invoke("Weather?", tools=TOOLS)
-    assert (reply.text, [(c["name"], c["args"]) for c in reply.tool_calls]) == (lead, [("forecast", ARGUMENTS)])
+    assert reply.text == lead
+    assert [(c["name"], c["args"]) for c in reply.tool_calls] == [("forecast", ARGUMENTS)]
 
 
 def test_the_grammar_holds_any_network_to_the_schema(family):
@@ -130,7 +131,8 @@ def test_an_answer_stays_an_answer(family, monkeypatch):
     answer = '晴れです。JSON looks like {"name": "x"}.'
     wanting(monkeypatch, family[1], answer)
     reply = family[1].invoke("Weather?", tools=TOOLS)
-    assert (reply.text, reply.tool_calls) == (answer, [])
+    assert reply.text == answer
+    assert reply.tool_calls == []
 
 
 def test_an_answer_with_a_schema_leaves_room_for_a_call(family, monkeypatch):
@@ -192,14 +194,16 @@ def test_thinking_ends_at_its_budget_and_the_grammar_then_holds(tmp_path, monkey
     chat = load(model_with(template_of("qwen3_5_think"), QWEN, tmp_path), tmp_path)
     wanting(monkeypatch, chat, "x" * 2000)
     reply = chat.invoke("Hi", reasoning_effort="low", grammar='start: "yes"')
-    assert (reply.text, reply.usage_metadata["output_tokens"]) == ("yes", THINKING_TOKENS["low"] + 3)
+    assert reply.text == "yes"
+    assert reply.usage_metadata["output_tokens"] == THINKING_TOKENS["low"] + 3
 
 
 @pytest.mark.parametrize("answer", ['{"name": "Soseki"}', "1 < 2, and [x] <"])
 def test_an_answer_that_starts_or_ends_like_a_call_stays_whole(family, monkeypatch, answer):
     wanting(monkeypatch, family[1], answer)
     reply = family[1].invoke("Who?", tools=TOOLS)
-    assert (reply.text, reply.tool_calls) == (answer, [])
+    assert reply.text == answer
+    assert reply.tool_calls == []
 
 
 @pytest.mark.parametrize(

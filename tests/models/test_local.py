@@ -156,7 +156,7 @@ def test_out_of_memory_is_one_line_with_a_remedy():
 def test_a_favoured_word_wins_a_choice_that_it_would_lose(chat):
     options = {"input": "What is the capital of France?", "grammar": 'start: "It is" (" Paris" | " none")'}
     assert chat.invoke(**options).text == "It is Paris"
-    assert chat.invoke(**options, favour={" none": 50}).text == "It is none"
+    assert chat.invoke(**options, logit_bias={" none": 50}).text == "It is none"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")

@@ -31,7 +31,9 @@ def test_a_retried_run_gets_only_its_own_key_and_replays(name, provider, ask, cl
     monkeypatch.setenv("ALL_PROXY", server.url.replace("http", "socks5"))
     server.failures = [(429, "Slow down. Please retry in 0.01s."), (503, "Busy")]
     result = ask("-m", server.model, f"6 times 7? My key is {KEY}")
-    assert (result["answer"], result["usage"]["input_tokens"], len(server.requests)) == (ANSWER, 2000, 4)
+    assert result["answer"] == ANSWER
+    assert result["usage"]["input_tokens"] == 2000
+    assert len(server.requests) == 4
     assert OPENAI_KEY not in json.dumps(server.requests)
     assert "/wrong" not in json.dumps(server.requests)
     assert not any(KEY.encode() in file.read_bytes() for file in home.glob("agent.db*"))
@@ -53,7 +55,8 @@ def test_a_prompt_that_gemini_blocks_is_not_sent_again(provider, cli):
     blocked = events([(None, json.dumps({"promptFeedback": {"blockReason": "OTHER"}}))])
     server.service = replace(server.service, reply=lambda request, calls: blocked)
     done = cli("ask", "-m", server.model, "Hello")
-    assert (done.code, len(server.requests)) == (1, 1)
+    assert done.code == 1
+    assert len(server.requests) == 1
     assert "content filter" in done.err
 
 
@@ -63,7 +66,8 @@ def test_a_missing_key_is_named(name, provider, cli, monkeypatch):
     monkeypatch.delenv(server.service.key_variable)
     monkeypatch.setenv("OPENAI_API_KEY", OPENAI_KEY)
     done = cli("ask", "-m", server.model, "Hello")
-    assert (done.code, server.requests) == (2, [])
+    assert done.code == 2
+    assert server.requests == []
     assert server.service.key_variable in done.err
 
 
@@ -121,7 +125,8 @@ def test_reasoning_effort_and_the_cap(model, effort, sent, provider, ask):
 def test_the_provider_changes_in_a_conversation_with_calls(first, then, provider, cli):
     one, other = provider(first), provider(then)
     done = cli("chat", "-m", one.model, stdin=f"6 times 7?\n/model {other.model}\nAgain?\n")
-    assert (done.code, done.out) == (0, f"{ANSWER}\n" * 2)
+    assert done.code == 0
+    assert done.out == f"{ANSWER}\n" * 2
     assert "6*7 = 42" in json.dumps(other.requests)
     assert "sealed" not in json.dumps(other.requests)
 
@@ -142,7 +147,10 @@ def test_the_fallback_takes_over_in_the_middle_of_a_run(provider, cli):
 
     with Agent(first.model, [calculator], fallback=spare.model) as agent:
         result = agent.ask("6 times 7?")
-    assert (result.answer, len(result.steps), len(first.requests), len(spare.requests)) == (ANSWER, 1, 6, 1)
+    assert result.answer == ANSWER
+    assert len(result.steps) == 1
+    assert len(first.requests) == 6
+    assert len(spare.requests) == 1
     assert "sealed" not in json.dumps(spare.requests)
     assert cli("runs", "replay").code == 0
 
@@ -152,7 +160,8 @@ def test_the_fallback_is_checked_at_once_and_only_follows_retries(model, provide
     assert not model.requests
     spare = provider("groq")
     model.says(failure(401, "Wrong key"))
-    assert (cli("ask", "--fallback", spare.model, "Hi").code, spare.requests) == (1, [])
+    assert cli("ask", "--fallback", spare.model, "Hi").code == 1
+    assert spare.requests == []
 
 
 @pytest.mark.parametrize(
@@ -181,7 +190,8 @@ def test_a_provider_of_ones_own_and_an_alias(model, ask, home, monkeypatch):
     write(".env", f"WORK_KEY={KEY}")
     assert ask("-m", "big", "Hi")["answer"] == "Hello."
     request = model.requests[0]
-    assert (request["model"], request["authorization"]) == ("large", f"Bearer {KEY}")
+    assert request["model"] == "large"
+    assert request["authorization"] == f"Bearer {KEY}"
     assert request["sent_as"]["path"] == "/v1/chat/completions?v=2"
 
 
@@ -210,7 +220,8 @@ def test_azures_forms_of_address(ending, version, path, provider, ask, monkeypat
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url + ending)
     monkeypatch.setenv("OPENAI_API_VERSION", version or "")
     ask("-m", server.model, "Hi")
-    assert (server.requests[0]["sent_as"]["path"], server.requests[0]["sent_as"]["api-key"]) == (path, KEY)
+    assert server.requests[0]["sent_as"]["path"] == path
+    assert server.requests[0]["sent_as"]["api-key"] == KEY
 
 
 def test_azure_changes_to_responses_when_told_to(provider, ask):
@@ -220,7 +231,8 @@ def test_azure_changes_to_responses_when_told_to(provider, ask):
         (403, "No"),
     ]
     ask("-m", server.model, "Hi")
-    assert (server.requests[1]["sent_as"]["path"], server.requests[1]["store"]) == ("/openai/v1/responses", False)
+    assert server.requests[1]["sent_as"]["path"] == "/openai/v1/responses"
+    assert server.requests[1]["store"] is False
 
 
 def test_the_context_comes_from_the_library_the_server_or_the_flag(model, provider):
@@ -242,7 +254,8 @@ def test_ollama_is_never_left_to_cut_a_prompt(provider, ask, monkeypatch):
     server = provider("ollama")
     monkeypatch.setenv("OLLAMA_HOST", server.url.removeprefix("http://127.0.0.1"))
     ask("-m", server.model, "Hi")
-    assert (server.requests[0]["options"]["num_ctx"], server.requests[0]["truncate"]) == (12000, False)
+    assert server.requests[0]["options"]["num_ctx"] == 12000
+    assert server.requests[0]["truncate"] is False
     assert "too long" in ask("-m", server.model, "word " * 20_000)["error"]
     assert len(server.requests) == 2
 

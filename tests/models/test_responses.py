@@ -61,9 +61,11 @@ def run(ask, monkeypatch):
 
 def test_a_tool_call_and_an_answer(run):
     result, sent = run(function_call("calculator", '{"expression": "6*7"}'), text("42"))
-    assert (result["answer"], result["usage"]["cost_usd"]) == ("42", 0.0003)
+    assert result["answer"] == "42"
+    assert result["usage"]["cost_usd"] == 0.0003
     path, request = sent[1]
-    assert (path, request["model"]) == ("/v1/responses", "gpt-6-luna")
+    assert path == "/v1/responses"
+    assert request["model"] == "gpt-6-luna"
     assert request["input"][-1] == {"type": "function_call_output", "call_id": "call_1", "output": "6*7 = 42"}
     assert not {"stop", "temperature"} & request.keys()
 
@@ -84,7 +86,8 @@ def test_nothing_is_stored_and_reasoning_travels_with_its_call(run):
     calling = function_call("calculator", '{"expression": "6*7"}').body.replace('"output_index":0', '"output_index":1')
     _, sent = run(Response(thinking + calling.partition("\n\n")[2]), text("42"))
     request = sent[1][1]
-    assert (request["store"], request["include"]) == (False, ["reasoning.encrypted_content"])
+    assert request["store"] is False
+    assert request["include"] == ["reasoning.encrypted_content"]
     assert [item["encrypted_content"] for item in request["input"] if item["type"] == "reasoning"] == ["sealed"]
 
 

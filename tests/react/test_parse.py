@@ -28,7 +28,8 @@ replies = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=8), max_size=14
 def test_reads_what_models_write(case):
     reading, expect = parse(case["output"], TOOLS), case["expect"]
     if "tool" in expect:
-        assert (reading.tool, list(reading.arguments.values())) == (expect["tool"], [expect["input"]])
+        assert reading.tool == expect["tool"]
+        assert list(reading.arguments.values()) == [expect["input"]]
     elif "final" in expect:
         assert isinstance(reading, Answer)
         assert reading.text == expect["final"]

@@ -24,7 +24,8 @@ def test_without_a_token_nobodys_facts_are_read_or_changed(server, model, cli, h
     server(user=own, tool=["remember"]).chat.completions.create(**asking("Where do I live?") | named)
     assert "Leeds" not in str(model.requests)
     facts = "".join(cli("memory", "list", "--user", user).out for user in ("ben", "@owner"))
-    assert (facts.count("Leeds"), facts.count("Owes")) == (2, 0)
+    assert facts.count("Leeds") == 2
+    assert facts.count("Owes") == 0
 
 
 def test_without_a_token_a_delegate_gets_no_facts_either(server, model, cli, home):

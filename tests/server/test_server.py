@@ -101,7 +101,8 @@ def test_bad_requests_get_openais_shape(server, model):
         (403, {"json": HI, "headers": {"Origin": "https://page.example"}}),
     ]:
         response = httpx2.post(url, **request)
-        assert (response.status_code, response.json()["error"]["type"]) == (status, "invalid_request_error")
+        assert response.status_code == status
+        assert response.json()["error"]["type"] == "invalid_request_error"
     assert model.requests == []
 
 

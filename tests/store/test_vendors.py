@@ -109,7 +109,8 @@ def test_the_model_is_sent_the_conversation(history, model, cli):
 @EACH
 def test_the_system_prompt_and_the_thinking_are_kept(history):
     system, _, asked, *_ = read(history)
-    assert (system.type, system.content) == ("system", SYSTEM)
+    assert system.type == "system"
+    assert system.content == SYSTEM
     assert asked.additional_kwargs == {"thought": THOUGHT}
 
 
@@ -117,8 +118,11 @@ def test_a_failed_result_comes_before_the_words_beside_it():
     result = {"type": "tool_result", "tool_use_id": "b", "is_error": True, "content": [{"type": "text", "text": "No."}]}
     turn = {"role": "user", "content": [{"type": "text", "text": "Go on."}, result]}
     *_, failed, words = read([*ANTHROPIC["messages"][:2], turn])
-    assert (failed.tool_call_id, failed.status, failed.content) == ("b", "error", "No.")
-    assert (words.type, words.content) == ("human", "Go on.")
+    assert failed.tool_call_id == "b"
+    assert failed.status == "error"
+    assert failed.content == "No."
+    assert words.type == "human"
+    assert words.content == "Go on."
 
 
 def test_a_call_with_no_result_is_not_sent_on_alone(model, cli):

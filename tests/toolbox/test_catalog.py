@@ -36,14 +36,18 @@ def test_typed_async_tools_with_siblings(protocol, reply, model, ask):
     write("kit/helpers.py", "DEGREES = 70")
     model.says(reply, "Warm.")
     result = ask("Weather?", "--tools-dir", tool_module(TYPED, "kit/weather.py").parent, "--protocol", protocol)
-    assert (result["steps"][0]["observation"], result["sources"][0]["title"]) == ("Nara 70F", "Weather")
+    assert result["steps"][0]["observation"] == "Nara 70F"
+    assert result["sources"][0]["title"] == "Weather"
 
 
 def test_a_broken_module_is_skipped_unless_it_is_named(model, cli, home):
     file = tool_module("1 / 0", home / "tools" / "broken.py")
     unnamed, named = cli("ask", "Hi"), cli("ask", "Hi", "-t", file)
-    assert (unnamed.code, named.code) == (0, 2)
-    assert all("broken.py, line 4" in done.err and "Traceback" not in done.err for done in (unnamed, named))
+    assert unnamed.code == 0
+    assert named.code == 2
+    for done in (unnamed, named):
+        assert "broken.py, line 4" in done.err
+        assert "Traceback" not in done.err
     assert "Traceback" in cli("ask", "Hi", "--debug").err
 
 

@@ -24,7 +24,9 @@ def test_a_stdio_server_is_started_once_and_stopped_on_exit(model, ask, home, mo
     model.says(call("identify", config="a"), call("fail"), call("identify", config="b"), "Done.")
     first, failed, last = ask("Go")["steps"]
     _, shop, process = first["observation"].split()
-    assert (shop, failed["error"], last["observation"]) == ("Kyoto", True, f"b Kyoto {process}")
+    assert shop == "Kyoto"
+    assert failed["error"] is True
+    assert last["observation"] == f"b Kyoto {process}"
     with pytest.raises(ProcessLookupError):
         os.kill(int(process), 0)
 
@@ -44,7 +46,8 @@ def test_an_http_server(transport, path, cli):
 def test_a_server_that_dies_is_skipped_unless_it_is_named(model, cli, home):
     file = servers(home / "mcp.json", bad={"command": sys.executable, "args": ["-c", "exit('no licence')"]})
     unnamed, named = cli("ask", "Hi"), cli("ask", "Hi", "--mcp", file)
-    assert (unnamed.code, named.code) == (0, 1)
+    assert unnamed.code == 0
+    assert named.code == 1
     assert "no licence" in unnamed.err
     assert "no licence" in named.err
 

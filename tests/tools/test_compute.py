@@ -34,7 +34,8 @@ def test_shell_asks_first_and_an_approval_is_not_kept(model, ask):
         Path("made").unlink(missing_ok=True)
         model.says(call("shell", command="touch made; echo oops >&2; exit 3"), "Done.")
         observation = ask(*options, "Make it")["steps"][0]["observation"]
-        assert (Path("made").exists(), observation == "oops\n(exit code 3)") == (is_made, is_made)
+        assert Path("made").exists() == is_made
+        assert (observation == "oops\n(exit code 3)") == is_made
 
 
 def test_a_command_that_times_out_is_ended_with_its_children(cli):

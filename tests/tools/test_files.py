@@ -81,7 +81,8 @@ def test_each_kind_is_attached_kept_and_read_from_a_folder(model, cli, name, con
 )
 def test_what_cannot_be_attached_says_why(model, cli, name, content, cause):
     done = cli("ask", "-a", write(name, content), "Read")
-    assert (done.code, model.requests) == (2, [])
+    assert done.code == 2
+    assert model.requests == []
     assert cause in done.err
 
 

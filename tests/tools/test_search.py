@@ -29,7 +29,8 @@ def test_sends_the_language_and_lists_the_sources(model, ask, home):
         write(home / "config.toml", f'serpapi_api_key = "{KEY}"\nserpapi_base_url = "{url}"\nsearch_language = "ja"')
         model.says(call("search", query="東京の天気"), "晴れです。")
         assert ask("天気は？")["sources"] == [{"title": "天気", "url": "https://example.com/a", "cited": False}]
-    assert (asked[0]["q"], asked[0]["hl"]) == ("東京の天気", "ja")
+    assert asked[0]["q"] == "東京の天気"
+    assert asked[0]["hl"] == "ja"
 
 
 def test_the_key_is_never_shown_or_stored(model, cli, home, monkeypatch):

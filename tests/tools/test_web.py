@@ -144,7 +144,8 @@ def test_fetch_joins_search_unless_its_extra_is_missing(model, cli, site, monkey
         assert "fetch" not in cli("ask", *options, "Hi").err
         return [tool["function"]["name"] for tool in model.requests[-1]["tools"]]
 
-    assert (offered(), offered("-t", "search")) == (["calculator", "search", "fetch"], ["search"])
+    assert offered() == ["calculator", "search", "fetch"]
+    assert offered("-t", "search") == ["search"]
     monkeypatch.setattr("agent.toolbox.catalog.has_extra", lambda extra: False)
     assert offered() == ["calculator", "search"]
     assert "[web]" in cli("ask", "-t", "fetch", "Hi").err

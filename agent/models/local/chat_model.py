@@ -38,7 +38,7 @@ _PREFIX_CACHE_BYTES = 2 * 2**30
 
 class LocalChatModel(BaseChatModel):
     """Options of a call: `grammar` (Lark), `tools`, `tool_choice`, `temperature`, `max_tokens`, `reasoning_effort`,
-    `favour` (words, each with a bonus to its score), `monitor`, and `cache`, the KV cache's name."""
+    `logit_bias` (words, each with a bonus to its score), `monitor`, and `cache`, the KV cache's name."""
 
     loaded: LoadedModel
     template: ChatTemplate
@@ -97,7 +97,7 @@ class LocalChatModel(BaseChatModel):
                 longest=self.context_window if reader.kv.adds_several else 0,
                 is_crowded=self.loaded.network.is_crowded,
                 forbid_repeats=not self.template.is_chat,
-                bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("favour") or {}).items()},
+                bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("logit_bias") or {}).items()},
             )
             logits = partial(reader.logits, monitor=monitor)
             writer = Writer(self.loaded, logits, prompt, how, min(limit, room - budget))
