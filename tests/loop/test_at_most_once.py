@@ -267,3 +267,10 @@ def test_a_delegates_paused_run_is_approved_only_through_its_asker(model):
     paused = Agent(tools=[clerk], approval="pause").ask("Pay")
     with pytest.raises(AgentError, match="the run that asked it"):
         clerk.resume(paused.pending[0].id.partition(":")[0], True)
+
+
+def test_a_retried_turn_is_told_of_a_call_that_was_in_flight(model, cli):
+    model.says(call("pay", invoice=7), "I don't know.")
+    killed_while_paying("-t", tool_module(PAY % ""))
+    cli("chat", "-c", stdin="/retry\n")
+    assert "may have taken effect" in model.sent()
