@@ -72,4 +72,4 @@ def _tables_in(path: Path, builder: Builder) -> list[Table]:
         raise ToolError(f"can't read {path}: {cause}.") from error
     if not found:
         raise ToolError(f"{path} holds no table.")
-    return found
+    return [each for table in found for each in (table, table.totals) if each]

@@ -41,25 +41,57 @@ def test_tables_as_people_save_them(sql, text):
 @pytest.mark.parametrize(
     ("rows", "count", "said"),
     [
-        ("A,3,0.1\nB,4,0.2\nC,5,0.4\n合計,12,0.7", 3, "is left out: 合計 | 12 | 0.7"),
-        ("A,,1200\nB,,800\nC,,650\n合計,,2650\n※税抜き,,", 4, "is left out: 合計"),
+        ("A,3,0.1\nB,4,0.2\nC,5,0.4\n合計,12,0.7", 3, "t_totals"),
+        ("A,,1200\nB,,800\nC,,650\n合計,,2650\n※税抜き,,", 4, "t_totals"),
+        ("A,,100.1\nB,,200.1\nC,,36.1\n計,,336.4", 3, "t_totals"),
+        ("A,,1210\nB,,800\n小計,,2010\n税,,201\n合計,,2211", 3, "t_totals"),
+        ("A,,1\nB,,2\nNorth total,,3\nC,,4\n東京合計,,4\nGRAND TOTAL:,,7", 3, "t_totals"),
+        ("Total,,30\nA,,10\nB,,20", 2, "t_totals"),
+        ("A,310,1\nB,42,2\nSumme,352,1.5", 2, "t_totals"),
+        pytest.param("A,,123\n" * 1500 + "合計,,184500\n平均,,123", 1501, "t_totals", id="long"),
+        ("Aiko,,120\nBen,,250\nCara,,105\nDev,,475", 4, "may hold totals"),
         ("A,,5000\nB,,5000\n,,10000", 3, "may hold totals"),
         ("A,1,0.1\nB,2,0.2\nC,3,0.3", 3, "may hold totals"),
         ("A,310,1\nB,42,2\nC,100,1\nAll,452,1.5", 4, "are left out: All"),
-        ("A,,100.1\nB,,200.1\nC,,36.1\n計,,336.4", 4, "are left out: 計"),
         ("全国,,2650\nA,,1200\nB,,800\nC,,650", 4, "are left out: 全国"),
-        ("A,,1210\nB,,800\n小計,,2010\n税,,201\n合計,,2211", 5, "are left out: 小計"),
-        pytest.param("A,,123\n" * 1500 + "合計,,184500\n平均,,123", 1502, "are left out: 合計", id="long"),
+        ("BP,,210\nShell,,320\nTotal,,240", 3, "are left out: Total"),
+        ("Partial,4,80\nTotal,4,55\nTotal,7,12\nAnnular,9,61\nTotal,2,33", 5, "may hold totals"),
+        ("Alien,1,1979\nBrazil,2,1985\nTotal Recall,3,1990", 3, None),
+        ("靴,1,40\n鞄,2,70\n時計,3,55", 3, None),
         ("A,1,80\nB,1,72\nC,1,65\nD,1,90\nE,1,55\nF,5,88", 6, None),
         ("A,1,7\nB,-1,7\nC,1,7\nD,-1,7\nE,1,7\nF,1,7", 6, None),
         ("A,1,2\nB,2,2\nC,3,4\nD,4,9", 4, None),
         ("A,3,1\nB,0,0\nC,3,", 3, None),
     ],
 )
-def test_a_row_of_totals_is_named_and_left_out_only_when_sure(rows, count, said, sql):
+def test_a_row_leaves_its_table_only_if_its_label_and_the_sums_both_say_total(rows, count, said, sql):
     done = sql("SELECT count(*) AS n FROM t", write("t.csv", f"shop,units,amount\n{rows}\n"))
     assert done.out == f"n\n{count}\n"
     assert said in done.err if said else not done.err
+
+
+def test_totals_can_be_queried_in_their_own_table(sql):
+    file = write("t.csv", "shop,amount\nA,100\nB,200\nTotal,300\n")
+    assert sql("FROM t_totals", file).out == "shop | amount\nTotal | 300\n"
+
+
+@pytest.mark.parametrize(
+    ("cells", "in_order"),
+    [
+        ("1.1 1.9 1.10", "1.1 1.10 1.9"),
+        ("+15550100002 +15550100001", "+15550100001 +15550100002"),
+        ("2019- 2004", "2004 2019-"),
+        ("78.5% 9% 12.5%", "9 12.5 78.5"),
+        ("10.50 9.25", "9.25 10.5"),
+        ("12.5 9.90", "9.9 12.5"),
+        ("12.5 9.50 9.7", "9.5 9.7 12.5"),
+        ("+10 -3 +9", "-3 9 10"),
+        ("15 2019- 300", "-2019 15 300"),
+    ],
+)
+def test_a_column_is_typed_only_if_nothing_is_lost(cells, in_order, sql):
+    file = write("t.csv", "name,v\n" + "".join(f"a,{cell}\n" for cell in cells.split()))
+    assert sql("SELECT v FROM t ORDER BY t.v", file).out.split()[1:] == in_order.split()
 
 
 def test_the_other_kinds_of_table(sql):

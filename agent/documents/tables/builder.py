@@ -30,6 +30,7 @@ class Table:
     count: int
     rows: list[list[str | None]]  # the first two, and the last two
     remarks: Sequence[Remark] = ()
+    totals: "Table | None" = None  # its rows of totals, which are a table apart
 
     def with_remarks(self, remarks: list[Remark]) -> "Table":
         return replace(self, remarks=[*remarks, *self.remarks])
@@ -67,23 +68,37 @@ class Builder:
             for place, title, column in zip(places, header, column_names(header), strict=True)
             if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall()
         }
-        readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
-        remarks = _remarks_on(head)
-        if totals := totals_in(self.connection, [each.expression for each in readings if each.is_number]):
-            remarks.append(Remark("totals_left_out" if totals.is_sure else "totals_kept", text=totals.text))
-        if totals and totals.is_sure:
-            self.connection.execute(f"DELETE FROM raw WHERE rowid = {totals.rowid}")
-            readings = read_columns(self.connection, list(names), may_have_decimal_commas=separator != ",")
-        return self.from_raw(name, dict(zip(names.values(), readings, strict=True))).with_remarks(remarks)
+        return self._without_totals(name, names, separator != ",").with_remarks(_remarks_on(head))
+
+    def _without_totals(self, name: str, names: dict[str, str], may_have_decimal_commas: bool) -> Table:
+        """Rows of totals move to a table of their own, so that a sum doesn't count them again."""
+
+        def read() -> dict[str, Reading]:
+            readings = read_columns(self.connection, list(names), may_have_decimal_commas)
+            return dict(zip(names.values(), readings, strict=True))
+
+        readings, remarks, moved = read(), [], None
+        numbers = [reading.expression for reading in readings.values() if reading.is_number]
+        texts = [place for place, column in names.items() if not readings[column].is_number]
+        totals = totals_in(self.connection, numbers, texts)
+        if totals.doubtful is not None:
+            [cells] = self.connection.sql(f"FROM raw WHERE rowid = {totals.doubtful}").fetchall()
+            remarks.append(Remark("totals_kept", text=" | ".join(filter(None, cells))[:300]))
+        if totals.certain:
+            chosen = "FROM raw WHERE rowid IN (SELECT unnest(?))"
+            moved = self.from_query(f"{name}_totals", f"{_select(readings)} {chosen} ORDER BY rowid", [totals.certain])
+            remarks.append(Remark("totals_moved", text=moved.name))
+            self.connection.execute(f"DELETE {chosen}", [totals.certain])
+            readings = read()  # a label may have kept a column of dates as text
+        return replace(self.from_raw(name, readings), totals=moved).with_remarks(remarks)
 
     def from_raw(self, name: str, readings: dict[str, Reading]) -> Table:
-        columns = ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
-        table = self.from_query(name, f"SELECT {columns} FROM raw", [])
+        table = self.from_query(name, f"{_select(readings)} FROM raw", [])
         self.connection.execute("DROP TABLE temp.raw")
         remarks = []
         for column, reading in readings.items():
-            if reading.is_ambiguous:
-                remarks.append(Remark("ambiguous", column))
+            if reading.remark:
+                remarks.append(Remark(reading.remark, column))
             elif reading.misfit:
                 remarks.append(Remark("misfit", column, reading.misfit[:_SAMPLE_CHARACTERS]))
         return table.with_remarks(remarks)
@@ -106,6 +121,10 @@ class Builder:
         reserved = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category = 'reserved'"
         is_plain = name.isidentifier() and not self.connection.execute(reserved, [name]).fetchall()
         return name if is_plain else quoted(name)
+
+
+def _select(readings: dict[str, Reading]) -> str:
+    return "SELECT " + ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
 
 
 def _remarks_on(head: Head) -> list[Remark]:

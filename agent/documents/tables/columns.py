@@ -12,6 +12,8 @@ _PLAIN = r"[-+]?(0|[1-9]\d*)"  # 007 is a code
 _FRACTION = rf"({_PLAIN}|[-+]?)\.\d+([eE][-+]?\d+)?|{_PLAIN}([eE][-+]\d+)?"  # so is 1E5
 _WITH_POINT = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([, '']\d{3})+)(\.\d+)?"
 _WITH_COMMA = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?"
+_YEAR = r"(1\d|20)\d\d"
+_RELEASE = r"\d+\.[12]0"
 _DAYS = (
     "%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%Y.%m.%d", "%d.%m.%Y",
     "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%B %d, %Y", "%b %d, %Y",
@@ -26,7 +28,7 @@ class Reading:
     expression: str
     is_number: bool = False
     has_decimal_commas: bool = False
-    is_ambiguous: bool = False  # there are two readings that differ, so it stays text
+    remark: str | None = None  # the entry of prompts/compute.toml that says how it was read
     misfit: str | None = None  # a value that keeps a column of numbers or dates as text
 
 
@@ -50,7 +52,29 @@ class Column:
             return Reading(self._name)
         if self._holds(f"lower({self._name}) IN ('true', 'false')"):
             return Reading(f"({self._given})::BOOLEAN")
-        return self._as_numbers(may_have_decimal_commas) or self.as_dates() or self._as_text()
+        if self._would_lose_something():
+            return Reading(self._name, remark="not_numbers")
+        return self._as_percentages() or self._as_numbers(may_have_decimal_commas) or self.as_dates() or self._as_text()
+
+    def _would_lose_something(self) -> bool:
+        """As numbers: a telephone number its plus, the open range 2019- its meaning, and release 1.10 its zero."""
+        name, has = self._name, self._has
+        if has(r"\+\d{8,}") and self._holds(_matches(name, r"\+?\d+")):
+            return True
+        if has(rf"{_YEAR}-") and self._holds(_matches(name, rf"{_YEAR}-?")):
+            return True
+        # Beside 1.9, the zero of 1.10 isn't a format's padding. That of 9.50 is: few releases count so far.
+        if not (has(_RELEASE) and self._holds(_matches(name, r"\d+(\.\d\d?)?"))):
+            return False
+        long, short = (_matches(name, pattern) for pattern in (_RELEASE, r"\d+\.\d"))
+        groups = f"SELECT 1 FROM raw GROUP BY split_part({name}, '.', 1) HAVING bool_or({long}) AND bool_or({short})"
+        return bool(self._connection.sql(groups).fetchall())
+
+    def _as_percentages(self) -> Reading | None:
+        if not self._holds(_matches(self._text, r"[-+]?\d+(\.\d+|,\d\d?)? ?[%％]")):
+            return None
+        number = f"replace(rtrim({self._text}, ' %％'), ',', '.')::DOUBLE"
+        return Reading(number, is_number=True, remark="percentages")
 
     def _as_numbers(self, may_have_decimal_commas: bool) -> Reading | None:
         name, bare = self._name, self._bare
@@ -70,7 +94,7 @@ class Column:
             return Reading(name)  # several currencies
         may_differ = may_have_decimal_commas and readings[1:]
         if may_differ and not self._holds(f"({with_point})::DOUBLE = ({with_comma})::DOUBLE"):
-            return Reading(name, is_ambiguous=True)
+            return Reading(name, remark="ambiguous")
         is_whole = self._holds(f"NOT contains({readings[0]}, '.') AND length({readings[0]}) < 19")
         number = f"({readings[0]})::{'BIGINT' if is_whole else 'DOUBLE'}"
         return Reading(number, is_number=True, has_decimal_commas=readings[0] == with_comma)
@@ -79,7 +103,7 @@ class Column:
         if self._is_empty() or not (readings := [date for date in self._dates() if self._holds(_is_date(date))]):
             return None
         if readings[1:] and not self._holds(f"{readings[0]} = {readings[1]}"):
-            return Reading(self._name, is_ambiguous=True)
+            return Reading(self._name, remark="ambiguous")
         return Reading(f"{readings[0]}::DATE" if self._holds(f"NOT contains({self._text}, ':')") else readings[0])
 
     def _as_text(self) -> Reading:
@@ -97,6 +121,9 @@ class Column:
 
     def _is_empty(self) -> bool:
         return self._misfit("false") is None
+
+    def _has(self, pattern: str) -> bool:
+        return not self._holds(f"NOT {_matches(self._name, pattern)}")
 
     def _holds(self, condition: str) -> bool:
         return self._misfit(condition) is None

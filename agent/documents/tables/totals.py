@@ -1,84 +1,97 @@
-"""Knowing a row of totals by its arithmetic, since its label may be in any language."""
+"""Finding rows of totals in the table `raw`. A label says so and the sums agree: either alone may be chance."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+_WORD = (
+    r"(?:grand |sub-? ?|sous-)?(?:totals?|totale|totaal|totaux)|sum|(?:gesamt|zwischen)summe|summe|gesamt|insgesamt"
+    r"|итого|всего|計|총계|합계|소계"
+)
+_UNSPACED_WORD = "[合小総總总][計计]|総数"  # it follows a name with no space, as in 東京支店合計
+_ENDS_A_LABEL = rf"(?:(?:^|[\s(（])(?:{_WORD})|{_UNSPACED_WORD})[\s:：)）*]*$"
+_STARTS_A_LABEL = rf"^(?:(?:{_WORD})[\s:：(（]|{_UNSPACED_WORD})"  # or a name, as in Total Recall
 _ROUNDING = 0.002  # as a share; figures in thousands seldom add up exactly
-# A number is the sum of those above it to three digits about once in a thousand. 1, 2, 3 is common.
+# A number is the sum of the others to three digits about once in a thousand. 1, 2, 3 is common.
 _DIGITS_BEYOND_CHANCE = 3
-_FEWEST_SURE_ADDENDS = 3
-_ROWS_LOOKED_AT = 1000  # from the top, for a first subtotal
+_GROUPS_LOOKED_BACK = 50  # for a total of several subtotals' rows
 _CLOSING_ROWS = 10  # a total may be followed by an average, a tax and the like
+Sums = Sequence[float | None]  # one for each numeric column
 
 
 @dataclass(frozen=True)
 class Totals:
-    rowid: int
-    text: str
-    is_sure: bool
+    certain: list[int]  # their row ids
+    doubtful: int | None = None  # the first that has only the label, or only the sums
 
 
-@dataclass(frozen=True)
-class _Sum:
-    stated: float
-    actual: float
-    addends: int
-
-    def holds(self, tolerance: float) -> bool:
-        return self.addends > 1 and math.isclose(self.stated, self.actual, rel_tol=tolerance)
-
-
-def totals_in(connection: Any, numbers: list[str]) -> Totals | None:
-    """In the table `raw`. `numbers` are the expressions that read its numeric columns."""
+def totals_in(connection: Any, numbers: list[str], texts: list[str]) -> Totals:
+    """`numbers` are the expressions that read the numeric columns, and `texts` name the others."""
     if not numbers:
-        return None
+        return Totals([])
     values = [f"nullif({number}, 0)::DOUBLE" for number in numbers]
-    source = f"SELECT rowid, {', '.join(values)} FROM raw WHERE coalesce({', '.join(values)}) IS NOT NULL"
-    top = connection.sql(f"{source} LIMIT {_ROWS_LOOKED_AT}").fetchall()
-    if len(top) < 3:
-        return None
-    bottom = connection.sql(f"{source} ORDER BY rowid DESC LIMIT {_CLOSING_ROWS}").fetchall()[::-1]
-    [whole] = connection.sql(f"SELECT {', '.join(f'[sum({v}), count({v})]' for v in values)} FROM raw").fetchall()
-
-    def of_all_others(row: Any) -> list[_Sum]:
-        columns = zip(row[1:], whole, strict=True)
-        return [_Sum(cell, total - cell, count - 1) for cell, (total, count) in columns if cell]
-
-    def found(row: Any, is_sure: bool = False) -> Totals:
-        [cells] = connection.sql(f"FROM raw WHERE rowid = {row[0]}").fetchall()
-        return Totals(row[0], " | ".join(filter(None, cells))[:300], is_sure)
-
-    sums = of_all_others(last := bottom[-1])
-    if all(each.holds(1e-9) for each in sums):
-        return found(last, _is_beyond_chance(sums) and min(each.addends for each in sums) >= _FEWEST_SURE_ADDENDS)
-    others = [(last, sums), (top[0], of_all_others(top[0])), *_with_sums_above(top, [(0, 0)] * len(values))]
-    others += _with_sums_above(bottom, _without(bottom, whole))
-    return next((found(row) for row, sums in others if _is_beyond_chance(sums)), None)
+    labels = [f"trim(lower({text}), ' \u3000')" for text in texts] or ["''"]
+    is_labelled = " OR ".join(f"regexp_matches({label}, $labels)" for label in labels)
+    rows = f"""SELECT rowid, [{", ".join(labels)}] AS labels, [{", ".join(values)}] AS numbers,
+                      coalesce({is_labelled}, false) AS is_labelled
+               FROM raw WHERE coalesce({", ".join(values)}) IS NOT NULL"""
+    sums = [f"sum(numbers[{n}]) FILTER (NOT is_labelled)" for n in range(1, len(values) + 1)]
+    given = {"labels": f"{_ENDS_A_LABEL}|{_STARTS_A_LABEL}"}
+    query = f"SELECT [{', '.join(sums)}], count_if(is_labelled) FROM ({rows})"
+    [(whole, labelled)] = connection.execute(query, given).fetchall()
+    if labelled:
+        above = ", ".join(f"{each} OVER (ORDER BY rowid)" for each in sums)
+        query = f"SELECT rowid, labels, numbers, [{above}] FROM ({rows}) QUALIFY is_labelled ORDER BY rowid"
+        return _of_labelled_rows(connection.execute(query, given).fetchall(), whole)
+    ends = f"FROM ({rows} LIMIT 1) UNION ALL FROM ({rows} ORDER BY rowid DESC LIMIT {_CLOSING_ROWS})"
+    first, *closing = connection.execute(f"SELECT rowid, numbers FROM ({ends})", given).fetchall() or [None]
+    return Totals([], _unlabelled_total(first, closing, whole) if len(closing) > 2 else None)
 
 
-def _is_beyond_chance(sums: list[_Sum]) -> bool:
-    """Up to half of the columns may hold no sum, as one of rates doesn't."""
-    holding = [each for each in sums if each.holds(_ROUNDING)]
-    digits = sum(len(f"{abs(each.stated):.9e}".partition("e")[0].replace(".", "").rstrip("0")) for each in holding)
-    return 2 * len(holding) >= len(sums) and digits >= _DIGITS_BEYOND_CHANCE
+def _of_labelled_rows(rows: list[Any], whole: Sums) -> Totals:
+    """Each comes with the sums of the plain rows above it. A total closes some groups, or heads one or all of them."""
+    certain, doubtful = [], []
+    bounds: list[Sums] = [[0.0] * len(whole), *(above for *_, above in rows), whole]
+    for position, (rowid, labels, numbers, above) in enumerate(rows, 1):
+        starts = [bounds[0], *bounds[max(position - _GROUPS_LOOKED_BACK, 1) : position]]
+        spans = [*((start, above) for start in starts), (above, bounds[position + 1]), (above, whole)]
+        share = max(_share_that_agrees(numbers, _less(end, start)) for start, end in spans)
+        is_plainly_labelled = any(re.search(_ENDS_A_LABEL, label or "") for label in labels)
+        if share > 0.5 or (share > 0 and is_plainly_labelled):  # a column of rates holds no sum
+            certain.append(rowid)
+        elif is_plainly_labelled:
+            doubtful.append(rowid)
+    if len(doubtful) > len(certain):  # the word may name a kind, as of eclipse, and the few agree by chance
+        return Totals([], min(certain or doubtful))
+    return Totals(certain, min(doubtful, default=None))
 
 
-def _without(rows: list[Any], whole: Sequence[Any]) -> list[tuple[float, int]]:
-    """Each column's sum and count, less these rows'."""
-    columns = [[cell for cell in column if cell] for column in zip(*rows, strict=True)][1:]
-    return [
-        ((total or 0) - sum(cells), count - len(cells)) for (total, count), cells in zip(whole, columns, strict=True)
-    ]
+def _unlabelled_total(first: Any, closing: list[Any], whole: Sums) -> int | None:
+    """Its label may be in a language that isn't listed. `closing` are the last rows, from the bottom up."""
+    suspects: list[tuple[int, Any, Sums]] = [(first[0], first[1], _less(whole, first[1]))]
+    above = whole
+    for rowid, numbers in closing[:-2]:  # a total has two rows above it at least
+        above = _less(above, numbers)
+        suspects.append((rowid, numbers, above))
+    for rowid, numbers, others in suspects:
+        agreeing = [number for number, total in zip(numbers, others, strict=True) if _agrees(number, total)]
+        digits = sum(len(f"{abs(number):.9e}".partition("e")[0].replace(".", "").rstrip("0")) for number in agreeing)
+        share = _share_that_agrees(numbers, others)
+        if (share >= 0.5 and digits >= _DIGITS_BEYOND_CHANCE) or (share == 1 and rowid == closing[0][0]):
+            return rowid
+    return None
 
 
-def _with_sums_above(rows: list[Any], earlier: Sequence[Any]) -> Iterator[tuple[Any, list[_Sum]]]:
-    """`earlier` has each column's sum and count before these rows."""
-    totals, counts = map(list, zip(*earlier, strict=True))
-    for row in rows:
-        cells = [(column, cell) for column, cell in enumerate(row[1:]) if cell]
-        yield row, [_Sum(cell, totals[column], counts[column]) for column, cell in cells]
-        for column, cell in cells:
-            totals[column] += cell
-            counts[column] += 1
+def _less(sums: Sums, others: Sums) -> Sums:
+    return [(one or 0) - (other or 0) for one, other in zip(sums, others, strict=True)]
+
+
+def _share_that_agrees(numbers: Sums, sums: Sums) -> float:
+    agreeing = [_agrees(number, total) for number, total in zip(numbers, sums, strict=True) if number]
+    return sum(agreeing) / len(agreeing) if agreeing else 0
+
+
+def _agrees(number: Any, total: Any) -> bool:
+    return bool(number) and math.isclose(number, total, rel_tol=_ROUNDING)
