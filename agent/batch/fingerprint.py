@@ -6,17 +6,16 @@ import json
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.tools import BaseTool
 
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
 from agent.config.settings import Settings
-from agent.loop.delegation import RUNNER
+from agent.loop.delegation import delegates_among
 from agent.loop.runner import Runner
 from agent.store.facts import Facts
-from agent.toolbox.define import option_of
 from agent.toolbox.mcp import read_servers
 from agent.toolbox.modules import imported_beside
 
@@ -42,9 +41,8 @@ def hash_of(value: Any) -> str:
 
 def _with_delegates(runner: Runner) -> Iterator[Runner]:
     yield runner
-    for tool in runner.tools.by_name.values():
-        if delegate := option_of(tool, RUNNER):
-            yield from _with_delegates(delegate())
+    for delegate in delegates_among(runner.tools):
+        yield from _with_delegates(cast(Runner, delegate))
 
 
 def _parts(runner: Runner) -> list[Any]:

@@ -81,7 +81,7 @@ class Caller:
                 continue
             recovery.judge_ending(reply)
             self._account(call, reply, time.monotonic() - started)
-            if not (cause := _why_unfit(reply)):
+            if not (cause := why_unfit(reply)):
                 return reply
             recovery.after(Fault("transient", cause))
             self._check_cost()
@@ -125,11 +125,12 @@ class Caller:
             self.meter.check()
 
 
-def _why_unfit(reply: AIMessage) -> str | None:
-    reason = reply.response_metadata["finish_reason"]
+def why_unfit(reply: BaseMessage) -> str | None:
+    """Such a reply is asked for again, so a replay skips it."""
+    reason = reply.response_metadata.get("finish_reason")
     if reason == "error":
         return "The reply broke off"
-    if reason == "stop" and not (reply.text.strip() or reply.tool_calls):
+    if reason == "stop" and not (reply.text.strip() or getattr(reply, "tool_calls", None)):
         return "The model's reply was empty"
     return None
 

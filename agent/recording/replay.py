@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from agent.config.declaring import Is
@@ -21,6 +21,7 @@ from agent.messages.transcript import Call, calls_in, steps_in, turns_in
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.models.call import STEP
+from agent.models.caller import why_unfit
 from agent.recording.export import RecordedCall, Recording, message_of
 from agent.store import Store
 from agent.store.records import OUT_OF_STEPS, Holder
@@ -133,11 +134,7 @@ class Replay:
 def _loop_calls(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
     """The replies that the loop went on from: not retried, and not a tool's or memory's."""
     for call in calls:
-        reply = message_of(call.reply)
-        is_empty = not (reply.text.strip() or (isinstance(reply, AIMessage) and reply.tool_calls))
-        reason = reply.response_metadata.get("finish_reason")
-        retried = reason == "error" or (reason == "stop" and is_empty)
-        if call.purpose in _LOOP_PURPOSES and not retried:
+        if not why_unfit(message_of(call.reply)) and call.purpose in _LOOP_PURPOSES:
             yield call
 
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-_SPACE = r"[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]"
+SPECIAL_SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+_SPACE = f"[ {SPECIAL_SPACES}]"
 # 1 234 567. Not after a time, a date or a decimal, in a row of shorter or longer numbers, or before 100,000.
 _SPACED = (
     rf"(?<!\d[.,:/])(?<!-\d\d-)(?<!\b\d{_SPACE})(?<!\b\d\d{_SPACE})"

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agent.text.figures import SPECIAL_SPACES
+
 NO_VALUE = ("NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "-", "－", "—")
-_SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
-_WIDE, _NARROW = f"０１２３４５６７８９，．／－−▲△￥：{_SPACES}", "0123456789,./----¥:" + " " * len(_SPACES)
+_WIDE = f"０１２３４５６７８９，．／－−▲△￥：{SPECIAL_SPACES}"
+_NARROW = "0123456789,./----¥:" + " " * len(SPECIAL_SPACES)
 _SIGNS = r"[$¥\\€£円]"
 _CURRENCY = f" ?{_SIGNS} ?"
 _PLAIN = r"[-+]?(0|[1-9]\d*)"  # 007 is a code

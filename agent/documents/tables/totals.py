@@ -24,7 +24,7 @@ Sums = Sequence[float | None]  # one for each numeric column
 @dataclass(frozen=True)
 class Totals:
     certain: list[int]  # their row ids
-    doubtful: int | None = None  # the first that has only the label, or only the sums
+    doubtful: int | None = None  # one that may hold totals, and stays
 
 
 def totals_in(connection: Any, numbers: list[str], texts: list[str]) -> Totals:
