@@ -1,4 +1,4 @@
-"""Turning a file's bytes into text."""
+"""Turning a file's bytes into a document."""
 
 import warnings
 from pathlib import PurePath
@@ -6,12 +6,16 @@ from pathlib import PurePath
 import filetype
 
 from agent.core.errors import Unreadable
+from agent.documents.decoding import decoded
+from agent.documents.document import Document, document_of
+from agent.documents.outline import blocks_in
 from agent.documents.readers import readers_of
-from agent.documents.readers.shared import decoded
 
 LARGEST_FILE_BYTES = 100 * 2**20
+MOST_CHARACTERS = 20_000_000
 _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
 _OLD_OFFICE = {"doc": "docx", "xls": "xlsx", "ppt": "pptx"}
+_WITH_HEADINGS = {"", ".md", ".markdown", ".mdx", ".txt"}
 
 
 def kind_of(data: bytes, name: str = "") -> str:
@@ -19,7 +23,7 @@ def kind_of(data: bytes, name: str = "") -> str:
     suffix = PurePath(name).suffix.lower().removeprefix(".")
     head = data[:8192]
     if b"\0" not in head and not head.startswith((b"%PDF-", b"\xff\xd8\xff")):  # text can start with "GIF" too
-        return suffix if suffix in readers_of("text") else "txt"
+        return suffix if suffix in readers_of("read") else "txt"
     found = str(filetype.guess_extension(head) or "")
     return suffix if found in ("", "zip") or suffix in _OLD_OFFICE else found.replace("apng", "png")
 
@@ -29,25 +33,37 @@ def image_type(data: bytes) -> str | None:
 
 
 def is_document(data: bytes) -> bool:
-    return kind_of(data) in readers_of("text").keys() | _IMAGES
+    return kind_of(data) in readers_of("read").keys() | _IMAGES
 
 
-def to_text(data: bytes, name: str = "", encoding: str = "utf-8-sig") -> str:
+def read_document(data: bytes, name: str = "", encoding: str = "utf-8", limit: int = MOST_CHARACTERS) -> Document:
+    """`limit` is in characters. `ToolError` says why a file can't be read, in words that follow "it is"."""
+
+    def check_length(length: int) -> None:
+        if length > limit:
+            raise Unreadable(f"over {limit:,} characters")
+
     if len(data) > LARGEST_FILE_BYTES:
         raise Unreadable(f"over {LARGEST_FILE_BYTES // 2**20} MB")
     if not data:
-        return ""
+        return Document("")
     kind = kind_of(data, name)
-    if kind in _OLD_OFFICE:
-        raise Unreadable(f"in Office's old format; save it as .{_OLD_OFFICE[kind]}")
-    if kind not in readers_of("text"):
-        if (mime := filetype.guess_mime(data)) and b"\0" in data[:8192] and not encoding.startswith("utf-16"):
-            raise Unreadable(f"not text or a document ({mime})")
-        return decoded(data, encoding)
+    if kind not in readers_of("read"):
+        text = _plain_text(data, kind, encoding)
+        check_length(len(text))
+        return Document(text, list(blocks_in(text, PurePath(name).suffix.lower() in _WITH_HEADINGS)))
     try:
         with warnings.catch_warnings(action="ignore"):
-            return str(readers_of("text")[kind](data, encoding))
+            return document_of(readers_of("read")[kind](data, encoding), check_length)
     except Unreadable:
         raise
     except Exception as error:
         raise Unreadable(f"a damaged or encrypted {kind.upper()} file") from error
+
+
+def _plain_text(data: bytes, kind: str, encoding: str) -> str:
+    if kind in _OLD_OFFICE:
+        raise Unreadable(f"in Office's old format; save it as .{_OLD_OFFICE[kind]}")
+    if (mime := filetype.guess_mime(data)) and b"\0" in data[:8192] and not encoding.startswith("utf-16"):
+        raise Unreadable(f"not text or a document ({mime})")
+    return decoded(data, encoding)

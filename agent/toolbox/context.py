@@ -15,9 +15,9 @@ from agent.config.secrets import keep_secret, redact
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
 from agent.core.http import client_for
-from agent.documents.convert import to_text
+from agent.documents.convert import read_document
 from agent.documents.download import download
-from agent.documents.reading import page_text
+from agent.documents.pages import read_page
 from agent.events import Source
 from agent.messages.attachments import fitting_length
 from agent.models.run_model import RunModel
@@ -114,12 +114,12 @@ class Context:
 
     def to_text(self, data: bytes, name: str = "") -> str:
         """Of a PDF, with a form feed between pages, or an Office, HTML or text file. `ToolError` says why not."""
-        return to_text(data, name, self.settings.codec)
+        return read_document(data, name, self.settings.codec).text
 
     def page_text(self, url: str) -> str:
         """The main text at a URL. A private address is refused, unless --fetch-host names it."""
         seconds = min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout)
-        return page_text(download(url, self.settings.fetch_host, seconds), self.settings.codec)
+        return read_page(download(url, self.settings.fetch_host, seconds), self.settings.codec).text
 
     def http(self, url: str) -> httpx2.Client:
         """A client for that server, with a timeout, and with no proxy if the server is on this machine."""

@@ -13,7 +13,7 @@ from pypdf import PdfWriter
 
 from agent import Agent
 from agent.cli.mentions import mentioned_files
-from agent.documents.convert import to_text
+from agent.documents.convert import read_document
 from benchmarks.samples import pdf, word_document
 from benchmarks.standins import Response, serve
 from tests.support import call, failure, tool_module, write
@@ -182,7 +182,7 @@ def test_a_word_with_furigana_is_kept(monkeypatch):
     ruby = (
         "<w:ruby><w:rt><w:r><w:t>やまだ</w:t></w:r></w:rt><w:rubyBase><w:r><w:t>山田</w:t></w:r></w:rubyBase></w:ruby>"
     )
-    assert to_text(word_document([f"契約者は</w:t>{ruby}<w:t>です。"]), "a.docx") == "契約者は山田です。"
+    assert read_document(word_document([f"契約者は</w:t>{ruby}<w:t>です。"]), "a.docx").text == "契約者は山田です。"
 
 
 def test_the_source_of_a_page_is_searched_and_a_folder_is_found_or_remarked_on(cli):
@@ -200,5 +200,5 @@ def test_the_source_of_a_page_is_searched_and_a_folder_is_found_or_remarked_on(c
 
 def test_reading_a_word_file_turns_off_the_telemetry_of_what_it_imports(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    to_text(word_document(["Text"]), "a.docx")
+    read_document(word_document(["Text"]), "a.docx").text
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

@@ -9,7 +9,7 @@ import pytest
 
 from agent import documents
 from agent.batch.questions import QuestionFile, cell_text
-from agent.documents.convert import to_text
+from agent.documents.convert import read_document
 from agent.text.figures import figures_in
 from tests.support import write
 from tools.calculator import calculate
@@ -30,7 +30,7 @@ def test_a_cell_reads_alike_as_text_as_a_table_and_as_a_question(value, shown, c
     for row in (["name", "question"], ["a", value]):
         book.active.append(row)
     book.save(file)
-    assert to_text(file.read_bytes(), file.name).splitlines()[-1] == f"a | {shown}"
+    assert read_document(file.read_bytes(), file.name).text.splitlines()[-1] == f"a | {shown}"
     assert cli("tools", "run", "sql", "FROM t", "--data", file).out.splitlines()[-1] == f"a | {shown}"
     assert [cell_text(row["question"]) for row in QuestionFile(file)] == [shown]
 

@@ -4,7 +4,7 @@ import httpx2
 import pytest
 
 from agent.documents.download import Download
-from agent.documents.reading import page_text
+from agent.documents.pages import read_page
 from agent.documents.route import is_named, is_public
 from agent.messages.citations import cited_in
 from benchmarks.samples import pdf
@@ -178,5 +178,5 @@ def test_an_earlier_turns_numbers_are_not_shown_but_its_urls_can_be_opened(model
 def test_a_pages_own_encoding_and_markup():
     page = '<meta charset="Shift_JIS"><p>山﨑は<ruby>髙島<rt>たか</rt></ruby>屋で'
     page += "10<sup>3</sup>個を<del>5円</del>3円。<sup>[1]</sup></p>"
-    text = page_text(Download("http://a/", page.encode("cp932"), "text/html", None), "utf-8")
+    text = read_page(Download("http://a/", page.encode("cp932"), "text/html", None), "utf-8").text
     assert text == "山﨑は髙島屋で10^3個を~~5円~~3円。"

@@ -21,7 +21,7 @@ def _without_data(settings: Settings) -> str | None:
 def _about_the_tables(settings: Settings) -> str:
     run, tables = context(), load_tables(settings).tables
     said = {
-        table.name: [run.prompt(f"compute.{each.kind}", table=table.name, **vars(each)) for each in table.remarks]
+        table.name: [run.prompt(each.kind, table=table.name, **vars(each)) for each in table.remarks]
         for table in tables
     }
     for remarks in said.values():

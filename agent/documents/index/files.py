@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from agent.config.settings import Settings
 from agent.core.errors import ToolError
-from agent.documents.convert import LARGEST_FILE_BYTES, to_text
+from agent.documents.convert import LARGEST_FILE_BYTES, read_document
 from agent.documents.tool_context import ToolContext
 
 _MOST_CHARACTERS = 20_000_000
@@ -45,7 +45,7 @@ class File:
 @lru_cache(maxsize=10_000)
 def _read(path: Path, as_source: bool, encoding: str, *version: int) -> str:
     name = "" if as_source and path.suffix.lower().startswith(".htm") else path.name
-    return to_text(path.read_bytes(), name, encoding)
+    return read_document(path.read_bytes(), name, encoding).text
 
 
 def why_no_files(settings: Settings) -> str | None:

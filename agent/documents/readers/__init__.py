@@ -2,8 +2,8 @@
 
 A reader has one of these functions, or both. It imports its library inside them, since that may be an extra.
 
-    text(data: bytes, encoding: str) -> str                    for attachments, --docs and fetch
-    tables(path: Path, builder: Builder) -> Iterator[Table]    for --data
+    read(data: bytes, encoding: str) -> Iterator[Block | Remark]    for attachments, --docs and fetch
+    tables(path: Path, builder: Builder) -> Iterator[Table]         for --data
 """
 
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _SUFFIXES = {  # by the reader's name
 
 
 @cache
-def readers_of(function: Literal["text", "tables"]) -> dict[str, Callable[..., Any]]:
+def readers_of(function: Literal["read", "tables"]) -> dict[str, Callable[..., Any]]:
     """That function of each reader that has it, by suffix."""
     found = {name: getattr(import_module(f"{__name__}.{name}"), function, None) for name in _SUFFIXES}
     return {suffix: read for name, read in found.items() if read for suffix in _SUFFIXES[name]}

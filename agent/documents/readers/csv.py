@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from agent.documents.readers.shared import table_text
 from agent.documents.tables.builder import Builder, Table
 from agent.documents.tables.headers import HEADER_WITHIN, head_of, separator_of
+from agent.documents.tables.source import table_text
 
 
 def tables(path: Path, builder: Builder) -> Iterator[Table]:

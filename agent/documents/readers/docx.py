@@ -3,13 +3,20 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 
-from agent.documents.readers.shared import opened_zip, with_markitdown
+from agent.documents.document import Block
+from agent.documents.outline import blocks_in
+from agent.documents.readers.package import opened_zip, with_markitdown
 
 _RUBY = re.compile(rb"<w:ruby>.{0,5000}?<w:rubyBase>(.{0,5000}?)</w:rubyBase>\s*</w:ruby>", re.DOTALL)
 
 
-def text(data: bytes, encoding: str) -> str:
+def read(data: bytes, encoding: str) -> Iterator[Block]:
+    return blocks_in(_text(data, encoding))
+
+
+def _text(data: bytes, encoding: str) -> str:
     """Furigana is taken out first, since the converter would drop its word too."""
     source, plain = opened_zip(data), io.BytesIO()
     with zipfile.ZipFile(plain, "w") as copy:

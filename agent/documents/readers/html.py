@@ -1,9 +1,18 @@
 """HTML: a whole file as Markdown, or the main text of a web page."""
 
-from agent.documents.readers.shared import decoded, with_markitdown
+from collections.abc import Iterator
+
+from agent.documents.decoding import decoded
+from agent.documents.document import Block
+from agent.documents.outline import blocks_in
+from agent.documents.readers.package import with_markitdown
 
 
-def text(data: bytes, encoding: str) -> str:
+def read(data: bytes, encoding: str) -> Iterator[Block]:
+    return blocks_in(_text(data, encoding))
+
+
+def _text(data: bytes, encoding: str) -> str:
     return with_markitdown("HtmlConverter", decoded(data, encoding).encode())
 
 

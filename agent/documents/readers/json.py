@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.documents.readers.shared import table_text
 from agent.documents.tables.builder import Builder, Table
 from agent.documents.tables.columns import Column, Reading, quoted
+from agent.documents.tables.source import table_text
 
 _NOT_A_SPACE = re.compile(r"\S")
 

@@ -2,11 +2,18 @@
 
 import io
 import logging
+from collections.abc import Iterator
 
 from agent.core.errors import Unreadable
+from agent.documents.document import Block
+from agent.documents.outline import blocks_in
 
 
-def text(data: bytes, encoding: str) -> str:
+def read(data: bytes, encoding: str) -> Iterator[Block]:
+    return blocks_in(_text(data, encoding), has_pages=True)
+
+
+def _text(data: bytes, encoding: str) -> str:
     from pypdf import PdfReader
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)

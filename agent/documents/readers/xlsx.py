@@ -9,7 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agent.documents.readers.shared import opened_zip, require_files_extra
+from agent.documents.document import Block
+from agent.documents.outline import blocks_in
+from agent.documents.readers.package import opened_zip, require_files_extra
 from agent.documents.tables.builder import Builder, Table
 from agent.documents.tables.sheets import Merged, Sheet, tables_of
 
@@ -17,7 +19,11 @@ _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA = re.compile(rb"</(?:\w+:)?f>")
 
 
-def text(data: bytes, encoding: str) -> str:
+def read(data: bytes, encoding: str) -> Iterator[Block]:
+    return blocks_in(_text(data, encoding))
+
+
+def _text(data: bytes, encoding: str) -> str:
     """markitdown would go through pandas, which makes 7 of "007" and NaN of an empty cell."""
     require_files_extra()
     opened_zip(data)

@@ -18,7 +18,7 @@ _SAMPLE_CHARACTERS = 60
 class Remark:
     """Something assumed or left out, which both the person and the model are told."""
 
-    kind: str  # an entry of prompts/compute.toml
+    kind: str  # an entry in prompts/
     column: str = ""
     text: str = ""
 
@@ -83,11 +83,11 @@ class Builder:
         totals = totals_in(self.connection, numbers, texts)
         if totals.doubtful is not None:
             [cells] = self.connection.sql(f"FROM raw WHERE rowid = {totals.doubtful}").fetchall()
-            remarks.append(Remark("totals_kept", text=" | ".join(filter(None, cells))[:300]))
+            remarks.append(Remark("compute.totals_kept", text=" | ".join(filter(None, cells))[:300]))
         if totals.certain:
             chosen = "FROM raw WHERE rowid IN (SELECT unnest(?))"
             moved = self.from_query(f"{name}_totals", f"{_select(readings)} {chosen} ORDER BY rowid", [totals.certain])
-            remarks.append(Remark("totals_moved", text=moved.name))
+            remarks.append(Remark("compute.totals_moved", text=moved.name))
             self.connection.execute(f"DELETE {chosen}", [totals.certain])
             readings = read()  # a label may have kept a column of dates as text
         return replace(self.from_raw(name, readings), totals=moved).with_remarks(remarks)
@@ -98,9 +98,9 @@ class Builder:
         remarks = []
         for column, reading in readings.items():
             if reading.remark:
-                remarks.append(Remark(reading.remark, column))
+                remarks.append(Remark(f"compute.{reading.remark}", column))
             elif reading.misfit:
-                remarks.append(Remark("misfit", column, reading.misfit[:_SAMPLE_CHARACTERS]))
+                remarks.append(Remark("compute.misfit", column, reading.misfit[:_SAMPLE_CHARACTERS]))
         return table.with_remarks(remarks)
 
     def from_query(self, name: str, query: str, values: list[Any]) -> Table:
@@ -128,7 +128,7 @@ def _select(readings: dict[str, Reading]) -> str:
 
 
 def _remarks_on(head: Head) -> list[Remark]:
-    remarks = [] if any(head.names) else [Remark("no_header")]
+    remarks = [] if any(head.names) else [Remark("compute.no_header")]
     if head.above:
-        remarks.append(Remark("above", text=head.above))
-    return remarks + [Remark("unit", column, unit) for column, unit in head.units.items()]
+        remarks.append(Remark("compute.above", text=head.above))
+    return remarks + [Remark("compute.unit", column, unit) for column, unit in head.units.items()]

@@ -50,4 +50,4 @@ def tables_of(book: str, sheets: list[Sheet], builder: Builder) -> Iterator[Tabl
         name = book if main == [sheet] else f"{book}_{sheet.title}"
         table = builder.from_rows(name, head, sheet.rows_from(head.length))
         merged = [name for place, name in enumerate(column_names(head.names)) if place in sheet.merged_amounts]
-        yield table.with_remarks([Remark("merged_amounts", column) for column in merged])
+        yield table.with_remarks([Remark("compute.merged_amounts", column) for column in merged])
