@@ -14,7 +14,8 @@ from agent.documents.readers import readers_of
 LARGEST_FILE_BYTES = 100 * 2**20
 MOST_CHARACTERS = 20_000_000
 _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
-_OLD_OFFICE = {"doc": "docx", "xls": "xlsx", "ppt": "pptx"}
+_OLD_OFFICE = {"doc": "docx", "ppt": "pptx"}
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's older formats, and its newer ones under a password
 _WITH_HEADINGS = {"", ".md", ".markdown", ".mdx", ".txt"}
 
 
@@ -25,7 +26,9 @@ def kind_of(data: bytes, name: str = "") -> str:
     if b"\0" not in head and not head.startswith((b"%PDF-", b"\xff\xd8\xff")):  # text can start with "GIF" too
         return suffix if suffix in readers_of("read") else "txt"
     found = str(filetype.guess_extension(head) or "")
-    return suffix if found in ("", "zip") or suffix in _OLD_OFFICE else found.replace("apng", "png")
+    if found in ("", "zip") or (head.startswith(_COMPOUND_FILE) and suffix):
+        return suffix
+    return found.replace("apng", "png")
 
 
 def image_type(data: bytes) -> str | None:

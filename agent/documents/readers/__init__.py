@@ -14,12 +14,16 @@ from typing import Any, Literal
 _SUFFIXES = {  # by the reader's name
     "csv": ["csv", "tsv", "tab", "txt"],
     "docx": ["docx"],
-    "html": ["html", "htm"],
+    "html": ["html", "htm", "xhtml"],
+    "image": ["png", "jpg", "jpeg", "gif", "webp", "tif", "tiff", "bmp"],
     "json": ["json", "jsonl", "ndjson"],
+    "mail": ["eml", "mht", "mhtml"],
+    "ods": ["ods"],
     "parquet": ["parquet"],
     "pdf": ["pdf"],
     "pptx": ["pptx"],
     "sqlite": ["sqlite", "sqlite3", "db"],
+    "xls": ["xls"],
     "xlsx": ["xlsx", "xlsm"],
 }
 

@@ -1,0 +1,1 @@
+"""Excel's older workbooks."""
