@@ -1,16 +1,32 @@
 """Turning bytes into text."""
 
 import io
+import re
 
 from agent.core.errors import Unreadable
 
+_ISO_2022 = re.compile("\x1b\\$[@B()]")  # the switch to Japanese or Korean
+
 
 def decoded(data: bytes, encoding: str) -> str:
+    """`encoding` is for bytes that aren't UTF-8."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8" if is_utf8(data) else encoding).read()
     except UnicodeError:
         name, advice = encoding.removesuffix("-sig").upper(), "give --encoding, such as shift_jis or utf-16"
+        if name == "UTF-16":
+            advice = "or with no byte-order mark, give --encoding, such as utf-16-le"
         raise Unreadable(f"not {name} text (for another encoding, {advice})") from None
     if "\0" in text:
-        raise Unreadable("not text, as it holds a NUL character (for UTF-16, give --encoding utf-16)")
-    return text
+        raise Unreadable("not text, as it holds a NUL character (for UTF-16, give --encoding utf-16-le)")
+    if _ISO_2022.search(text):
+        raise Unreadable("in an ISO-2022 encoding (give --encoding, such as iso-2022-jp)")
+    return text.removeprefix("\ufeff")
+
+
+def is_utf8(data: bytes) -> bool:
+    """UTF-16 and ISO-2022 can be valid UTF-8, but they hold controls that no text does."""
+    try:
+        return b"\0" not in data and not _ISO_2022.search(data.decode())
+    except UnicodeError:
+        return False
