@@ -1,0 +1,127 @@
+"""A page's headings, paragraphs and tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from agent.documents.document import Block, Heading, Paragraph, Place, Table
+from agent.documents.layout.columns import columns_of
+from agent.documents.layout.runs import MARKER, Box, Line, Run, cells_of, joined, lines_of, merged
+from agent.documents.layout.tables import Rows, aligned_rows, grids_of, header_rows, ruled_rows, table_length
+
+_LONGEST_HEADING = 120
+_MOST_RULES = 5000  # more are a drawing
+
+
+@dataclass
+class Layer:
+    """What is written in one direction on a page, turned so that it reads from left to right."""
+
+    runs: list[Run]
+    rules: list[Box] = field(default_factory=list)
+    is_measured: bool = True  # OCR's sizes are too rough to tell a small heading by
+
+
+@dataclass(slots=True)
+class _Ruled(Run):
+    """Stands for a ruled table while the page is put in order."""
+
+    rows: Rows = field(default_factory=list)
+
+
+class Layout:
+    """Of one document, whose pages so far say how large its body text is."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[bool, Counter[float]] = {True: Counter(), False: Counter()}
+
+    def blocks(self, layer: Layer, place: Place) -> Iterator[Block]:
+        sizes = self._sizes[layer.is_measured]
+        for run in layer.runs:
+            sizes[round(run.size * 2) / 2] += len(run.text)
+        for column in columns_of(lines_of(_with_ruled_tables(layer))):
+            for part in _parts(column):
+                if isinstance(part, list):
+                    yield Table(part, place, header_rows(part))
+                elif level := _level(part, sizes.most_common(1)[0][0] * (1 if layer.is_measured else 1.25)):
+                    yield Heading(part.text, level, place)
+                else:
+                    yield Paragraph(part.text, place)
+
+
+def _with_ruled_tables(layer: Layer) -> list[Run]:
+    runs = layer.runs
+    for grid in grids_of(layer.rules) if len(layer.rules) < _MOST_RULES else ():
+        left, top = min(rule.left for rule in grid), min(rule.top for rule in grid)
+        right, bottom = max(rule.right for rule in grid), max(rule.bottom for rule in grid)
+        inside: dict[bool, list[Run]] = {True: [], False: []}
+        for run in runs:
+            inside[left < run.x < right and top < run.y < bottom and not isinstance(run, _Ruled)].append(run)
+        if rows := ruled_rows(grid, inside[True]):
+            runs = [*inside[False], _Ruled(left, top, right, top + 1, " ", 1, rows=rows)]
+    return runs
+
+
+def _parts(column: list[Line]) -> Iterator[Run | Rows]:
+    """Paragraphs and tables, from top to bottom."""
+    lines: list[Line] = []
+    for line in column:
+        if text := [run for run in line if not isinstance(run, _Ruled)]:
+            lines.append(cells_of(text))
+        for table in (run for run in line if isinstance(run, _Ruled)):
+            yield from _unruled_parts(lines)
+            yield table.rows
+            lines = []
+    yield from _unruled_parts(lines)
+
+
+def _unruled_parts(lines: list[Line]) -> Iterator[Run | Rows]:
+    prose: list[Line] = []
+    while lines:
+        length = table_length(lines)
+        if length and (rows := aligned_rows(lines[:length])):
+            yield from _paragraphs(prose)
+            yield rows
+            prose = []
+        else:
+            prose += lines[: length or 1]
+        lines = lines[length or 1 :]
+    yield from _paragraphs(prose)
+
+
+def _paragraphs(lines: list[Line]) -> Iterator[Run]:
+    paragraphs: list[Line] = []
+    runs = [merged(line) for line in lines]
+    for number, run in enumerate(runs):
+        margin = max(near.right for near in runs[max(number - 3, 0) : number + 3])
+        if paragraphs and _goes_on(paragraphs[-1][-1], run, margin):
+            paragraphs[-1].append(run)
+        else:
+            paragraphs.append([run])
+    for paragraph in paragraphs:
+        first, text = paragraph[0], joined(run.text for run in paragraph)
+        yield Run(first.left, first.top, first.right, paragraph[-1].bottom, text, first.size, paragraph[-1].bold)
+
+
+def _goes_on(above: Run, run: Run, margin: float) -> bool:
+    gap, is_lower = (run.top - above.bottom) / run.size, run.text[0].islower()
+    if not 0.85 < run.size / above.size < 1.15 or re.match(rf"{MARKER}\s|[•・●①-⑳]", run.text):
+        return False
+    if is_lower:
+        return gap < 1.5
+    word = min(len(run.text.split()[0]), 12) if run.text[0].isascii() else 2
+    is_full = margin - above.right < (word + 2) * (run.right - run.left) / len(run.text)
+    is_wide = above.right - above.left > 12 * above.size or not run.text[0].isascii()
+    is_indented = run.left - above.left > 0.8 * run.size and above.text[-1] in ".。"
+    return gap < 0.9 and is_full and is_wide and above.bold == run.bold and not is_indented
+
+
+def _level(paragraph: Run, body: float) -> int:
+    """0 for what is no heading."""
+    text, ratio = paragraph.text, paragraph.size / max(body, 0.5)
+    if len(text) > _LONGEST_HEADING or sum(map(str.isalpha, text)) < max(2, len(text) / 3) or text[0].islower():
+        return 0
+    if ratio > 1.15 and (paragraph.bold or text[-1] not in ".。,、"):
+        return 1 if ratio > 1.6 else 2
+    return 3 if paragraph.bold and ratio > 0.85 else 0

@@ -1,0 +1,97 @@
+"""Pieces of text with their boxes, and the lines that they make."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
+)
+BULLET = r"[•·・●○◦▪■□◆◇►▶➢✓※*–\-\ue000-\uf8ff]"
+MARKER = rf"(?:{BULLET}|[①-⑳]|[(（]?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)）．]|\[\d+\])"  # of a list's item
+_FIGURE = re.compile(r"[\W_]*\d[\d\W]*\w{0,2}")
+
+
+@dataclass(slots=True)
+class Box:
+    """It is read from left to right, and `top` is less than `bottom`."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    def meets(self, other: "Box", margin: float = 0) -> bool:
+        across = self.left - margin <= other.right and other.left - margin <= self.right
+        return across and self.top - margin <= other.bottom and other.top - margin <= self.bottom
+
+
+@dataclass(slots=True)
+class Run(Box):
+    """Text on one line, with no wide gap in it."""
+
+    text: str
+    size: float
+    bold: bool = False
+
+
+Line = list[Run]
+
+
+def is_figure(text: str) -> bool:
+    return bool(_FIGURE.fullmatch(text))
+
+
+def joined(texts: Iterable[str]) -> str:
+    """Of lines that were wrapped. A hyphen stays, since it may be the word's own."""
+    whole = ""
+    for text in filter(None, texts):
+        is_broken = whole[-1:] == "-" and whole[-2:-1].isalnum()
+        is_unspaced = UNSPACED.match(whole[-1:]) and UNSPACED.match(text) and not whole[-1].isdigit()
+        whole += text if not whole or is_broken or is_unspaced or whole[-1] == "\xad" else f" {text}"
+    return whole.replace("\xad", "")
+
+
+def merged(runs: Line, between: str = " ") -> Run:
+    if len(runs) == 1:
+        return runs[0]
+    main, text = max(runs, key=lambda run: len(run.text)), between.join(run.text for run in runs)
+    right, bold = max(run.right for run in runs), main.bold and (runs[-1].bold or len(runs[-1].text) < 3)
+    return Run(runs[0].left, main.top, right, main.bottom, text, main.size, bold)
+
+
+def lines_of(runs: Iterable[Run]) -> list[Line]:
+    lines: list[Line] = []
+    for run in sorted(runs, key=lambda run: run.y):
+        if lines and run.y - lines[-1][0].y < 0.5 * min(max(run.size, lines[-1][0].size), 1.5 * run.size):
+            lines[-1].append(run)
+        else:
+            lines.append([run])
+    return [sorted(line, key=lambda run: run.left) for line in lines]
+
+
+def cells_of(line: Line) -> Line:
+    """Joins what is drawn apart and read together, such as a currency's sign and its amount."""
+    cells = [line[0]]
+    for run in line[1:]:
+        last = cells[-1]
+        gap = (run.left - last.right) / run.size
+        if run.text == last.text and abs(run.left - last.left) < 0.2 * run.size:  # printed twice, to look bold
+            last.bold = True
+        elif run.text in ("%", ")", ")%", "%)") or (last.text in "$€£¥￥" and run.text not in "$€£¥￥"):
+            cells[-1] = merged([last, run], "")
+        elif gap < 0.4 and not (last.text[-1].isdigit() and run.text[0].isdigit()):
+            cells[-1] = merged([last, run], " " if gap > 0.12 or gap < -0.5 else "")
+        elif len(cells) == 1 and gap < 4 and re.fullmatch(MARKER, last.text) and not is_figure(run.text):
+            cells[-1] = merged([last, run])
+        else:
+            cells.append(run)
+    return cells

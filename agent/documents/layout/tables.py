@@ -1,0 +1,184 @@
+"""Tables, known by their ruled cells or by how their text lines up."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from agent.documents.layout.runs import Box, Line, Run, cells_of, is_figure, joined, lines_of, merged
+
+Rows = list[list[str]]
+_TOUCHING = 2.5  # points
+_MOST_HEADER_ROWS = 6
+_YEAR = re.compile(r"(19|20)\d\d\D{0,2}(\^?\(\w\))?|\d+[年月期].*|\d+[-/]\d+[-/]\d+")
+
+
+def grids_of(rules: list[Box]) -> Iterator[list[Box]]:
+    """Each set of rules that touch one another."""
+    across = _continued([rule for rule in rules if rule.right - rule.left > rule.bottom - rule.top])
+    down = [_flipped(box) for box in _continued([_flipped(r) for r in rules if r.right - r.left < r.bottom - r.top])]
+    left = across + down
+    while down and left:
+        grid = [left.pop()]
+        for rule in grid:
+            touches = [rule.meets(other, _TOUCHING) for other in left]
+            grid += [other for other, does in zip(left, touches, strict=True) if does]
+            left = [other for other, does in zip(left, touches, strict=True) if not does]
+        if len(grid) > 3:
+            yield grid
+
+
+def _flipped(box: Box) -> Box:
+    return Box(box.top, box.left, box.bottom, box.right)
+
+
+def _continued(rules: list[Box]) -> list[Box]:
+    """Level rules that were drawn cell by cell, made whole."""
+    whole: list[Box] = []
+    for rule in sorted(rules, key=lambda rule: (round(rule.y), rule.left)):
+        if whole and whole[-1].top == round(rule.y) and rule.left <= whole[-1].right + _TOUCHING:
+            whole[-1].right = max(whole[-1].right, rule.right)
+        else:
+            whole.append(Box(rule.left, round(rule.y), rule.right, round(rule.y)))
+    return [rule for rule in whole if rule.right - rule.left > 2 * _TOUCHING]
+
+
+def ruled_rows(grid: list[Box], runs: list[Run]) -> Rows:
+    """None unless the rules part every cell. A merged cell's words are repeated in each row that it covers."""
+    across, down = [r for r in grid if r.top == r.bottom], [r for r in grid if r.left == r.right]
+    xs, ys = sorted({rule.x for rule in down}), sorted({rule.y for rule in across})
+    cells: dict[tuple[range, range], list[Run]] = defaultdict(list)
+    for run in runs:
+        rows = _between(run.y, ys, [rule.y for rule in across if rule.left <= run.x <= rule.right])
+        cells[rows, _between(run.x, xs, [rule.x for rule in down if rule.top <= run.y <= rule.bottom])].append(run)
+    tops, lefts = sorted({rows.start for rows, _ in cells}), sorted({columns.start for _, columns in cells})
+    table, crowded = [[""] * len(lefts) for _ in tops], 0
+    for (rows, columns), inside in cells.items():
+        lines = [cells_of(line) for line in lines_of(inside)]
+        figures = sum(is_figure(cell.text) for line in lines for cell in line)
+        crowded += figures if figures > 1 else 0
+        text = joined(merged(line).text for line in lines)
+        below = [top for top in tops if top in rows and not is_figure(text)] or [rows.start]
+        for top in below:
+            is_heading = top == tops[0] and len(columns) < len(lefts) and not is_figure(text)
+            for left in [left for left in lefts if left in columns] if is_heading else [columns.start]:
+                row, column = table[tops.index(top)], lefts.index(left)
+                row[column] = joined([row[column], text])
+    is_table = sum(sum(map(bool, row)) > 1 for row in table) > 1 and crowded < len(runs) / 5
+    return table if is_table else []
+
+
+def _between(place: float, edges: list[float], walls: list[float]) -> range:
+    """The rows or columns from the wall before a place to the wall after it."""
+    before = max((wall for wall in walls if wall <= place), default=float("-inf"))
+    after = min((wall for wall in walls if wall > place), default=float("inf"))
+    return range(bisect(edges, before), bisect(edges, after) + (after == float("inf")))
+
+
+def table_length(lines: list[Line]) -> int:
+    """How many of the first lines may be a table with no rules."""
+    length, has_figures, second = 0, False, 0.0
+    for number, line in enumerate(lines):
+        first, gap = line[0], line[0].top - lines[number - 1][0].bottom if number else 0
+        is_alone = len(line) == 1
+        crosses = is_alone and first.left < second - 4 * first.size and first.right > second + first.size
+        heads_another = (
+            has_figures and gap > first.size and first.left > second - 4 * first.size and not _has_amount(line)
+        )
+        if gap > 3 * first.size or crosses or heads_another or (is_alone and (not number or number - length > 3)):
+            break
+        if not is_alone:
+            length, second, has_figures = number + 1, line[1].left, has_figures or _has_amount(line[1:])
+        elif length == number and gap < 0.5 * first.size and (first.text[0].islower() or first.left > second - 1):
+            length = number + 1
+    return length
+
+
+def _has_amount(line: Line) -> bool:
+    return any(_is_amount(cell.text) for cell in line)
+
+
+def _is_amount(text: str) -> bool:
+    return is_figure(text) and not _YEAR.fullmatch(text)
+
+
+def aligned_rows(lines: list[Line]) -> Rows:
+    """None if the gaps are only those of justified text."""
+    gaps = [(b.left - a.right) / a.size for line in lines for a, b in pairwise(line)]
+    figures = sum(is_figure(cell.text) for line in lines for cell in line)
+    if sum(len(line) > 1 for line in lines) < 2 or (max(gaps) < 2 and figures < len(gaps) / 2):
+        return []
+    columns = _columns(lines)
+    labelled = (n for n, line in enumerate(lines) if _has_amount(line[1:]) or (n and line[0].left < columns[0].right))
+    head = next(labelled, 1)
+    head += head < len(lines) and bool(head) and _ends_header(lines, head, columns[0])
+    rows: Rows = []
+    for number, line in enumerate(lines):
+        row = _row(line, columns, number < head)
+        is_close = number and line[0].top - lines[number - 1][0].bottom < 0.6 * line[0].size
+        if rows and (number < head <= _MOST_HEADER_ROWS or (is_close and number > head and _wraps(rows[-1], row))):
+            rows[-1] = [joined(pair) for pair in zip(rows[-1], row, strict=True)]
+        else:
+            rows.append(row)
+    return _without_strays(rows)
+
+
+def _ends_header(lines: list[Line], number: int, first: Box) -> bool:
+    """The first column's heading is often on the last line of the others'."""
+    return len(lines[number]) > 1 and not _has_amount(lines[number]) and lines[number - 1][0].left > first.right
+
+
+def _columns(lines: list[Line]) -> list[Box]:
+    """The fullest lines go first, so that a cell which spans columns doesn't join them."""
+    columns: list[Box] = []
+    for line in sorted(lines, key=lambda line: (-len(line), -line[0].y)):
+        for cell in line:
+            under = [column for column in columns if column.left < cell.right and cell.left < column.right]
+            if not under and (len(line) > 1 or not columns):
+                columns.append(Box(cell.left, 0, cell.right, 0))
+            elif len(under) == 1 and len(line) > 1:
+                under[0].left, under[0].right = min(under[0].left, cell.left), max(under[0].right, cell.right)
+    return sorted(columns, key=lambda column: column.left)
+
+
+def _row(line: Line, columns: list[Box], is_header: bool) -> list[str]:
+    row = [""] * len(columns)
+    for cell in line:
+        overlaps = [min(cell.right, column.right) - max(cell.left, column.left) for column in columns]
+        under = [number for number, overlap in enumerate(overlaps) if overlap > 0]
+        if not under or is_figure(cell.text):
+            under = [overlaps.index(max(overlaps))]
+        for number in under if is_header else under[:1]:
+            row[number] = f"{row[number]} {cell.text}".lstrip()
+    return row
+
+
+def _wraps(above: list[str], row: list[str]) -> bool:
+    """Whether a line is the rest of the row above."""
+    shared = [cell for upper, cell in zip(above, row, strict=True) if upper and cell]
+    if not shared or any(map(is_figure, shared)):
+        return False
+    return (
+        all(cell[0].islower() for cell in shared) and not (all(above) and all(row)) or not row[0] and len(shared) == 1
+    )
+
+
+def _without_strays(rows: Rows) -> Rows:
+    """A heading that is set to the left, over figures that are set to the right, seems a column of its own."""
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    kept = columns[:1]
+    for column in columns[1:]:
+        last = kept[-1]
+        if (not any(last[1:]) and not column[0]) or (not any(column[1:]) and not last[0] and len(kept) > 1):
+            kept[-1] = [a or b for a, b in zip(last, column, strict=True)]
+        else:
+            kept.append(column)
+    return [list(row) for row in zip(*kept, strict=True)]
+
+
+def header_rows(rows: Rows) -> int:
+    if any(map(_is_amount, rows[0][1:])):
+        return 0
+    is_spanned = any(a and a == b for a, b in pairwise(rows[0]))
+    return 2 if is_spanned and len(rows) > 2 and not any(map(_is_amount, rows[1])) else 1

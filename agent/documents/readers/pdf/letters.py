@@ -1,0 +1,123 @@
+"""A page's letters, gathered into runs. PDFium is asked about each letter, and numpy does the rest, for speed."""
+
+import math
+import re
+from ctypes import c_double, c_int, create_string_buffer
+from itertools import pairwise, repeat
+from typing import Any
+
+import numpy as np
+import pypdfium2.raw as pdfium
+from numpy.typing import NDArray
+
+from agent.documents.layout.runs import Run
+
+UNKNOWN = "\ufffd"
+_DOWN = 1  # in quarter turns, clockwise. Vertical writing is read as if the page lay on its side.
+_BLANKS = [0, 9, 10, 11, 12, 13, 32, 0xA0, 0x3000, 0xFEFF, *range(0x2000, 0x200C)]
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|-W[6-9]", re.IGNORECASE)
+_FORCE_BOLD = 1 << 18
+_PLAIN = {2: "-", **{0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl"])}}
+Array = NDArray[Any]
+
+
+def turned(boxes: Array, turns: int) -> Array:
+    """Rows of left, top, right and bottom, as they lie when text with that many turns is made level."""
+    for _ in range(turns):
+        boxes = boxes[:, [1, 2, 3, 0]] * [1, -1, 1, -1]
+    return boxes
+
+
+def runs_of(text: Any, walls: Array) -> dict[int, list[Run]]:
+    """By their turns. `text` is PDFium's text page, and no run crosses one of the `walls`."""
+    count = max(pdfium.FPDFText_CountChars(text), 0)
+    codes = np.fromiter(map(pdfium.FPDFText_GetUnicode, repeat(text), range(count)), np.uint32, count)
+    _mark_unknown(text, codes)
+    at = np.flatnonzero(~np.isin(codes, _BLANKS))
+    if not len(at):
+        return {}
+    rectangles = (pdfium.FS_RECTF * len(at))()
+    list(map(pdfium.FPDFText_GetLooseCharBox, repeat(text), at.tolist(), rectangles))
+    boxes = np.frombuffer(rectangles, np.float32).reshape(-1, 4) * [1, -1, 1, -1]
+    turns = _turns(text, at, codes[at], boxes)
+    return {
+        turn: _runs(text, codes, at[turns == turn], turned(boxes[turns == turn], turn), turn, turned(walls, turn))
+        for turn in np.unique(turns).tolist()
+    }
+
+
+def _mark_unknown(text: Any, codes: Array) -> None:
+    """For a glyph that its font doesn't name, PDFium gives the glyph's number as if it were a letter."""
+    samples = np.unique(codes, return_index=True)[1].tolist() + list(range(0, len(codes), 10))
+    if any(pdfium.FPDFText_HasUnicodeMapError(text, index) for index in samples):
+        errors = np.fromiter(map(pdfium.FPDFText_HasUnicodeMapError, repeat(text), range(len(codes))), bool)
+        codes[errors & (codes != ord(" "))] = ord(UNKNOWN)
+    codes[((codes < 32) & ~np.isin(codes, [2, *_BLANKS])) | (codes > 0x10FFFF)] = ord(UNKNOWN)
+
+
+def _steps(boxes: Array) -> tuple[Array, Array]:
+    """From each letter to the next: whether it follows on the same line, and the gap as a share of their height."""
+    left, top, right, bottom = boxes.T
+    height = np.maximum(np.minimum((bottom - top)[1:], (bottom - top)[:-1]), 0.01)
+    shared = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1])
+    gap = (left[1:] - right[:-1]) / height
+    return (shared > 0.4 * height) & (left[1:] > left[:-1] - 0.3 * height) & (gap < 0.7), gap
+
+
+def _turns(text: Any, at: Array, codes: Array, boxes: Array) -> Array:
+    follows = _steps(boxes)[0]
+    starts = np.flatnonzero(np.r_[True, ~follows])
+    lengths = np.diff(np.r_[starts, len(at)])
+    angles = [pdfium.FPDFText_GetCharAngle(text, index) for index in at[starts].tolist()]
+    turns = np.repeat(np.rint(np.array(angles) / (math.pi / 2)).astype(int) % 4, lengths)
+    is_alone, is_wide = np.repeat(lengths == 1, lengths) & (turns == 0), (codes >= 0x2E80) & (codes != ord(UNKNOWN))
+    below, gap = _steps(turned(boxes, _DOWN))
+    stacked = below & (gap < 0.35) & (is_alone & is_wide)[1:] & (is_alone & is_wide)[:-1]
+    is_vertical = np.r_[stacked, False] | np.r_[False, stacked]
+    if is_vertical.mean() > 0.4:  # so its short numbers and its stops, which are set level, belong to it
+        is_vertical |= np.repeat(lengths <= 3, lengths) & (turns == 0)
+    return np.where(is_vertical, _DOWN, turns)
+
+
+def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Array) -> list[Run]:
+    shift = np.abs(np.diff(boxes, axis=0)).max(axis=1)
+    is_echo = (codes[at][1:] == codes[at][:-1]) & (shift > 0) & (shift < 0.3 * (boxes[1:, 2] - boxes[1:, 0]))
+    at, boxes = at[np.r_[True, ~is_echo]], boxes[np.r_[True, ~is_echo]]
+    codes, (left, top, right, bottom) = codes[at], boxes.T
+    follows, gap = _steps(boxes)
+    is_digit, is_wide, height = (codes >= ord("0")) & (codes <= ord("9")), codes >= 0x2E80, bottom - top
+    follows &= ~(is_digit[1:] & is_digit[:-1] & (gap > 0.4))
+    x, y = (left + right) / 2, (top + bottom) / 2
+    for wall in walls[walls[:, 3] - walls[:, 1] > np.maximum(walls[:, 2] - walls[:, 0], 5)][:2000]:
+        follows &= ~((x[:-1] < wall[0]) & (wall[2] < x[1:]) & (wall[1] < y[1:]) & (y[1:] < wall[3]))
+    is_spaced = ((np.diff(at) > 1) & (gap > 0.03) | (gap > 0.25)) & ~(is_wide[1:] & is_wide[:-1] & (gap < 0.2))
+    is_raised = is_digit[:-1] & (height[1:] < 0.85 * height[:-1]) & (bottom[:-1] - bottom[1:] > 0.25 * height[:-1])
+    before = np.r_[0, np.where(is_spaced, ord(" "), np.where(is_raised, ord("^"), 0)) * follows]
+    letters = np.column_stack([before, codes]).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    runs = []
+    for start, end in pairwise([0, *(np.flatnonzero(~follows) + 1).tolist(), len(at)]):
+        words = letters[2 * start : 2 * end].replace("\0", "").translate(_PLAIN)
+        words = words.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        usual = start + int(height[start:end].argsort()[(end - start) // 2])
+        size, middle = _size_and_middle(text, int(at[usual]))
+        middle = float(y[usual]) if turn else middle
+        bold = _is_bold(text, int(at[start])) and _is_bold(text, int(at[max(start, end - 2)]))
+        runs.append(
+            Run(float(left[start]), middle - size / 2, float(right[end - 1]), middle + size / 2, words, size, bold)
+        )
+    return runs
+
+
+def _size_and_middle(text: Any, index: int) -> tuple[float, float]:
+    """From the baseline, since a letter's box is as tall as its font chooses."""
+    matrix, x, y = pdfium.FS_MATRIX(), c_double(), c_double()
+    pdfium.FPDFText_GetMatrix(text, index, matrix)
+    pdfium.FPDFText_GetCharOrigin(text, index, x, y)
+    size = max(abs(pdfium.FPDFText_GetFontSize(text, index)) * math.hypot(matrix.c, matrix.d), 0.5)
+    return size, -y.value - 0.3 * size
+
+
+def _is_bold(text: Any, index: int) -> bool:
+    name, flags = create_string_buffer(128), c_int()
+    pdfium.FPDFText_GetFontInfo(text, index, name, len(name), flags)
+    return bool(flags.value & _FORCE_BOLD or _BOLD.search(name.value))
