@@ -88,6 +88,7 @@ EXTRAS = {  # each with what it makes importable. A provider's is named in its r
     "local": ["torch", "transformers", "llguidance"],
     "nf4": ["bitsandbytes"],
     "files": ["markitdown", "mammoth", "pptx", "openpyxl"],
+    "ocr": ["rapidocr", "onnxruntime"],
     "web": ["trafilatura"],
     "data": ["duckdb", "openpyxl", "psutil"],
     "sandbox": ["pydantic_monty"],
