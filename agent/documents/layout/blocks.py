@@ -7,20 +7,12 @@ from dataclasses import dataclass, field
 
 from agent.documents.document import Block, Heading, Paragraph, Place, Table
 from agent.documents.layout.columns import columns_of
-from agent.documents.layout.runs import MARKER, Box, Line, Run, cells_of, joined, lines_of, merged
+from agent.documents.layout.runs import BREAK, MARKER, Layer, Line, Run, cells_of, joined, lines_of, merged
 from agent.documents.layout.tables import Rows, aligned_rows, grids_of, header_rows, ruled_rows, table_length
 
+_WORD, _BROKEN = re.compile(rf"[\w{BREAK}]+"), re.compile(rf"\b(\w+){BREAK}(?=(\w+))")
 _LONGEST_HEADING = 120
 _MOST_RULES = 5000  # more are a drawing
-
-
-@dataclass
-class Layer:
-    """What is written in one direction on a page, turned so that it reads from left to right."""
-
-    runs: list[Run]
-    rules: list[Box] = field(default_factory=list)
-    is_measured: bool = True  # OCR's sizes are too rough to tell a small heading by
 
 
 @dataclass(slots=True)
@@ -31,23 +23,34 @@ class _Ruled(Run):
 
 
 class Layout:
-    """Of one document, whose pages so far say how large its body text is."""
+    """Of one document, whose pages so far say how large its body text is, and which words it uses."""
 
     def __init__(self) -> None:
-        self._sizes: dict[bool, Counter[float]] = {True: Counter(), False: Counter()}
+        self._sizes: Counter[float] = Counter()
+        self._words: set[str] = set()
 
     def blocks(self, layer: Layer, place: Place) -> Iterator[Block]:
-        sizes = self._sizes[layer.is_measured]
         for run in layer.runs:
-            sizes[round(run.size * 2) / 2] += len(run.text)
-        for column in columns_of(lines_of(_with_ruled_tables(layer))):
-            for part in _parts(column):
-                if isinstance(part, list):
-                    yield Table(part, place, header_rows(part))
-                elif level := _level(part, sizes.most_common(1)[0][0] * (1 if layer.is_measured else 1.25)):
-                    yield Heading(part.text, level, place)
-                else:
-                    yield Paragraph(part.text, place)
+            self._sizes[round(run.size * 2) / 2] += len(run.text)
+        parts = [part for column in columns_of(lines_of(_with_ruled_tables(layer))) for part in _parts(column)]
+        self._words.update(_WORD.findall(" ".join(part.text for part in parts if isinstance(part, Run)).lower()))
+        for part in parts:
+            if isinstance(part, list):
+                yield Table([list(map(self._mended, row)) for row in part], place, header_rows(part))
+            elif level := _level(part, self._sizes.most_common(1)[0][0]):
+                yield Heading(self._mended(part.text), level, place)
+            else:
+                yield Paragraph(self._mended(part.text), place)
+
+    def _mended(self, text: str) -> str:
+        """A hyphen at a line's end stays if it follows a word, and taking it out would make no word."""
+
+        def mend(broken: re.Match[str]) -> str:
+            start, end = broken[1].lower(), broken[2].lower()
+            is_own = start in self._words and start + end not in self._words and (len(start) > 3 or end in self._words)
+            return broken[1] + "-" if is_own else broken[1]
+
+        return _BROKEN.sub(mend, text) if BREAK in text else text
 
 
 def _with_ruled_tables(layer: Layer) -> list[Run]:

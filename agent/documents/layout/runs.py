@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 UNSPACED = re.compile(
     "[\u0e00-\u0eff\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
 )
+UNKNOWN = "\ufffd"
+BREAK = "\x02"  # a hyphen at the end of a line, which may or may not be the word's own
 BULLET = r"[•·・●○◦▪■□◆◇►▶➢✓※*–\-\ue000-\uf8ff]"
 MARKER = rf"(?:{BULLET}|[①-⑳]|[(（]?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)）．]|\[\d+\])"  # of a list's item
 _FIGURE = re.compile(r"[\W_]*\d[\d\W]*\w{0,2}")
@@ -46,18 +48,32 @@ class Run(Box):
 Line = list[Run]
 
 
+@dataclass
+class Layer:
+    """What is written in one direction on a page, turned so that it reads from left to right."""
+
+    runs: list[Run]
+    rules: list[Box] = field(default_factory=list)
+
+
 def is_figure(text: str) -> bool:
     return bool(_FIGURE.fullmatch(text))
 
 
 def joined(texts: Iterable[str]) -> str:
-    """Of lines that were wrapped. A hyphen stays, since it may be the word's own."""
+    """Of lines that were wrapped."""
     whole = ""
     for text in filter(None, texts):
-        is_broken = whole[-1:] == "-" and whole[-2:-1].isalnum()
-        is_unspaced = UNSPACED.match(whole[-1:]) and UNSPACED.match(text) and not whole[-1].isdigit()
-        whole += text if not whole or is_broken or is_unspaced or whole[-1] == "\xad" else f" {text}"
-    return whole.replace("\xad", "")
+        if whole[-1:] == "-" and whole[-2:-1].isalnum():
+            whole = whole[:-1] + (BREAK if whole[-2].isalpha() and text[0].islower() else "-")
+        elif whole and not _is_unspaced(whole[-1], text[0]):
+            whole += " "
+        whole += text
+    return whole
+
+
+def _is_unspaced(last: str, first: str) -> bool:
+    return bool(UNSPACED.search(last + first)) and not (last + first).isdigit()
 
 
 def merged(runs: Line, between: str = " ") -> Run:

@@ -160,7 +160,7 @@ def _wraps(above: list[str], row: list[str]) -> bool:
     if not shared or any(map(is_figure, shared)):
         return False
     return (
-        all(cell[0].islower() for cell in shared) and not (all(above) and all(row)) or not row[0] and len(shared) == 1
+        (all(cell[0].islower() for cell in shared) and not (all(above) and all(row))) or (not row[0] and len(shared) == 1)
     )
 
 

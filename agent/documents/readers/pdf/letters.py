@@ -10,14 +10,13 @@ import numpy as np
 import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
 
-from agent.documents.layout.runs import Run
+from agent.documents.layout.runs import UNKNOWN, Run
 
-UNKNOWN = "\ufffd"
 _DOWN = 1  # in quarter turns, clockwise. Vertical writing is read as if the page lay on its side.
 _BLANKS = [0, 9, 10, 11, 12, 13, 32, 0xA0, 0x3000, 0xFEFF, *range(0x2000, 0x200C)]
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|-W[6-9]", re.IGNORECASE)
 _FORCE_BOLD = 1 << 18
-_PLAIN = {2: "-", **{0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl"])}}
+_PLAIN = {2: "-", 0xAD: "-", **{0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl"])}}
 Array = NDArray[Any]
 
 

@@ -6,23 +6,22 @@ from contextlib import closing
 from ctypes import POINTER, c_float, c_int, c_ushort, cast, create_string_buffer
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pypdfium2
 import pypdfium2.raw as pdfium
 
 from agent.core.errors import Unreadable
-from agent.documents.layout.blocks import Layer
-from agent.documents.layout.runs import Box, Run
-from agent.documents.readers.pdf.letters import UNKNOWN, Array, runs_of, turned
+from agent.documents.layout.ocr import LONGEST_SIDE
+from agent.documents.layout.runs import UNKNOWN, Box, Layer, Run
+from agent.documents.readers.pdf.letters import Array, runs_of, turned
 
 _LOCK = (
     threading.RLock()
 )  # PDFium isn't thread-safe. All that it makes is closed under this, and not left to the collector.
 _THICKEST_RULE = 3.5
-_STAMP_LETTERS = 200
-_RENDERED_PIXELS = 2000
+_STAMP_LETTERS = 60
 _UNSHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 
@@ -31,13 +30,11 @@ _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 class Page:
     layers: list[Layer]
     comments: list[str]
-    is_scan: bool
-    is_garbled: bool
-    picture: Array | None  # of a scan or a garbled page, if it was asked for
+    fault: Literal["scans", "garbled", "damaged"] | None
+    picture: Array | None = None  # of a scan or a garbled page, if it was asked for
 
 
-def pages_of(data: bytes, with_pictures: bool) -> Iterator[Page | None]:
-    """None for a damaged page."""
+def pages_of(data: bytes, with_pictures: bool) -> Iterator[Page]:
     with _LOCK:
         document = _opened(data)
         count = len(document)
@@ -48,7 +45,7 @@ def pages_of(data: bytes, with_pictures: bool) -> Iterator[Page | None]:
                     with closing(document[number]) as page:
                         found = _read(page, with_pictures)
                 except pypdfium2.PdfiumError:
-                    found = None
+                    found = Page([], [], "damaged")
             yield found
     finally:
         with _LOCK:
@@ -81,17 +78,19 @@ def _read(page: Any, with_pictures: bool) -> Page:
     walls = np.array(rules).reshape(-1, 4)
     with closing(page.get_textpage()) as text:
         runs = runs_of(text.raw, walls)
+        is_scan = (pictures > 0.5 or drawings > 200) and _is_only_stamped(page, text) and _is_paper(page)
     comments = _add_annotations(page, runs)
     letters = "".join(run.text for some in runs.values() for run in some)
     is_garbled = letters.count(UNKNOWN) > min(len(letters) / 4, 100)
-    is_scan = len(letters) < _STAMP_LETTERS and (pictures > 0.25 or drawings > 200) and _is_paper(page)
     is_scan = is_scan or (not letters and (pictures > 0.02 or drawings > 20))
     layers = [
         Layer(runs[turn], [Box(*box) for box in turned(walls, turn).tolist()])
         for turn in sorted(runs, key=lambda turn: -sum(len(run.text) for run in runs[turn]))
     ]
-    picture = _rendered(page, _RENDERED_PIXELS) if with_pictures and (is_scan or is_garbled) else None
-    return Page(layers, comments, is_scan, is_garbled, picture)
+    if not is_scan and not is_garbled:
+        return Page(layers, comments, None)
+    picture = _rendered(page, LONGEST_SIDE) if with_pictures else None
+    return Page(layers, comments, "garbled" if is_garbled else "scans", picture)
 
 
 def _graphics(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -> Iterator[tuple[int, Any]]:
@@ -172,6 +171,13 @@ def _string(get: Callable[..., int], *arguments: Any) -> str:
 def _rendered(page: Any, pixels: int) -> Array:
     with closing(page.render(scale=pixels / max(*page.get_size(), 1))) as bitmap:
         return np.array(bitmap.to_numpy()[:, :, :3])
+
+
+def _is_only_stamped(page: Any, text: Any) -> bool:
+    """Whether it has next to no text of its own, but for its margins."""
+    left, bottom, right, top = page.get_bbox()
+    x, y = (right - left) / 12, (top - bottom) / 8
+    return len(text.get_text_bounded(left + x, bottom + y, right - x, top - y)) < _STAMP_LETTERS
 
 
 def _is_paper(page: Any) -> bool:
