@@ -31,7 +31,7 @@ def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
             raise ToolError(run.prompt("files.unreadable", name=url, cause=cause)) from None
     if not (text := run.state[fetch.name, url].strip()):
         raise ToolError(run.prompt("files.no_text"))
-    number = run.cite(text.partition("\n")[0][:100], url)
+    number = run.cite(text.partition("\n")[0].lstrip("# ")[:100], url)
     if not find.strip():
         return f"[{number}] {part_of(run, text, 'fetch', {'url': url}, start, column=column)}"
     passages = [passage.text for passage in passages_of(text, _PASSAGE_CHARACTERS)]

@@ -6,6 +6,7 @@ import re
 from agent.core.errors import Unreadable
 
 _ISO_2022 = re.compile("\x1b\\$[@B()]")  # the switch to Japanese or Korean
+_STRAY_BYTES = 3
 
 
 def decoded(data: bytes, encoding: str) -> str:
@@ -30,3 +31,26 @@ def is_utf8(data: bytes) -> bool:
         return b"\0" not in data and not _ISO_2022.search(data.decode())
     except UnicodeError:
         return False
+
+
+def as_declared(data: bytes, label: str | None, encoding: str) -> str:
+    """As a browser reads that label, with U+FFFD for a stray byte. Like `encoding`, it is for what isn't UTF-8."""
+    from w3lib.encoding import read_bom, resolve_encoding, to_unicode
+
+    by_mark, mark = read_bom(data)
+    codec = by_mark or resolve_encoding(label or "")
+    if codec in (None, "replacement") or is_utf8(data):
+        return decoded(data, encoding)
+    if codec == "iso2022_jp":  # pieces that were encoded apart meet in two switches, which the standard forbids
+        data = data.replace(b"\x1b(B\x1b", b"\x1b")
+    text = to_unicode(data.removeprefix(mark or b""), str(codec))
+    not_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if text.count("\ufffd") > max(_STRAY_BYTES, not_ascii / 10):  # the label is wrong
+        return decoded(data, encoding)
+    return text.replace("\r\n", "\n")
+
+
+def declared_in_page(data: bytes) -> str | None:
+    from w3lib.encoding import html_body_declared_encoding
+
+    return html_body_declared_encoding(data)

@@ -62,12 +62,12 @@ def test_forms_of_a_mark():
 
 def test_a_result_is_opened_and_given_in_parts(model, ask, site):
     news = f"{site.url}/news"
-    parts = call("fetch", url=news), call("fetch", url=news, start=20), call("fetch", url=news, find="plums")
+    parts = call("fetch", url=news), call("fetch", url=news, start=45), call("fetch", url=news, find="plums")
     model.says(call("search", query="news"), *parts, "412 [1]")
     _, first, rest, best = (
         step["observation"] for step in ask(*ALLOWED, "--context-window", 1600, "How many?")["steps"]
     )
-    assert first.startswith("[1] News\nParagraph 0")
+    assert first.startswith("[1] News\n\nParagraph 0")
     assert "are left: fetch(url=" in first
     assert "beacon" not in first
     assert "412 plums" in rest

@@ -159,8 +159,8 @@ def _wraps(above: list[str], row: list[str]) -> bool:
     shared = [cell for upper, cell in zip(above, row, strict=True) if upper and cell]
     if not shared or any(map(is_figure, shared)):
         return False
-    return (
-        (all(cell[0].islower() for cell in shared) and not (all(above) and all(row))) or (not row[0] and len(shared) == 1)
+    return (all(cell[0].islower() for cell in shared) and not (all(above) and all(row))) or (
+        not row[0] and len(shared) == 1
     )
 
 

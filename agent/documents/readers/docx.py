@@ -1,26 +1,14 @@
 """Word files."""
 
-import io
-import re
-import zipfile
 from collections.abc import Iterator
 
-from agent.documents.document import Block
-from agent.documents.outline import blocks_in
-from agent.documents.readers.package import opened_zip, with_markitdown
-
-_RUBY = re.compile(rb"<w:ruby>.{0,5000}?<w:rubyBase>(.{0,5000}?)</w:rubyBase>\s*</w:ruby>", re.DOTALL)
+from agent.documents.document import Block, Remark
+from agent.documents.readers.package import opened_zip, require_files_extra
 
 
-def read(data: bytes, encoding: str) -> Iterator[Block]:
-    return blocks_in(_text(data, encoding))
+def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
+    require_files_extra()
+    from agent.documents.readers.office.parts import main_part
+    from agent.documents.readers.office.word import WordReader
 
-
-def _text(data: bytes, encoding: str) -> str:
-    """Furigana is taken out first, since the converter would drop its word too."""
-    source, plain = opened_zip(data), io.BytesIO()
-    with zipfile.ZipFile(plain, "w") as copy:
-        for name in source.namelist():
-            part = source.read(name)
-            copy.writestr(name, _RUBY.sub(rb"</w:r>\1<w:r>", part) if name.endswith(".xml") else part)
-    return with_markitdown("DocxConverter", plain.getvalue())
+    yield from WordReader(main_part(opened_zip(data), "word/document.xml")).read()

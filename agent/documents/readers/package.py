@@ -1,7 +1,6 @@
 """Opening the zip file that an Office document is."""
 
 import io
-import os
 import zipfile
 
 from agent.core.errors import Unreadable, has_extra, install_command
@@ -40,12 +39,3 @@ def _is_large_picture(package: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool
 def require_files_extra() -> None:
     if not has_extra("files"):
         raise Unreadable(f"a kind of file that needs the 'files' extra ({install_command('files')})")
-
-
-def with_markitdown(converter: str, data: bytes) -> str:
-    require_files_extra()
-    # markitdown imports ONNX Runtime, which sends usage events unless it is told not to beforehand.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    from markitdown import StreamInfo, converters
-
-    return str(getattr(converters, converter)().convert(io.BytesIO(data), StreamInfo(charset="utf-8")).markdown)
