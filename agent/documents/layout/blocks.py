@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agent.documents.document import Block, Heading, Paragraph, Place, Table
 from agent.documents.layout.columns import columns_of
-from agent.documents.layout.runs import BREAK, MARKER, Layer, Line, Run, cells_of, joined, lines_of, merged
+from agent.documents.layout.runs import BREAK, BULLET, MARKER, Layer, Line, Run, cells_of, joined, lines_of, merged
 from agent.documents.layout.tables import Rows, aligned_rows, grids_of, header_rows, ruled_rows, table_length
 
 _WORD, _BROKEN = re.compile(rf"[\w{BREAK}]+"), re.compile(rf"\b(\w+){BREAK}(?=(\w+))")
@@ -28,6 +28,7 @@ class Layout:
     def __init__(self) -> None:
         self._sizes: Counter[float] = Counter()
         self._words: set[str] = set()
+        self._headings: set[tuple[int, str]] = set()
 
     def blocks(self, layer: Layer, place: Place) -> Iterator[Block]:
         for run in layer.runs:
@@ -37,10 +38,17 @@ class Layout:
         for part in parts:
             if isinstance(part, list):
                 yield Table([list(map(self._mended, row)) for row in part], place, header_rows(part))
-            elif level := _level(part, self._sizes.most_common(1)[0][0]):
+            elif (level := _level(part, self._sizes.most_common(1)[0][0])) and self._is_new(part):
                 yield Heading(self._mended(part.text), level, place)
             else:
                 yield Paragraph(self._mended(part.text), place)
+
+    def _is_new(self, heading: Run) -> bool:
+        """What is repeated at the same height, but for a page's number, heads the page and not a section."""
+        key = round(heading.top), re.sub(r"\d+", "", heading.text) if len(heading.text) > 20 else heading.text
+        is_new = key not in self._headings
+        self._headings.add(key)
+        return is_new
 
     def _mended(self, text: str) -> str:
         """A hyphen at a line's end stays if it follows a word, and taking it out would make no word."""
@@ -74,6 +82,8 @@ def _parts(column: list[Line]) -> Iterator[Run | Rows]:
             lines.append(cells_of(text))
         for table in (run for run in line if isinstance(run, _Ruled)):
             yield from _unruled_parts(lines)
+            while not any(table.rows[0][1:]):  # a title inside the frame
+                yield replace(table, text=table.rows.pop(0)[0] or " ")
             yield table.rows
             lines = []
     yield from _unruled_parts(lines)
@@ -115,7 +125,7 @@ def _goes_on(above: Run, run: Run, margin: float) -> bool:
         return gap < 1.5
     word = min(len(run.text.split()[0]), 12) if run.text[0].isascii() else 2
     is_full = margin - above.right < (word + 2) * (run.right - run.left) / len(run.text)
-    is_wide = above.right - above.left > 12 * above.size or not run.text[0].isascii()
+    is_wide = above.right - above.left > (12 if run.text[0].isascii() else 9) * above.size
     is_indented = run.left - above.left > 0.8 * run.size and above.text[-1] in ".。"
     return gap < 0.9 and is_full and is_wide and above.bold == run.bold and not is_indented
 
@@ -123,7 +133,9 @@ def _goes_on(above: Run, run: Run, margin: float) -> bool:
 def _level(paragraph: Run, body: float) -> int:
     """0 for what is no heading."""
     text, ratio = paragraph.text, paragraph.size / max(body, 0.5)
-    if len(text) > _LONGEST_HEADING or sum(map(str.isalpha, text)) < max(2, len(text) / 3) or text[0].islower():
+    if len(text) > _LONGEST_HEADING or sum(map(str.isalpha, text)) < max(2, len(text) / 3):
+        return 0
+    if text[0].islower() or re.match(BULLET, text):
         return 0
     if ratio > 1.15 and (paragraph.bold or text[-1] not in ".。,、"):
         return 1 if ratio > 1.6 else 2

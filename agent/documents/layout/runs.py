@@ -94,6 +94,12 @@ def lines_of(runs: Iterable[Run]) -> list[Line]:
     return [sorted(line, key=lambda run: run.left) for line in lines]
 
 
+def _leads(mark: Run, run: Run, count: int) -> bool:
+    """Whether it is an item's bullet or a heading's number."""
+    is_numbered = count == 2 and mark.bold and run.bold and re.fullmatch(r"[\dA-Z]\d?(\.\d+)*\.?", mark.text)
+    return bool(is_numbered or re.fullmatch(MARKER, mark.text)) and not is_figure(run.text)
+
+
 def cells_of(line: Line) -> Line:
     """Joins what is drawn apart and read together, such as a currency's sign and its amount."""
     cells = [line[0]]
@@ -106,7 +112,7 @@ def cells_of(line: Line) -> Line:
             cells[-1] = merged([last, run], "")
         elif gap < 0.4 and not (last.text[-1].isdigit() and run.text[0].isdigit()):
             cells[-1] = merged([last, run], " " if gap > 0.12 or gap < -0.5 else "")
-        elif len(cells) == 1 and gap < 4 and re.fullmatch(MARKER, last.text) and not is_figure(run.text):
+        elif len(cells) == 1 and gap < 4 and _leads(last, run, len(line)):
             cells[-1] = merged([last, run])
         else:
             cells.append(run)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from agent.documents.layout.runs import Box, Line, Run, cells_of, is_figure, joined, lines_of, merged
@@ -53,6 +54,7 @@ def ruled_rows(grid: list[Box], runs: list[Run]) -> Rows:
         rows = _between(run.y, ys, [rule.y for rule in across if rule.left <= run.x <= rule.right])
         cells[rows, _between(run.x, xs, [rule.x for rule in down if rule.top <= run.y <= rule.bottom])].append(run)
     tops, lefts = sorted({rows.start for rows, _ in cells}), sorted({columns.start for _, columns in cells})
+    first = min((top for top in tops if sum(rows.start == top for rows, _ in cells) > 1), default=0)
     table, crowded = [[""] * len(lefts) for _ in tops], 0
     for (rows, columns), inside in cells.items():
         lines = [cells_of(line) for line in lines_of(inside)]
@@ -61,7 +63,7 @@ def ruled_rows(grid: list[Box], runs: list[Run]) -> Rows:
         text = joined(merged(line).text for line in lines)
         below = [top for top in tops if top in rows and not is_figure(text)] or [rows.start]
         for top in below:
-            is_heading = top == tops[0] and len(columns) < len(lefts) and not is_figure(text)
+            is_heading = top == first and len(columns) < len(lefts) and not is_figure(text)
             for left in [left for left in lefts if left in columns] if is_heading else [columns.start]:
                 row, column = table[tops.index(top)], lefts.index(left)
                 row[column] = joined([row[column], text])
@@ -115,7 +117,7 @@ def aligned_rows(lines: list[Line]) -> Rows:
     head += head < len(lines) and bool(head) and _ends_header(lines, head, columns[0])
     rows: Rows = []
     for number, line in enumerate(lines):
-        row = _row(line, columns, number < head)
+        row = _row(_widened(line, columns) if number < head else line, columns, number < head > 1)
         is_close = number and line[0].top - lines[number - 1][0].bottom < 0.6 * line[0].size
         if rows and (number < head <= _MOST_HEADER_ROWS or (is_close and number > head and _wraps(rows[-1], row))):
             rows[-1] = [joined(pair) for pair in zip(rows[-1], row, strict=True)]
@@ -133,13 +135,34 @@ def _columns(lines: list[Line]) -> list[Box]:
     """The fullest lines go first, so that a cell which spans columns doesn't join them."""
     columns: list[Box] = []
     for line in sorted(lines, key=lambda line: (-len(line), -line[0].y)):
-        for cell in line:
-            under = [column for column in columns if column.left < cell.right and cell.left < column.right]
-            if not under and (len(line) > 1 or not columns):
+        for column in list(columns):
+            if len(within := [cell for cell in line if _under(cell, columns) == [column]]) > 1:
+                columns.remove(column)
+                columns += [Box(cell.left, 0, cell.right, 0) for cell in within]
+        for cell in line if len(line) > 1 else ():
+            if not (under := _under(cell, columns)):
                 columns.append(Box(cell.left, 0, cell.right, 0))
-            elif len(under) == 1 and len(line) > 1:
+            elif len(under) == 1:
                 under[0].left, under[0].right = min(under[0].left, cell.left), max(under[0].right, cell.right)
     return sorted(columns, key=lambda column: column.left)
+
+
+def _under(cell: Box, columns: list[Box]) -> list[Box]:
+    return [column for column in columns if column.left < cell.right and cell.left < column.right]
+
+
+def _widened(line: Line, columns: list[Box]) -> Line:
+    """Headings that are centred over equal groups of columns cover all of their group."""
+    each, rest = divmod(len(columns) - 1, len(line))
+    if len(line) == 1 and line[0].text[0] in "(（":  # a note on the whole table, such as its unit
+        return [replace(line[0], left=columns[0].left, right=columns[0].right)]
+    if rest or each < 2 or len(line) == 1:
+        return line
+    wide = [
+        replace(c, left=columns[n * each + 1].left, right=columns[n * each + each].right) for n, c in enumerate(line)
+    ]
+    is_centred = all(abs(a.x - b.x) < (b.right - b.left) / each / 2 for a, b in zip(line, wide, strict=True))
+    return wide if is_centred else line
 
 
 def _row(line: Line, columns: list[Box], is_header: bool) -> list[str]:
@@ -147,9 +170,9 @@ def _row(line: Line, columns: list[Box], is_header: bool) -> list[str]:
     for cell in line:
         overlaps = [min(cell.right, column.right) - max(cell.left, column.left) for column in columns]
         under = [number for number, overlap in enumerate(overlaps) if overlap > 0]
-        if not under or is_figure(cell.text):
+        if not under or _is_amount(cell.text):
             under = [overlaps.index(max(overlaps))]
-        for number in under if is_header else under[:1]:
+        for number in under if is_header and len(cell.text) < 60 else under[:1]:
             row[number] = f"{row[number]} {cell.text}".lstrip()
     return row
 
@@ -159,9 +182,9 @@ def _wraps(above: list[str], row: list[str]) -> bool:
     shared = [cell for upper, cell in zip(above, row, strict=True) if upper and cell]
     if not shared or any(map(is_figure, shared)):
         return False
-    return (all(cell[0].islower() for cell in shared) and not (all(above) and all(row))) or (
-        not row[0] and len(shared) == 1
-    )
+    if not row[0]:
+        return not any(map(is_figure, row))
+    return all(cell[0].islower() for cell in shared) and not above[0].islower() and not (all(above) and all(row))
 
 
 def _without_strays(rows: Rows) -> Rows:

@@ -39,15 +39,24 @@ def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
 def _layers_and_remark(page: "Page") -> tuple[list[Layer], str]:
     from agent.documents.layout.ocr import layers_in
 
-    if page.picture is not None and (seen := layers_in(page.picture)):
-        letters = "".join("".join(run.text.split()) for layer in seen for run in layer.runs)
-        for layer in page.layers:  # what the file itself says is kept, where OCR missed or misread it
-            layer.runs = [r for r in layer.runs if UNKNOWN not in r.text and "".join(r.text.split()) not in letters]
-        return seen + page.layers, "pdf.from_picture"
     if page.fault == "garbled":
         for layer in page.layers:
             layer.runs = [run for run in layer.runs if run.text.count(UNKNOWN) < len(run.text) / 4]
+    if page.picture is not None and (seen := layers_in(page.picture)):
+        if len(_letters(page.layers)) > len(_letters(seen)) / 2:  # exact text is better, where there is enough of it
+            return _completed(page.layers, seen), "pdf.from_picture"
+        return _completed(seen, page.layers), "pdf.from_picture"
     if page.fault:
         return page.layers, f"pdf.{page.fault}"
     has_unknown = any(UNKNOWN in run.text for layer in page.layers for run in layer.runs)
     return page.layers, "pdf.unknown_letters" if has_unknown else ""
+
+
+def _completed(layers: list[Layer], others: list[Layer]) -> list[Layer]:
+    """With what only the other reading of the page has."""
+    known = _letters(layers)
+    return layers + [Layer([run for run in other.runs if _letters([Layer([run])]) not in known]) for other in others]
+
+
+def _letters(layers: list[Layer]) -> str:
+    return "".join(letter for layer in layers for run in layer.runs for letter in run.text if letter.isalnum())

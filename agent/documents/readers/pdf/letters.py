@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from agent.documents.layout.runs import UNKNOWN, Run
 
 _DOWN = 1  # in quarter turns, clockwise. Vertical writing is read as if the page lay on its side.
-_BLANKS = [0, 9, 10, 11, 12, 13, 32, 0xA0, 0x3000, 0xFEFF, *range(0x2000, 0x200C)]
+_SPACES = [9, 32, 0xA0, 0x3000, *range(0x2000, 0x200B)]
+_BLANKS = [0, 10, 11, 12, 13, 0x200B, 0xFEFF, *_SPACES]
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|-W[6-9]", re.IGNORECASE)
 _FORCE_BOLD = 1 << 18
 _PLAIN = {2: "-", 0xAD: "-", **{0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl"])}}
@@ -54,23 +55,33 @@ def _mark_unknown(text: Any, codes: Array) -> None:
     codes[((codes < 32) & ~np.isin(codes, [2, *_BLANKS])) | (codes > 0x10FFFF)] = ord(UNKNOWN)
 
 
-def _steps(boxes: Array) -> tuple[Array, Array]:
+def _is_unspaced(codes: Array) -> Array:
+    return ((codes >= 0x2E80) & (codes < 0xA000)) | ((codes >= 0xFF00) & (codes < 0xFFA0))
+
+
+def _is_leftward(codes: Array) -> Array:
+    return ((codes >= 0x590) & (codes < 0x900)) | ((codes >= 0xFB1D) & (codes < 0xFE00))  # Hebrew and Arabic
+
+
+def _steps(boxes: Array, codes: Array) -> tuple[Array, Array]:
     """From each letter to the next: whether it follows on the same line, and the gap as a share of their height."""
     left, top, right, bottom = boxes.T
     height = np.maximum(np.minimum((bottom - top)[1:], (bottom - top)[:-1]), 0.01)
     shared = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1])
-    gap = (left[1:] - right[:-1]) / height
-    return (shared > 0.4 * height) & (left[1:] > left[:-1] - 0.3 * height) & (gap < 0.7), gap
+    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) / height
+    is_leftward = _is_leftward(codes)
+    is_onward = (left[1:] > left[:-1] - 0.5 * height) | is_leftward[1:] | is_leftward[:-1]
+    return (shared > 0.4 * height) & is_onward & (gap < 0.7), gap
 
 
 def _turns(text: Any, at: Array, codes: Array, boxes: Array) -> Array:
-    follows = _steps(boxes)[0]
+    follows = _steps(boxes, codes)[0]
     starts = np.flatnonzero(np.r_[True, ~follows])
     lengths = np.diff(np.r_[starts, len(at)])
     angles = [pdfium.FPDFText_GetCharAngle(text, index) for index in at[starts].tolist()]
     turns = np.repeat(np.rint(np.array(angles) / (math.pi / 2)).astype(int) % 4, lengths)
     is_alone, is_wide = np.repeat(lengths == 1, lengths) & (turns == 0), (codes >= 0x2E80) & (codes != ord(UNKNOWN))
-    below, gap = _steps(turned(boxes, _DOWN))
+    below, gap = _steps(turned(boxes, _DOWN), codes)
     stacked = below & (gap < 0.35) & (is_alone & is_wide)[1:] & (is_alone & is_wide)[:-1]
     is_vertical = np.r_[stacked, False] | np.r_[False, stacked]
     if is_vertical.mean() > 0.4:  # so its short numbers and its stops, which are set level, belong to it
@@ -82,15 +93,20 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
     shift = np.abs(np.diff(boxes, axis=0)).max(axis=1)
     is_echo = (codes[at][1:] == codes[at][:-1]) & (shift > 0) & (shift < 0.3 * (boxes[1:, 2] - boxes[1:, 0]))
     at, boxes = at[np.r_[True, ~is_echo]], boxes[np.r_[True, ~is_echo]]
+    is_after_space = np.isin(codes[at[1:] - 1], _SPACES)
     codes, (left, top, right, bottom) = codes[at], boxes.T
-    follows, gap = _steps(boxes)
-    is_digit, is_wide, height = (codes >= ord("0")) & (codes <= ord("9")), codes >= 0x2E80, bottom - top
+    follows, gap = _steps(boxes, codes)
+    is_digit, height = (codes >= ord("0")) & (codes <= ord("9")), bottom - top
     follows &= ~(is_digit[1:] & is_digit[:-1] & (gap > 0.4))
     x, y = (left + right) / 2, (top + bottom) / 2
     for wall in walls[walls[:, 3] - walls[:, 1] > np.maximum(walls[:, 2] - walls[:, 0], 5)][:2000]:
         follows &= ~((x[:-1] < wall[0]) & (wall[2] < x[1:]) & (wall[1] < y[1:]) & (y[1:] < wall[3]))
-    is_spaced = ((np.diff(at) > 1) & (gap > 0.03) | (gap > 0.25)) & ~(is_wide[1:] & is_wide[:-1] & (gap < 0.2))
-    is_raised = is_digit[:-1] & (height[1:] < 0.85 * height[:-1]) & (bottom[:-1] - bottom[1:] > 0.25 * height[:-1])
+    is_spaced = _is_spaced(text, at, is_after_space & follows, gap, height, _is_unspaced(codes))
+    is_raised = (
+        (is_digit[1:] | is_digit[:-1])
+        & (height[1:] < 0.85 * height[:-1])
+        & (bottom[:-1] - bottom[1:] > 0.25 * height[:-1])
+    )
     before = np.r_[0, np.where(is_spaced, ord(" "), np.where(is_raised, ord("^"), 0)) * follows]
     letters = np.column_stack([before, codes]).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
     runs = []
@@ -101,19 +117,33 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
         size, middle = _size_and_middle(text, int(at[usual]))
         middle = float(y[usual]) if turn else middle
         bold = _is_bold(text, int(at[start])) and _is_bold(text, int(at[max(start, end - 2)]))
-        runs.append(
-            Run(float(left[start]), middle - size / 2, float(right[end - 1]), middle + size / 2, words, size, bold)
-        )
+        edges = float(left[start:end].min()), middle - size / 2, float(right[start:end].max()), middle + size / 2
+        runs.append(Run(*edges, words, size, bold))
     return runs
+
+
+def _is_spaced(text: Any, at: Array, has_space: Array, gap: Array, height: Array, is_unspaced: Array) -> Array:
+    """A space counts if it takes room. Those that PDFium guesses in a script with none are only justification."""
+    is_unspaced = is_unspaced[1:] | is_unspaced[:-1]
+    for step in np.flatnonzero(has_space & (is_unspaced | (gap < 0.1))).tolist():
+        letter = int(at[step + 1])
+        if is_unspaced[step]:
+            has_space[step] = not pdfium.FPDFText_IsGenerated(text, letter - 1)
+        else:  # slanted letters' boxes hide the gap
+            has_space[step] = math.dist(_origin(text, letter - 1), _origin(text, letter)) > 0.08 * height[step]
+    return has_space | (gap > np.where(is_unspaced, 0.5, 0.2))
+
+
+def _origin(text: Any, index: int) -> tuple[float, float]:
+    pdfium.FPDFText_GetCharOrigin(text, index, x := c_double(), y := c_double())
+    return x.value, y.value
 
 
 def _size_and_middle(text: Any, index: int) -> tuple[float, float]:
     """From the baseline, since a letter's box is as tall as its font chooses."""
-    matrix, x, y = pdfium.FS_MATRIX(), c_double(), c_double()
-    pdfium.FPDFText_GetMatrix(text, index, matrix)
-    pdfium.FPDFText_GetCharOrigin(text, index, x, y)
+    pdfium.FPDFText_GetMatrix(text, index, matrix := pdfium.FS_MATRIX())
     size = max(abs(pdfium.FPDFText_GetFontSize(text, index)) * math.hypot(matrix.c, matrix.d), 0.5)
-    return size, -y.value - 0.3 * size
+    return size, -_origin(text, index)[1] - 0.3 * size
 
 
 def _is_bold(text: Any, index: int) -> bool:

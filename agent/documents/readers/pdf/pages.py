@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from ctypes import POINTER, c_float, c_int, c_ushort, cast, create_string_buffer
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -83,14 +83,29 @@ def _read(page: Any, with_pictures: bool) -> Page:
     letters = "".join(run.text for some in runs.values() for run in some)
     is_garbled = letters.count(UNKNOWN) > min(len(letters) / 4, 100)
     is_scan = is_scan or (not letters and (pictures > 0.02 or drawings > 20))
-    layers = [
-        Layer(runs[turn], [Box(*box) for box in turned(walls, turn).tolist()])
-        for turn in sorted(runs, key=lambda turn: -sum(len(run.text) for run in runs[turn]))
-    ]
+    layers = _layers(runs, walls)
     if not is_scan and not is_garbled:
         return Page(layers, comments, None)
     picture = _rendered(page, LONGEST_SIDE) if with_pictures else None
     return Page(layers, comments, "garbled" if is_garbled else "scans", picture)
+
+
+def _layers(runs: dict[int, list[Run]], walls: Array) -> list[Layer]:
+    """The main direction is first. It takes in the words that were turned to fit a narrow cell of its tables."""
+    turns = sorted(runs, key=lambda turn: -sum(len(run.text) for run in runs[turn]))
+    layers = [Layer(runs[turn], [Box(*box) for box in turned(walls, turn).tolist()]) for turn in turns]
+    for turn, layer in zip(turns[1:], layers[1:], strict=True):
+        for run in [run for run in layer.runs if len(run.text) < 30][:100]:
+            box = Box(*turned(np.array([astuple(run)[:4]]), (turns[0] - turn) % 4)[0].tolist())
+            near = [
+                rule.x for rule in layers[0].rules if rule.top < box.y < rule.bottom and rule.meets(box, 3 * run.size)
+            ]
+            if near and min(near) < box.x < max(near):
+                layer.runs.remove(run)
+                layers[0].runs.append(
+                    replace(run, left=box.left, top=box.top, right=box.right, bottom=box.top + run.size)
+                )
+    return layers
 
 
 def _graphics(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -> Iterator[tuple[int, Any]]:
@@ -102,10 +117,23 @@ def _graphics(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -
             matrix = _matrix(item)
             for inner, bounds in _graphics(item, pdfium.FPDFFormObj_CountObjects, pdfium.FPDFFormObj_GetObject):
                 yield inner, matrix.on_rect(*bounds)
-        elif kind != pdfium.FPDF_PAGEOBJ_TEXT and pdfium.FPDFPageObj_GetBounds(item, a, b, c, d):
+        elif not pdfium.FPDFPageObj_GetBounds(item, a, b, c, d):
+            continue
+        elif kind == pdfium.FPDF_PAGEOBJ_TEXT:
+            if c.value - a.value < 0.01:
+                _widen(item)
+        else:
             yield kind, (a.value, b.value, c.value, d.value)
             if kind == pdfium.FPDF_PAGEOBJ_PATH and min(c.value - a.value, d.value - b.value) >= _THICKEST_RULE:
                 yield from ((kind, stroke) for stroke in _strokes(item))
+
+
+def _widen(text: Any) -> None:
+    """PDFium skips text of no width, as it is when this machine lacks its font. An outline gives it a width."""
+    if not pdfium.FPDFFont_GetIsEmbedded(pdfium.FPDFTextObj_GetFont(text)):
+        pdfium.FPDFTextObj_SetTextRenderMode(text, pdfium.FPDF_TEXTRENDERMODE_STROKE)
+        pdfium.FPDFPageObj_SetStrokeWidth(text, 1)
+        pdfium.FPDFPageObj_Transform(text, 1, 0, 0, 1, 0, 0)  # so that it is measured again
 
 
 def _matrix(item: Any) -> Any:
