@@ -41,11 +41,11 @@ def _main_text(source: str) -> Iterator[Block | Remark]:
     """trafilatura only says which text is the main one. Its own output loses tables, marks and lists' numbers."""
     import trafilatura
 
-    from agent.documents.readers.markup import Page
+    from agent.documents.readers.markup import Page, remove
 
     page = Page(source)
     for element in page.root.xpath("//nav | //*[@role='navigation'] | //sup[starts-with(normalize-space(), '[')]"):
-        element.drop_tree()
+        remove(element)
     main = trafilatura.extract(deepcopy(page.root), include_comments=False, favor_recall=True)
     for link in page.root.iter("a"):
         link.attrib.pop("href", None)

@@ -136,3 +136,8 @@ def test_a_page_saved_as_one_file():
     document = saved(archive.as_bytes(), "a.mht")
     assert document.text == "梅"
     assert document.remarks == []
+
+
+@pytest.mark.parametrize(("source", "expected"), [("", ""), ("<!-- cut", ""), ("<p>a<b hidden>b</b>&#11;c", "a\vc")])
+def test_an_odd_page_is_read(source, expected):
+    assert fetched(source).text == expected

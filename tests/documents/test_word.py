@@ -167,9 +167,10 @@ def test_a_huge_span_costs_nothing():
     assert found.rows == [["a", "b"]]
 
 
-def test_a_file_that_unpacks_hugely_is_refused_by_its_size():
-    with pytest.raises(Unreadable, match="unpacked: 17 MB"):
-        read("<w:p/>" * 3_000_000)
+@pytest.mark.parametrize(("paragraphs", "size"), [(3_000_000, "17 MB"), (500_000, "3 MB")])
+def test_a_file_that_unpacks_hugely_is_refused_by_its_size(paragraphs, size):
+    with pytest.raises(Unreadable, match=f"unpacked: {size}"):
+        read("<w:p/>" * paragraphs)
 
 
 def test_a_blank_bitmap_does_not_count_as_unpacked():

@@ -36,7 +36,9 @@ def table_of(rows: Sequence[Sequence[Cell]], header_rows: int = 0) -> Iterator[B
         rows, header_rows = rows[1:], max(header_rows - 1, 0)
     if not header_rows and any(cell.across > 1 for cell in rows[0]):
         header_rows = max(cell.down for cell in rows[0])
-    if grid := [row for row in _filled(rows, columns) if any(row)]:
+    filled = _filled(rows, columns)
+    header_rows = sum(map(any, filled[:header_rows]))
+    if grid := [row for row in filled if any(row)]:
         yield Table(grid, header_rows=header_rows if 0 < header_rows < len(grid) else 1)
 
 

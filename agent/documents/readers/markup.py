@@ -32,7 +32,8 @@ class Page:
             raise Unreadable(f"too large: it has over {_MOST_TAGS:,} tags")
         parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
         open_ended = re.sub(r"(?i)</(body|html)\s*>", "", source)  # browsers show what follows these
-        self.root: Element = html.document_fromstring(f"{open_ended}<p>".encode(), parser)
+        root = etree.fromstring(f"{open_ended} ".encode(), parser)
+        self.root: Element = html.Element("html") if root is None else root
         self.title = " ".join(self.root.xpath("string(//title[not(ancestor::svg)])").split())
         self.remarks = [Remark("html.undecoded")] if "\ufffd" in source else []
         if parser.error_log.filter_from_fatals():
@@ -41,7 +42,7 @@ class Page:
         for element in self.root.xpath("//body//*[@hidden or @style][not(descendant-or-self::table)]"):
             if "hidden" in element.attrib or _HIDDEN.search(element.get("style", "")):
                 self.remarks += [Remark("html.hidden")] if element.text_content().strip() else []
-                element.drop_tree()
+                remove(element)
 
     def blocks(self) -> Iterator[Block]:
         return _blocks(self.root)
@@ -51,6 +52,12 @@ class Page:
             if not text_of([first]).startswith(self.title):
                 yield Paragraph(self.title)
             yield from chain([first], rest)
+
+
+def remove(element: Element) -> None:
+    """lxml's `drop_tree` fails beside a control character."""
+    element.clear(keep_tail=True)
+    element.tag = "span"
 
 
 @dataclass

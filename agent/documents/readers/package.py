@@ -7,7 +7,8 @@ from agent.core.errors import Unreadable, has_extra, install_command
 
 _MEGABYTE = 2**20
 _LARGEST_UNPACKED_BYTES = 500 * _MEGABYTE
-_ALWAYS_UNPACKED_BYTES, _HIGHEST_RATIO = 16 * _MEGABYTE, 100  # Office's own XML packs to a tenth or a fortieth
+_HIGHEST_RATIO = 100  # only XML that repeats itself packs so well
+_CHEAP_BYTES, _CHEAP_TAGS = 16 * _MEGABYTE, 300_000  # this much is read whatever its ratio
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 
@@ -20,12 +21,28 @@ def opened_zip(data: bytes) -> zipfile.ZipFile:
     package = zipfile.ZipFile(io.BytesIO(data))
     if any(member.flag_bits & 1 for member in package.infolist()):
         raise Unreadable("encrypted under a password; save a copy without it")
-    size = sum(member.file_size for member in package.infolist() if not _is_large_picture(package, member))
-    most = min(max(_ALWAYS_UNPACKED_BYTES, _HIGHEST_RATIO * len(data)), _LARGEST_UNPACKED_BYTES)
-    if size > most:
-        limit = f"a file of its size may unpack to {most // _MEGABYTE} MB"
-        raise Unreadable(f"too large once unpacked: {size / _MEGABYTE:,.0f} MB, where {limit}")
+    _check_unpacked_size(package, len(data))
     return package
+
+
+def _check_unpacked_size(package: zipfile.ZipFile, packed: int) -> None:
+    members = [member for member in package.infolist() if not _is_large_picture(package, member)]
+    size = sum(member.file_size for member in members)
+    if size > _LARGEST_UNPACKED_BYTES:
+        limit = f"over {_LARGEST_UNPACKED_BYTES // _MEGABYTE} MB"
+    elif size > _HIGHEST_RATIO * packed and (size > _CHEAP_BYTES or _tags_in(package, members) > _CHEAP_TAGS):
+        limit = f"over {_HIGHEST_RATIO} times its own size"
+    else:
+        return
+    raise Unreadable(f"too large once unpacked: {size / _MEGABYTE:,.0f} MB, which is {limit}")
+
+
+def _tags_in(package: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> int:
+    tags = 0
+    for member in members:
+        with package.open(member) as file:
+            tags += file.read(member.file_size).count(b"<")  # the size that it claims, whatever it holds
+    return tags
 
 
 def _is_large_picture(package: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:

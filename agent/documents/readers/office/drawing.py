@@ -8,7 +8,7 @@ from agent.documents.document import Block, Paragraph, Remark, Table
 from agent.documents.readers.grid import Cell, table_of
 from agent.documents.readers.marks import Span, marked
 from agent.documents.readers.numerals import numeral
-from agent.documents.readers.office.parts import Element, Part, child, inside, link_of, name_of, number, value
+from agent.documents.readers.office.parts import Element, Part, child, inside, is_on, link_of, name_of, number, value
 from agent.documents.readers.office.symbols import equation, in_font
 
 GRAPHICS = ("tbl", "chart", "relIds", "pic", "imagedata", "oleObj", "OLEObject")
@@ -123,7 +123,8 @@ def _points(element: Element | None) -> dict[int, str]:
         return {}
     inner, *outer_levels = list(inside(element, "lvl")) or [element]
     form = element.findtext(".//{*}formatCode", "")  # only numbers have one
-    points = {number(point, "idx"): _shown(point.findtext("{*}v", ""), form) for point in inside(inner, "pt")}
+    is_1904 = is_on(child(element.getroottree().getroot(), "date1904"))
+    points = {number(each, "idx"): _shown(each.findtext("{*}v", ""), form, is_1904) for each in inside(inner, "pt")}
     for level in outer_levels:  # a year is stored only at its first quarter
         starts, label = _points(level), ""
         for place in sorted(points):
@@ -132,13 +133,13 @@ def _points(element: Element | None) -> dict[int, str]:
     return points
 
 
-def _shown(text: str, form: str) -> str:
+def _shown(text: str, form: str, is_1904: bool) -> str:
     from openpyxl.styles.numbers import is_date_format
-    from openpyxl.utils.datetime import from_excel
+    from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
     if not form or not re.fullmatch(r"-?[\d.]+([eE][-+]?\d+)?", text):
         return text
     if is_date_format(form):
-        return str(from_excel(float(text))).removesuffix(" 00:00:00")
+        return str(from_excel(float(text), MAC_EPOCH if is_1904 else WINDOWS_EPOCH)).removesuffix(" 00:00:00")
     is_percent = "%" in re.sub(r'"[^"]*"|\\.', "", form)
     return f"{float(text) * 100:.15g}%" if is_percent else f"{float(text):.15g}"
