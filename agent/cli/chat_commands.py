@@ -82,8 +82,7 @@ def _attach(chat: Conversation, source: str) -> None:
     if source:
         is_quoted = source[0] in "\"'" and source[-1] == source[0]
         file = read_attachment(source[1:-1] if is_quoted else source, chat.runner.settings)
-        chat.runner.check_attachments([file])
-        chat.files.append(file)
+        chat.files += chat.runner.usable([file])
     chat.display.line(f"To be sent: {', '.join(file['name'] for file in chat.files) or 'nothing'}")
 
 

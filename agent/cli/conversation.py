@@ -64,8 +64,7 @@ class Conversation:
         mentioned = [read_attachment(source, self.runner.settings) for source in found]
         not_replaced = [file for file in earlier if all(file["name"] != each["name"] for each in mentioned)]
         files, self.files = [*not_replaced, *self.files, *mentioned], []
-        self.runner.check_attachments(files)
-        return files
+        return self.runner.usable(files)
 
     def change(self, **changes: Any) -> None:
         now = self.runner.settings

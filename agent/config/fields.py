@@ -84,7 +84,7 @@ class Fields:
     tools_dir: Annotated[ToolPaths, Flag("Add every tool module in a folder.", "DIR")] = []
     no_tools: Annotated[bool, Flag("Use no tools."), Is.TOOL_CHOICE] = False
     docs: Annotated[ToolPaths, Flag("Add tools that search, list and read these files.", "PATH")] = []
-    data: Annotated[ToolPaths, Flag("Add a tool that runs SQL over this table. Repeats.", "FILE")] = []
+    data: Annotated[ToolPaths, Flag("Add a tool that runs SQL over this table or folder. Repeats.", "PATH")] = []
     encoding: Annotated[
         str,
         Valid(checked_encoding),

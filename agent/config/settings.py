@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
 
@@ -32,12 +32,19 @@ def checked_key(value: SecretStr | None) -> SecretStr | None:
     return SecretStr(key) if key else None
 
 
+class AttachedTable(NamedTuple):
+    name: str
+    suffix: str  # of its format
+    content: bytes
+
+
 class Settings(Fields, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     home: Path = Field(default_factory=default_home)
     origins: dict[str, str] = {}
     warnings: list[str] = []
+    attached_tables: tuple[AttachedTable, ...] = Field((), exclude=True, repr=False)  # of one run's conversation
     # The values of the variables that the providers' rows name, under those names in lower case.
     provider_keys: dict[str, SecretStr] = {}
     provider_addresses: dict[str, str] = {}

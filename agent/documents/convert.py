@@ -10,13 +10,19 @@ from agent.documents.decoding import decoded
 from agent.documents.document import Document, document_of
 from agent.documents.outline import blocks_in
 from agent.documents.readers import readers_of
+from agent.documents.readers.csv import csv_blocks
 
 LARGEST_FILE_BYTES = 100 * 2**20
 MOST_CHARACTERS = 20_000_000
 _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
 _OLD_OFFICE = {"doc": "docx", "ppt": "pptx"}
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's older formats, and its newer ones under a password
+_SEPARATED = {".csv", ".tsv", ".tab"}
 _WITH_HEADINGS = {"", ".md", ".markdown", ".mdx", ".txt"}
+
+
+class TooLong(Unreadable):
+    pass
 
 
 def kind_of(data: bytes, name: str = "") -> str:
@@ -44,7 +50,7 @@ def read_document(data: bytes, name: str = "", encoding: str = "utf-8", limit: i
 
     def check_length(length: int) -> None:
         if length > limit:
-            raise Unreadable(f"over {limit:,} characters")
+            raise TooLong(f"over {limit:,} characters")
 
     if len(data) > LARGEST_FILE_BYTES:
         raise Unreadable(f"over {LARGEST_FILE_BYTES // 2**20} MB")
@@ -54,7 +60,9 @@ def read_document(data: bytes, name: str = "", encoding: str = "utf-8", limit: i
     if kind not in readers_of("read"):
         text = _plain_text(data, kind, encoding)
         check_length(len(text))
-        return Document(text, list(blocks_in(text, PurePath(name).suffix.lower() in _WITH_HEADINGS)))
+        suffix = PurePath(name).suffix.lower()
+        blocks = csv_blocks(text) if suffix in _SEPARATED else []
+        return Document(text, blocks or list(blocks_in(text, suffix in _WITH_HEADINGS)))
     try:
         with warnings.catch_warnings(action="ignore"):
             return document_of(readers_of("read")[kind](data, encoding), check_length)

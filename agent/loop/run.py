@@ -133,7 +133,7 @@ class Run:
         last = run.transcript[-1]
         if isinstance(last, AIMessage) and not last.tool_calls:  # it was killed just after its answer
             return str(last.text)
-        self._warn_of_long_attachments()
+        self._warn_of_attachments()
         messages = [*map(as_recalled, run.recalled), *(written_out(message, run.prompts) for message in run.transcript)]
         state = self._graph(backend.chat, run.tools).invoke({"messages": messages}, _NO_LIMIT, context=run)
         if "__interrupt__" in state:
@@ -145,10 +145,17 @@ class Run:
             run.add(AIMessage(answer))
         return answer
 
-    def _warn_of_long_attachments(self) -> None:
+    def _warn_of_attachments(self) -> None:
         run = self.context
-        for file in filter(is_partly_shown, attached_to(run.transcript[0])):
+        files = attached_to(run.transcript[0])
+        for file in files:
+            for remark in file.get("remarks", []):
+                run.warn_once(f"{file['name']}: {remark}")
+        for file in filter(is_partly_shown, files):
             name, share = file["name"], file["shown"] / len(file["text"])
+            if "table" in file:
+                run.warn_once(f"{name} is long, so the model is given its first rows. It can query them all.")
+                continue
             can = "can" if any(tool.kind == "read_file" for tool in run.tools.signatures.values()) else "has no tool to"
             run.warn_once(f"{name} is long, so the model is given its first {share:.0%}. It {can} read the rest.")
 

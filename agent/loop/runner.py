@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
@@ -18,9 +19,10 @@ from agent.config.addresses import check_may_be_sent
 from agent.config.declaring import Is
 from agent.config.fields import settings_with
 from agent.config.prompts import Prompts
-from agent.config.settings import NOBODY, OWN_MODEL, OWNER, Settings
+from agent.config.settings import NOBODY, OWN_MODEL, OWNER, AttachedTable, Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
+from agent.documents.reading import image_as_text, without_its_table
 from agent.loop.assistants import settings_under
 from agent.loop.context import RunContext
 from agent.loop.delegation import delegate_tool, delegates_among
@@ -30,7 +32,15 @@ from agent.loop.options import RunOptions
 from agent.loop.resuming import check_resumable, close_calls
 from agent.loop.run import Run
 from agent.memory.history import History
-from agent.messages.attachments import Attachment, attached_to, is_partly_shown, named_apart, texts_in, with_room_shared
+from agent.messages.attachments import (
+    Attachment,
+    attached_to,
+    files_in,
+    is_partly_shown,
+    named_apart,
+    tables_among,
+    with_room_shared,
+)
 from agent.messages.transcript import ATTACHED
 from agent.models.backend import Backend
 from agent.models.caller import Caller
@@ -85,7 +95,7 @@ class Runner:
         self.store = store or Store(settings.home)
         self.models = Models(settings, model)
         self._abandoned = AbandonedCalls()
-        self._graphs: dict[Toolset, Any]
+        self._graphs: WeakKeyDictionary[Toolset, Any]
         self._take_tools(settings, self.prompts)
         self._notices = self._notices_of_the_set_up()
 
@@ -102,7 +112,7 @@ class Runner:
             self._take_tools(settings, prompts)
             old.close()
         said = set(self._notices_of_the_set_up())
-        self.settings, self.prompts, self.models, self._graphs = settings, prompts, models, {}
+        self.settings, self.prompts, self.models, self._graphs = settings, prompts, models, WeakKeyDictionary()
         self._notices += [notice for notice in self._notices_of_the_set_up() if notice not in said]
 
     def assistant(self, file: Path, host: Settings | None = None) -> "Runner":
@@ -120,7 +130,7 @@ class Runner:
     def start(self, question: str, session: str | None = None, options: RunOptions | None = None) -> Run:
         options = options or RunOptions()
         check_question(question, options.files)
-        self.check_attachments(options.files)
+        options = replace(options, files=self.usable(options.files, options.without_tools))
         self.check_cost_limit()
         name = new_session_name()
         if session is not None:
@@ -162,16 +172,18 @@ class Runner:
         for delegate in delegates_among(self.tools):
             delegate.check_cost_limit(is_limited)
 
-    def check_attachments(self, files: Sequence[Attachment]) -> None:
-        images = [file["name"] for file in files if "image" in file]
-        if images and self.models.abilities().images is False:
-            remedy = "Name a model that does with -m."
-            raise UsageError(f"{self.settings.model} doesn't take images ({images[0]}). {remedy}")
+    def usable(self, files: Sequence[Attachment], without_tools: bool = False) -> list[Attachment]:
+        """The attachments as this model and these tools can take them."""
+        if any("image" in file for file in files) and self.models.abilities().images is False:
+            files = [image_as_text(file, self.settings) if "image" in file else file for file in files]
+        if any("table" in file for file in files) and (without_tools or not self.catalog.takes_tables()):
+            files = [without_its_table(file) if "table" in file else file for file in files]
+        return list(files)
 
     def _with_files(self, asked: HumanMessage, files: Sequence[Attachment], session: str) -> HumanMessage:
         if files:
             abilities = self.models.abilities()
-            named = named_apart(files, texts_in(self.store.sessions.with_attachments(session)))
+            named = named_apart(files, self._files_of(session))
             room = 2 * abilities.memory_tokens
             asked.additional_kwargs[ATTACHED] = with_room_shared(named, room, abilities.count_tokens)
         return asked
@@ -185,7 +197,8 @@ class Runner:
         if not self.store.claim_again(record):
             raise UsageError(f"Run {record.id} is still going on in another process.")
         try:
-            check_resumable(self.store, record, self._tools_for(record, options)[0], options.by_program)
+            tools, _ = self._tools_for(record, options, self._files_of(record.session))
+            check_resumable(self.store, record, tools, options.by_program)
             self.store.runs.reopen(record)
         except BaseException:
             self.store.release(record.id)
@@ -195,7 +208,10 @@ class Runner:
     def run(self, record: RunRecord, options: RunOptions) -> Run:
         """Of a question that is already in the store."""
         settings, asking_call = self._settings_for(options), current.get(None)
-        tools, attachments = self._tools_for(record, options)
+        files = self._files_of(record.session)
+        tools, warnings = self._tools_for(record, options, files)
+        if tables := tables_among(files):
+            settings = settings.model_copy(update={"attached_tables": tables})
         new_context = partial(
             RunContext,
             record=record,
@@ -205,26 +221,38 @@ class Runner:
             store=self.store,
             models=self.models,
             tools=tools,
-            attachments=attachments,
+            attachments={name: file["text"] for name, file in files.items() if file["text"]},
             facts=Facts.for_a_run(self.store.database, settings, options.by_program),
             asker=asking_call.run_state if asking_call else None,
             abandoned=self._abandoned,
             new_executor=self._executor,
         )
         run = Run(new_context, self._graph)
-        for notice in self.take_notices():
+        for notice in (*self.take_notices(), *warnings):
             run.context.warn_once(notice)
         return run
 
-    def _tools_for(self, record: RunRecord, options: RunOptions) -> tuple[Toolset, dict[str, str]]:
-        """With the texts of its session's attachments."""
-        attachments = texts_in(self.store.sessions.with_attachments(record.session))
-        if options.without_tools:
-            return _NO_TOOLS, attachments
-        own = attached_to(self.store.runs.messages(record)[0]) if attachments else []
+    def _tools_for(
+        self, record: RunRecord, options: RunOptions, files: dict[str, Attachment]
+    ) -> tuple[Toolset, list[str]]:
+        """`files` are its session's attachments. With the warnings about their tables, if it has brought one."""
+        if options.without_tools or not files:
+            return _NO_TOOLS if options.without_tools else self.tools, []
+        own = attached_to(self.store.runs.messages(record)[0])
         # Memory may leave out an earlier turn's attachment.
-        is_all_shown = attachments.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
-        return self.tools if is_all_shown else self._with_file_tools(), attachments
+        is_all_shown = files.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
+        tools, warnings = self._with_tools_for_files(tables_among(files), not is_all_shown)
+        return tools, warnings if any("table" in file for file in own) else []
+
+    def _toolset_for_files(self, tables: tuple[AttachedTable, ...], reads_files: bool) -> tuple[Toolset, list[str]]:
+        if not (tables or reads_files):
+            return self.tools, []
+        reading = self.catalog.file_tools() if reads_files else []
+        querying, warnings = self.catalog.table_tools(tables) if tables else ([], [])
+        return Toolset([*self.tools.off.values(), *reading, *self.tools.by_name.values(), *querying]), warnings
+
+    def _files_of(self, session: str) -> dict[str, Attachment]:
+        return files_in(self.store.sessions.with_attachments(session))
 
     def _graph(self, model: BaseChatModel, tools: Toolset) -> Any:
         with self._compiling:
@@ -267,9 +295,9 @@ class Runner:
         self.catalog = catalog = Catalog(settings, prompts, self._given, partial(self._delegate, settings))
         in_use = [*catalog.tools(), *self._middlewares_tools]
         off = [tool for tool in catalog.off if all(tool.name != each.name for each in in_use)]
-        self.tools = tools = Toolset([*in_use, *off])
-        self._with_file_tools = cache(lambda: Toolset([*catalog.file_tools(), *tools.by_name.values(), *off]))
-        self._graphs = {}
+        self.tools = Toolset([*in_use, *off])
+        self._with_tools_for_files = lru_cache(maxsize=4)(self._toolset_for_files)
+        self._graphs = WeakKeyDictionary()
 
     def _delegate(self, host: Settings, file: Path) -> BaseTool:
         if file.resolve() in self._askers:

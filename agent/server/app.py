@@ -57,7 +57,7 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
             raise UsageError("response_format isn't taken. For JSON answers, start the server with --schema.")
         question, files, history = await asyncio.to_thread(asked.question_and_history, chosen.prompts)
         check_question(question, files)
-        chosen.check_attachments(files)
+        files = await asyncio.to_thread(chosen.usable, files)
         await asyncio.to_thread(chosen.check_cost_limit)
         options = RunOptions(history, files, asked.settings(access.has_token), without_tools=asked.forbids_tools)
         if is_chore(request.headers, asked.metadata, question, history):  # it says itself what form it wants

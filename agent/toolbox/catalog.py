@@ -19,7 +19,7 @@ from agent.config.fields import settings_with
 from agent.config.paths import bundled, read_text
 from agent.config.prompts import Prompts
 from agent.config.secrets import redact
-from agent.config.settings import Settings, is_file_name
+from agent.config.settings import AttachedTable, Settings, is_file_name
 from agent.core.errors import AgentError, UsageError, has_extra, install_command
 from agent.events import Event
 from agent.messages.signature import loose_name
@@ -57,11 +57,10 @@ class Catalog:
         self._servers = ExitStack()
         self.warnings: list[AgentError] = []
         self.off: list[BaseTool] = []  # they would be in use, if they were available
-        self._waiting: list[Entry] = []  # the person's own that come with attachments
+        self._waiting: list[Entry] = []  # the person's own that come with something that isn't there yet
         try:
-            entries = self._prepared(self._choose())
-            dropped = set(map(loose_name, settings.drop_tool))
-            self.chosen = [entry for entry in entries if loose_name(entry.tool.name) not in dropped]
+            self._undescribed = self._choose()
+            self.chosen = self._prepared(self._undescribed, settings, self.warnings)
         except BaseException:
             self.close()
             raise
@@ -75,9 +74,30 @@ class Catalog:
     def file_tools(self) -> list[BaseTool]:
         """Those that aren't in use yet, for a conversation with attachments."""
         in_use = {entry.tool.name for entry in self.chosen}
-        waiting = [entry for entry in self._waiting if not self.why_unavailable(entry)]
-        wanted = [] if self._settings.no_tools else self._prepared([*_coming_with("attachments"), *waiting])
+        wanted = self._prepared(self._joining("attachments", self._settings), self._settings, self.warnings)
         return [with_plain_results(entry.tool) for entry in wanted if entry.tool.name not in in_use]
+
+    def table_tools(self, tables: tuple[AttachedTable, ...]) -> tuple[list[BaseTool], list[str]]:
+        """Those that come with --data, told of these tables too, and what they would have the person know."""
+        settings, warnings = self._settings.model_copy(update={"attached_tables": tables}), list[AgentError]()
+        wanted = self._prepared(self._joining("data", settings), settings, warnings)
+        return [with_plain_results(entry.tool) for entry in wanted], list(map(str, warnings))
+
+    def takes_tables(self) -> bool:
+        return any(self._candidates("data"))
+
+    def _candidates(self, occasion: Occasion) -> list[Entry]:
+        waiting = [] if self._settings.no_tools else [*_coming_with(occasion), *self._waiting]
+        entries = _theirs_first([*self._undescribed, *waiting])
+        return [entry for entry in entries if occasion in declared(entry.tool).comes_with and self._is_kept(entry)]
+
+    def _joining(self, occasion: Occasion, settings: Settings) -> list[Entry]:
+        """The bundled tools for attachments say that they are off only because there is no --docs."""
+        return [
+            entry
+            for entry in self._candidates(occasion)
+            if (occasion == "attachments" and entry.origin == BUNDLED) or not self.why_unavailable(entry, settings)
+        ]
 
     def others(self) -> list[Entry]:
         """Tools that -t could name, and that aren't in use."""
@@ -85,11 +105,11 @@ class Catalog:
         known = {entry.tool.name: entry for entry in (*bundled_tools, *self._own)}
         return [entry for name, entry in known.items() if all(name != e.tool.name for e in self.chosen)]
 
-    def why_unavailable(self, entry: Entry) -> str | None:
+    def why_unavailable(self, entry: Entry, settings: Settings | None = None) -> str | None:
         declaration = declared(entry.tool)
         if (extra := declaration.extra) and not has_extra(extra):
             return f"it needs the '{extra}' extra. Run: {install_command(extra)}"
-        return declaration.unavailable(self._settings) if declaration.unavailable else None
+        return declaration.unavailable(settings or self._settings) if declaration.unavailable else None
 
     def find(self, name: str) -> BaseTool:
         """One tool, whether or not it is in use."""
@@ -152,7 +172,7 @@ class Catalog:
             needs = declared(entry.tool).comes_with
             if not needs or set(needs) & set(occasions):
                 wanted.append(entry)
-            elif "attachments" in needs:
+            else:
                 self._waiting.append(entry)
         return list(filter(self._is_available, wanted))
 
@@ -164,19 +184,23 @@ class Catalog:
             brought += _coming_with("skills")
         return [entry for entry in brought if not self.why_unavailable(entry)]
 
-    def _prepared(self, entries: list[Entry]) -> list[Entry]:
-        return _without_clashes(map(self._described, _theirs_first(entries)))
+    def _prepared(self, entries: list[Entry], settings: Settings, warnings: list[AgentError]) -> list[Entry]:
+        described = (self._described(entry, settings, warnings) for entry in _theirs_first(entries))
+        return list(filter(self._is_kept, _without_clashes(described)))
 
-    def _described(self, entry: Entry) -> Entry:
+    def _is_kept(self, entry: Entry) -> bool:
+        return loose_name(entry.tool.name) not in map(loose_name, self._settings.drop_tool)
+
+    def _described(self, entry: Entry, settings: Settings, warnings: list[AgentError]) -> Entry:
         if not (describe := declared(entry.tool).describe):
             return entry
 
         def listen(notice: Event) -> None:
-            self.warnings.append(AgentError(getattr(notice, "text", "")))
+            warnings.append(AgentError(getattr(notice, "text", "")))
 
         def more() -> str:
-            current.set(Context(RunState(listener=listen, settings=self._settings, prompts=self._prompts)))
-            return redact(describe(self._settings))
+            current.set(Context(RunState(listener=listen, settings=settings, prompts=self._prompts)))
+            return redact(describe(settings))
 
         description = f"{entry.tool.description}\n{copy_context().run(more)}"
         return Entry(entry.tool.model_copy(update={"description": description}), entry.origin)

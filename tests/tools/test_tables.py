@@ -86,7 +86,7 @@ def test_totals_can_be_queried_in_their_own_table(sql):
         ("12.5 9.90", "9.9 12.5"),
         ("12.5 9.50 9.7", "9.5 9.7 12.5"),
         ("+10 -3 +9", "-3 9 10"),
-        ("15 2019- 300", "-2019 15 300"),
+        ("15 2019- 300-", "-2019 -300 15"),
     ],
 )
 def test_a_column_is_typed_only_if_nothing_is_lost(cells, in_order, sql):
@@ -246,7 +246,7 @@ def test_records_get_types_and_keep_their_text(sql):
     [
         ("t.xlsx", "", "t.xlsx is empty"),
         ("t.jsonl", "\n", "holds no table"),
-        ("t.csv", "a\n1\nb\0\n", "line 3 holds a NUL"),
+        ("t.csv", "a\n1\nb\0\n", "holds a NUL"),
         ("t.jsonl", '{"a": 1}\n// note\n', "line 2 isn't valid JSON"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Queries over the tables of --data, on DuckDB."""
+"""Queries over the tables of --data and of attachments, on DuckDB."""
 
 from agent import Settings, ToolError, context, tool
 from agent.documents import load_tables
@@ -9,7 +9,7 @@ _MOST_ROWS = 200
 
 
 def _without_data(settings: Settings) -> str | None:
-    if not settings.data:
+    if not (settings.data or settings.attached_tables):
         return "give --data FILE to turn it on."
     try:
         load_tables(settings)
@@ -19,7 +19,8 @@ def _without_data(settings: Settings) -> str | None:
 
 
 def _about_the_tables(settings: Settings) -> str:
-    run, tables = context(), load_tables(settings).tables
+    run, loaded = context(), load_tables(settings)
+    tables = loaded.tables
     said = {
         table.name: [run.prompt(each.kind, table=table.name, **vars(each)) for each in table.remarks]
         for table in tables
@@ -27,7 +28,16 @@ def _about_the_tables(settings: Settings) -> str:
     for remarks in said.values():
         for remark in remarks:
             run.warn(remark)
-    return run.prompt("compute.tables", tables=tables, remarks=said)
+    for why in loaded.skipped:
+        run.warn(f"--data skipped a file: {why}")
+    return run.prompt(
+        "compute.tables",
+        tables=tables,
+        remarks=said,
+        files=loaded.files if len(set(loaded.files.values())) > 1 else None,
+        skipped=loaded.skipped,
+        has_own_rowid=any(column.lower().startswith("rowid ") for table in tables for column in table.columns),
+    )
 
 
 @tool(
@@ -41,7 +51,8 @@ def _about_the_tables(settings: Settings) -> str:
 def sql(query: str) -> str:
     """Answer a question about the person's data (totals, counts, averages, lists) with one SELECT in DuckDB's SQL."""
     run = context()
-    text, total = run_query(load_tables(run.settings).image, query, _MOST_ROWS)
+    loaded = load_tables(run.settings)
+    text, total = run_query(loaded.image, query, _MOST_ROWS, in_utc=loaded.has_zones)
     if not total:
         return run.prompt("compute.no_rows")
     part = run.first_part(text)

@@ -18,13 +18,13 @@ MEMORY_MB, DISK_MB = 1024, 2048
 _WATCH_SECONDS = 0.005
 
 
-def run_query(database: bytes, query: str, most_rows: int) -> tuple[str, int]:
+def run_query(database: bytes, query: str, most_rows: int, in_utc: bool) -> tuple[str, int]:
     """The header and the first rows, a line each, and how many rows there are in all."""
     with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
         file = Path(folder, "agent_tables.duckdb")
         file.write_bytes(database)
         job = {"file": str(file), "query": query, "most_rows": most_rows, "memory_mb": MEMORY_MB, "disk_mb": DISK_MB}
-        Path(folder, "job.json").write_text(json.dumps(job | {"parent": os.getpid()}), "ascii")
+        Path(folder, "job.json").write_text(json.dumps(job | {"parent": os.getpid(), "in_utc": in_utc}), "ascii")
         reply = _reply_to(Path(folder, "job.json"))
     if "error" in reply:
         raise ToolError(reply["error"])

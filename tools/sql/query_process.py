@@ -25,6 +25,8 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
         "temp_directory": f"{job['file']}.tmp",
     }
     connection = duckdb.connect(job["file"], read_only=True, config=config)
+    if job["in_utc"]:  # not always, or `current_date` wouldn't be the person's today
+        connection.execute("SET TimeZone = 'UTC'")
     connection.execute(
         f"""SET max_temp_directory_size = '{job["disk_mb"]}MiB'; SET enable_progress_bar = false;
             SET enable_external_access = false; SET lock_configuration = true"""

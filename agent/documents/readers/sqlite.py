@@ -9,7 +9,7 @@ from pathlib import Path
 from agent.documents.tables.builder import Builder, Table
 from agent.documents.tables.columns import quoted
 
-_SQLITE_TYPES = {"BIGINT": {"integer"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
+_SQLITE_TYPES = {"BIGINT": {"integer", "long"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
 
 
 def tables(path: Path, builder: Builder) -> Iterator[Table]:
@@ -31,6 +31,8 @@ def tables(path: Path, builder: Builder) -> Iterator[Table]:
 def _sqlite_type(source: sqlite3.Connection, table: str, column: str) -> str:
     name = quoted(column)
     is_a_date = f"{name} GLOB '????-??-??' AND {name} = date({name}, '+0 days')"
-    query = f"SELECT DISTINCT iif({is_a_date}, 'date', typeof({name})) FROM {quoted(table)}"
+    is_long = f"typeof({name}) = 'integer' AND {name} NOT BETWEEN -1e15 AND 1e15"  # for a double
+    kind = f"CASE WHEN {is_a_date} THEN 'date' WHEN {is_long} THEN 'long' ELSE typeof({name}) END"
+    query = f"SELECT DISTINCT {kind} FROM {quoted(table)}"
     kinds = frozenset(kind for (kind,) in source.execute(query)) - {"null"}
     return next((kind for kind, held in _SQLITE_TYPES.items() if kinds and kinds <= held), "VARCHAR")
