@@ -13,18 +13,19 @@ from agent.documents import File, Library, part_of, why_no_files
 def read_file(path: str, start: int = 1, end: int = 0, column: int = 0, source: bool = False) -> str:
     """Read one of the person's files or attachments, from the line `start`, and as far as `end` if that is given.
     `source` gives HTML with its markup."""
-    run, file = context(), _find(path)
+    run, library = context(), Library(context())
+    file = _find(path, library)
     try:
-        text = file.text(run, source)
+        text = (source and file.markup(run.settings.codec)) or library.text(file)
     except ToolError as cause:
         raise ToolError(run.prompt("files.unreadable", name=file.name, cause=cause)) from None
     part = part_of(run, text, "read_file", {"path": file.name, "source": source}, start, end, column)
-    return f"[{run.cite(file.name, file.url)}] {file.name}\n{part}"
+    return "\n".join([f"[{run.cite(file.name, file.url)}] {file.name}", part, *library.remarks([file])])
 
 
-def _find(path: str) -> File:
+def _find(path: str, library: Library) -> File:
     """Only among the listed files, so no path can lead elsewhere."""
-    known = {unicodedata.normalize("NFC", name): file for name, file in Library(context()).by_name.items()}
+    known = {unicodedata.normalize("NFC", name): file for name, file in library.by_name.items()}
     written = unicodedata.normalize("NFC", path.strip())
     if file := known.get(written) or known.get(Path(os.path.normpath(written.replace("\\", "/"))).as_posix()):
         return file

@@ -97,7 +97,7 @@ def skill(name: str, file: str = "", start: int = 1, column: int = 0) -> str:
     files = {each.name: each for each in files_under(found.file.parent) if not (each.why_not or each.path in unlisted)}
     names, arguments, file = list(files)[:_MOST_FILES], {"name": found.name, "file": file}, file.removeprefix("./")
     if file in files:
-        return part_of(run, files[file].text(run), "skill", arguments, start, column=column)
+        return part_of(run, run.to_text(files[file].data(), file), "skill", arguments, start, column=column)
     if file and file != found.file.name:
         raise ToolError(run.prompt("skills.no_such_file", file=file, files=names))
     instructions = part_of(run, found.instructions, "skill", arguments, start, column=column)

@@ -41,9 +41,10 @@ attach_option = click.option(
     "-a", "--attach", metavar="FILE_OR_URL", multiple=True, help="A document or an image. Repeats."
 )
 user_option = _option_for("user")
+_quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no steps or progress.")
 _output_options = _together(
     json_option,
-    click.option("-q", "--quiet", is_flag=True, help="Show no steps or progress."),
+    _quiet_option,
     *(_option_for(name) for name in FLAGS if Is.PER_COMMAND in SETTINGS[name]),
 )
 _SESSION_HELP = "Remember under this name, and bring back its set-up. Default: a new session."
@@ -58,6 +59,9 @@ run_options = _together(
     _output_options,
 )
 resume_options = _together(_option_for("model"), _option_for("timeout"), _output_options)
+index_options = _together(
+    *map(_option_for, ["encoding", "embeddings", "device"]), json_option, _quiet_option, _option_for("debug")
+)
 file_options = _together(
     click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
     click.option("--column", metavar="NAME", help="The questions' column. Default: question or 質問."),

@@ -1,33 +1,38 @@
-"""Files, their passages and their tables, for tools. Names are imported on first use, so that start-up stays quick."""
+"""Documents, their passages and their tables. Names are imported on first use, so that start-up stays quick."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agent.documents.data import load_tables
-    from agent.documents.index.files import File, Library, files_under, why_no_files
-    from agent.documents.index.passages import passages_of
-    from agent.documents.parts import part_of
-    from agent.text.figures import read_japanese_numeral
-
-__all__ = [
-    "File",
-    "Library",
-    "files_under",
-    "load_tables",
-    "part_of",
-    "passages_of",
-    "read_japanese_numeral",
-    "why_no_files",
-]
+    from agent.documents.convert import read_document as read_document
+    from agent.documents.data import load_tables as load_tables
+    from agent.documents.document import Document as Document
+    from agent.documents.document import Heading as Heading
+    from agent.documents.document import Paragraph as Paragraph
+    from agent.documents.document import Place as Place
+    from agent.documents.document import Remark as Remark
+    from agent.documents.document import Table as Table
+    from agent.documents.index.files import File as File
+    from agent.documents.index.files import files_under as files_under
+    from agent.documents.index.files import why_no_files as why_no_files
+    from agent.documents.index.library import Library as Library
+    from agent.documents.index.passages import passages_of as passages_of
+    from agent.documents.index.search import Found as Found
+    from agent.documents.parts import part_of as part_of
+    from agent.text.figures import read_japanese_numeral as read_japanese_numeral
 
 _HOMES = {
-    **dict.fromkeys(("File", "Library", "files_under", "why_no_files"), "documents.index.files"),
+    **dict.fromkeys(("Document", "Heading", "Paragraph", "Place", "Remark", "Table"), "documents.document"),
+    **dict.fromkeys(("File", "files_under", "why_no_files"), "documents.index.files"),
+    "Found": "documents.index.search",
+    "Library": "documents.index.library",
     "load_tables": "documents.data",
     "part_of": "documents.parts",
     "passages_of": "documents.index.passages",
+    "read_document": "documents.convert",
     "read_japanese_numeral": "text.figures",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

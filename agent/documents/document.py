@@ -26,6 +26,11 @@ class Place:
         return f"page {self.page}" if self.page else f"line {self.line}"
 
     @property
+    def part(self) -> tuple[int, int, str]:
+        """The same throughout a page, a slide or a sheet."""
+        return self.page, self.slide, self.sheet
+
+    @property
     def fragment(self) -> str:
         """For the end of a URL."""
         return f"page={self.page}" if self.page else f"L{self.line}"
@@ -51,6 +56,12 @@ class Table:
     place: Place = Place()  # of the first row
     header_rows: int = 1
     row_numbers: Sequence[int] = ()  # in a sheet, where empty rows are left out
+
+    def place_of(self, row: int) -> Place:
+        """`row` counts from 0, the header included. In the text, a rule lies under the header."""
+        line = self.place.line + row + (0 < self.header_rows <= row)
+        in_sheet = self.place.row + row if self.place.row else 0
+        return replace(self.place, line=line, row=self.row_numbers[row] if self.row_numbers else in_sheet)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """Reading the calls of searches, and of the tools that open their pages."""
 
+import re
+
 from agent.messages.citations import without_marks
 from agent.messages.transcript import Call
 from agent.react.steps import Tools
@@ -33,6 +35,6 @@ def results_of(call: Call) -> list[str]:
     """A small model has no use for numbers and URLs, and they would be a quarter of its reading."""
     if not call.result or has_failed(call):
         return []
-    lines = call.result.text.splitlines()
+    lines = re.split(r"\n(?!  )", call.result.text)  # a result's further lines are indented
     is_numbered = any(line.startswith("[") for line in lines)
     return [without_marks(line) for line in lines if not (is_numbered and line.startswith("("))]

@@ -7,12 +7,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from snowballstemmer.english_stemmer import EnglishStemmer
 
 _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3005\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
 _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
-_KANJI = re.compile("[\u3400-\u9fff]")
+# A kanji may be a word. So may a Korean word's first syllable, which has its particle joined on.
+_MAY_BE_A_WORD = re.compile("[\u3400-\u9fff]|^[\uac00-\ud7af]")
 _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -39,15 +41,21 @@ def _stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """Word stems; and for text without spaces, pairs of characters and single kanji."""
+    """Word stems; and for text without spaces, pairs of characters and those that may be words alone."""
     found: list[str] = []
     for unspaced, word in _RUN.findall(fold(text)):
         if word and word not in _STOP_WORDS:
             found.append(_stem(word) if word.isascii() and word.isalpha() else word)
         elif unspaced:
             pairs = (unspaced[i : i + 2] for i in range(len(unspaced) - 1))
-            found += [pair for pair in pairs if pair not in _STOP_WORDS] + _KANJI.findall(unspaced)
+            found += [pair for pair in pairs if pair not in _STOP_WORDS] + _MAY_BE_A_WORD.findall(unspaced)
     return found
+
+
+def words_run_together(text: str) -> list[str]:
+    """Each two neighbours as one word, as a file's name may have them."""
+    words = [word for _, word in _RUN.findall(fold(text))]
+    return [term for one, other in pairwise(words) if one and other for term in terms(one + other)]
 
 
 def bm25(query: str, texts: Sequence[str]) -> list[float]:

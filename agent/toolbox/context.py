@@ -1,7 +1,10 @@
 """What a tool can reach while it runs."""
 
+import math
 import os
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +19,7 @@ from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
 from agent.core.http import client_for
 from agent.documents.convert import read_document
+from agent.documents.document import Document, said
 from agent.documents.download import download
 from agent.documents.pages import read_page
 from agent.events import Source
@@ -38,6 +42,7 @@ class Context:
     sources: list[Source] = field(default_factory=list)
     secrets_used: set[str] = field(default_factory=set)
     abandoned: bool = False  # nobody is waiting for the call any more
+    seconds_waived: float = 0.0  # infinite while the call is off the clock
 
     @property
     def settings(self) -> Settings:
@@ -105,6 +110,16 @@ class Context:
         """Tell the person, once in a run. The model isn't told."""
         self.run_state.warn_once(redact(str(text)))
 
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Slow work that is done only once, such as indexing, needn't count against the tool's timeout."""
+        before, started = self.seconds_waived, time.monotonic()
+        self.seconds_waived = math.inf
+        try:
+            yield
+        finally:
+            self.seconds_waived = before + time.monotonic() - started
+
     def first_part(self, text: str) -> str:
         """As much of its start as the model should be given at once, leaving room to say what is left."""
         abilities, start = self.run_state.abilities, text[: OUTPUT_CHARACTERS - _ROOM_FOR_A_NOTE]
@@ -114,12 +129,15 @@ class Context:
 
     def to_text(self, data: bytes, name: str = "") -> str:
         """Of a PDF, with a form feed between pages, or an Office, HTML or text file. `ToolError` says why not."""
-        return read_document(data, name, self.settings.codec).text
+        return self._with_remarks(read_document(data, name, self.settings.codec))
 
     def page_text(self, url: str) -> str:
         """The main text at a URL. A private address is refused, unless --fetch-host names it."""
         seconds = min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout)
-        return read_page(download(url, self.settings.fetch_host, seconds), self.settings.codec).text
+        return self._with_remarks(read_page(download(url, self.settings.fetch_host, seconds), self.settings.codec))
+
+    def _with_remarks(self, document: Document) -> str:
+        return "\n".join([document.text, *(f"({remark})" for remark in said(document.remarks, self.prompt))])
 
     def http(self, url: str) -> httpx2.Client:
         """A client for that server, with a timeout, and with no proxy if the server is on this machine."""

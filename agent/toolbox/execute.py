@@ -105,7 +105,7 @@ class Executor:
         try:
             while not wait([outcome], POLL_SECONDS).done:
                 self._run.check()
-                if time.monotonic() > deadline:
+                if time.monotonic() > deadline + context.seconds_waived:
                     return None
             return outcome
         finally:

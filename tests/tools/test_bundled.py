@@ -59,7 +59,7 @@ def test_docs_cites_the_file_and_the_place(search_docs):
     figure.text(0.1, 0.5, "The warranty lasts 18 months.")
     with rc_context({"pdf.fonttype": 42}):
         figure.savefig("notes/terms.pdf")
-    assert search_docs("経費の精算")["observation"] == "[1] sub/規程.MD, line 5: # 経費 精算は月末締めです。"
+    assert search_docs("経費の精算")["observation"] == "[1] sub/規程.MD, line 6, 経費: 精算は月末締めです。"
     found = search_docs("warranty")
     assert found["observation"] == "[1] terms.pdf, page 1: The warranty lasts 18 months."
     assert found["sources"][0]["url"].endswith("/notes/terms.pdf#page=1")

@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import os
 from pathlib import Path
 
 import openpyxl
@@ -54,7 +53,7 @@ def scan():
         ("a.docx", lambda: word_document(["予告は90日"]), "予告は90日"),
         ("a.xlsx", workbook, "007 |  | 予告は90日"),
         ("a.pptx", slides, "予告は90日"),
-        ("a.html", lambda: "<script>x()</script><p>予告は<b>90</b>日</p>", "予告は**90**日"),
+        ("a.html", lambda: "<script>x()</script><p>予告は<b>90</b>日</p>", "予告は90日"),
         ("Makefile", lambda: "\ufeffGIF {{ 90 }}\r\nall:", "GIF {{ 90 }}\nall:"),
     ],
 )
@@ -74,7 +73,7 @@ def test_each_kind_is_attached_kept_and_read_from_a_folder(model, cli, name, con
     [
         ("scan.pdf", scan(), "perhaps a scan"),
         ("a.docx", b"PK\3\4\0\0 cut short", "damaged"),
-        ("a.xls", b"\xd0\xcf\x11\xe0\0", "save it as .xlsx"),
+        ("a.doc", b"\xd0\xcf\x11\xe0\x00", "save it as .docx"),
         ("a.txt", "会議".encode("cp932"), "--encoding"),
         ("a.txt", b" \n", "empty"),
     ],
@@ -158,12 +157,12 @@ def test_nothing_outside_the_folder_or_hidden_is_read(cli, path):
     assert "swordfish" not in done.out + done.err
 
 
-def test_every_todo_is_listed_and_a_search_says_how_many_are_left(cli):
+def test_every_todo_is_listed_and_a_search_says_that_more_is_left(cli):
     for n in range(31):
         write(f"src/part{n}.py", f"x = 1\n# TODO: task {n}\n")
     assert cli("tools", "run", "list_files", '{"containing": "todo"}', "--docs", "src").out.count(".py:2: # TODO") == 31
     assert (
-        'Passages 1 to 4 of 31 that match. docs(query="TODO", start=5)'
+        'Passages 1 to 5 of those that match. docs(query="TODO", start=6)'
         in cli("tools", "run", "docs", "TODO", "--docs", "src").out
     )
     ranged = cli("tools", "run", "read_file", '{"path": "src/part3.py", "end": 1}', "--docs", "src").out
@@ -196,9 +195,3 @@ def test_the_source_of_a_page_is_searched_and_a_folder_is_found_or_remarked_on(c
     assert listed("web") == listed("site/web/") == "web/index.html:2: <!-- TODO: logo -->\n"
     assert "a.py:1" in listed("nope")
     assert "no folder nope" in listed("nope")
-
-
-def test_reading_a_word_file_turns_off_the_telemetry_of_what_it_imports(monkeypatch):
-    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    read_document(word_document(["Text"]), "a.docx").text
-    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
