@@ -12,7 +12,6 @@ from agent.documents.layout.tables import Rows, aligned_rows, grids_of, header_r
 
 _WORD, _BROKEN = re.compile(rf"[\w{BREAK}]+"), re.compile(rf"\b(\w+){BREAK}(?=(\w+))")
 _LONGEST_HEADING = 120
-_MOST_RULES = 5000  # more are a drawing
 
 
 @dataclass(slots=True)
@@ -63,7 +62,7 @@ class Layout:
 
 def _with_ruled_tables(layer: Layer) -> list[Run]:
     runs = layer.runs
-    for grid in grids_of(layer.rules) if len(layer.rules) < _MOST_RULES else ():
+    for grid in grids_of(layer.rules):
         left, top = min(rule.left for rule in grid), min(rule.top for rule in grid)
         right, bottom = max(rule.right for rule in grid), max(rule.bottom for rule in grid)
         inside: dict[bool, list[Run]] = {True: [], False: []}

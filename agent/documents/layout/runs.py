@@ -11,6 +11,7 @@ UNKNOWN = "\ufffd"
 BREAK = "\x02"  # a hyphen at the end of a line, which may or may not be the word's own
 BULLET = r"[•·・●○◦▪■□◆◇►▶➢✓※*–\-\ue000-\uf8ff]"
 MARKER = rf"(?:{BULLET}|[①-⑳]|[(（]?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)）．]|\[\d+\])"  # of a list's item
+_LEFTWARD = re.compile("[\u0590-\u08ff\ufb1d-\ufdff]")
 _FIGURE = re.compile(r"[\W_]*\d[\d\W]*\w{0,2}")
 
 
@@ -79,7 +80,8 @@ def _is_unspaced(last: str, first: str) -> bool:
 def merged(runs: Line, between: str = " ") -> Run:
     if len(runs) == 1:
         return runs[0]
-    main, text = max(runs, key=lambda run: len(run.text)), between.join(run.text for run in runs)
+    main = max(runs, key=lambda run: len(run.text))
+    text = between.join(run.text for run in (runs[::-1] if _LEFTWARD.match(main.text) else runs))
     right, bold = max(run.right for run in runs), main.bold and (runs[-1].bold or len(runs[-1].text) < 3)
     return Run(runs[0].left, main.top, right, main.bottom, text, main.size, bold)
 

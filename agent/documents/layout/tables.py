@@ -11,6 +11,7 @@ from agent.documents.layout.runs import Box, Line, Run, cells_of, is_figure, joi
 
 Rows = list[list[str]]
 _TOUCHING = 2.5  # points
+_MOST_RULES = 1000  # more are a drawing
 _MOST_HEADER_ROWS = 6
 _YEAR = re.compile(r"(19|20)\d\d\D{0,2}(\^?\(\w\))?|\d+[年月期].*|\d+[-/]\d+[-/]\d+")
 
@@ -20,7 +21,7 @@ def grids_of(rules: list[Box]) -> Iterator[list[Box]]:
     across = _continued([rule for rule in rules if rule.right - rule.left > rule.bottom - rule.top])
     down = [_flipped(box) for box in _continued([_flipped(r) for r in rules if r.right - r.left < r.bottom - r.top])]
     left = across + down
-    while down and left:
+    while down and 0 < len(left) < _MOST_RULES:
         grid = [left.pop()]
         for rule in grid:
             touches = [rule.meets(other, _TOUCHING) for other in left]
@@ -35,18 +36,22 @@ def _flipped(box: Box) -> Box:
 
 
 def _continued(rules: list[Box]) -> list[Box]:
-    """Level rules that were drawn cell by cell, made whole."""
+    """Level rules that were drawn cell by cell, or doubled, made whole."""
+    pieces: list[Box] = []
+    for rule in sorted(rules, key=lambda rule: rule.y):
+        y = pieces[-1].y if pieces and rule.y - pieces[-1].y < _TOUCHING else rule.y
+        pieces.append(Box(rule.left, y, rule.right, y))
     whole: list[Box] = []
-    for rule in sorted(rules, key=lambda rule: (round(rule.y), rule.left)):
-        if whole and whole[-1].top == round(rule.y) and rule.left <= whole[-1].right + _TOUCHING:
+    for rule in sorted(pieces, key=lambda rule: (rule.top, rule.left)):
+        if whole and whole[-1].top == rule.top and rule.left <= whole[-1].right + _TOUCHING:
             whole[-1].right = max(whole[-1].right, rule.right)
         else:
-            whole.append(Box(rule.left, round(rule.y), rule.right, round(rule.y)))
+            whole.append(rule)
     return [rule for rule in whole if rule.right - rule.left > 2 * _TOUCHING]
 
 
 def ruled_rows(grid: list[Box], runs: list[Run]) -> Rows:
-    """None unless the rules part every cell. A merged cell's words are repeated in each row that it covers."""
+    """Empty unless the rules part every cell. A merged cell's words are repeated in each row that it covers."""
     across, down = [r for r in grid if r.top == r.bottom], [r for r in grid if r.left == r.right]
     xs, ys = sorted({rule.x for rule in down}), sorted({rule.y for rule in across})
     cells: dict[tuple[range, range], list[Run]] = defaultdict(list)
@@ -80,20 +85,22 @@ def _between(place: float, edges: list[float], walls: list[float]) -> range:
 
 def table_length(lines: list[Line]) -> int:
     """How many of the first lines may be a table with no rules."""
-    length, has_figures, second = 0, False, 0.0
-    for number, line in enumerate(lines):
-        first, gap = line[0], line[0].top - lines[number - 1][0].bottom if number else 0
-        is_alone = len(line) == 1
-        crosses = is_alone and first.left < second - 4 * first.size and first.right > second + first.size
-        heads_another = (
-            has_figures and gap > first.size and first.left > second - 4 * first.size and not _has_amount(line)
-        )
-        if gap > 3 * first.size or crosses or heads_another or (is_alone and (not number or number - length > 3)):
+    if len(lines[0]) == 1:
+        return 0
+    length, has_figures, second = 1, _has_amount(lines[0][1:]), lines[0][1].left  # where the second column starts
+    for count, (above, line) in enumerate(pairwise(lines), 2):
+        first, gap = line[0], (line[0].top - above[0].bottom) / line[0].size
+        has_label = first.left < second - 4 * first.size
+        if gap > 3 or (gap > 1 and has_figures and not has_label and not _has_amount(line)):  # the next one's header
             break
-        if not is_alone:
-            length, second, has_figures = number + 1, line[1].left, has_figures or _has_amount(line[1:])
-        elif length == number and gap < 0.5 * first.size and (first.text[0].islower() or first.left > second - 1):
-            length = number + 1
+        if len(line) > 1:
+            length, second, has_figures = count, line[1].left, has_figures or _has_amount(line[1:])
+        elif (
+            (has_label and first.right > second + first.size) or first.size > 1.2 * above[0].size or count > length + 4
+        ):
+            break
+        elif count == length + 1 and gap < 0.5 and (first.text[0].islower() or first.left > second - 1):
+            length = count
     return length
 
 
@@ -106,7 +113,7 @@ def _is_amount(text: str) -> bool:
 
 
 def aligned_rows(lines: list[Line]) -> Rows:
-    """None if the gaps are only those of justified text."""
+    """Empty if the gaps are only those of justified text."""
     gaps = [(b.left - a.right) / a.size for line in lines for a, b in pairwise(line)]
     figures = sum(is_figure(cell.text) for line in lines for cell in line)
     if sum(len(line) > 1 for line in lines) < 2 or (max(gaps) < 2 and figures < len(gaps) / 2):
@@ -115,9 +122,12 @@ def aligned_rows(lines: list[Line]) -> Rows:
     labelled = (n for n, line in enumerate(lines) if _has_amount(line[1:]) or (n and line[0].left < columns[0].right))
     head = next(labelled, 1)
     head += head < len(lines) and bool(head) and _ends_header(lines, head, columns[0])
+    body = _columns(lines[head:])
+    lines = [*(_widened(line, body) for line in lines[:head]), *lines[head:]]
+    columns = _columns(lines)
     rows: Rows = []
     for number, line in enumerate(lines):
-        row = _row(_widened(line, columns) if number < head else line, columns, number < head > 1)
+        row = _row(line, columns, number < head)
         is_close = number and line[0].top - lines[number - 1][0].bottom < 0.6 * line[0].size
         if rows and (number < head <= _MOST_HEADER_ROWS or (is_close and number > head and _wraps(rows[-1], row))):
             rows[-1] = [joined(pair) for pair in zip(rows[-1], row, strict=True)]
@@ -135,10 +145,11 @@ def _columns(lines: list[Line]) -> list[Box]:
     """The fullest lines go first, so that a cell which spans columns doesn't join them."""
     columns: list[Box] = []
     for line in sorted(lines, key=lambda line: (-len(line), -line[0].y)):
-        for column in list(columns):
-            if len(within := [cell for cell in line if _under(cell, columns) == [column]]) > 1:
+        unders = [(cell, _under(cell, columns)) for cell in line]
+        for column in [a[0] for (_, a), (_, b) in pairwise(unders) if len(a) == 1 and a == b]:
+            if column in columns:  # it holds two cells of this line, so it is two columns
                 columns.remove(column)
-                columns += [Box(cell.left, 0, cell.right, 0) for cell in within]
+                columns += [Box(cell.left, 0, cell.right, 0) for cell, under in unders if under == [column]]
         for cell in line if len(line) > 1 else ():
             if not (under := _under(cell, columns)):
                 columns.append(Box(cell.left, 0, cell.right, 0))
@@ -153,16 +164,18 @@ def _under(cell: Box, columns: list[Box]) -> list[Box]:
 
 def _widened(line: Line, columns: list[Box]) -> Line:
     """Headings that are centred over equal groups of columns cover all of their group."""
-    each, rest = divmod(len(columns) - 1, len(line))
-    if len(line) == 1 and line[0].text[0] in "(（":  # a note on the whole table, such as its unit
+    headings = [cell for cell in line if columns and cell.left > columns[0].right]
+    if len(line) == len(headings) == 1 and line[0].text[0] in "(（":  # a note on the whole table, such as its unit
         return [replace(line[0], left=columns[0].left, right=columns[0].right)]
-    if rest or each < 2 or len(line) == 1:
+    each, rest = divmod(len(columns) - 1, len(headings) or 1)
+    if rest or each < 2:
         return line
     wide = [
-        replace(c, left=columns[n * each + 1].left, right=columns[n * each + each].right) for n, c in enumerate(line)
+        replace(cell, left=columns[n * each + 1].left, right=columns[n * each + each].right)
+        for n, cell in enumerate(headings)
     ]
-    is_centred = all(abs(a.x - b.x) < (b.right - b.left) / each / 2 for a, b in zip(line, wide, strict=True))
-    return wide if is_centred else line
+    is_centred = all(abs(a.x - b.x) < (b.right - b.left) / each / 3 for a, b in zip(headings, wide, strict=True))
+    return line[: len(line) - len(wide)] + wide if is_centred else line
 
 
 def _row(line: Line, columns: list[Box], is_header: bool) -> list[str]:
@@ -204,4 +217,4 @@ def header_rows(rows: Rows) -> int:
     if any(map(_is_amount, rows[0][1:])):
         return 0
     is_spanned = any(a and a == b for a, b in pairwise(rows[0]))
-    return 2 if is_spanned and len(rows) > 2 and not any(map(_is_amount, rows[1])) else 1
+    return 2 if is_spanned and len(rows) > 2 and all(rows[1][1:]) and not any(map(_is_amount, rows[1])) else 1

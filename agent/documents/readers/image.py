@@ -26,7 +26,9 @@ def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
     layout, pages = Layout(), image.n_frames if image.format == "TIFF" else 1  # other formats' frames aren't pages
     for index in range(pages):
         image.seek(index)
-        for layer in layers_in(_pixels(image)):
+        if (layers := layers_in(_pixels(image))) is None:
+            yield Remark("pdf.illegible")
+        for layer in layers or ():
             yield Remark("pdf.from_picture")
             yield from layout.blocks(layer, Place(page=index + 1 if pages > 1 else 0))
 

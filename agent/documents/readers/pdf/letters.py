@@ -2,19 +2,21 @@
 
 import math
 import re
-from ctypes import c_double, c_int, create_string_buffer
+from ctypes import byref, c_double, c_int, create_string_buffer
 from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
-import pypdfium2.raw as pdfium
+from numpy.ctypeslib import as_ctypes
 from numpy.typing import NDArray
 
 from agent.documents.layout.runs import UNKNOWN, Run
+from agent.documents.readers.pdf.calls import pdfium, unchecked
 
 _DOWN = 1  # in quarter turns, clockwise. Vertical writing is read as if the page lay on its side.
 _SPACES = [9, 32, 0xA0, 0x3000, *range(0x2000, 0x200B)]
-_BLANKS = [0, 10, 11, 12, 13, 0x200B, 0xFEFF, *_SPACES]
+_IS_SPACE = np.isin(np.arange(0x10000), _SPACES)
+_IS_BLANK = np.isin(np.arange(0x10000), [0, 10, 11, 12, 13, 0x200B, 0xFEFF, *_SPACES])
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|-W[6-9]", re.IGNORECASE)
 _FORCE_BOLD = 1 << 18
 _PLAIN = {2: "-", 0xAD: "-", **{0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl"])}}
@@ -31,14 +33,19 @@ def turned(boxes: Array, turns: int) -> Array:
 def runs_of(text: Any, walls: Array) -> dict[int, list[Run]]:
     """By their turns. `text` is PDFium's text page, and no run crosses one of the `walls`."""
     count = max(pdfium.FPDFText_CountChars(text), 0)
-    codes = np.fromiter(map(pdfium.FPDFText_GetUnicode, repeat(text), range(count)), np.uint32, count)
+    codes = np.fromiter(map(unchecked.FPDFText_GetUnicode, repeat(text), range(count)), np.uint32, count)
     _mark_unknown(text, codes)
-    at = np.flatnonzero(~np.isin(codes, _BLANKS))
-    if not len(at):
+    at = np.flatnonzero(~_IS_BLANK.take(codes, mode="clip"))
+    is_dot = np.r_[False, np.isin(codes[at], [ord(dot) for dot in ".…・"]), False]
+    for start, end in np.flatnonzero(np.diff(is_dot)).reshape(-1, 2).tolist():
+        if end - start > 4:  # dots that lead the eye across a gap
+            at[start:end] = -1
+    if not len(at := at[at >= 0]):
         return {}
-    rectangles = (pdfium.FS_RECTF * len(at))()
-    list(map(pdfium.FPDFText_GetLooseCharBox, repeat(text), at.tolist(), rectangles))
-    boxes = np.frombuffer(rectangles, np.float32).reshape(-1, 4) * [1, -1, 1, -1]
+    boxes = np.zeros((len(at), 4), np.float32)
+    places = map(byref, repeat(as_ctypes(boxes)), range(0, boxes.nbytes, boxes.strides[0]))
+    list(map(unchecked.FPDFText_GetLooseCharBox, repeat(text), at.tolist(), places))
+    boxes = boxes * [1, -1, 1, -1]
     turns = _turns(text, at, codes[at], boxes)
     return {
         turn: _runs(text, codes, at[turns == turn], turned(boxes[turns == turn], turn), turn, turned(walls, turn))
@@ -48,19 +55,15 @@ def runs_of(text: Any, walls: Array) -> dict[int, list[Run]]:
 
 def _mark_unknown(text: Any, codes: Array) -> None:
     """For a glyph that its font doesn't name, PDFium gives the glyph's number as if it were a letter."""
-    samples = np.unique(codes, return_index=True)[1].tolist() + list(range(0, len(codes), 10))
-    if any(pdfium.FPDFText_HasUnicodeMapError(text, index) for index in samples):
-        errors = np.fromiter(map(pdfium.FPDFText_HasUnicodeMapError, repeat(text), range(len(codes))), bool)
+    samples = np.unique(codes, return_index=True)[1].tolist() + list(range(0, len(codes), 20))
+    if any(unchecked.FPDFText_HasUnicodeMapError(text, index) for index in samples):
+        errors = np.fromiter(map(unchecked.FPDFText_HasUnicodeMapError, repeat(text), range(len(codes))), bool)
         codes[errors & (codes != ord(" "))] = ord(UNKNOWN)
-    codes[((codes < 32) & ~np.isin(codes, [2, *_BLANKS])) | (codes > 0x10FFFF)] = ord(UNKNOWN)
+    codes[((codes < 32) & (codes != 2) & ~_IS_BLANK.take(codes, mode="clip")) | (codes > 0x10FFFF)] = ord(UNKNOWN)
 
 
 def _is_unspaced(codes: Array) -> Array:
     return ((codes >= 0x2E80) & (codes < 0xA000)) | ((codes >= 0xFF00) & (codes < 0xFFA0))
-
-
-def _is_leftward(codes: Array) -> Array:
-    return ((codes >= 0x590) & (codes < 0x900)) | ((codes >= 0xFB1D) & (codes < 0xFE00))  # Hebrew and Arabic
 
 
 def _steps(boxes: Array, codes: Array) -> tuple[Array, Array]:
@@ -69,7 +72,7 @@ def _steps(boxes: Array, codes: Array) -> tuple[Array, Array]:
     height = np.maximum(np.minimum((bottom - top)[1:], (bottom - top)[:-1]), 0.01)
     shared = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1])
     gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) / height
-    is_leftward = _is_leftward(codes)
+    is_leftward = ((codes >= 0x590) & (codes < 0x900)) | ((codes >= 0xFB1D) & (codes < 0xFE00))  # Hebrew and Arabic
     is_onward = (left[1:] > left[:-1] - 0.5 * height) | is_leftward[1:] | is_leftward[:-1]
     return (shared > 0.4 * height) & is_onward & (gap < 0.7), gap
 
@@ -93,7 +96,7 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
     shift = np.abs(np.diff(boxes, axis=0)).max(axis=1)
     is_echo = (codes[at][1:] == codes[at][:-1]) & (shift > 0) & (shift < 0.3 * (boxes[1:, 2] - boxes[1:, 0]))
     at, boxes = at[np.r_[True, ~is_echo]], boxes[np.r_[True, ~is_echo]]
-    is_after_space = np.isin(codes[at[1:] - 1], _SPACES)
+    is_after_space = _IS_SPACE.take(codes[at[1:] - 1], mode="clip")
     codes, (left, top, right, bottom) = codes[at], boxes.T
     follows, gap = _steps(boxes, codes)
     is_digit, height = (codes >= ord("0")) & (codes <= ord("9")), bottom - top
@@ -101,7 +104,7 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
     x, y = (left + right) / 2, (top + bottom) / 2
     for wall in walls[walls[:, 3] - walls[:, 1] > np.maximum(walls[:, 2] - walls[:, 0], 5)][:2000]:
         follows &= ~((x[:-1] < wall[0]) & (wall[2] < x[1:]) & (wall[1] < y[1:]) & (y[1:] < wall[3]))
-    is_spaced = _is_spaced(text, at, is_after_space & follows, gap, height, _is_unspaced(codes))
+    is_spaced = _is_spaced(text, at, is_after_space & follows, gap, _is_unspaced(codes))
     is_raised = (
         (is_digit[1:] | is_digit[:-1])
         & (height[1:] < 0.85 * height[:-1])
@@ -122,28 +125,29 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
     return runs
 
 
-def _is_spaced(text: Any, at: Array, has_space: Array, gap: Array, height: Array, is_unspaced: Array) -> Array:
-    """A space counts if it takes room. Those that PDFium guesses in a script with none are only justification."""
+def _is_spaced(text: Any, at: Array, has_space: Array, gap: Array, is_unspaced: Array) -> Array:
+    """PDFium's guesses at spaces are checked where a script has none, and where letters are as far apart as words."""
     is_unspaced = is_unspaced[1:] | is_unspaced[:-1]
-    for step in np.flatnonzero(has_space & (is_unspaced | (gap < 0.1))).tolist():
-        letter = int(at[step + 1])
-        if is_unspaced[step]:
-            has_space[step] = not pdfium.FPDFText_IsGenerated(text, letter - 1)
-        else:  # slanted letters' boxes hide the gap
-            has_space[step] = math.dist(_origin(text, letter - 1), _origin(text, letter)) > 0.08 * height[step]
-    return has_space | (gap > np.where(is_unspaced, 0.5, 0.2))
+    inside = np.r_[np.inf, np.where(has_space | (gap > 0.35), np.inf, gap), np.inf]
+    tracking = np.nan_to_num(np.minimum(inside[:-2], inside[2:]), posinf=0).clip(min=0)
+    for step in np.flatnonzero(has_space & (is_unspaced | ((tracking > 0.02) & (gap < tracking + 0.05)))).tolist():
+        has_space[step] = not pdfium.FPDFText_IsGenerated(text, int(at[step + 1]) - 1)
+    return has_space | (gap > np.where(is_unspaced, 0.5, 0.2 + tracking))
 
 
-def _origin(text: Any, index: int) -> tuple[float, float]:
-    pdfium.FPDFText_GetCharOrigin(text, index, x := c_double(), y := c_double())
-    return x.value, y.value
+def _right_to_left(text: str, places: Array) -> str:
+    """PDFium turns each stretch of such a script round, but leaves the stretches between figures in the wrong order."""
+    words = text.split()
+    starts = np.cumsum([0, *map(len, words[:-1])]).clip(max=len(places) - 1)
+    return " ".join(words[index] for index in np.argsort(-places[starts]))
 
 
 def _size_and_middle(text: Any, index: int) -> tuple[float, float]:
     """From the baseline, since a letter's box is as tall as its font chooses."""
+    pdfium.FPDFText_GetCharOrigin(text, index, c_double(), y := c_double())
     pdfium.FPDFText_GetMatrix(text, index, matrix := pdfium.FS_MATRIX())
     size = max(abs(pdfium.FPDFText_GetFontSize(text, index)) * math.hypot(matrix.c, matrix.d), 0.5)
-    return size, -_origin(text, index)[1] - 0.3 * size
+    return size, -y.value - 0.3 * size
 
 
 def _is_bold(text: Any, index: int) -> bool:

@@ -1,20 +1,21 @@
 """What PDFium finds on each page: text, rules, pictures and what was filled in."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from ctypes import POINTER, c_float, c_int, c_ushort, cast, create_string_buffer
+from ctypes import POINTER, byref, c_float, c_int, c_ushort, cast, create_string_buffer
 from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 import pypdfium2
-import pypdfium2.raw as pdfium
 
 from agent.core.errors import Unreadable
 from agent.documents.layout.ocr import LONGEST_SIDE
 from agent.documents.layout.runs import UNKNOWN, Box, Layer, Run
+from agent.documents.readers.pdf.calls import pdfium, unchecked
 from agent.documents.readers.pdf.letters import Array, runs_of, turned
 
 _LOCK = (
@@ -59,15 +60,18 @@ def _opened(data: bytes) -> Any:
         if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
             raise Unreadable("a PDF that needs a password; save a copy without one") from error
         raise Unreadable("a damaged PDF file") from error
-    if document.get_formtype() == pdfium.FORMTYPE_ACRO_FORM:
-        document.init_forms()
+    if document.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
+        document.close()
+        raise Unreadable("an XFA form, which only Adobe's viewer can show; print it to a PDF from there")
+    logging.getLogger("pypdfium2").setLevel(logging.ERROR)  # it warns of XFA in forms that have ordinary fields too
+    document.init_forms()
     return document
 
 
 def _read(page: Any, with_pictures: bool) -> Page:
     rules, pictures, drawings = [], 0.0, 0
     for kind, (left, bottom, right, top) in _graphics(
-        page.raw, pdfium.FPDFPage_CountObjects, pdfium.FPDFPage_GetObject
+        page.raw, pdfium.FPDFPage_CountObjects, unchecked.FPDFPage_GetObject
     ):
         if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
             pictures += (right - left) * (top - bottom) / max(page.get_width() * page.get_height(), 1)
@@ -111,13 +115,14 @@ def _layers(runs: dict[int, list[Run]], walls: Array) -> list[Layer]:
 def _graphics(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -> Iterator[tuple[int, Any]]:
     """The kind and the bounds of each picture and drawing, and of each straight stroke of a drawing."""
     a, b, c, d = c_float(), c_float(), c_float(), c_float()
+    edges = byref(a), byref(b), byref(c), byref(d)
     for index in range(count(holder)):
-        kind = pdfium.FPDFPageObj_GetType(item := get(holder, index))
+        kind = unchecked.FPDFPageObj_GetType(item := get(holder, index))
         if kind == pdfium.FPDF_PAGEOBJ_FORM:
             matrix = _matrix(item)
             for inner, bounds in _graphics(item, pdfium.FPDFFormObj_CountObjects, pdfium.FPDFFormObj_GetObject):
                 yield inner, matrix.on_rect(*bounds)
-        elif not pdfium.FPDFPageObj_GetBounds(item, a, b, c, d):
+        elif not unchecked.FPDFPageObj_GetBounds(item, *edges):
             continue
         elif kind == pdfium.FPDF_PAGEOBJ_TEXT:
             if c.value - a.value < 0.01:
