@@ -16,7 +16,7 @@ from agent.batch.answering import Outcome
 from agent.batch.questions import JsonRow, QuestionFile, Row, cell_text
 from agent.config.paths import check_writable, writing
 from agent.core.errors import UsageError
-from agent.documents.readers.xlsx import in_hours
+from agent.documents.workbook.cells import in_hours
 from agent.text.strings import json_text, shorten
 
 ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run"]

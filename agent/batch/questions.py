@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice, tee
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,7 +17,8 @@ from uuid import uuid4
 from agent.config.paths import read_bytes
 from agent.config.syntax import parse_json
 from agent.core.errors import UsageError, require_extra
-from agent.documents.readers.xlsx import Worksheet, shown, worksheets
+from agent.documents.readers import ods, xls, xlsx
+from agent.documents.workbook.cells import Sheet, plain
 from agent.text.ranking import fold
 from agent.text.strings import QUESTION_CHARACTERS, one_line
 
@@ -25,6 +27,7 @@ LARGEST_FILE_BYTES = 256 * 2**20
 QUESTION_NAMES = [["question", "質問"], ["questions", "質問文", "質問内容", "問題", "query", "prompt", "input"]]
 _HEADER_WITHIN = 30
 _NO_SEPARATOR = "\x1f"
+_WORKBOOKS = {".xlsx": xlsx.sheets, ".xlsm": xlsx.sheets, ".xls": xls.sheets, ".ods": ods.sheets}
 
 Row = dict[str, Any]
 Cells = Iterator[tuple[int, list[Any]]]  # each row with its line number
@@ -46,7 +49,7 @@ class _Header:
 class QuestionFile:
     """All of it is checked at once, so that a fault near the end costs no model calls.
 
-    Its bytes are kept, so saving the file meanwhile changes nothing. Its rows, which are far larger, aren't.
+    Its bytes are kept, so saving the file meanwhile changes nothing. A text's rows, which are far larger, aren't.
     """
 
     def __init__(
@@ -62,12 +65,12 @@ class QuestionFile:
         self._header: _Header | None = None
         self._spellings: dict[str, str] = {}
         self.titles: dict[str, Any] = {}  # each column's header, as it was written
-        if self._kind in (".csv", ".tsv", ".tab", ".xlsx", ".xlsm"):
+        if self._kind in (".csv", ".tsv", ".tab", *_WORKBOOKS):
             self._header = self._find_header()
         elif self._kind == ".txt" and "\t" in next(self._lines(), ""):  # Excel's "Unicode text"
             self._header = self._header_in("\t")
         elif self._kind not in (".jsonl", ".ndjson", ".txt", ""):
-            raise UsageError(f"{path}: questions are read from .csv, .tsv, .xlsx, .jsonl or .txt files.")
+            raise UsageError(f"{path}: questions are read from .csv, .tsv, .xlsx, .xls, .ods, .jsonl or .txt files.")
         self.count, seen = 0, dict[str, None]()
         for row in self:
             self.count += 1
@@ -104,7 +107,7 @@ class QuestionFile:
         )
 
     def _find_header(self) -> _Header:
-        is_workbook = self._kind.startswith(".xls")
+        is_workbook = self._kind in _WORKBOOKS
         sources = self._sheets() if is_workbook else [_NO_SEPARATOR, *",;\t|"]
         found = [header for source in sources if (header := self._header_in(source))]
         if not found:
@@ -112,8 +115,8 @@ class QuestionFile:
         if is_workbook and len(found) > 1:
             sheets = ", ".join(header.source for header in found)
             raise UsageError(f"{self.path} has questions on several sheets ({sheets}). Choose one with --sheet.")
-        if is_workbook and (row := self._worksheets()[found[0].source].first_uncalculated_row()):
-            raise UsageError(f"{self.path}, row {row}: a formula has no value. Open and save the file in Excel.")
+        if is_workbook and (rows := self._worksheets[found[0].source].uncalculated_rows()):
+            raise UsageError(f"{self.path}, row {rows[0]}: a formula has no value. Open and save the file in Excel.")
         return max(found, key=lambda header: len(header.cells))
 
     def _header_in(self, source: str) -> _Header | None:
@@ -155,8 +158,8 @@ class QuestionFile:
             }
 
     def _cells(self, source: str, strict: bool) -> Cells:
-        is_workbook = self._kind.startswith(".xls")
-        rows = enumerate(self._worksheets()[source].rows(), 1) if is_workbook else self._text_cells(source, strict)
+        is_workbook = self._kind in _WORKBOOKS
+        rows = _values(self._worksheets[source]) if is_workbook else self._text_cells(source, strict)
         return ((line, cells) for line, cells in rows if any(map(cell_text, cells)))
 
     def _text_cells(self, separator: str, strict: bool) -> Cells:
@@ -180,15 +183,16 @@ class QuestionFile:
                 "a cell that starts with one must end with one, and one inside it is written twice."
             ) from None
 
-    def _worksheets(self) -> dict[str, Worksheet]:
+    @cached_property
+    def _worksheets(self) -> dict[str, Sheet]:
         require_extra("batch", "Reading a workbook")
         try:
-            return {sheet.title: sheet for sheet in worksheets(self._content)}
+            return {sheet.title: sheet for sheet in _WORKBOOKS[self._kind](self._content)}
         except Exception as error:
             raise UsageError(f"Can't read {self.path} as a workbook: {one_line(str(error), 150)}.") from None
 
     def _sheets(self) -> list[str]:
-        names = list(self._worksheets())
+        names = [name for name, sheet in self._worksheets.items() if self._sheet or not sheet.is_hidden]
         if not (chosen := [name for name in names if fold(self._sheet or name) == fold(name)]):
             raise UsageError(f"{self.path} has no sheet {self._sheet!r}. It has: {', '.join(names)}.")
         return chosen
@@ -231,6 +235,11 @@ class QuestionFile:
             ) from None
 
 
+def _values(sheet: Sheet) -> Cells:
+    for number, cells in sorted(sheet.rows.items()):
+        yield number, [cells[place].value if place in cells else None for place in range(1, max(cells) + 1)]
+
+
 def _is_data(cells: list[Any], number: int, widths: list[int]) -> bool:
     """Under a row as wide as itself, one that starts with a number is no header."""
     return number > 0 and widths[number - 1] >= widths[number] > 1 and cell_text(cells[0]).isdigit()
@@ -241,7 +250,7 @@ def cell_text(value: Any) -> str:
         quotes = uuid4().hex  # marks those that `json` would put around a number
         text = json.dumps(value, ensure_ascii=False, default=lambda number: f"{quotes}{number}{quotes}")
         return text.replace(f'"{quotes}', "").replace(f'{quotes}"', "")
-    return shown(value)
+    return plain(value)
 
 
 def _codec(name: str) -> str:

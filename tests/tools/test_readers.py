@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from datetime import datetime, timedelta
+from datetime import date, timedelta
 
 import openpyxl
 import pytest
@@ -20,8 +20,8 @@ from tools.calculator import calculate
     [
         ("007", "007"),
         (1.1 * 3, "3.3"),
-        (datetime(2026, 2, 1), "2026-02-01"),
-        (timedelta(hours=26), "26:00"),
+        (date(2026, 2, 1), "2026-02-01"),
+        (timedelta(hours=26, seconds=5), "26:00:05"),
         ("_x0041_B", "AB"),
     ],
 )
@@ -30,7 +30,7 @@ def test_a_cell_reads_alike_as_text_as_a_table_and_as_a_question(value, shown, c
     for row in (["name", "question"], ["a", value]):
         book.active.append(row)
     book.save(file)
-    assert read_document(file.read_bytes(), file.name).text.splitlines()[-1] == f"a | {shown}"
+    assert read_document(file.read_bytes(), file.name).text.splitlines()[-1] == f"| a | {shown} |"
     assert cli("tools", "run", "sql", "FROM t", "--data", file).out.splitlines()[-1] == f"a | {shown}"
     assert [cell_text(row["question"]) for row in QuestionFile(file)] == [shown]
 

@@ -53,7 +53,15 @@ def test_tables_as_people_save_them(sql, text):
         ("A,,5000\nB,,5000\n,,10000", 3, "may hold totals"),
         ("A,1,0.1\nB,2,0.2\nC,3,0.3", 3, "may hold totals"),
         ("A,310,1\nB,42,2\nC,100,1\nAll,452,1.5", 4, "are left out: All"),
-        ("全国,,2650\nA,,1200\nB,,800\nC,,650", 4, "are left out: 全国"),
+        ("日本,,2650\nA,,1200\nB,,800\nC,,650", 4, "are left out: 日本"),
+        ("全　国,,2650\nA,,1200\nB,,800\nC,,650", 3, "t_totals"),
+        ("総　　数,,9000\nA,,1200\nB,,800", 2, "t_totals"),
+        ("A,,12\nB,,8\nC,,6\nTotal,,27", 3, "t_totals"),
+        ("A,,12\nB,,8\nTotal,,90\nAverage,,10", 3, "t_totals"),
+        ("A,,0.5\nB,,0.7\n合計,,0.6", 2, "t_totals"),
+        ("A,,1\nB,,2\nNorth total,,4\nC,,4\nD,,5\nSouth total,,10\nTotal,,13", 4, "t_totals"),
+        ("A,,1\nB,,2\nColgate Total,,40\nC,,4\nD,,5", 5, "are left out: Colgate"),
+        ("Partial,4,80\nAnnular,9,61\nTotal,20,155\nHybrid,1,5\nTotal,2,33", 5, "may hold totals"),
         ("BP,,210\nShell,,320\nTotal,,240", 3, "are left out: Total"),
         ("Partial,4,80\nTotal,4,55\nTotal,7,12\nAnnular,9,61\nTotal,2,33", 5, "may hold totals"),
         ("Alien,1,1979\nBrazil,2,1985\nTotal Recall,3,1990", 3, None),
@@ -64,7 +72,7 @@ def test_tables_as_people_save_them(sql, text):
         ("A,3,1\nB,0,0\nC,3,", 3, None),
     ],
 )
-def test_a_row_leaves_its_table_only_if_its_label_and_the_sums_both_say_total(rows, count, said, sql):
+def test_a_row_leaves_its_table_only_if_its_label_says_total_and_its_place_or_the_sums_agree(rows, count, said, sql):
     done = sql("SELECT count(*) AS n FROM t", write("t.csv", f"shop,units,amount\n{rows}\n"))
     assert done.out == f"n\n{count}\n"
     assert said in done.err if said else not done.err
@@ -206,12 +214,14 @@ def test_sqlites_values_stay_as_they_are(sql):
     assert sql("FROM t", "a.db").out == "v\n1.10\n\nNULL\n"
 
 
-def test_formulas_with_no_values_are_refused(sql):
+def test_a_formula_with_no_value_keeps_its_column_from_being_summed(sql):
     book = openpyxl.Workbook()
     for row in (["a", "b"], *[[1, 2]] * 50, [1, "=A2*2"]):
         book.active.append(row)
     book.save("t.xlsx")
-    assert "formulas have no values, from row 52" in sql("FROM t", "t.xlsx").err
+    done = sql("SELECT sum(b) FROM t", "t.xlsx")
+    assert done.code == 1
+    assert "t.b: its formulas were never calculated" in done.err
 
 
 def test_a_label_merged_over_rows_belongs_to_each_and_a_sheet_of_notes_takes_no_name(sql):

@@ -1,1 +1,89 @@
-"""OpenDocument workbooks."""
+"""OpenDocument workbooks. Each cell has its value and the text that is shown; no library gives both."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, iterparse
+
+from agent.documents.document import Block, Remark
+from agent.documents.readers.package import opened_zip, require_files_extra
+from agent.documents.tables.builder import Builder, Table
+from agent.documents.workbook.cells import Cell, Sheet
+from agent.documents.workbook.sheets import blocks_of, tables_of
+
+_OFFICE, _STYLE, _TABLE, _TEXT = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "table", "text")
+)
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n", f"{_TEXT}ruby-text": ""}
+
+
+def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
+    require_files_extra()
+    return blocks_of(sheets(data))
+
+
+def tables(path: Path, builder: Builder) -> Iterator[Table]:
+    return tables_of(path.stem, sheets(path.read_bytes()), builder)
+
+
+def sheets(data: bytes) -> Iterator[Sheet]:
+    hidden_styles, sheet, number = set(), Sheet("", False), 1
+    with opened_zip(data).open("content.xml") as xml:
+        for event, element in iterparse(xml, ("start", "end")):
+            if event == "start":
+                if element.tag == f"{_TABLE}table":
+                    is_hidden = element.get(f"{_TABLE}style-name") in hidden_styles
+                    sheet, number = Sheet(element.get(f"{_TABLE}name", ""), is_hidden), 1
+            elif element.tag == f"{_TABLE}table-row":
+                _add_row(sheet, number, element)
+                number += _count(element, "rows-repeated")
+                element.clear()
+            elif element.tag == f"{_TABLE}table":
+                yield sheet
+            elif element.tag == f"{_STYLE}style" and any(each.get(f"{_TABLE}display") == "false" for each in element):
+                hidden_styles.add(element.get(f"{_STYLE}name"))
+
+
+def _count(element: Element, what: str) -> int:
+    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)
+
+
+def _add_row(sheet: Sheet, number: int, row: Element) -> None:
+    column = 1
+    for element in row:
+        across = _count(element, "columns-repeated")
+        if element.tag == f"{_TABLE}table-cell":  # and not one that a merged cell covers
+            sheet.add(number, column, _cell(element), _count(row, "rows-repeated"), across)
+            height, width = _count(element, "rows-spanned"), _count(element, "columns-spanned")
+            if height * width > 1:
+                sheet.merged[number, column] = number + height - 1, column + width - 1
+        column += across
+
+
+def _cell(element: Element) -> Cell:
+    kind, paragraphs = element.get(f"{_OFFICE}value-type"), element.findall(f"{_TEXT}p")
+    text = "\n".join(map(_text, paragraphs))
+    formula = re.sub(r"^\w+:|\[\.|(?<=:)\.|]", "", element.get(f"{_TABLE}formula", ""))  # of:=SUM([.B2:.B4])
+    value: Any = text if paragraphs else element.get(f"{_OFFICE}string-value")
+    if kind in ("float", "percentage", "currency") and not re.match(r"#[A-Z]|Err:", text):
+        value = float(element.attrib[f"{_OFFICE}value"])
+        value = int(value) if value.is_integer() else value
+    elif kind == "date":
+        value = datetime.fromisoformat(element.attrib[f"{_OFFICE}date-value"])
+    elif kind == "boolean":
+        value = element.get(f"{_OFFICE}boolean-value") == "true"
+    elif kind == "time" and (found := _DURATION.fullmatch(element.get(f"{_OFFICE}time-value", ""))):
+        days, hours, minutes, seconds = (float(found[1] + (part or "0")) for part in found.groups()[1:])
+        value = timedelta(days, seconds, minutes=minutes, hours=hours)
+    return Cell(
+        value, "0.00%" if kind == "percentage" else "", formula, " ".join(text.split()) if kind != "string" else ""
+    )
+
+
+def _text(element: Element) -> str:
+    if element.tag in _SPACES:
+        return _SPACES[element.tag] * min(int(element.get(f"{_TEXT}c", 1)), 100)
+    return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)

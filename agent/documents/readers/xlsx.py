@@ -1,124 +1,83 @@
-"""Excel workbooks: as text, as tables, and as the rows of a batch's questions."""
+"""Excel workbooks."""
 
 import io
-import re
-import warnings
-from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import fromstring, iterparse
 
-from agent.documents.document import Block
-from agent.documents.outline import blocks_in
+from agent.core.errors import Unreadable
+from agent.documents.document import Block, Remark
 from agent.documents.readers.package import opened_zip, require_files_extra
 from agent.documents.tables.builder import Builder, Table
-from agent.documents.tables.sheets import Merged, Sheet, tables_of
+from agent.documents.workbook.cells import Cell, Sheet
+from agent.documents.workbook.formats import built_in_formats, value_of
+from agent.documents.workbook.sheets import blocks_of, tables_of
 
-_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_FORMULA = re.compile(rb"</(?:\w+:)?f>")
-
-
-def read(data: bytes, encoding: str) -> Iterator[Block]:
-    return blocks_in(_text(data, encoding))
+_MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 
 
-def _text(data: bytes, encoding: str) -> str:
-    """markitdown would go through pandas, which makes 7 of "007" and NaN of an empty cell."""
+def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
     require_files_extra()
-    opened_zip(data)
-    lines = []
-    for sheet in worksheets(data):
-        lines.append(f"## {sheet.title}")
-        for row in sheet.values_with_formulas():
-            cells = [" ".join(shown(formula if value is None else value).split()) for value, formula in row]
-            if any(cells):
-                lines.append(" | ".join(cells))
-    return "\n".join(lines)
+    return blocks_of(sheets(data))
 
 
 def tables(path: Path, builder: Builder) -> Iterator[Table]:
-    sheets = []
-    for sheet in worksheets(path.read_bytes()):
-        if number := sheet.first_uncalculated_row():
-            place = f"row {number} of {sheet.title}"
-            raise ValueError(f"its formulas have no values, from {place}. Open and save it in a spreadsheet")
-        rows = (list(map(shown, row)) for row in sheet.rows())
-        sheets.append(Sheet(sheet.title, sheet.is_hidden, rows, sheet.merged))
-    return tables_of(path.stem, sheets, builder)
+    return tables_of(path.stem, sheets(path.read_bytes()), builder)
 
 
-class Worksheet:
-    def __init__(self, title: str, book: Callable[[bool], Any]) -> None:
-        self.title, self._book = title, book
-        self.is_hidden = book(False)[title].sheet_state != "visible"
+def sheets(data: bytes) -> Iterator[Sheet]:
+    """By openpyxl's parts. As a whole it pads each row, and gives a cell's formula or its value but not both."""
+    from openpyxl.reader.excel import ExcelReader
 
-    def rows(self, formulas: bool = False) -> Iterator[list[Any]]:
-        """From row 1. With `formulas`, those stand in place of their values."""
-        from openpyxl.utils.escape import unescape
-
-        sheet = self._book(formulas)[self.title]
-        sheet.reset_dimensions()  # some programs write a wrong size
-        for row in sheet.iter_rows(values_only=True):
-            yield [unescape(cell) if isinstance(cell, str) else cell for cell in row]
-
-    def values_with_formulas(self) -> Iterator[list[tuple[Any, Any]]]:
-        """A cell with no formula has its value twice."""
-        for values, formulas in zip(self.rows(), self.rows(formulas=True), strict=True):
-            yield list(zip(values, formulas, strict=True))
-
-    def first_uncalculated_row(self) -> int | None:
-        """A program that writes formulas stores no values for them. A spreadsheet does, though some are empty."""
-        if not any(map(_FORMULA.search, self._xml())):
-            return None
-        first = None
-        for number, row in enumerate(self.values_with_formulas(), 1):
-            results = [value for value, formula in row if value != formula]
-            if any(value is not None for value in results):
-                return None
-            if results and not first:
-                first = number
-        return first
-
-    @property
-    def merged(self) -> Merged:
-        from openpyxl.utils import range_boundaries
-
-        ranges: set[Any] = {range_boundaries(found.decode()) for xml in self._xml() for found in _MERGED.findall(xml)}
-        return {(top, left - 1): bottom for left, top, _, bottom in ranges if bottom > top}
-
-    def _xml(self) -> Iterator[bytes]:
-        """In pieces that overlap. openpyxl tells what they do only by holding every cell in memory."""
-        piece = b""
-        with self._book(False)[self.title]._get_source() as xml:
-            while more := xml.read(2**20):
-                piece = piece[-100:] + more
-                yield piece
+    package = opened_zip(data)
+    book: Any = ExcelReader(io.BytesIO(data), read_only=True, keep_links=False)
+    book.read_manifest()
+    book.read_strings()
+    book.read_workbook()
+    settings = fromstring(package.read(book.parser.workbook_part_name))
+    if not settings.tag.startswith(_MAIN):
+        raise Unreadable("in the Strict Open XML format; save it as an ordinary .xlsx")
+    asks_to_calculate = any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings.iter(f"{_MAIN}calcPr"))
+    codes = _format_codes(package.read("xl/styles.xml")) if "xl/styles.xml" in book.valid_files else {}
+    for entry, link in book.parser.find_sheets():
+        if link.Type.endswith("/worksheet"):
+            sheet = Sheet(entry.name, entry.state != "visible")
+            with package.open(link.target) as xml:
+                _fill(sheet, xml, book, codes)
+            if asks_to_calculate:
+                sheet.forget_zeros()
+            yield sheet
 
 
-def worksheets(data: bytes) -> list[Worksheet]:
-    import openpyxl
-
-    @cache
-    def book(formulas: bool) -> Any:
-        with warnings.catch_warnings(action="ignore"):
-            return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=not formulas)
-
-    return [Worksheet(sheet.title, book) for sheet in book(False).worksheets]
+def _format_codes(xml: bytes) -> dict[int, str]:
+    """By style. openpyxl knows no East Asian dates, and refuses a workbook for an odd font or fill."""
+    styles = fromstring(xml)
+    codes = built_in_formats({int(charset.get("val", 0)) for charset in styles.iterfind(".//{*}charset")})
+    codes |= {int(each.attrib["numFmtId"]): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}
+    return {n: codes.get(int(each.get("numFmtId", 0)), "") for n, each in enumerate(styles.iterfind("{*}cellXfs/*"))}
 
 
-def shown(value: Any) -> str:
-    """A cell's value, as a spreadsheet shows it."""
-    if isinstance(value, datetime):  # a workbook has no plain dates
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, timedelta) and value.days > 0:
-        return in_hours(value).removesuffix(":00")
-    if isinstance(value, float):  # =1.1*3 is 3.3
-        return f"{value:.15g}"
-    return "" if value is None else str(value).replace("\r\n", "\n").strip()
+def _fill(sheet: Sheet, xml: Any, book: Any, codes: dict[int, str]) -> None:
+    from openpyxl.utils import range_boundaries
+    from openpyxl.utils.escape import unescape
+    from openpyxl.worksheet._reader import WorkSheetParser
 
-
-def in_hours(duration: timedelta) -> str:
-    """A spreadsheet has 26:00:00, and not "1 day, 2:00:00"."""
-    hours, rest = divmod(duration, timedelta(hours=1))
-    return f"{hours}{str(rest).removeprefix('0')}"
+    parser: Any = WorkSheetParser(xml, book.shared_strings, data_only=True)
+    counts_from_1904 = book.wb.epoch.year == 1904
+    for _, element in iterparse(xml):
+        if element.tag == f"{_MAIN}row":
+            number, cells = parser.parse_row(element)
+            for source, cell in zip(element, cells, strict=True):
+                value, code, formula = cell["value"], codes.get(cell["style_id"], ""), source.findtext(f"{_MAIN}f")
+                if isinstance(value, str):
+                    value = unescape(value)
+                elif type(value) in (int, float):
+                    value = value_of(value, code, counts_from_1904)
+                elif value is None and source.get("t") == "str" and source.find(f"{_MAIN}v") is not None:
+                    continue  # a formula that gave an empty text
+                sheet.add(number, cell["column"], Cell(value, code, "" if formula is None else f"={formula}"))
+            element.clear()
+        elif element.tag == f"{_MAIN}mergeCell":
+            left, top, right, bottom = (edge or 0 for edge in range_boundaries(element.attrib["ref"]))
+            sheet.merged[top, left] = bottom, right

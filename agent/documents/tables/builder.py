@@ -44,16 +44,17 @@ class Builder:
     scratch: Path
     encoding: str  # of the person's files
 
-    def from_rows(self, name: str, head: Head, rows: Iterable[Sequence[Any]]) -> Table:
+    def from_rows(self, name: str, head: Head, rows: Iterable[Sequence[Any]], totals: Sequence[int] = ()) -> Table:
+        """`totals` are the positions of rows that the reader knows to be such."""
         width = len(head.names)
         with self.scratch.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             for row in rows:
                 writer.writerow(row)
                 width = max(width, len(row))
-        return self.from_scratch(name, replace(head, names=head.names + [""] * (width - len(head.names))), ",")
+        return self.from_scratch(name, replace(head, names=head.names + [""] * (width - len(head.names))), ",", totals)
 
-    def from_scratch(self, name: str, head: Head, separator: str) -> Table:
+    def from_scratch(self, name: str, head: Head, separator: str, totals: Sequence[int] = ()) -> Table:
         """All is read as text, and then each column is given the one type that fits every value."""
         places, header = [f"c{number}" for number in range(len(head.names))], head.names
         self.connection.execute(
@@ -68,9 +69,11 @@ class Builder:
             for place, title, column in zip(places, header, column_names(header), strict=True)
             if title.strip() or self.connection.sql(f"FROM raw WHERE {place} IS NOT NULL LIMIT 1").fetchall()
         }
-        return self._without_totals(name, names, separator != ",").with_remarks(_remarks_on(head))
+        return self._without_totals(name, names, separator != ",", totals).with_remarks(_remarks_on(head))
 
-    def _without_totals(self, name: str, names: dict[str, str], may_have_decimal_commas: bool) -> Table:
+    def _without_totals(
+        self, name: str, names: dict[str, str], may_have_decimal_commas: bool, known: Sequence[int]
+    ) -> Table:
         """Rows of totals move to a table of their own, so that a sum doesn't count them again."""
 
         def read() -> dict[str, Reading]:
@@ -80,7 +83,7 @@ class Builder:
         readings, remarks, moved = read(), [], None
         numbers = [reading.expression for reading in readings.values() if reading.is_number]
         texts = [place for place, column in names.items() if not readings[column].is_number]
-        totals = totals_in(self.connection, numbers, texts)
+        totals = totals_in(self.connection, numbers, texts, known)
         if totals.doubtful is not None:
             [cells] = self.connection.sql(f"FROM raw WHERE rowid = {totals.doubtful}").fetchall()
             remarks.append(Remark("compute.totals_kept", text=" | ".join(filter(None, cells))[:300]))
@@ -104,7 +107,7 @@ class Builder:
         return table.with_remarks(remarks)
 
     def from_query(self, name: str, query: str, values: list[Any]) -> Table:
-        name = re.sub(r"\W+", "_", name).strip("_") or "data"
+        name = table_name(name)
         namesakes = "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)"
         if self.connection.execute(namesakes, [name]).fetchall():
             raise ValueError(f"there is already a table called {name}. Rename a file or a sheet")
@@ -123,6 +126,10 @@ class Builder:
         return name if is_plain else quoted(name)
 
 
+def table_name(name: str) -> str:
+    return re.sub(r"\W+", "_", name).strip("_") or "data"
+
+
 def _select(readings: dict[str, Reading]) -> str:
     return "SELECT " + ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
 
@@ -131,4 +138,6 @@ def _remarks_on(head: Head) -> list[Remark]:
     remarks = [] if any(head.names) else [Remark("compute.no_header")]
     if head.above:
         remarks.append(Remark("compute.above", text=head.above))
-    return remarks + [Remark("compute.unit", column, unit) for column, unit in head.units.items()]
+    for unit in dict.fromkeys(head.units.values()):
+        remarks.append(Remark("compute.unit", ", ".join(c for c in head.units if head.units[c] == unit)[:200], unit))
+    return remarks

@@ -14,7 +14,7 @@ from agent.documents.tables.columns import NO_VALUE
 HEADER_WITHIN = 40
 _LONGEST_FORM = 10
 _SEPARATORS = "\t;|,"  # of those that fit as well, the first wins: a comma may be inside each number
-_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+▲$¥€£(\s]*\d[-\d.,/:\s]*[%円)]?")  # a year can head a column
+FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-+▲$¥€£(\s]*\d[-\d.,/:\s]*[%円)]?")  # a year can head a column
 _STARTS_WITH_A_DIGIT = re.compile(r"\W*\d")
 Rows = Sequence[Sequence[str]]
 
@@ -42,7 +42,7 @@ def separator_of(text: str) -> str:
 
 
 def head_of(rows: Rows) -> Head:
-    names, start = _header_and_start(rows)
+    names, start = header_and_start(rows)
     top, units = start - any(names), {}
     if any(names) and _starts_with_words_over_figures(rows[start:]):
         under = rows[start]
@@ -86,9 +86,9 @@ def _starts_with_words_over_figures(rows: Rows) -> bool:
     )
 
 
-def _header_and_start(rows: Rows) -> tuple[list[str], int]:
+def header_and_start(rows: Rows) -> tuple[list[str], int]:
     filled = list(map(_filled, rows))
-    figures = [sum(bool(_FIGURE.fullmatch(cell.strip())) for cell in row) for row in rows]
+    figures = [sum(bool(FIGURE.fullmatch(cell.strip())) for cell in row) for row in rows]
     usual = median_high(filter(None, filled))
     wide = [n for n, count in enumerate(filled) if count > max(usual, max(filled) - 1) // 2]
     if (header := _row_of_names(_rows_of_words(wide, filled, figures), wide, filled, figures)) is not None:
@@ -104,7 +104,7 @@ def _rows_of_words(wide: list[int], filled: list[int], figures: list[int]) -> li
     named = []
     for number, following in zip_longest(wide, wide[1:]):
         is_over_names = following and not figures[following] and any(figures[number:])
-        is_upper = is_over_names and (filled[following] > filled[number] or following > number + 1)
+        is_upper = is_over_names and (filled[following] > filled[number] or 0 in filled[number:following])
         if not (figures[number] or is_upper):
             named.append(number)
     return named

@@ -1,7 +1,8 @@
-"""Finding rows of totals in the table `raw`. A label says so and the sums agree: either alone may be chance."""
+"""Finding rows of totals in the table `raw`. A label says so, and its place or the sums bear that out."""
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,11 @@ _WORD = (
 )
 _UNSPACED_WORD = "[合小総總总][計计]|総数"  # it follows a name with no space, as in 東京支店合計
 _ENDS_A_LABEL = rf"(?:(?:^|[\s(（])(?:{_WORD})|{_UNSPACED_WORD})[\s:：)）*]*$"
-_STARTS_A_LABEL = rf"^(?:(?:{_WORD})[\s:：(（]|{_UNSPACED_WORD})"  # or a name, as in Total Recall
+# These count only where the sums agree. Total Recall is a name, and 全国 may be one area among others.
+_MAY_BE_A_LABEL = rf"^(?:(?:{_WORD})[\s:：(（]|{_UNSPACED_WORD})|^全[国体]$|(?:全国|男女|産業|年齢|年度?|月)計$"
+_MAY_BE_A_NAME = r"(?:^|[\s(])(?<!grand )(?<!sub )(?:totale?|sum)\)?$|.総数$"
+_SPACED = "([合小総總总全])[ \u3000]+([計计数国体])"
+_COVERS = 0.9  # as a share of its parts' sum
 _ROUNDING = 0.002  # as a share; figures in thousands seldom add up exactly
 # A number is the sum of the others to three digits about once in a thousand. 1, 2, 3 is common.
 _DIGITS_BEYOND_CHANCE = 3
@@ -27,45 +32,90 @@ class Totals:
     doubtful: int | None = None  # one that may hold totals, and stays
 
 
-def totals_in(connection: Any, numbers: list[str], texts: list[str]) -> Totals:
+@dataclass(frozen=True)
+class _Labelled:
+    rowid: int
+    labels: list[str | None]
+    numbers: Sums
+    above: Sums  # of the plain rows above it
+    position: int  # how many those are
+
+    def says(self, pattern: str) -> bool:
+        return any(re.search(pattern, label or "") for label in self.labels)
+
+
+def totals_in(connection: Any, numbers: list[str], texts: list[str], known: Sequence[int]) -> Totals:
     """`numbers` are the expressions that read the numeric columns, and `texts` name the others."""
     if not numbers:
-        return Totals([])
+        return Totals(list(known))
     values = [f"nullif({number}, 0)::DOUBLE" for number in numbers]
-    labels = [f"trim(lower({text}), ' \u3000')" for text in texts] or ["''"]
+    labels = [f"regexp_replace(trim(lower({text}), ' \u3000'), '{_SPACED}', '\\1\\2')" for text in texts] or ["''"]
     is_labelled = " OR ".join(f"regexp_matches({label}, $labels)" for label in labels)
     rows = f"""SELECT rowid, [{", ".join(labels)}] AS labels, [{", ".join(values)}] AS numbers,
                       coalesce({is_labelled}, false) AS is_labelled
-               FROM raw WHERE coalesce({", ".join(values)}) IS NOT NULL"""
+               FROM raw WHERE coalesce({", ".join(values)}) IS NOT NULL
+                                  AND rowid NOT IN (SELECT unnest($known::BIGINT[]))"""
     sums = [f"sum(numbers[{n}]) FILTER (NOT is_labelled)" for n in range(1, len(values) + 1)]
-    given = {"labels": f"{_ENDS_A_LABEL}|{_STARTS_A_LABEL}"}
-    query = f"SELECT [{', '.join(sums)}], count_if(is_labelled) FROM ({rows})"
-    [(whole, labelled)] = connection.execute(query, given).fetchall()
+    given = {"labels": f"{_ENDS_A_LABEL}|{_MAY_BE_A_LABEL}", "known": list(known)}
+    largest, count = ", ".join(each.replace("sum", "max") for each in sums), "count(*) FILTER (NOT is_labelled)"
+    query = f"SELECT [{', '.join(sums)}], [{largest}], {count}, count_if(is_labelled) FROM ({rows})"
+    [(whole, most, plain, labelled)] = connection.execute(query, given).fetchall()
     if labelled:
-        above = ", ".join(f"{each} OVER (ORDER BY rowid)" for each in sums)
-        query = f"SELECT rowid, labels, numbers, [{above}] FROM ({rows}) QUALIFY is_labelled ORDER BY rowid"
-        return _of_labelled_rows(connection.execute(query, given).fetchall(), whole)
+        above = ", ".join(f"{each} OVER so_far" for each in sums)
+        query = f"""SELECT rowid, labels, numbers, [{above}], {count} OVER so_far FROM ({rows})
+                    WINDOW so_far AS (ORDER BY rowid) QUALIFY is_labelled ORDER BY rowid"""
+        found = [_Labelled(*row) for row in connection.execute(query, given).fetchall()]
+        totals = _of_labelled_rows(found, _Labelled(0, [], most, whole, plain))
+        return Totals([*known, *totals.certain], totals.doubtful)
     ends = f"FROM ({rows} LIMIT 1) UNION ALL FROM ({rows} ORDER BY rowid DESC LIMIT {_CLOSING_ROWS})"
     first, *closing = connection.execute(f"SELECT rowid, numbers FROM ({ends})", given).fetchall() or [None]
-    return Totals([], _unlabelled_total(first, closing, whole) if len(closing) > 2 else None)
+    return Totals(list(known), _unlabelled_total(first, closing, whole) if len(closing) > 2 and not known else None)
 
 
-def _of_labelled_rows(rows: list[Any], whole: Sums) -> Totals:
-    """Each comes with the sums of the plain rows above it. A total closes some groups, or heads one or all of them."""
-    certain, doubtful = [], []
-    bounds: list[Sums] = [[0.0] * len(whole), *(above for *_, above in rows), whole]
-    for position, (rowid, labels, numbers, above) in enumerate(rows, 1):
-        starts = [bounds[0], *bounds[max(position - _GROUPS_LOOKED_BACK, 1) : position]]
-        spans = [*((start, above) for start in starts), (above, bounds[position + 1]), (above, whole)]
-        share = max(_share_that_agrees(numbers, _less(end, start)) for start, end in spans)
-        is_plainly_labelled = any(re.search(_ENDS_A_LABEL, label or "") for label in labels)
-        if share > 0.5 or (share > 0 and is_plainly_labelled):  # a column of rates holds no sum
-            certain.append(rowid)
-        elif is_plainly_labelled:
-            doubtful.append(rowid)
-    if len(doubtful) > len(certain):  # the word may name a kind, as of eclipse, and the few agree by chance
+def _of_labelled_rows(rows: list[_Labelled], end: _Labelled) -> Totals:
+    """A total closes some groups, or heads one or all of them. `end` is past all rows, with their largest numbers."""
+    certain, covering, doubtful = [], [], []
+    bounds = [_Labelled(0, [], [], [0.0] * len(end.above), 0), *rows, end]
+    uses = Counter(label for row in rows for label in set(row.labels) if re.search(_ENDS_A_LABEL, label or ""))
+    for index, row in enumerate(rows, 1):
+        starts = [bounds[0], *bounds[max(index - _GROUPS_LOOKED_BACK, 1) : index]]
+        spans = [*((start, row) for start in starts), (row, bounds[index + 1]), (row, end)]
+        groups = [(_less(last.above, first.above), last.position - first.position) for first, last in spans]
+        share = max(_share_that_agrees(row.numbers, sums) for sums, _ in groups)
+        if not row.says(_ENDS_A_LABEL):
+            certain += [row.rowid] if share > 0.5 else []
+        elif share > 0 or (max(uses[label] for label in row.labels) == 1 and _is_in_its_place(row, end)):
+            certain.append(row.rowid)
+        elif any(size > 1 and _covers(row.numbers, sums) for sums, size in groups):
+            covering.append(row.rowid)
+        else:
+            doubtful.append(row.rowid)
+    if not doubtful and len(certain + covering) > 1:  # each closes its group, though not to the digit
+        return Totals(certain + covering)
+    doubtful += covering
+    if len(doubtful) > len(certain) and max(uses.values()) > 1:  # it names a kind, as of eclipse; a few agree by chance
         return Totals([], min(certain or doubtful))
     return Totals(certain, min(doubtful, default=None))
+
+
+def _is_in_its_place(row: _Labelled, end: _Labelled) -> bool:
+    """Whatever the sums. Total is also a firm, and a kind of eclipse: such a row is no larger than its neighbours."""
+    below = end.position - row.position
+    is_at_an_end = not (row.position and below)
+    if end.position < 2 or not (is_at_an_end or below < min(row.position, _CLOSING_ROWS)):
+        return False
+    if not row.says(_MAY_BE_A_NAME):
+        return True
+    is_largest = any(abs(n or 0) > abs(most or 0) for n, most in zip(row.numbers, end.numbers, strict=True))
+    if is_at_an_end and len(list(filter(None, row.labels))) == 1:
+        return is_largest
+    return (is_at_an_end or row.says("^total$")) and _covers(row.numbers, row.above if row.position else end.above)
+
+
+def _covers(numbers: Sums, sums: Sums) -> bool:
+    """As a total does whose parts are rounded, or aren't all listed."""
+    enough = [number / total > _COVERS for number, total in zip(numbers, sums, strict=True) if number and total]
+    return sum(enough) > len(enough) / 2
 
 
 def _unlabelled_total(first: Any, closing: list[Any], whole: Sums) -> int | None:
