@@ -46,7 +46,7 @@ def loaded(data, suffix="xlsx"):
             readers_of("tables")[suffix](write(f"t.{suffix}", data), Builder(connection, Path("rows"), "utf-8"))
         )
         tables = {}
-        for table in filter(None, (each for table in found for each in (table, table.totals))):
+        for table in filter(None, (each for one in found for each in (one, one.totals))):
             result = connection.sql(f"FROM agent_tables.{table.name} ORDER BY rowid")
             rows = [result.columns, *result.fetchall()]
             tables[table.name] = "/".join("|".join("" if cell is None else str(cell) for cell in row) for row in rows)
@@ -112,7 +112,7 @@ def test_a_cell_is_shown_as_it_is_formatted(value, code, shown):
         ("県|男|女/Area|Men|Women/x|1|2", "", ["県_Area|男_Men|女_Women/x|1|2"]),
         ("a|n/Bob|absent/x|1/y|5", "", ["a|n/Bob|absent/x|1/y|5"]),
         (
-            "第１表　人口/|||（単位：人）/地　域|総 数|内　訳/||男|女/|人|人|人//北 海 道|9|4|5/青　　森|7|x|…/資料：当課",
+            "第１表/|||（単位：人）/地　域|総 数|内　訳/||男|女/|人|人|人//北 海 道|9|4|5/青　　森|7|x|…/資料：当課",
             "A1:D1 A3:A5 B3:B4 C3:D3",
             ["地域|総数|内訳_男|内訳_女/北海道|9|4|5/青森|7||"],
         ),
@@ -166,7 +166,7 @@ def test_each_kind_of_workbook_gives_the_same_tables(suffix):
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
 def test_each_kind_of_workbook_holds_questions(suffix):
-    assert ["何箱？"] == [row["質問"] for row in QuestionFile(FILES / f"harvest.{suffix}", sheet="控え")]
+    assert [row["質問"] for row in QuestionFile(FILES / f"harvest.{suffix}", sheet="控え")] == ["何箱？"]
 
 
 def test_dates_that_count_from_1904():

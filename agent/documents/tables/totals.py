@@ -48,28 +48,40 @@ def totals_in(connection: Any, numbers: list[str], texts: list[str], known: Sequ
     """`numbers` are the expressions that read the numeric columns, and `texts` name the others."""
     if not numbers:
         return Totals(list(known))
-    values = [f"nullif({number}, 0)::DOUBLE" for number in numbers]
+    places = [f"n{n}" for n in range(len(numbers))]
+    values = [f"nullif({number}, 0)::DOUBLE AS {place}" for number, place in zip(numbers, places, strict=True)]
     labels = [f"regexp_replace(trim(lower({text}), ' \u3000'), '{_SPACED}', '\\1\\2')" for text in texts] or ["''"]
     is_labelled = " OR ".join(f"regexp_matches({label}, $labels)" for label in labels)
-    rows = f"""SELECT rowid, [{", ".join(labels)}] AS labels, [{", ".join(values)}] AS numbers,
-                      coalesce({is_labelled}, false) AS is_labelled
-               FROM raw WHERE coalesce({", ".join(values)}) IS NOT NULL
-                                  AND rowid NOT IN (SELECT unnest($known::BIGINT[]))"""
-    sums = [f"sum(numbers[{n}]) FILTER (NOT is_labelled)" for n in range(1, len(values) + 1)]
-    given = {"labels": f"{_ENDS_A_LABEL}|{_MAY_BE_A_LABEL}", "known": list(known)}
-    largest, count = ", ".join(each.replace("sum", "max") for each in sums), "count(*) FILTER (NOT is_labelled)"
-    query = f"SELECT [{', '.join(sums)}], [{largest}], {count}, count_if(is_labelled) FROM ({rows})"
-    [(whole, most, plain, labelled)] = connection.execute(query, given).fetchall()
-    if labelled:
-        above = ", ".join(f"{each} OVER so_far" for each in sums)
-        query = f"""SELECT rowid, labels, numbers, [{above}], {count} OVER so_far FROM ({rows})
-                    WINDOW so_far AS (ORDER BY rowid) QUALIFY is_labelled ORDER BY rowid"""
-        found = [_Labelled(*row) for row in connection.execute(query, given).fetchall()]
+    connection.execute(  # a table, since DuckDB would repeat a subquery's expressions in each sum
+        f"""CREATE OR REPLACE TEMP TABLE figures AS
+            SELECT rowid AS id, {", ".join(values)}, coalesce({is_labelled}, false) AS is_labelled
+            FROM raw WHERE rowid NOT IN (SELECT unnest($known::BIGINT[]))""",
+        {"labels": f"{_ENDS_A_LABEL}|{_MAY_BE_A_LABEL}", "known": list(known)},
+    )
+
+    def each(expression: str) -> str:
+        return f"[{', '.join(map(expression.format, places))}]"
+
+    def fetched(query: str) -> Any:
+        return connection.execute(query).fetchall()
+
+    rows, numbers_of_a_row = f"FROM figures WHERE coalesce({', '.join(places)}) IS NOT NULL", each("{}")
+    [(whole, most, plain)] = fetched(
+        f"SELECT {each('sum({})')}, {each('max({})')}, count(*) {rows} AND NOT is_labelled"
+    )
+    if fetched(f"SELECT 1 {rows} AND is_labelled LIMIT 1"):
+        above = f"""SELECT id, {numbers_of_a_row} AS numbers, {each("sum(if(is_labelled, 0, {})) OVER so_far")} AS sums,
+                           count_if(NOT is_labelled) OVER so_far AS count
+                    {rows} WINDOW so_far AS (ORDER BY id) QUALIFY is_labelled"""
+        query = f"SELECT id, [{', '.join(labels)}], numbers, sums, count FROM ({above}) JOIN raw ON raw.rowid = id"
+        found = [_Labelled(*row) for row in fetched(f"{query} ORDER BY id")]
         totals = _of_labelled_rows(found, _Labelled(0, [], most, whole, plain))
         return Totals([*known, *totals.certain], totals.doubtful)
-    ends = f"FROM ({rows} LIMIT 1) UNION ALL FROM ({rows} ORDER BY rowid DESC LIMIT {_CLOSING_ROWS})"
-    first, *closing = connection.execute(f"SELECT rowid, numbers FROM ({ends})", given).fetchall() or [None]
-    return Totals(list(known), _unlabelled_total(first, closing, whole) if len(closing) > 2 and not known else None)
+    if known or plain < 3:
+        return Totals(list(known))
+    [first] = fetched(f"SELECT id, {numbers_of_a_row} {rows} ORDER BY id LIMIT 1")
+    closing = fetched(f"SELECT id, {numbers_of_a_row} {rows} ORDER BY id DESC LIMIT {_CLOSING_ROWS}")
+    return Totals([], _unlabelled_total(first, closing, whole))
 
 
 def _of_labelled_rows(rows: list[_Labelled], end: _Labelled) -> Totals:
