@@ -42,7 +42,7 @@ def runs_of(text: Any, walls: Array) -> dict[int, list[Run]]:
             at[start:end] = -1
     if not len(at := at[at >= 0]):
         return {}
-    boxes = np.zeros((len(at), 4), np.float32)
+    boxes: Array = np.zeros((len(at), 4), np.float32)
     places = map(byref, repeat(as_ctypes(boxes)), range(0, boxes.nbytes, boxes.strides[0]))
     list(map(unchecked.FPDFText_GetLooseCharBox, repeat(text), at.tolist(), places))
     boxes = boxes * [1, -1, 1, -1]
@@ -85,7 +85,7 @@ def _turns(text: Any, at: Array, codes: Array, boxes: Array) -> Array:
     turns = np.repeat(np.rint(np.array(angles) / (math.pi / 2)).astype(int) % 4, lengths)
     is_alone, is_wide = np.repeat(lengths == 1, lengths) & (turns == 0), (codes >= 0x2E80) & (codes != ord(UNKNOWN))
     below, gap = _steps(turned(boxes, _DOWN), codes)
-    stacked = below & (gap < 0.35) & (is_alone & is_wide)[1:] & (is_alone & is_wide)[:-1]
+    stacked = below & (gap < 0.5) & (is_alone & is_wide)[1:] & (is_alone & is_wide)[:-1]
     is_vertical = np.r_[stacked, False] | np.r_[False, stacked]
     if is_vertical.mean() > 0.4:  # so its short numbers and its stops, which are set level, belong to it
         is_vertical |= np.repeat(lengths <= 3, lengths) & (turns == 0)

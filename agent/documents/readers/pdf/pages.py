@@ -18,9 +18,8 @@ from agent.documents.layout.runs import UNKNOWN, Box, Layer, Run
 from agent.documents.readers.pdf.calls import pdfium, unchecked
 from agent.documents.readers.pdf.letters import Array, runs_of, turned
 
-_LOCK = (
-    threading.RLock()
-)  # PDFium isn't thread-safe. All that it makes is closed under this, and not left to the collector.
+# PDFium isn't thread-safe. All that it makes is closed under this lock, and not left to the collector.
+_LOCK = threading.RLock()
 _THICKEST_RULE = 3.5
 _STAMP_LETTERS = 60
 _UNSHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
