@@ -240,7 +240,8 @@ class Runner:
             return _NO_TOOLS if options.without_tools else self.tools, []
         own = attached_to(self.store.runs.messages(record)[0])
         # Memory may leave out an earlier turn's attachment.
-        is_all_shown = files.keys() <= {file["name"] for file in own if not is_partly_shown(file)}
+        shown = {file["name"] for file in own if not is_partly_shown(file)}
+        is_all_shown = all(name in shown for name, file in files.items() if file["text"])
         tools, warnings = self._with_tools_for_files(tables_among(files), not is_all_shown)
         return tools, warnings if any("table" in file for file in own) else []
 
