@@ -97,6 +97,12 @@ def test_json_loses_nothing(form, values, kind, expected):
     assert kind_and_values(table) == (kind, expected)
 
 
+def test_numbers_in_jsons_quotes_stay_text_and_are_named():
+    table = loaded(write("t.jsonl", '{"v": "9"}\n{"v": "12"}\n'))
+    assert table.columns == ["v VARCHAR"]
+    assert [remark.kind for remark in table.remarks] == ["compute.quoted_numbers"]
+
+
 def test_a_long_integer_among_sqlites_reals_keeps_its_digits():
     with closing(sqlite3.connect("t.db")) as database:
         database.executescript("CREATE TABLE t (v); INSERT INTO t VALUES (9007199254740993), (1.5)")

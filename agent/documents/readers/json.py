@@ -40,9 +40,14 @@ def tables(path: Path, builder: Builder) -> Iterator[Table]:
         if kind == "JSON" or name in long_keys:
             readings[name] = column.read(may_have_decimal_commas=False)
         else:
-            reading = kind == "VARCHAR" and (column.as_percentages(may_have_decimal_commas=False) or column.as_dates())
-            readings[name] = reading or Reading(quoted(name))
+            readings[name] = (kind == "VARCHAR" and _of_strings(column, quoted(name))) or Reading(quoted(name))
     yield builder.from_raw(path.stem, readings)
+
+
+def _of_strings(column: Column, name: str) -> Reading | None:
+    if column.as_numbers(may_have_decimal_commas=False):
+        return Reading(name, remark="quoted_numbers")
+    return column.as_percentages(may_have_decimal_commas=False) or column.as_dates()
 
 
 def _with_long_numbers_quoted(text: str) -> tuple[str, set[str]]:

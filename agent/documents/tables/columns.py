@@ -90,7 +90,7 @@ class Column:
             return Reading(f"({self._given})::BIGINT", is_number=True)
         return (
             self.as_percentages(may_have_decimal_commas)
-            or self._as_numbers(may_have_decimal_commas)
+            or self.as_numbers(may_have_decimal_commas)
             or self.as_dates()
             or self._as_text()
         )
@@ -101,7 +101,7 @@ class Column:
         reading = self._as_amounts(f"regexp_replace({self._text}, ' ?%', '')", may_have_decimal_commas)
         return reading and replace(reading, remark=reading.remark or "percentages")
 
-    def _as_numbers(self, may_have_decimal_commas: bool) -> Reading | None:
+    def as_numbers(self, may_have_decimal_commas: bool) -> Reading | None:
         if not any(map(str.isdigit, self._first or "")):
             return None
         name, text = self._name, self._text
