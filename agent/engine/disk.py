@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import tempfile
+import zipfile
 from pathlib import Path
 
 import torch
@@ -18,14 +19,17 @@ class TensorCache:
     def __init__(self, folder: Path, limit_bytes: int) -> None:
         self._folder, self._limit_bytes = folder, limit_bytes
 
-    def get(self, key: str) -> Layers | None:
+    def get(self, key: str, verify: bool = False) -> Layers | None:
+        """To verify a file is to read all of it, which would take seconds for a model's weights."""
         path = self._folder / f"{key}.pt"
+        if verify and not _is_intact(path):
+            return None
         with contextlib.suppress(OSError):
             os.utime(path)
         try:
             # Unlike safetensors, this format aligns each tensor, as the kernels need.
             layers: Layers = torch.load(path, mmap=True, weights_only=True, map_location="cpu")
-        except (OSError, RuntimeError, pickle.UnpicklingError):
+        except (OSError, RuntimeError, ValueError, pickle.UnpicklingError):
             return None
         return layers
 
@@ -53,3 +57,12 @@ class TensorCache:
             used += path.stat().st_size
             if used > self._limit_bytes and not path.name.startswith(f"{spare}."):
                 path.unlink()
+
+
+def _is_intact(path: Path) -> bool:
+    """torch writes a zip archive, with a CRC-32 of each tensor that it never checks."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except Exception:  # a damaged header can raise nearly anything
+        return False

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ import transformers
 from numpy.typing import NDArray
 
 from agent.core.monitor import Monitor
+from agent.engine import threads
 from agent.engine.download import model_folder
-from agent.engine.hardware import choose_hardware, memory_errors
+from agent.engine.hardware import choose_hardware, memory_errors, moved
 
 _LONGEST_TOKENS = 512
 
@@ -29,20 +31,23 @@ class LocalEmbedder:
             folder, dtype=torch.float32, trust_remote_code=False, use_kernels=False
         )
         with memory_errors():
-            self._encoder = encoder.eval().to(self._device)
+            self._encoder = moved(encoder.eval(), self._device)
         pooling = folder / "1_Pooling" / "config.json"
         self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         # The E5 family was trained with these markers, and ranks worse without them.
         self._markers = ("passage: ", "query: ") if re.search(r"\be5\b", name.lower()) else ("", "")
         self._busy = threading.Lock()
 
-    @torch.inference_mode()
     def embed(self, texts: Sequence[str], is_query: bool) -> NDArray[np.float32]:
         marked = [self._markers[is_query] + text[: _LONGEST_TOKENS * 8] for text in texts]
         longest = min(_LONGEST_TOKENS, self._tokenizer.model_max_length)
         with self._busy, memory_errors():
             batch = self._tokenizer(marked, padding=True, truncation=True, max_length=longest, return_tensors="pt")
-            hidden = self._encoder(**batch.to(self._device)).last_hidden_state
+            return threads.on_device(self._device, partial(self._vectors, batch))
+
+    @torch.inference_mode()
+    def _vectors(self, batch: Any) -> NDArray[np.float32]:
+        hidden = self._encoder(**batch.to(self._device)).last_hidden_state
         pooled = hidden[:, 0]
         if not self._first_token:
             pooled = (hidden * batch["attention_mask"][..., None]).sum(dim=1)

@@ -1,12 +1,16 @@
 """Choosing the device and the number format by what the machine supports."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import torch
 
 from agent.core.errors import AgentError, UsageError
+from agent.engine import threads
 from agent.engine.kernels import NATIVE_BF16, Kernel, int8_kernel
 
 
@@ -49,6 +53,18 @@ def _device(name: str) -> torch.device:
     if device.type == "mps" and not mps:
         raise UsageError("--device mps needs a Mac with Apple silicon. Use --device cpu.")
     return device
+
+
+def moved(module: Any, device: torch.device) -> Any:
+    # Weights that are made in inference mode can't be used outside it.
+    return threads.on_device(device, torch.inference_mode(False)(partial(module.to, device)))
+
+
+def give_back_memory(device: torch.device) -> None:
+    """torch keeps what a dropped model held, and the driver counts that as used."""
+    if device.type != "cpu":
+        threads.on_device(device, gc.collect)
+        threads.on_device(device, torch.get_device_module(device).empty_cache)
 
 
 @contextmanager

@@ -52,10 +52,10 @@ class Reader:
                 early = self.logits(tokens[:threshold], threshold - first_scored, monitor)
                 return torch.cat([early, self.logits(tokens, len(tokens) - threshold, monitor)])
             if (len(tokens) > threshold) != (len(self.kv.tokens) > threshold):
-                self.kv.rewind(0)
+                self._rewind(0)
             # The network goes by the last position in a pass, so even the first must reach past the threshold.
             least = threshold + 1 if len(tokens) > threshold else 0
-        self.kv.rewind(min(shared_length(self.kv.tokens, tokens), first_scored))
+        self._rewind(min(shared_length(self.kv.tokens, tokens), first_scored))
         if not self.kv.adds_several:
             return self._whole_or_singly(tokens, count, monitor)
         piece = _PIECE[self._network.device.type]
@@ -78,7 +78,7 @@ class Reader:
         parts: list[Layers] = []
         for start, end in pairwise([0, *ends]):
             key = hashlib.sha256(f"{self._network.fingerprint} {start} {prompt[:end]}".encode()).hexdigest()[:24]
-            if (saved := self._prefixes.get(key)) is None:
+            if (saved := self._prefixes.get(key, verify=True)) is None:
                 monitor.emit(Progress("Reading the instructions (once)"))
                 if parts:
                     self._restore(prompt[:start], parts)
@@ -91,9 +91,13 @@ class Reader:
         self.kv = self._network.new_cache()
         threads.submit(partial(self.kv.restore, tokens, parts, self._network.device)).result()
 
+    def _rewind(self, length: int) -> None:
+        if length < len(self.kv.tokens):
+            threads.on_device(self._network.device, partial(self.kv.rewind, length))
+
     def _whole_or_singly(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         if len(tokens) - len(self.kv.tokens) > _MOST_READ_AGAIN:
-            self.kv.rewind(0)
+            self._rewind(0)
         if not self.kv.tokens:
             return self._read(tokens, count, monitor)
         ends = range(len(self.kv.tokens) + 1, len(tokens) + 1)
@@ -102,8 +106,8 @@ class Reader:
     def _read(self, tokens: list[int], count: int, monitor: Monitor) -> Tensor:
         monitor.check()
         new = tokens[len(self.kv.tokens) :]
-        if len(new) > 1:
-            self.kv.snapshot()
+        if len(new) > 1 and self.kv.is_recurrent:
+            threads.on_device(self._network.device, self.kv.snapshot)
         try:
             scores = self._network.read(Part(self.kv, new, count))
             if not math.isfinite(scores.numpy().max()):

@@ -2,6 +2,7 @@
 
 torch starts a team for each thread that calls it, and once there are more members than cores, they sleep between
 operations, which makes a pass half as long again. A member that shares its core holds up all the others.
+All work on a GPU is done here too, because MPS isn't safe to call from several threads.
 """
 
 import atexit
@@ -16,10 +17,13 @@ from typing import Any, TypeVar
 
 import psutil
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 T = TypeVar("T")
 _SAMPLE_SECONDS = 0.3
 _TOLERATED = 0.6  # of a core: others may use that much before a helper makes way
+# Not cuDNN's, the default on recent cards: it plans anew for each length, and so for each token.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class SpareCores:
@@ -48,6 +52,11 @@ def submit(job: Callable[[], T]) -> Future[T]:
     return future
 
 
+def on_device(device: torch.device, job: Callable[[], T]) -> T:
+    """For work other than a pass. On a CPU it needn't wait its turn."""
+    return job() if device.type == "cpu" else submit(job).result()
+
+
 @cache
 def _jobs(process: int) -> SimpleQueue[tuple[Callable[[], Any], Future[Any]]]:
     """Not an executor, whose idle thread a command would have to wait for as it ends."""
@@ -57,8 +66,9 @@ def _jobs(process: int) -> SimpleQueue[tuple[Callable[[], Any], Future[Any]]]:
         try:
             if (spare := cores.count()) != torch.get_num_threads():
                 torch.set_num_threads(spare)
-            with torch.inference_mode():
-                future.set_result(job())
+            with torch.inference_mode(), sdpa_kernel(ATTENTION_KERNELS):
+                result = job()
+            future.set_result(result)
         except BaseException as error:
             future.set_exception(error)
 

@@ -1,6 +1,7 @@
 """Loading a network in the format that suits the hardware."""
 
 import hashlib
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from agent.core.errors import AgentError, UsageError
 from agent.core.monitor import Monitor
 from agent.engine import cards, kernels
 from agent.engine.disk import TensorCache
-from agent.engine.hardware import Hardware
+from agent.engine.hardware import Hardware, give_back_memory, moved
 from agent.engine.quantized import MODEL_TYPES, quantized
 
 _CACHE_BYTES = 12 * 2**30
@@ -29,9 +30,10 @@ def fingerprint_of(folder: Path, hardware: Hardware) -> str:
 
 
 def load_network(folder: Path, hardware: Hardware, cache: Path, key: str, monitor: Monitor) -> Any:
-    if hardware.device.type == "cuda":
-        return _open(folder, hardware.dtype, **cards.loading_options(folder, hardware, monitor))
     config = _config(folder)
+    give_back_memory(hardware.device)
+    if hardware.device.type == "cuda":
+        return _open(folder, hardware.dtype, **cards.loading_options(folder, config, hardware, monitor))
     has_experts = getattr(config.get_text_config(), "enable_moe_block", False)  # Gemma 4 gives both kinds one name
     if hardware.int8 and config.model_type in MODEL_TYPES and not has_experts:
         if hardware.int4 and not kernels.works(kernels.Int4):
@@ -42,7 +44,7 @@ def load_network(folder: Path, hardware: Hardware, cache: Path, key: str, monito
         return quantized(partial(_open, folder, "auto"), hardware.int8, hardware.int4, prepared, key, monitor)
     if hardware.int4:
         monitor.warn_once(f"--quantize int4 does nothing for this {config.model_type} model on {hardware.device}.")
-    return _open(folder, hardware.dtype).to(hardware.device)
+    return moved(_open(folder, hardware.dtype), hardware.device)
 
 
 def _config(folder: Path) -> Any:
@@ -52,6 +54,7 @@ def _config(folder: Path) -> Any:
 
 
 def _open(folder: Path, dtype: torch.dtype | str, **options: Any) -> Any:
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")  # some quantised formats fetch code in spite of `use_kernels`
     opened: Any = transformers.AutoModelForCausalLM.from_pretrained(
         folder,
         dtype=dtype,

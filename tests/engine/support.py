@@ -1,5 +1,7 @@
+import random
 from copy import deepcopy
 
+import pytest
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -9,6 +11,7 @@ from agent.config.prompts import Prompts
 from agent.core.monitor import Monitor
 from agent.models.local.chat_model import LocalChatModel
 
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SIZES = {"vocab_size": 257, "hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2}
 HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
 # Larger weights than usual make attention matter, so that a wrong cache shows.
@@ -74,3 +77,16 @@ def saved(module, folder, template=PLAIN_TEMPLATE, markers=()):
 def load(name, home, **options):
     settings = load_settings({"model": name, "home": home, **options})
     return LocalChatModel.load(settings, Prompts(settings), Monitor())
+
+
+def worst_error(reader, module):
+    """Over short and long reads, rewinds and a cache that outgrows its room, beside reading it all afresh."""
+    chance, tokens, errors = random.Random(0), [], []
+    lengths = [3, 1, 16, 17, 2, 470, *[7] * 8, 600, 1, 5]
+    for length in lengths:
+        tokens = tokens[: len(tokens) - chance.choice([0, 0, 2])] + chance.choices(range(256), k=length)
+        count = min(length, 4)
+        with torch.inference_mode():
+            afresh = module(torch.tensor([tokens], device=module.device)).logits[0, -count:].float().cpu()
+        errors.append((reader.logits(tokens, count, Monitor()) - afresh).norm() / afresh.norm())
+    return torch.stack(errors).max()

@@ -18,22 +18,7 @@ from agent.engine.disk import TensorCache
 from agent.engine.network import Network
 from agent.engine.packed import MODEL_TYPES, PackedNetwork
 from agent.engine.reader import Reader
-from tests.engine.support import ARCHITECTURES, load, network, saved
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-def worst_error(reader, module):
-    """Over short and long reads, rewinds and a cache that outgrows its room, beside reading it all afresh."""
-    chance, tokens, errors = random.Random(0), [], []
-    lengths = [3, 1, 16, 17, 2, 470, *[7] * 8, 600, 1, 5]
-    for length in lengths:
-        tokens = tokens[: len(tokens) - chance.choice([0, 0, 2])] + chance.choices(range(256), k=length)
-        count = min(length, 4)
-        with torch.inference_mode():
-            afresh = module(torch.tensor([tokens], device=module.device)).logits[0, -count:].float().cpu()
-        errors.append((reader.logits(tokens, count, Monitor()) - afresh).norm() / afresh.norm())
-    return torch.stack(errors).max()
+from tests.engine.support import ARCHITECTURES, load, needs_gpu, network, saved, worst_error
 
 
 @pytest.mark.parametrize(("device", "tolerance"), [("cpu", 1e-4), pytest.param("cuda", 1e-3, marks=needs_gpu)])
@@ -103,6 +88,22 @@ def test_each_fixed_part_is_read_once_whatever_follows_it(name, tmp_path):
     reader.start_with(shorter := [*prompt[:40], 7, 8], [40], Monitor())
     reader.logits(shorter, 1, Monitor())
     assert sum(lengths) == (42 if name == "phi3" else 2)
+
+
+def test_a_damaged_prefix_is_read_again_and_replaced(tmp_path):
+    def scores():
+        reader = Reader(Network(network("llama"), ""), TensorCache(tmp_path, 10**9))
+        reader.start_with(prompt := list(range(1, 60)), [50], Monitor())
+        return reader.logits(prompt, 1, Monitor())
+
+    right = scores()
+    (file,) = tmp_path.glob("*.pt")
+    whole = file.read_bytes()
+    middle = len(whole) // 2
+    for damaged in (whole[:middle] + bytes(256) + whole[middle + 256 :], whole[:middle], b""):
+        file.write_bytes(damaged)
+        assert torch.equal(scores(), right)
+        assert file.read_bytes() != damaged
 
 
 def test_a_network_that_keeps_no_standard_cache_is_refused(tmp_path):

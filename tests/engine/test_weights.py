@@ -16,9 +16,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoModelForCausalLM
 
 from agent import Agent
-from agent.core.errors import AgentError, UsageError
+from agent.core.errors import AgentError
 from agent.core.monitor import Monitor
-from agent.engine import cards
 from agent.engine.disk import TensorCache
 from agent.engine.hardware import Hardware, choose_hardware
 from agent.engine.kernels import Int4, Int8Weights, Kernel, PortableInt8, int8_kernel
@@ -214,30 +213,3 @@ def test_a_sentencepiece_tokenizer_loads_and_follows_a_grammar(file, tokenizer_c
         assert chat.invoke("空の色は", grammar='start: "鬱\\n青"').text == "鬱\n青"
     with Agent(f"hf:{tmp_path}", ["calculator"], max_tokens=500, max_steps=1) as agent:
         assert agent.ask("空の色は？").status != "failed"
-
-
-@pytest.mark.parametrize(
-    ("device", "free", "quantize", "placed", "in_4_bits"),
-    [
-        ("cuda", [2, 3], "auto", {"": 1}, False),
-        ("cuda", [0.8, 0.8], "auto", "balanced", False),
-        ("cuda:0", [0.8, 3], "auto", {"": 0}, True),
-        ("cuda", [0.3, 0.3], "auto", "balanced", True),
-        ("cuda", [0.5], "none", {"": 0}, False),
-        ("cuda", [3], "int4", {"": 0}, True),
-    ],
-)
-def test_a_network_is_fitted_to_the_cards(device, free, quantize, placed, in_4_bits, tmp_path, monkeypatch):
-    module = network("llama")
-    module.save_pretrained(tmp_path)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(free))
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda n: (free[n] * module.num_parameters() * 2, 0))
-    hardware = Hardware(torch.device(device), torch.bfloat16, quantize)
-    if in_4_bits:
-        monkeypatch.setattr("agent.core.errors.has_extra", lambda extra: False)
-        with pytest.raises(UsageError, match=r"pip install.*nf4"):
-            cards.loading_options(tmp_path, hardware, Monitor())
-    monkeypatch.setattr("agent.core.errors.has_extra", lambda extra: True)
-    options = cards.loading_options(tmp_path, hardware, Monitor())
-    assert options["device_map"] == placed
-    assert ("quantization_config" in options) == in_4_bits
