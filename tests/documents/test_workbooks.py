@@ -116,6 +116,10 @@ def test_a_cell_is_shown_as_it_is_formatted(value, code, shown):
             "A1:D1 A3:A5 B3:B4 C3:D3",
             ["地域|総数|内訳_男|内訳_女/北海道|9|4|5/青森|7||"],
         ),
+        ("a|n|m/y|1|2//w|absent|absent/z|5|4", "", ["a|n|m/y|1|2/w|absent|absent/z|5|4"]),
+        ("a|from|to/y|1950|2001//w|1970|1971/z|1980|2020", "", ["a|from|to/y|1950|2001/w|1970|1971/z|1980|2020"]),
+        ("a|n/y|1/z|5//注|1) 速報/|2) 推計/資料|当課", "", ["a|n/y|1/z|5"]),
+        ("a|実数||増減//|男|女|男|女//y|1|2|3|4", "", ["a|実数_男|実数_女|増減_男|増減_女/y|1|2|3|4"]),
         ("名前|n/林 茂|1/山田 太郎|5", "", ["名前|n/林 茂|1/山田 太郎|5"]),
     ],
 )
@@ -215,7 +219,7 @@ def test_empty_cells_that_repeat_cost_nothing():
 
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
-    [("a.ods", repeated("<p>x</p>"), "over 5,000,000 cells"), ("a.xls", b"<table><tr><td>1", "rename it to .html")],
+    [("a.ods", repeated("<p>x</p>"), "17,179,869,184 cells"), ("a.xls", b"<table><tr><td>1", "rename it to .html")],
     ids=["huge", "web page"],
 )
 def test_a_refusal_names_the_cause(name, data, cause):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, iterparse
 
+from agent.core.errors import Unreadable
 from agent.documents.document import Block, Remark
 from agent.documents.readers.package import opened_zip, require_files_extra
 from agent.documents.tables.builder import Builder, Table
@@ -17,6 +18,7 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "table", "text")
 )
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_CHEAP_CELLS, _CELLS_TO_A_BYTE = 200_000, 10  # a cell can be told to repeat itself over the whole sheet
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n", f"{_TEXT}ruby-text": ""}
 
 
@@ -31,6 +33,7 @@ def tables(path: Path, builder: Builder) -> Iterator[Table]:
 
 def sheets(data: bytes) -> Iterator[Sheet]:
     hidden_styles, sheet, number = set(), Sheet("", False), 1
+    room = max(_CHEAP_CELLS, _CELLS_TO_A_BYTE * len(data))
     with opened_zip(data).open("content.xml") as xml:
         for event, element in iterparse(xml, ("start", "end")):
             if event == "start":
@@ -38,10 +41,11 @@ def sheets(data: bytes) -> Iterator[Sheet]:
                     is_hidden = element.get(f"{_TABLE}style-name") in hidden_styles
                     sheet, number = Sheet(element.get(f"{_TABLE}name", ""), is_hidden), 1
             elif element.tag == f"{_TABLE}table-row":
-                _add_row(sheet, number, element)
+                _add_row(sheet, number, element, room)
                 number += _count(element, "rows-repeated")
                 element.clear()
             elif element.tag == f"{_TABLE}table":
+                room -= sheet.count
                 yield sheet
             elif element.tag == f"{_STYLE}style" and any(each.get(f"{_TABLE}display") == "false" for each in element):
                 hidden_styles.add(element.get(f"{_STYLE}name"))
@@ -51,12 +55,15 @@ def _count(element: Element, what: str) -> int:
     return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)
 
 
-def _add_row(sheet: Sheet, number: int, row: Element) -> None:
-    column = 1
+def _add_row(sheet: Sheet, number: int, row: Element, room: int) -> None:
+    column, down = 1, _count(row, "rows-repeated")
     for element in row:
         across = _count(element, "columns-repeated")
-        if element.tag == f"{_TABLE}table-cell":  # and not one that a merged cell covers
-            sheet.add(number, column, _cell(element), _count(row, "rows-repeated"), across)
+        cell = _cell(element)
+        if element.tag == f"{_TABLE}table-cell" and cell.plain:  # and not one that a merged cell covers
+            if (count := sheet.count + down * across) > room:
+                raise Unreadable(f"too large once unpacked: {count:,} cells or more, most of them repeats")
+            sheet.add(number, column, cell, down, across)
             height, width = _count(element, "rows-spanned"), _count(element, "columns-spanned")
             if height * width > 1:
                 sheet.merged[number, column] = number + height - 1, column + width - 1

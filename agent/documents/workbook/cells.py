@@ -9,7 +9,7 @@ from agent.core.errors import Unreadable
 from agent.documents.workbook.formats import formatted
 
 MOST_CELLS = 5_000_000
-_MOST_CHARACTERS = 100_000_000  # a file holds a text once, however many cells show it
+MOST_CHARACTERS = 50_000_000  # a file holds a text once, however many cells show it
 _ZEROS = (None, 0, time(), timedelta())
 
 
@@ -37,8 +37,8 @@ class Sheet:
     is_hidden: bool
     rows: Rows = field(default_factory=dict)
     merged: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)  # from the first cell to the last
-    _cells: int = 0
-    _characters: int = 0
+    count: int = 0
+    characters: int = 0
 
     def add(self, row: int, column: int, cell: Cell, down: int = 1, across: int = 1) -> None:
         if cell.value is None and not cell.formula:
@@ -46,10 +46,10 @@ class Sheet:
         if isinstance(cell.value, str):
             if not cell.value.strip():
                 return
-            self._characters += len(cell.value) * down * across
-        self._cells += down * across
-        if self._cells > MOST_CELLS or self._characters > _MOST_CHARACTERS:
-            raise Unreadable(f"over {MOST_CELLS:,} cells or {_MOST_CHARACTERS:,} characters on the sheet {self.title}")
+            self.characters += len(cell.value) * down * across
+        self.count += down * across
+        if self.count > MOST_CELLS or self.characters > MOST_CHARACTERS:
+            raise Unreadable(f"over {MOST_CELLS:,} cells or {MOST_CHARACTERS:,} characters on the sheet {self.title}")
         for number in range(row, row + down):
             cells = self.rows.setdefault(number, {})
             for place in range(column, column + across):

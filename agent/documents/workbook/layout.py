@@ -14,7 +14,7 @@ NO_FIGURE = re.compile(
 )  # a mark or an error in its place
 _YEAR = re.compile(r"(19|20)\d\d")
 _NOTE = re.compile(
-    r"[(（]?(?:[※*＊†]|(?:注|備考|資料|出典|出所)[\s\d:：)）]|注$|(?:notes?|sources?)\s*\d*[:.]|\d+[)）])", re.I
+    r"[(（]?(?:[※*＊†]|(?:注|備考|資料|出典|出所)(?:[\s\d:：)）]|$)|(?:notes?|sources?)\s*\d*[:.]|\d+[)）])", re.I
 )
 _CAPTION = re.compile(r"[(（].*[)）]|.*(単位|現在|[:：]).*", re.DOTALL)
 _MOST_HEADER_ROWS = 10
@@ -68,8 +68,8 @@ def _stacked(rows: Rows) -> Iterator[Rows]:
         if len(rows[number]) < 2:
             continue
         if last is not None and number > numbers[last] + 1:
-            earlier = [rows[n] for n in numbers[max(start, last - HEADER_WITHIN + 1) : last + 1]]
-            if _heads_another(rows[number], earlier, [rows[n] for n in numbers[index + 1 : index + HEADER_WITHIN]]):
+            earlier = [rows[n] for n in numbers[max(start, last - _MOST_HEADER_ROWS) : last + 1]]
+            if _heads_another(rows[number], earlier, [rows[n] for n in numbers[index + 1 : index + _MOST_HEADER_ROWS]]):
                 cut = _top_of_title(numbers, last + 1, index, rows)
                 yield {n: rows[n] for n in numbers[start:cut]}
                 start, last = cut, None
@@ -84,17 +84,21 @@ def _stacked(rows: Rows) -> Iterator[Rows]:
 def _heads_another(cells: dict[int, Cell], earlier: list[dict[int, Cell]], later: list[dict[int, Cell]]) -> bool:
     words = _words(cells)
     others = [cell for place, cell in cells.items() if place not in words]
-    if not later or (others and not _count_up(others)):
+    if not later or (others and not _count_up(others)) or (len(cells) > 2 and _is_a_form(earlier)):
         return False
     before, after = _figure_columns(earlier), _figure_columns(later)
-    if _is_a_form(earlier) and len(cells) > 2:
-        return False
     if not before:  # among words alone, it takes figures below or the same headings again
         starts_at_the_left = min(cells) <= min(earlier[0])
         return cells in earlier[:2] or (starts_at_the_left and bool(others or after & set(words)))
-    over = [place for place in words if place in before | after]
-    is_a_value = any(_words(row).get(place) == words[place] for place in over for row in later[:1] + earlier[-1:])
-    return bool(others or over) and not is_a_value and any(len(row) > 1 for row in later[:2])
+    if others:  # years, unless their columns hold years
+        return not any(
+            _YEAR.fullmatch(cell.plain) for place, cell in earlier[-1].items() if place in cells.keys() - words
+        )
+    over = [words[place] for place in words if place in before | after]
+    records = [row for row in earlier + later if any(map(_is_figure, row.values()))]
+    is_a_record = any(words.items() & _words(row).items() for row in records) or len(over) > len(set(over)) == 1
+    is_a_note = not after and _NOTE.match(_first(cells).plain)
+    return bool(over) and not (is_a_record or is_a_note) and any(len(row) > 1 for row in later[:2])
 
 
 def _is_a_form(rows: list[dict[int, Cell]]) -> bool:
@@ -233,13 +237,14 @@ def _tops(header: Rows, number: int, rows: Rows, columns: list[int], sheet: Shee
     if max(bottom for bottom, _ in spans.values()) >= min(header):
         return True
     groups = [place for place, cell in cells.items() if place > columns[0] and not _CAPTION.fullmatch(cell.plain)]
-    if not groups or max(bottom for bottom, _ in spans.values()) < min(header) - 1:
+    gap = min(header) - 1 - max(bottom for bottom, _ in spans.values())
+    if not groups or gap > (1 if groups[1:] else 0):
         return False
     names = dict(zip(columns, names_of(_spread(header, columns, sheet, unmerged=True), columns), strict=True))
     named = list(filter(None, names.values()))
     gives_a_name = any(names.get(place) == () for place in cells)
     has_merged_groups = columns[0] not in cells and any(spans[place][1] > place for place in groups)
-    return gives_a_name or has_merged_groups or len(set(named)) < len(named)
+    return len(set(named)) < len(named) or (not gap and (gives_a_name or has_merged_groups))
 
 
 def _spread(header: Rows, columns: list[int], sheet: Sheet, unmerged: bool = False) -> Rows:

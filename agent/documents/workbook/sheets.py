@@ -10,7 +10,7 @@ from agent.documents import document
 from agent.documents.document import Block, Heading, Paragraph, Place
 from agent.documents.tables.builder import Builder, Remark, Table, table_name
 from agent.documents.tables.headers import Head, column_names
-from agent.documents.workbook.cells import MOST_CELLS, Cell, Rows, Sheet, plain
+from agent.documents.workbook.cells import MOST_CELLS, MOST_CHARACTERS, Cell, Rows, Sheet, plain
 from agent.documents.workbook.formats import is_percentage
 from agent.documents.workbook.layout import NO_FIGURE, Region, names_of, regions_of
 
@@ -94,6 +94,8 @@ def _is_spaced_out(rows: Rows, place: int) -> bool:
 
 def tables_of(book: str, sheets: Iterable[Sheet], builder: Builder) -> Iterator[Table]:
     sheets = list(sheets)
+    if sum(sheet.characters for sheet in sheets) > MOST_CHARACTERS:
+        raise Unreadable(f"over {MOST_CHARACTERS:,} characters")
     found = [(sheet, list(regions_of(sheet))) for sheet in sheets if sheet.rows and not sheet.is_hidden]
     hidden = ", ".join(sheet.title for sheet in sheets if sheet.is_hidden)
     remarks = [Remark("workbook.hidden_tables", text=hidden)] if hidden else []
