@@ -17,7 +17,6 @@ from agent.documents.workbook.formats import built_in_formats, value_of
 from agent.documents.workbook.sheets import blocks_of, tables_of
 
 _FORMULA, _END = 0x06, 0x0A  # kinds of record
-_FIRST_OWN_FORMAT = 59
 
 
 def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
@@ -40,7 +39,9 @@ def sheets(data: bytes) -> Iterator[Sheet]:
     options = {"formatting_info": True, "on_demand": True, "ragged_rows": True, "logfile": io.StringIO()}
     book = xlrd.open_workbook(file_contents=data, **options)
     codes = built_in_formats({font.character_set for font in book.font_list})
-    codes |= {key: each.format_str or "" for key, each in book.format_map.items() if key >= _FIRST_OWN_FORMAT}
+    for key, each in book.format_map.items():
+        if each.format_str != xlrd.formatting.std_format_strings.get(key):  # xlrd fills in American ones
+            codes[key] = each.format_str or codes.get(key, "")
     for index in range(book.nsheets):
         source, formulas = book.sheet_by_index(index), dict(_formulas(book, index))
         sheet = Sheet(source.name, bool(source.visibility))
