@@ -4,6 +4,7 @@ import zlib
 
 FONTS = """
 /Plain << /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>
+/Slanted << /Type /Font /Subtype /Type1 /BaseFont /Times-Italic >>
 /Bold << /Type /Font /Subtype /Type1 /BaseFont /Helvetica-Bold >>
 """
 for name, encoding, ordering in [
@@ -19,7 +20,7 @@ for name, encoding, ordering in [
 
 
 def text(x, y, words, font="Plain", size=10, matrix="1 0 0 1"):
-    codes = words.encode("cp1252" if font in ("Plain", "Bold") else "utf-16-be").hex()
+    codes = words.encode("cp1252" if font in ("Plain", "Bold", "Slanted") else "utf-16-be").hex()
     return f"BT /{font} {size} Tf {matrix} {x} {y} Tm <{codes}> Tj ET"
 
 

@@ -113,6 +113,11 @@ def test_text_printed_twice_is_read_once():
     assert texts(words) == ["4100 sold"] * 8
 
 
+def test_slanted_letters_that_overlap_are_not_taken_for_one():
+    letters = [text(x, 700, letter, "Slanted", 20) for x, letter in [(50, "o"), (60, "f"), (65, "f")]]
+    assert texts(["0.75 0 0 0.75 0 0 cm", *letters]) == ["off"]
+
+
 def test_a_power_is_not_a_digit():
     assert texts([text(50, 700, "Up to 10"), text(87.5, 704, "5", size=6)]) == ["Up to 10^5"]
 

@@ -114,7 +114,7 @@ def _layers(runs: dict[int, list[Run]], walls: Array) -> list[Layer]:
 def _graphics(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -> Iterator[tuple[int, Any]]:
     """The kind and the bounds of each picture and drawing, and of each straight stroke of a drawing."""
     a, b, c, d = c_float(), c_float(), c_float(), c_float()
-    edges = byref(a), byref(b), byref(c), byref(d)
+    edges, left, bottom = (byref(a), byref(b), byref(c), byref(d)), 0.0, 0.0  # of the text before
     for index in range(count(holder)):
         kind = unchecked.FPDFPageObj_GetType(item := get(holder, index))
         if kind == pdfium.FPDF_PAGEOBJ_FORM:
@@ -126,6 +126,9 @@ def _graphics(holder: Any, count: Callable[..., int], get: Callable[..., Any]) -
         elif kind == pdfium.FPDF_PAGEOBJ_TEXT:
             if c.value - a.value < 0.01:
                 _widen(item)
+            elif 0.3 < (a.value - left) / (c.value - a.value) <= 0.5 and b.value == bottom:
+                _set_apart(item)
+            left, bottom = a.value, b.value
         else:
             yield kind, (a.value, b.value, c.value, d.value)
             if kind == pdfium.FPDF_PAGEOBJ_PATH and min(c.value - a.value, d.value - b.value) >= _THICKEST_RULE:
@@ -138,6 +141,12 @@ def _widen(text: Any) -> None:
         pdfium.FPDFTextObj_SetTextRenderMode(text, pdfium.FPDF_TEXTRENDERMODE_STROKE)
         pdfium.FPDFPageObj_SetStrokeWidth(text, 1)
         pdfium.FPDFPageObj_Transform(text, 1, 0, 0, 1, 0, 0)  # so that it is measured again
+
+
+def _set_apart(text: Any) -> None:
+    """PDFium takes the second letter of a slanted "ff" for the first printed again, unless their sizes differ."""
+    pdfium.FPDFTextObj_GetFontSize(text, size := c_float())
+    pdfium.FPDFTextObj_SetFontSize(text, size.value * 1.0001)
 
 
 def _matrix(item: Any) -> Any:
