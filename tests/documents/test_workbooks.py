@@ -180,6 +180,10 @@ def test_dates_that_count_from_1904():
     assert loaded(saved(book))[0] == {"t": "a|day/x|2026-02-01"}
 
 
+def test_serials_with_no_format_stay_numbers_and_are_pointed_out():
+    assert loaded(saved(workbook("a|day/y|46039/z|46048"))) == ({"t": "a|day/y|46039/z|46048"}, {"workbook.serials"})
+
+
 def test_a_built_in_japanese_date():
     assert "| 2026年2月1日 | 300 |" in read_document((FILES / "sales_ja.xlsx").read_bytes(), "a.xlsx").text
 

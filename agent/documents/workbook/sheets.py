@@ -167,6 +167,8 @@ def _column(cells: list[Cell | None]) -> tuple[list[str], list[tuple[str, str]]]
     remarks = [("workbook.missing", " ".join(sorted(missing)[:10]))] if missing else []
     if 0 < percentages < len(numbers):
         remarks.append(("workbook.fractions", ""))
+    if numbers and all(36_526 <= cell.value < 51_136 and cell.shown == cell.plain for cell in numbers):
+        remarks.append(("workbook.serials", ""))  # the days of 2000 to 2039, if they have lost their format
     if any(cell and cell.value is None for cell in cells):
         remarks.append(("workbook.formulas", ""))
     return [text(cell) if cell else "" for cell in cells], remarks
