@@ -121,7 +121,7 @@ class Fields:
     window: Annotated[Count, Flag("Exchanges that --memory window keeps. Default: 5.", "K")] = 5
     embeddings: Annotated[
         str | None,
-        Flag("Also recall by meaning, with openai:NAME or hf:REPO.", "MODEL"),
+        Flag("Also recall and search by meaning, with openai:NAME or hf:REPO.", "MODEL"),
         Is.MODEL_NAME,
         Is.FINGERPRINTED,
     ] = None

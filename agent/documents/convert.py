@@ -7,7 +7,7 @@ import filetype
 
 from agent.core.errors import Unreadable
 from agent.documents.decoding import decoded
-from agent.documents.document import Document, document_of
+from agent.documents.document import PAGE_BREAK, Block, Document, document_of
 from agent.documents.outline import blocks_in
 from agent.documents.readers import readers_of
 from agent.documents.readers.csv import csv_blocks
@@ -18,7 +18,7 @@ _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
 _OLD_OFFICE = {"doc": "docx", "ppt": "pptx"}
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's older formats, and its newer ones under a password
 _SEPARATED = {".csv", ".tsv", ".tab"}
-_WITH_HEADINGS = {"", ".md", ".markdown", ".mdx", ".txt"}
+_WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt"}
 
 
 class TooLong(Unreadable):
@@ -60,9 +60,7 @@ def read_document(data: bytes, name: str = "", encoding: str = "utf-8", limit: i
     if kind not in readers_of("read"):
         text = _plain_text(data, kind, encoding)
         check_length(len(text))
-        suffix = PurePath(name).suffix.lower()
-        blocks = csv_blocks(text) if suffix in _SEPARATED else []
-        return Document(text, blocks or list(blocks_in(text, suffix in _WITH_HEADINGS)))
+        return Document(text, blocks_of_text(text, name))
     try:
         with warnings.catch_warnings(action="ignore"):
             return document_of(readers_of("read")[kind](data, encoding), check_length)
@@ -70,6 +68,19 @@ def read_document(data: bytes, name: str = "", encoding: str = "utf-8", limit: i
         raise
     except Exception as error:
         raise Unreadable(f"a damaged or encrypted {kind.upper()} file") from error
+
+
+def blocks_of_text(text: str, name: str) -> list[Block]:
+    """Of a text file, or of the text that another kind was written as, which is all that is kept of an attachment."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _SEPARATED and (table := csv_blocks(text)):
+        return list(table)
+    is_source = bool(suffix) and suffix not in _WITH_HEADINGS and suffix[1:] not in readers_of("read")
+    return list(
+        blocks_in(
+            text, has_headings=not is_source, has_pages=suffix == ".pdf" or (PAGE_BREAK in text and not is_source)
+        )
+    )
 
 
 def _plain_text(data: bytes, kind: str, encoding: str) -> str:

@@ -58,8 +58,8 @@ def _sources_at(root: Path, encoding: str) -> list[_Source]:
     found = [
         _Source(file.path, PurePath(file.name), () if file.why_not else _version_of(file.path), True, file.why_not)
         for file in files_under(root)
-        if file.path and _suffix(file.path) in readers_of("tables") and not file.path.name.startswith("~$")
-    ]  # Office keeps a ~$ file beside one that is open
+        if file.path and _suffix(file.path) in readers_of("tables")
+    ]
     found = [source for source in found if source.why_not or _may_hold_a_table(source.path, encoding)]
     if not found:
         raise ToolError(f"{root} holds no table. They are read from {_suffixes()} files.")

@@ -51,7 +51,7 @@ def scan():
     [
         ("a.PDF", lambda: pdf(["One.", "Notice: 90 days."]), "Notice: 90 days."),
         ("a.docx", lambda: word_document(["予告は90日"]), "予告は90日"),
-        ("a.xlsx", workbook, "007 |  | 予告は90日"),
+        ("a.xlsx", workbook, "007 | 予告は90日"),
         ("a.pptx", slides, "予告は90日"),
         ("a.html", lambda: "<script>x()</script><p>予告は<b>90</b>日</p>", "予告は90日"),
         ("Makefile", lambda: "\ufeffGIF {{ 90 }}\r\nall:", "GIF {{ 90 }}\nall:"),
@@ -61,7 +61,8 @@ def test_each_kind_is_attached_kept_and_read_from_a_folder(model, cli, name, con
     file = write(f"papers/{name}", content())
     assert expected in cli("tools", "run", "read_file", name, "--docs", "papers").out
     assert cli("ask", "-s", "lease", "-a", file, "Summarise").code == cli("runs", "replay").code == 0
-    assert [tool["function"]["name"] for tool in model.requests[0]["tools"]] == ["calculator"]
+    offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
+    assert offered == ({"calculator", "sql"} if name.endswith(".xlsx") else {"calculator"})
     file.unlink()
     cli("ask", "-s", "lease", "And?")
     assert all(expected in request["messages"][1]["content"] for request in model.requests)

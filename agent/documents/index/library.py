@@ -8,12 +8,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from agent.core.errors import AgentError, ToolError
+from agent.documents.convert import blocks_of_text
 from agent.documents.document import said
 from agent.documents.index.database import Index, Indexed
 from agent.documents.index.entries import Entry, with_words
 from agent.documents.index.files import File
 from agent.documents.index.folders import listed, opened
-from agent.documents.index.passages import passages_of
+from agent.documents.index.passages import passages_in
 from agent.documents.index.search import CANDIDATES, Found, Key, Shelf, search
 from agent.documents.index.updating import update
 from agent.documents.index.vectors import embed_passages, nearest
@@ -151,7 +152,7 @@ def _index_of(attachments: tuple[tuple[str, str], ...]) -> Index:
     index = Index(None)
     index.create(Path())
     for name, text in attachments:
-        index.save(name, Entry(text, with_words(passages_of(text))))
+        index.save(name, Entry(text, with_words(passages_in(blocks_of_text(text, name)))))
     return index
 
 
