@@ -7,6 +7,7 @@ from typing import Any, Literal
 from agent.text.strings import json_text
 
 Status = Literal["answered", "failed", "limit", "interrupted", "paused"]
+Support = Literal["sources", "not_found", "unsupported", "model"]
 EXIT_CODES: dict[Status, int] = {"answered": 0, "failed": 1, "limit": 3, "interrupted": 130, "paused": 3}
 
 
@@ -59,6 +60,7 @@ class Result:
     usage: Usage = Usage()
     pending: list[PendingCall] = field(default_factory=list)
     output: Any = field(default=None, compare=False)  # with a schema: the pydantic object, or else the JSON value
+    support: Support | None = None  # what the answer rests on
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(replace(self, output=None))

@@ -75,12 +75,9 @@ def blocks_of_text(text: str, name: str) -> list[Block]:
     suffix = PurePath(name).suffix.lower()
     if suffix in _SEPARATED and (table := csv_blocks(text)):
         return list(table)
-    is_source = bool(suffix) and suffix not in _WITH_HEADINGS and suffix[1:] not in readers_of("read")
-    return list(
-        blocks_in(
-            text, has_headings=not is_source, has_pages=suffix == ".pdf" or (PAGE_BREAK in text and not is_source)
-        )
-    )
+    if suffix and suffix not in _WITH_HEADINGS and suffix[1:] not in readers_of("read"):
+        return list(blocks_in(text, has_headings=False))
+    return list(blocks_in(text, has_pages=suffix == ".pdf" or PAGE_BREAK in text))
 
 
 def _plain_text(data: bytes, kind: str, encoding: str) -> str:

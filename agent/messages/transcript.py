@@ -13,6 +13,8 @@ from agent.events import Step
 
 # Keys in a message's `additional_kwargs`. None of them is sent under its own name.
 THOUGHT = "thought"  # the reasoning before an answer
+NOT_FOUND = "not_found"  # on an answer that only says that it looked and found nothing
+QUOTES = "quotes"  # on an answer: by a source's number, as text, the words of it that the model chose as evidence
 RECALLED = "recalled"  # the message came from memory, not from this run
 FIXED = "fixed"  # the message recurs, so a local model keeps it on disk: ALWAYS or IN_A_SET_UP
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
