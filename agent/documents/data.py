@@ -14,7 +14,7 @@ from agent.config.settings import AttachedTable, Settings
 from agent.core.errors import ToolError, Unreadable
 from agent.documents.index.files import files_under
 from agent.documents.readers import readers_of
-from agent.documents.tables.builder import Builder, Remark, Table
+from agent.documents.tables.builder import Builder, LoadedTable, TableNote
 from agent.documents.tables.source import is_a_table, table_text
 
 _MOST_FILES = 200  # the model is told of every table
@@ -25,7 +25,7 @@ _loading = threading.Lock()
 @dataclass(frozen=True)
 class LoadedTables:
     image: bytes  # DuckDB's file. On disk, a copy of the person's data could outlast the program.
-    tables: list[Table]
+    tables: list[LoadedTable]
     files: dict[str, str]  # each table's, by the table's name
     skipped: list[str]  # why, for each file of a folder that has given no table
 
@@ -89,7 +89,7 @@ def _load(given: Sequence[_Source], attached: Sequence[AttachedTable], encoding:
     import duckdb
 
     alone = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
-    tables, files, skipped = list[Table](), dict[str, str](), list[str]()
+    tables, files, skipped = list[LoadedTable](), dict[str, str](), list[str]()
     with tempfile.TemporaryDirectory() as folder:
         file, sources = Path(folder, "agent_tables.duckdb"), [*given, *_written(attached, Path(folder))]
         with duckdb.connect(file, config={**dict.fromkeys(alone, False), "temp_directory": ""}) as connection:
@@ -146,14 +146,14 @@ class _NamingBuilder(Builder):
     prefix: str = field(kw_only=True)
     file: PurePath = field(kw_only=True)
 
-    def from_query(self, name: str, query: str, values: list[Any]) -> Table:
+    def from_query(self, name: str, query: str, values: list[Any]) -> LoadedTable:
         try:
             return super().from_query(f"{self.prefix} {name}", query, values)
         except ValueError:  # the name is taken, as when two databases have the same tables
             return super().from_query(f"{self.prefix} {self.file.stem} {name}", query, values)
 
 
-def _tables_in(source: _Source, builder: Builder) -> list[Table]:
+def _tables_in(source: _Source, builder: Builder) -> list[LoadedTable]:
     path, name = source.path, source.name
     if source.why_not:
         raise ToolError(f"{name} is {source.why_not}.")
@@ -174,9 +174,9 @@ def _tables_in(source: _Source, builder: Builder) -> list[Table]:
     return [each for table in found for each in (_with_utc_noted(table), table.totals) if each]
 
 
-def _with_utc_noted(table: Table) -> Table:
+def _with_utc_noted(table: LoadedTable) -> LoadedTable:
     zoned = [column.removesuffix(_ZONED) for column in table.columns if column.endswith(_ZONED)]
-    return table.with_remarks([Remark("compute.utc", column) for column in zoned])
+    return table.with_remarks([TableNote("compute.utc", column) for column in zoned])
 
 
 def _suffix(path: Path) -> str:

@@ -3,7 +3,7 @@
 A reader has one of these functions, or both. It imports its library inside them, since that may be an extra.
 
     read(data: bytes, encoding: str) -> Iterator[Block | Remark]    for attachments, --docs and fetch
-    tables(path: Path, builder: Builder) -> Iterator[Table]         for --data
+    tables(path: Path, builder: Builder) -> Iterator[LoadedTable]   for --data
 """
 
 from collections.abc import Callable

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from agent.documents import document
-from agent.documents.document import Block, Paragraph, Place
-from agent.documents.tables.builder import Builder, Table
+from agent.documents.document import Block, Paragraph, Place, Table
+from agent.documents.tables.builder import Builder, LoadedTable
 from agent.documents.tables.headers import HEADER_WITHIN, head_of, separator_of
 from agent.documents.tables.source import table_text
 
 
 @dataclass(frozen=True, slots=True)
-class _TableOfLines(document.Table):
+class _TableOfLines(Table):
     lines: Sequence[int] = ()  # where each row starts: the text is the file itself, and a cell may hold line ends
 
     def place_of(self, row: int) -> Place:
@@ -39,7 +38,7 @@ def csv_blocks(text: str) -> list[Block]:
     return [*above, _TableOfLines(rows[start:], Place(line=lines[start]), int(has_header), lines=lines[start:])]
 
 
-def tables(path: Path, builder: Builder) -> Iterator[Table]:
+def tables(path: Path, builder: Builder) -> Iterator[LoadedTable]:
     text = table_text(path, builder.encoding)
     separator, file = separator_of(text), io.StringIO(text)
     reader = csv.reader(iter(file.readline, ""), delimiter=separator, skipinitialspace=True)

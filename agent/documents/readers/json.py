@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from agent.documents.tables.builder import Builder, Table
+from agent.documents.tables.builder import Builder, LoadedTable
 from agent.documents.tables.columns import Column, Reading, quoted
 from agent.documents.tables.source import table_text
 
@@ -20,7 +20,7 @@ class _LongNumber(str):
     """As it was written. DuckDB would round it."""
 
 
-def tables(path: Path, builder: Builder) -> Iterator[Table]:
+def tables(path: Path, builder: Builder) -> Iterator[LoadedTable]:
     """Text stays text, unless it is dates or percentages, or shares its column with numbers."""
     if not (text := table_text(path, builder.encoding)).strip():
         return

@@ -4,8 +4,8 @@ import glob
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.documents.tables.builder import Builder, Table
+from agent.documents.tables.builder import Builder, LoadedTable
 
 
-def tables(path: Path, builder: Builder) -> Iterator[Table]:
+def tables(path: Path, builder: Builder) -> Iterator[LoadedTable]:
     yield builder.from_query(path.stem, "FROM read_parquet(?)", [glob.escape(str(path))])

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from agent.documents.tables.builder import Builder, Table
+from agent.documents.tables.builder import Builder, LoadedTable
 from agent.documents.tables.columns import quoted
 
 _SQLITE_TYPES = {"BIGINT": {"integer", "long"}, "DOUBLE": {"integer", "real"}, "DATE": {"date"}}
 
 
-def tables(path: Path, builder: Builder) -> Iterator[Table]:
+def tables(path: Path, builder: Builder) -> Iterator[LoadedTable]:
     """Its values have their types already."""
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as source:
         source.execute("BEGIN")  # every table as of one moment, though another program writes

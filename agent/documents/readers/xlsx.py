@@ -9,7 +9,7 @@ from xml.etree.ElementTree import fromstring, iterparse
 from agent.core.errors import Unreadable
 from agent.documents.document import Block, Remark
 from agent.documents.readers.package import opened_zip, require_files_extra
-from agent.documents.tables.builder import Builder, Table
+from agent.documents.tables.builder import Builder, LoadedTable
 from agent.documents.workbook.cells import Cell, Sheet
 from agent.documents.workbook.formats import built_in_formats, value_of
 from agent.documents.workbook.sheets import blocks_of, tables_of
@@ -22,7 +22,7 @@ def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
     return blocks_of(sheets(data))
 
 
-def tables(path: Path, builder: Builder) -> Iterator[Table]:
+def tables(path: Path, builder: Builder) -> Iterator[LoadedTable]:
     return tables_of(path.stem, sheets(path.read_bytes()), builder)
 
 

@@ -15,7 +15,7 @@ _SAMPLE_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
-class Remark:
+class TableNote:
     """Something assumed or left out, which both the person and the model are told."""
 
     kind: str  # an entry in prompts/
@@ -24,15 +24,15 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Table:
+class LoadedTable:
     name: str
     columns: list[str]
     count: int
     rows: list[list[str | None]]  # the first two, and the last two
-    remarks: Sequence[Remark] = ()
-    totals: "Table | None" = None  # its rows of totals, which are a table apart
+    remarks: Sequence[TableNote] = ()
+    totals: "LoadedTable | None" = None  # its rows of totals, which are a table apart
 
-    def with_remarks(self, remarks: list[Remark]) -> "Table":
+    def with_remarks(self, remarks: list[TableNote]) -> "LoadedTable":
         return replace(self, remarks=[*remarks, *self.remarks])
 
 
@@ -44,7 +44,9 @@ class Builder:
     scratch: Path
     encoding: str  # of the person's files
 
-    def from_rows(self, name: str, head: Head, rows: Iterable[Sequence[Any]], totals: Sequence[int] = ()) -> Table:
+    def from_rows(
+        self, name: str, head: Head, rows: Iterable[Sequence[Any]], totals: Sequence[int] = ()
+    ) -> LoadedTable:
         """`totals` are the positions of rows that the reader knows to be such."""
         width = len(head.names)
         with self.scratch.open("w", encoding="utf-8", newline="") as file:
@@ -54,7 +56,7 @@ class Builder:
                 width = max(width, len(row))
         return self.from_scratch(name, replace(head, names=head.names + [""] * (width - len(head.names))), ",", totals)
 
-    def from_scratch(self, name: str, head: Head, separator: str, totals: Sequence[int] = ()) -> Table:
+    def from_scratch(self, name: str, head: Head, separator: str, totals: Sequence[int] = ()) -> LoadedTable:
         """All is read as text, and then each column is given the one type that fits every value."""
         places, header = [f"c{number}" for number in range(len(head.names))], head.names
         self.connection.execute(
@@ -73,7 +75,7 @@ class Builder:
 
     def _without_totals(
         self, name: str, names: dict[str, str], may_have_decimal_commas: bool, known: Sequence[int]
-    ) -> Table:
+    ) -> LoadedTable:
         """Rows of totals move to a table of their own, so that a sum doesn't count them again."""
 
         def read() -> dict[str, Reading]:
@@ -86,27 +88,27 @@ class Builder:
         totals = totals_in(self.connection, numbers, texts, known)
         if totals.doubtful is not None:
             [cells] = self.connection.sql(f"FROM raw WHERE rowid = {totals.doubtful}").fetchall()
-            remarks.append(Remark("compute.totals_kept", text=" | ".join(filter(None, cells))[:300]))
+            remarks.append(TableNote("compute.totals_kept", text=" | ".join(filter(None, cells))[:300]))
         if totals.certain:
             chosen = "FROM raw WHERE rowid IN (SELECT unnest(?))"
             moved = self.from_query(f"{name}_totals", f"{_select(readings)} {chosen} ORDER BY rowid", [totals.certain])
-            remarks.append(Remark("compute.totals_moved", text=moved.name))
+            remarks.append(TableNote("compute.totals_moved", text=moved.name))
             self.connection.execute(f"DELETE {chosen}", [totals.certain])
             readings = read()  # a label may have kept a column of dates as text
         return replace(self.from_raw(name, readings), totals=moved).with_remarks(remarks)
 
-    def from_raw(self, name: str, readings: dict[str, Reading]) -> Table:
+    def from_raw(self, name: str, readings: dict[str, Reading]) -> LoadedTable:
         table = self.from_query(name, f"{_select(readings)} FROM raw", [])
         self.connection.execute("DROP TABLE temp.raw")
         remarks = []
         for column, reading in readings.items():
             if reading.remark:
-                remarks.append(Remark(f"compute.{reading.remark}", column))
+                remarks.append(TableNote(f"compute.{reading.remark}", column))
             elif reading.misfit:
-                remarks.append(Remark("compute.misfit", column, reading.misfit[:_SAMPLE_CHARACTERS]))
+                remarks.append(TableNote("compute.misfit", column, reading.misfit[:_SAMPLE_CHARACTERS]))
         return table.with_remarks(remarks)
 
-    def from_query(self, name: str, query: str, values: list[Any]) -> Table:
+    def from_query(self, name: str, query: str, values: list[Any]) -> LoadedTable:
         name = table_name(name)
         namesakes = "FROM duckdb_tables() WHERE NOT temporary AND lower(table_name) = lower(?)"
         if self.connection.execute(namesakes, [name]).fetchall():
@@ -117,7 +119,7 @@ class Builder:
         short = table.project(f"left(COLUMNS(*)::VARCHAR, {_SAMPLE_CHARACTERS})")
         rows = short.limit(2).fetchall() + short.limit(2, max(count - 2, 2)).fetchall()
         columns = [f"{self._as_written(title)} {kind}" for title, kind in zip(table.columns, table.types, strict=True)]
-        return Table(self._as_written(name), columns, count, list(map(list, rows)))
+        return LoadedTable(self._as_written(name), columns, count, list(map(list, rows)))
 
     def _as_written(self, name: str) -> str:
         """With quotes only where a query needs them."""
@@ -134,10 +136,10 @@ def _select(readings: dict[str, Reading]) -> str:
     return "SELECT " + ", ".join(f"{reading.expression} AS {quoted(column)}" for column, reading in readings.items())
 
 
-def _remarks_on(head: Head) -> list[Remark]:
-    remarks = [] if any(head.names) else [Remark("compute.no_header")]
+def _remarks_on(head: Head) -> list[TableNote]:
+    remarks = [] if any(head.names) else [TableNote("compute.no_header")]
     if head.above:
-        remarks.append(Remark("compute.above", text=head.above))
+        remarks.append(TableNote("compute.above", text=head.above))
     for unit in dict.fromkeys(head.units.values()):
-        remarks.append(Remark("compute.unit", ", ".join(c for c in head.units if head.units[c] == unit)[:200], unit))
+        remarks.append(TableNote("compute.unit", ", ".join(c for c in head.units if head.units[c] == unit)[:200], unit))
     return remarks

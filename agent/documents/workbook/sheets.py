@@ -6,9 +6,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from agent.core.errors import Unreadable
-from agent.documents import document
-from agent.documents.document import Block, Heading, Paragraph, Place
-from agent.documents.tables.builder import Builder, Remark, Table, table_name
+from agent.documents.document import Block, Heading, Paragraph, Place, Remark, Table
+from agent.documents.tables.builder import Builder, LoadedTable, TableNote, table_name
 from agent.documents.tables.headers import Head, column_names
 from agent.documents.workbook.cells import MOST_CELLS, MOST_CHARACTERS, Cell, Rows, Sheet, plain
 from agent.documents.workbook.formats import is_percentage
@@ -23,13 +22,13 @@ _BROKEN_LINE = re.compile(rf"(?<={_LETTER})\s*\n\s*(?={_LETTER})")
 _SUM = re.compile(r"=\+?(?:SUM\(|SUBTOTAL\((?:10)?9[,;])([A-Z\d:,;]+)\)|=SUBTOTAL\(109,\w*\[[^]]+]\)")
 
 
-def blocks_of(sheets: Iterable[Sheet]) -> Iterator[Block | document.Remark]:
+def blocks_of(sheets: Iterable[Sheet]) -> Iterator[Block | Remark]:
     for sheet in sheets:
         if sheet.is_hidden:
-            yield document.Remark("workbook.hidden", sheet.title)
+            yield Remark("workbook.hidden", sheet.title)
         elif sheet.rows:
             if sheet.uncalculated_rows():
-                yield document.Remark("workbook.uncalculated", sheet.title)
+                yield Remark("workbook.uncalculated", sheet.title)
             yield Heading(sheet.title, place=Place(sheet=sheet.title))
             for region in regions_of(sheet):
                 yield from _paragraphs(region.above, sheet)
@@ -51,7 +50,7 @@ def _table_block(region: Region, sheet: Sheet) -> Iterator[Block]:
     rows = [[cells[place].shown if place in cells else "" for place in region.columns] for cells in body.values()]
     header = [_names(region.header, region.columns, " / ")] if region.header else []
     numbers = [*list(region.header)[:1], *body]
-    yield document.Table(header + rows, Place(sheet=sheet.title, row=numbers[0]), len(header), numbers)
+    yield Table(header + rows, Place(sheet=sheet.title, row=numbers[0]), len(header), numbers)
 
 
 def _names(header: Rows, columns: list[int], joint: str) -> list[str]:
@@ -92,13 +91,13 @@ def _is_spaced_out(rows: Rows, place: int) -> bool:
     return any(_SPACED_OUT.fullmatch(text) and len(text.split()) > 2 for text in texts)
 
 
-def tables_of(book: str, sheets: Iterable[Sheet], builder: Builder) -> Iterator[Table]:
+def tables_of(book: str, sheets: Iterable[Sheet], builder: Builder) -> Iterator[LoadedTable]:
     sheets = list(sheets)
     if sum(sheet.characters for sheet in sheets) > MOST_CHARACTERS:
         raise Unreadable(f"over {MOST_CHARACTERS:,} characters")
     found = [(sheet, list(regions_of(sheet))) for sheet in sheets if sheet.rows and not sheet.is_hidden]
     hidden = ", ".join(sheet.title for sheet in sheets if sheet.is_hidden)
-    remarks = [Remark("workbook.hidden_tables", text=hidden)] if hidden else []
+    remarks = [TableNote("workbook.hidden_tables", text=hidden)] if hidden else []
     # A sheet of notes doesn't take the file's name away from its one table.
     main = [sheet for sheet, regions in found if any(region.columns[1:] for region in regions)]
     main, taken = main or [sheet for sheet, _ in found], list[str]()
@@ -107,13 +106,13 @@ def tables_of(book: str, sheets: Iterable[Sheet], builder: Builder) -> Iterator[
         taken = column_names([*taken, *[name] * len(regions)])
         names = taken[-len(regions) :]
         if names[1:]:
-            remarks.append(Remark("workbook.several", sheet.title, ", ".join(names)))
+            remarks.append(TableNote("workbook.several", sheet.title, ", ".join(names)))
         for name, region in zip(names, regions, strict=True):
             yield _table(name, region, sheet, builder).with_remarks(remarks)
             remarks = []
 
 
-def _table(name: str, region: Region, sheet: Sheet, builder: Builder) -> Table:
+def _table(name: str, region: Region, sheet: Sheet, builder: Builder) -> LoadedTable:
     head, (body, amounts) = _head(region, sheet), _labelled_rows(region, sheet)
     totals = {number for number, cells in body.items() if _sums_its_column(cells)}
     for number in totals:  # one that was never calculated would make its column text
@@ -128,8 +127,10 @@ def _table(name: str, region: Region, sheet: Sheet, builder: Builder) -> Table:
         n: row for n, row in zip(body, zip(*columns, strict=True), strict=True) if any(row) and list(row) != head.names
     }
     table = builder.from_rows(name, head, rows.values(), [index for index, n in enumerate(rows) if n in totals])
-    notes = [Remark("workbook.below", text=_line(region.below, sheet))] if region.below else []
-    return table.with_remarks([Remark(kind, ", ".join(titles), text) for (kind, text), titles in said.items()] + notes)
+    notes = [TableNote("workbook.below", text=_line(region.below, sheet))] if region.below else []
+    return table.with_remarks(
+        [TableNote(kind, ", ".join(titles), text) for (kind, text), titles in said.items()] + notes
+    )
 
 
 def _line(rows: Rows, sheet: Sheet) -> str:
