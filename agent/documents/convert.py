@@ -1,5 +1,7 @@
 """Turning a file's bytes into a document."""
 
+import json
+import re
 import warnings
 from pathlib import PurePath
 
@@ -16,9 +18,12 @@ LARGEST_FILE_BYTES = 100 * 2**20
 MOST_CHARACTERS = 20_000_000
 _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
 _OLD_OFFICE = {"doc": "docx", "ppt": "pptx"}
+_UNREAD = {"odt": "docx", "odp": "pptx", "rtf": "docx", "xlsb": "xlsx"}  # with what to save each as
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's older formats, and its newer ones under a password
 _SEPARATED = {".csv", ".tsv", ".tab"}
 _WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt"}
+_JSON = {".json", ".jsonl", ".ndjson", ".ipynb"}
+_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[\da-fA-F]{4})+")
 
 
 class TooLong(Unreadable):
@@ -60,6 +65,8 @@ def read_document(data: bytes, name: str = "", encoding: str = "utf-8", limit: i
     if kind not in readers_of("read"):
         text = _plain_text(data, kind, encoding)
         check_length(len(text))
+        if PurePath(name).suffix.lower() in _JSON:
+            text = _ESCAPES.sub(_unescaped, text)
         return Document(text, blocks_of_text(text, name))
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -80,9 +87,20 @@ def blocks_of_text(text: str, name: str) -> list[Block]:
     return list(blocks_in(text, has_pages=suffix == ".pdf" or PAGE_BREAK in text))
 
 
+def _unescaped(found: re.Match[str]) -> str:
+    r"""Many programs write 東 as \u6771, which no search would find. What can't be seen stays as it is written."""
+    if found[0] == "\\\\":
+        return found[0]
+    letters = json.loads(f'"{found[0]}"')
+    return "".join(each if each.isprintable() or each == "\u3000" else json.dumps(each)[1:-1] for each in letters)
+
+
 def _plain_text(data: bytes, kind: str, encoding: str) -> str:
     if kind in _OLD_OFFICE:
         raise Unreadable(f"in Office's old format; save it as .{_OLD_OFFICE[kind]}")
+    kind = "rtf" if data.startswith(rb"{\rtf") else kind  # as text it is codes, even for each Japanese letter
+    if kind in _UNREAD:
+        raise Unreadable(f"in the {kind.upper()} format, which isn't read; save it as .{_UNREAD[kind]}")
     if (mime := filetype.guess_mime(data)) and b"\0" in data[:8192] and not encoding.startswith("utf-16"):
         raise Unreadable(f"not text or a document ({mime})")
     return decoded(data, encoding)

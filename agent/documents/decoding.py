@@ -19,7 +19,10 @@ def decoded(data: bytes, encoding: str) -> str:
             advice = "or with no byte-order mark, give --encoding, such as utf-16-le"
         raise Unreadable(f"not {name} text (for another encoding, {advice})") from None
     if "\0" in text:
-        raise Unreadable("not text, as it holds a NUL character (for UTF-16, give --encoding utf-16-le)")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise Unreadable(
+            f"not text, as it holds a NUL character on line {line} (for UTF-16, give --encoding utf-16-le)"
+        )
     if _ISO_2022.search(text):
         raise Unreadable("in an ISO-2022 encoding (give --encoding, such as iso-2022-jp)")
     return text.removeprefix("\ufeff")

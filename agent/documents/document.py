@@ -1,10 +1,11 @@
 """What every format is read into: headings, paragraphs and tables, each with its place."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 PAGE_BREAK = "\f"
+_FILES_NAMED = 2
 Role = Literal["header", "footer", "footnote", "comment", "notes"]
 
 
@@ -111,6 +112,20 @@ def _lines_of(block: Block) -> Iterator[str]:
 
 def row_text(cells: Sequence[str]) -> str:
     return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"
+
+
+def said_of_files(remarks: Mapping[str, Iterable[Remark]], prompt: Callable[..., str]) -> list[str]:
+    """By file's name. Each kind is told of a few files, so that a common one doesn't crowd out the others."""
+    kinds: dict[str, dict[str, list[Remark]]] = {}
+    for name, its_own in remarks.items():
+        for remark in its_own:
+            kinds.setdefault(remark.entry, {}).setdefault(name, []).append(remark)
+    lines = []
+    for files in kinds.values():
+        lines += [f"{name}: {said(files[name], prompt)[0]}" for name in list(files)[:_FILES_NAMED]]
+        if others := list(files)[_FILES_NAMED:]:
+            lines[-1] += f" {prompt('files.likewise', names=others)}"
+    return lines
 
 
 def said(remarks: Iterable[Remark], prompt: Callable[..., str]) -> list[str]:

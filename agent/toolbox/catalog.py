@@ -154,6 +154,7 @@ class Catalog:
         occasions = [occasion for occasion in get_args(Occasion) if getattr(asked, occasion, None)]
         named = [entry for name in (*(asked.tool or []), *asked.add_tool) for entry in self.named(name)]
         named += [entry for occasion in occasions for entry in _coming_with(occasion)]
+        named = [entry for entry in named if not self._waits_for_a_table(entry)]
         for entry in named:
             self._check_available(entry)
         given = [Entry(each if isinstance(each, BaseTool) else tool(each), "Python") for each in self._given]
@@ -161,6 +162,16 @@ class Catalog:
         if is_default_set:
             entries += self._brought_by(entries)
         return [*entries, *self._from_servers(asked.mcp, is_default_set, entries)]
+
+    def _waits_for_a_table(self, entry: Entry) -> bool:
+        """One that is named with no --data isn't refused, since a question may come with a table attached."""
+        declaration = declared(entry.tool)
+        if self._settings.data or "data" not in declaration.comes_with:
+            return False
+        if (declaration.extra and not has_extra(declaration.extra)) or self._is_available(entry):
+            return False
+        self._waiting.append(entry)
+        return True
 
     def _found(self, asked: Settings, occasions: list[Occasion]) -> list[Entry]:
         """Those that nobody named, less any that come with something that isn't there."""

@@ -152,3 +152,7 @@ def test_a_name_passes_to_the_latest_version(model, cli, path, time):
         cli("ask", "-s", "trip", "-a", write("plan.txt", f"It leaves at {each}"), "Look")
     model.says(call("read_file", path=path), last_result)
     assert time in cli("ask", "-s", "trip", "Read it").out
+
+
+def test_sql_can_be_named_for_an_attached_table(model, cli):
+    assert total(model, cli, "-t", "sql", "-a", sales()) == "6"

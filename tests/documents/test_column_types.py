@@ -32,6 +32,7 @@ def kind_and_values(table):
     [
         ("1.9", "1.10"),
         ("1.10", "2.3"),
+        ("1.30", "1.3"),
         ("+15550100001", "5550100002"),
         ("+1 555 010 000", "+1 555 010 001"),
         ("+81", "+44"),
@@ -116,3 +117,9 @@ def test_the_machines_zone_changes_no_result(cli, monkeypatch, mark, day):
     done = cli("tools", "run", "sql", "SELECT placed::TIMESTAMPTZ::DATE FROM t", "--data", file)
     assert done.out.split()[-1] == day
     assert "time zone" in done.err
+
+
+def test_each_column_of_a_wide_table_has_its_own_type():
+    names, row = ",".join(f"c{n}" for n in range(36)), ",".join(["1", "007", "word"] * 12)
+    columns = loaded(write("t.csv", f"{names}\n{row}\n{row}\n")).columns
+    assert [column.split()[1] for column in columns] == ["BIGINT", "VARCHAR", "VARCHAR"] * 12

@@ -25,3 +25,8 @@ def test_utf16_that_is_also_valid_utf8():
 def test_no_encoding_is_guessed(data, advice):
     with pytest.raises(Unreadable, match=advice):
         decoded(data, "utf-8-sig")
+
+
+def test_the_line_of_a_nul_is_named():
+    with pytest.raises(Unreadable, match="line 3"):
+        decoded(b"a\n1\nb\0\n", "utf-8-sig")

@@ -18,6 +18,7 @@ from agent import Agent
 from agent.documents.index import folders, workers
 from agent.testing import ScriptedModel, call
 from benchmarks.samples import pdf
+from tests.documents.office_files import word_file
 from tests.support import write
 
 
@@ -294,3 +295,18 @@ def test_embeddings_find_by_meaning_and_are_made_once(monkeypatch):
     assert "blue" in first("vehicle", embeddings="hf:any")
     assert "950" in first("plums", embeddings="hf:any")
     assert len(embedded) == 2
+
+
+def test_json_is_found_by_the_letters_that_it_escapes():
+    papers({"shops.json": json.dumps({"town": "京都", "path": "C:\\u6771", "mark": "\u2028"})})
+    assert r'{"town": "京都", "path": "C:\\u6771", "mark": "\u2028"}' in first("京都")
+
+
+def test_a_common_remark_is_told_once_and_hides_no_other():
+    picture = "<w:p><w:r><w:t>plums</w:t><w:pict><w:imagedata/></w:pict></w:r></w:p>"
+    tracked = "<w:p><w:ins><w:r><w:t>plums</w:t></w:r></w:ins></w:p>"
+    papers({**{f"{n}.docx": word_file(picture) for n in range(8)}, "z.docx": word_file(tracked)})
+    listing = look_up({"containing": "plums"}, "list_files")
+    assert listing.count("pictures weren't read") == 2
+    assert "and 3 more" in listing
+    assert "z.docx: It has tracked changes" in listing

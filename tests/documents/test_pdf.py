@@ -233,3 +233,26 @@ def test_many_threads_read_at_once():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(words, range(24))) == [{f"File {number}."} for number in range(24)]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ((75, 703, 92, 703), "Price ~~950~~ 900"),
+        ((75, 699, 92, 699), "Price 950 900"),
+        ((20, 703, 400, 703), "Price 950 900"),
+    ],
+)
+def test_a_line_strikes_text_only_through_its_middle_and_as_far_as_its_ends(line, expected):
+    assert texts([text(50, 700, "Price 950 900"), rule(*line)]) == [expected]
+
+
+def columns_at(y, *rows):
+    return [lines(50 + 150 * n, y, *column) for n, column in enumerate(zip(*rows, strict=True))]
+
+
+@pytest.mark.parametrize(("title", "first_row"), [("", ["Fruit", "Crates"]), ("Vegetables sold", ["Figs", "31"])])
+def test_a_table_that_goes_on_over_a_page_keeps_its_header(title, first_row):
+    first = [*columns_at(120, ("Fruit", "Crates"), ("Plums", "412"), ("Pears", "87")), text(300, 20, "Page 1")]
+    second = [lines(50, 770, title), *columns_at(700, ("Figs", "31"), ("Limes", "6"))]
+    assert read(first, second).blocks[-1].rows[0] == first_row

@@ -198,3 +198,20 @@ def test_an_entity_is_not_expanded():
 def test_a_password_is_named():
     with pytest.raises(Unreadable, match="password"):
         read_document(b"\xd0\xcf\x11\xe0" + bytes(600) + "EncryptedPackage".encode("utf-16-le"), "a.docx")
+
+
+@pytest.mark.parametrize(
+    ("look", "expected"), [('<w:position w:val="8"/><w:sz w:val="19"/>', "10^3"), ('<w:position w:val="2"/>', "103")]
+)
+def test_small_raised_letters_are_a_superscript(look, expected):
+    assert read(paragraph(run("10") + run("3", look))).text == expected
+
+
+@pytest.mark.parametrize("suffix", ["docm", "dotx"])
+def test_a_template_or_a_file_with_macros_is_read(suffix):
+    assert read_document(word_file(paragraph("Plums")), f"a.{suffix}").text == "Plums"
+
+
+def test_rich_text_format_is_refused_and_not_read_as_its_codes():
+    with pytest.raises(Unreadable, match=r"save it as \.docx"):
+        read_document(rb"{\rtf1 \u26757?}", "a.doc.txt")

@@ -11,7 +11,9 @@ import pytest
 from openpyxl.utils.datetime import MAC_EPOCH
 
 from agent.batch.questions import QuestionFile
+from agent.config.loading import load_settings
 from agent.core.errors import Unreadable
+from agent.documents import load_tables
 from agent.documents.convert import read_document
 from agent.documents.document import Place, Remark
 from agent.documents.readers import readers_of
@@ -41,7 +43,7 @@ def workbook(picture, merged=""):
 def loaded(data, suffix="xlsx"):
     """Each table's rows under its column names, and the kinds of the remarks."""
     with duckdb.connect() as connection:
-        connection.execute("CREATE SCHEMA agent_tables")
+        connection.execute("CREATE SCHEMA agent_tables; BEGIN")
         found = list(
             readers_of("tables")[suffix](write(f"t.{suffix}", data), Builder(connection, Path("rows"), "utf-8"))
         )
@@ -229,3 +231,81 @@ def test_empty_cells_that_repeat_cost_nothing():
 def test_a_refusal_names_the_cause(name, data, cause):
     with pytest.raises(Unreadable, match=cause):
         read_document(data, name)
+
+
+@pytest.mark.parametrize("formula", ["=SUM(B2:B4)", "=B2+B3+B4"])
+def test_a_total_is_known_by_its_formula_alone(formula):
+    file = write("t.xlsx", saved(workbook(f"Team|Cost/A|130/B|275/C|41/Everyone|{formula}")))
+    table, totals = load_tables(load_settings({"data": [file]})).tables
+    assert table.count == 3
+    assert totals.rows[0][0] == "Everyone"
+
+
+def test_a_quarters_total_is_not_counted_again():
+    tables, _ = loaded(saved(workbook("月|売上/1月|100/2月|250/第1期計|350/時計|90/5月|20")))
+    assert tables["t"] == "月|売上/1月|100/2月|250/時計|90/5月|20"
+
+
+def test_tables_of_words_with_different_columns_are_kept_apart():
+    tables, _ = loaded(saved(workbook("Name|Team|Town/Ann|Sales|Kobe/Bo|Legal|Nara//Firm|Contact/Acme|Lee/Bolt|Kim")))
+    assert tables["t_2"] == "Firm|Contact/Acme|Lee/Bolt|Kim"
+
+
+def test_a_gap_in_a_table_of_words_is_pointed_out():
+    _, remarks = loaded(saved(workbook("Name|Team/Ann|Sales/Bo|Legal//Firm|Contact/Acme|Lee/Bolt|Kim")))
+    assert remarks == {"workbook.may_be_several"}
+
+
+@pytest.fixture(params=["xlsx", "xls", "ods"])
+def annotated(request):
+    """Each holds the same sheet."""
+    return (FILES / f"annotated.{request.param}").read_bytes(), request.param
+
+
+def test_a_sheet_keeps_the_marks_that_change_a_number(annotated):
+    data, suffix = annotated
+    table = read_document(data, f"t.{suffix}").blocks[1]
+    assert [row[1] for row in table.rows] == ["Area m2", "~~950~~", "10^5", "~~80~~ 70", "7"]
+
+
+def test_a_cells_comment_is_read(annotated):
+    data, suffix = annotated
+    assert "[comment] (Plums | 950) Before tax" in read_document(data, f"t.{suffix}").text
+
+
+def test_hidden_rows_and_columns_are_named(annotated):
+    data, suffix = annotated
+    remarks = read_document(data, f"t.{suffix}").remarks
+    assert Remark("workbook.hidden_cells", "Sheet: column Cost, row 5 (Figs)") in remarks
+
+
+def test_a_text_box_is_read_or_named(annotated):
+    data, suffix = annotated
+    document = read_document(data, f"t.{suffix}")
+    assert ("Draft figures" in document.text) != (Remark("workbook.drawings", "Sheet") in document.remarks)
+
+
+def test_a_table_is_loaded_with_word_of_what_is_hidden_struck_or_beside_it(annotated):
+    assert loaded(*annotated)[1] >= {"workbook.beside", "workbook.hidden_kept", "workbook.struck"}
+
+
+def rewritten(data, old, new):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(file, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return file.getvalue()
+
+
+def test_a_strict_workbook_is_refused_by_name():
+    data = saved(workbook("a|b/1|2"))
+    for part, strict in [("spreadsheetml/2006", "spreadsheetml"), ("officeDocument/2006", "officeDocument")]:
+        data = rewritten(data, f"schemas.openxmlformats.org/{part}".encode(), f"purl.oclc.org/ooxml/{strict}".encode())
+    with pytest.raises(Unreadable, match="Strict"):
+        read_document(rewritten(data, b"<workbook ", b'<workbook conformance="strict" '), "t.xlsx")
+
+
+def test_a_sheet_of_too_many_cells_is_refused_before_it_is_parsed(monkeypatch):
+    monkeypatch.setattr("agent.documents.readers.xlsx.MOST_CELLS", 3)
+    with pytest.raises(Unreadable, match="cells or"):
+        read_document(rewritten(saved(workbook("1|2/3|4")), b"<sheetData>", b"<unclosed>"), "t.xlsx")

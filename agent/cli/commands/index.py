@@ -38,7 +38,7 @@ def index(paths: tuple[Path, ...], lists: bool, removes: bool, **flags: Any) -> 
 
 def _build(root: Path, settings: "Settings", monitor: "Monitor") -> dict[str, Any]:
     from agent.config.prompts import Prompts
-    from agent.documents.document import said
+    from agent.documents.document import said_of_files
     from agent.documents.index.files import why_no_files
     from agent.documents.index.folders import listed, opened
     from agent.documents.index.updating import update
@@ -58,9 +58,8 @@ def _build(root: Path, settings: "Settings", monitor: "Monitor") -> dict[str, An
     skipped |= {name: file.problem for name, file in known.items() if file.problem}
     for name, problem in skipped.items():
         monitor.warn_once(f"Skipped {name}: it is {problem}.")
-    for name, file in sorted(known.items()):
-        for remark in said(file.remarks, prompts.render):
-            monitor.warn_once(f"{name}: {remark}")
+    for remark in said_of_files({name: known[name].remarks for name in sorted(known)}, prompts.render):
+        monitor.warn_once(remark)
     counts = {"files": len(files) - len(skipped), "passages": passages, "read": read}
     return {"path": str(root), **counts, "skipped": skipped}
 

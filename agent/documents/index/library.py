@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent.core.errors import AgentError, ToolError
 from agent.documents.convert import blocks_of_text
-from agent.documents.document import said
+from agent.documents.document import said_of_files
 from agent.documents.index.database import Index, Indexed
 from agent.documents.index.entries import Entry, with_words
 from agent.documents.index.files import File
@@ -74,15 +74,16 @@ class Library:
 
     def remarks(self, files: Iterable[File]) -> list[str]:
         """For the model: what was skipped or is uncertain in these files, once read. The person is told too."""
-        run, unread, remarks = self._run, [], []
+        run, unread, by_file = self._run, [], {}
         for file in dict.fromkeys(files):
             if problem := self._problem(file):
                 unread.append(f"{file.name}, {problem}")
             elif indexed := self._indexed.get(file.name):
-                remarks += [f"{file.name}: {remark}" for remark in said(indexed.remarks, run.prompt)]
-        for remark in remarks[:_NAMED_TO_THE_PERSON]:
+                by_file[file.name] = indexed.remarks
+        remarks = said_of_files(by_file, run.prompt)
+        for remark in remarks:
             run.warn(remark)
-        lines = [f"({remark})" for remark in remarks[:_NAMED_TO_THE_MODEL]]
+        lines = [f"({remark})" for remark in remarks]
         if unread:
             run.warn(f"--docs skipped: {'; '.join(_first(unread, _NAMED_TO_THE_PERSON))}.")
             lines.append(run.prompt("search.unread_files", files=_first(unread, _NAMED_TO_THE_MODEL)))

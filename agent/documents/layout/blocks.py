@@ -2,16 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent.documents.document import Block, Heading, Paragraph, Place, Table
 from agent.documents.layout.columns import columns_of
-from agent.documents.layout.runs import BREAK, BULLET, MARKER, Layer, Line, Run, cells_of, joined, lines_of, merged
+from agent.documents.layout.runs import (
+    BREAK,
+    BULLET,
+    MARKER,
+    Layer,
+    Line,
+    Run,
+    cells_of,
+    is_figure,
+    joined,
+    lines_of,
+    merged,
+)
 from agent.documents.layout.tables import Rows, aligned_rows, grids_of, header_rows, ruled_rows, table_length
 
 _WORD, _BROKEN = re.compile(rf"[\w{BREAK}]+"), re.compile(rf"\b(\w+){BREAK}(?=(\w+))")
-_LONGEST_HEADING = 120
+_LONGEST_HEADING, _LONGEST_FOOTER = 120, 80
 
 
 @dataclass(slots=True)
@@ -28,8 +40,18 @@ class Layout:
         self._sizes: Counter[float] = Counter()
         self._words: set[str] = set()
         self._headings: set[tuple[int, str]] = set()
+        self._last_page: tuple[int, list[Block]] = 0, []
 
-    def blocks(self, layer: Layer, place: Place) -> Iterator[Block]:
+    def blocks(self, layer: Layer, place: Place) -> list[Block]:
+        """A page's main layer comes first."""
+        blocks, (page, earlier) = list(self._blocks(layer, place)), self._last_page
+        if place.page == page + 1:
+            blocks = _with_header_carried(blocks, earlier)
+        if place.page != page:
+            self._last_page = place.page, blocks
+        return blocks
+
+    def _blocks(self, layer: Layer, place: Place) -> Iterator[Block]:
         for run in layer.runs:
             self._sizes[round(run.size * 2) / 2] += len(run.text)
         parts = [part for column in columns_of(lines_of(_with_ruled_tables(layer))) for part in _parts(column)]
@@ -58,6 +80,28 @@ class Layout:
             return broken[1] + "-" if is_own else broken[1]
 
         return _BROKEN.sub(mend, text) if BREAK in text else text
+
+
+def _with_header_carried(blocks: list[Block], earlier: list[Block]) -> list[Block]:
+    """A table that starts a page with no header gets that of a like table which ended the page before."""
+    repeated = {_without_digits(block.text) for block in earlier if not isinstance(block, Table)} | {""}
+    at = next((n for n, b in enumerate(blocks) if isinstance(b, Table) or _without_digits(b.text) not in repeated), 0)
+    body = [block for block in earlier[-3:] if not (isinstance(block, Paragraph) and len(block.text) < _LONGEST_FOOTER)]
+    if not (blocks and body and isinstance(upper := body[-1], Table) and isinstance(lower := blocks[at], Table)):
+        return blocks
+    if lower.header_rows or not upper.header_rows or not _are_alike(upper.rows[-1], lower.rows[0]):
+        return blocks
+    whole = replace(lower, rows=[*upper.rows[: upper.header_rows], *lower.rows], header_rows=upper.header_rows)
+    return [*blocks[:at], whole, *blocks[at + 1 :]]
+
+
+def _without_digits(text: str) -> str:
+    return re.sub(r"[\d\W]+", "", text)
+
+
+def _are_alike(row: Sequence[str], other: Sequence[str]) -> bool:
+    pairs = [(a, b) for a, b in zip(row, other, strict=False) if a and b]
+    return len(row) == len(other) and all(is_figure(a) == is_figure(b) for a, b in pairs)
 
 
 def _with_ruled_tables(layer: Layer) -> list[Run]:

@@ -68,7 +68,7 @@ def ruled_rows(grid: list[Box], runs: list[Run]) -> Rows:
         text = joined(merged(line).text for line in lines)
         below = [top for top in tops if top in rows and not is_figure(text)] or [rows.start]
         for top in below:
-            is_heading = top == first and len(columns) < len(lefts) and not is_figure(text)
+            is_heading = top == first and len(columns) < len(lefts) and not _is_amount(text)
             for left in [left for left in lefts if left in columns] if is_heading else [columns.start]:
                 row, column = table[tops.index(top)], lefts.index(left)
                 row[column] = joined([row[column], text])

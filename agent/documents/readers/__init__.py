@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 _SUFFIXES = {  # by the reader's name
     "csv": ["csv", "tsv", "tab", "txt"],
-    "docx": ["docx"],
+    "docx": ["docx", "docm", "dotx", "dotm"],
     "html": ["html", "htm", "xhtml"],
     "image": ["png", "jpg", "jpeg", "gif", "webp", "tif", "tiff", "bmp"],
     "json": ["json", "jsonl", "ndjson"],
@@ -21,10 +21,10 @@ _SUFFIXES = {  # by the reader's name
     "ods": ["ods"],
     "parquet": ["parquet"],
     "pdf": ["pdf"],
-    "pptx": ["pptx"],
+    "pptx": ["pptx", "pptm", "ppsx", "potx"],
     "sqlite": ["sqlite", "sqlite3", "db"],
     "xls": ["xls"],
-    "xlsx": ["xlsx", "xlsm"],
+    "xlsx": ["xlsx", "xlsm", "xltx"],
 }
 
 

@@ -22,6 +22,13 @@ def marked(spans: Iterable[Span]) -> str:
     return "".join(pieces)
 
 
+def marked_in_a_cell(spans: Iterable[Span]) -> str:
+    """Of a sheet, whose cells become names and values. A height is marked only where it would change a number."""
+    spans = [span for span in spans if span.text]
+    follows_a_digit = [False, *(span.text[-1].isdigit() for span in spans)]
+    return marked(span if does else span._replace(height=0) for span, does in zip(spans, follows_a_digit, strict=False))
+
+
 def term(text: str) -> str:
     return text if _ONE_TERM.fullmatch(text) else f"({text})"
 

@@ -4,19 +4,22 @@ import io
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from agent.core.errors import Unreadable
 from agent.documents.document import Block, Remark
 from agent.documents.readers import xlsx
+from agent.documents.readers.marks import Span, marked_in_a_cell
 from agent.documents.readers.package import require_files_extra
 from agent.documents.tables.builder import Builder, LoadedTable
 from agent.documents.workbook.cells import Cell, Sheet
 from agent.documents.workbook.formats import built_in_formats, value_of
 from agent.documents.workbook.sheets import blocks_of, tables_of
 
-_FORMULA, _END = 0x06, 0x0A  # kinds of record
+_FORMULA, _END, _TEXT_BOX = 0x06, 0x0A, 0x1B6  # kinds of record
+_HEIGHTS = {1: 1, 2: -1}
 
 
 def read(data: bytes, encoding: str) -> Iterator[Block | Remark]:
@@ -44,13 +47,14 @@ def sheets(data: bytes) -> Iterator[Sheet]:
             codes[key] = each.format_str or codes.get(key, "")
     for index in range(book.nsheets):
         source, formulas = book.sheet_by_index(index), dict(_formulas(book, index))
-        sheet = Sheet(source.name, bool(source.visibility))
-        sheet.merged = {(top + 1, left + 1): (bottom, right) for top, bottom, left, right in source.merged_cells}
+        sheet = _without_cells(source)
+        sheet.has_unread_drawings = sum(kind == _TEXT_BOX for kind, _ in _records(book, index)) > len(sheet.comments)
         for row in range(source.nrows):
             for column, (kind, value) in enumerate(zip(source.row_types(row), source.row_values(row), strict=True)):
                 if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                     continue
-                code = codes.get(book.xf_list[source.cell_xf_index(row, column)].format_key, "")
+                style = book.xf_list[source.cell_xf_index(row, column)]
+                code, is_struck = codes.get(style.format_key, ""), book.font_list[style.font_index].struck_out
                 formula = formulas.get((row, column), "")
                 if kind == xlrd.XL_CELL_ERROR:
                     value = xlrd.error_text_from_code[value]
@@ -60,23 +64,46 @@ def sheets(data: bytes) -> Iterator[Sheet]:
                     value = value_of(int(value) if value.is_integer() else value, code, bool(book.datemode))
                 elif not value and '"' not in formula:  # a program that calculates nothing stores an empty text
                     value = None
-                sheet.add(row + 1, column + 1, Cell(value, code, formula))
+                elif runs := source.rich_text_runlist_map.get((row, column)):
+                    value, is_struck = _with_marks(value, [(0, style.font_index), *runs], book.font_list), False
+                sheet.add(row + 1, column + 1, Cell(value, code, formula, is_struck=bool(is_struck)))
         book.unload_sheet(index)
         yield sheet
+
+
+def _without_cells(source: Any) -> Sheet:
+    return Sheet(
+        source.name,
+        bool(source.visibility),
+        merged={(top + 1, left + 1): (bottom, right) for top, bottom, left, right in source.merged_cells},
+        hidden_rows={row + 1 for row, about in source.rowinfo_map.items() if about.hidden},
+        hidden_columns={column + 1 for column, about in source.colinfo_map.items() if about.hidden},
+        comments={(row + 1, column + 1): note.text for (row, column), note in source.cell_note_map.items()},
+    )
+
+
+def _with_marks(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:
+    """`runs` has where each starts, and its font."""
+    pieces = [(text[start:end], fonts[font]) for (start, font), (end, _) in pairwise([*runs, (len(text), 0)])]
+    return marked_in_a_cell(Span(t, _HEIGHTS.get(font.escapement, 0), bool(font.struck_out)) for t, font in pieces)
+
+
+def _records(book: Any, index: int) -> Iterator[tuple[int, bytes]]:
+    position, kind = book._sh_abs_posn[index], 0
+    while kind != _END and book.biff_version >= 50:
+        kind, length = struct.unpack_from("<HH", book.mem, position)
+        position += 4 + length
+        yield kind, book.mem[position - length : position]
 
 
 def _formulas(book: Any, index: int) -> Iterator[tuple[tuple[int, int], str]]:
     """xlrd can spell a formula, but keeps only a cell's result."""
     from xlrd.formula import FMLA_TYPE_CELL, decompile_formula
 
-    position, kind = book._sh_abs_posn[index], 0
-    while kind != _END and book.biff_version >= 50:
-        kind, length = struct.unpack_from("<HH", book.mem, position)
+    for kind, record in _records(book, index):
         if kind == _FORMULA:
-            row, column, size = struct.unpack_from("<HH16xH", book.mem, position + 4)
-            tokens = book.mem[position + 26 : position + 4 + length]
+            row, column, size = struct.unpack_from("<HH16xH", record)
             with suppress(Exception):  # it knows only some functions, and the result is there without it
-                text = decompile_formula(book, tokens, size, FMLA_TYPE_CELL, row, column)
+                text = decompile_formula(book, record[22:], size, FMLA_TYPE_CELL, row, column)
                 if text and not text.startswith("SHARED"):
                     yield (row, column), f"={text}"
-        position += 4 + length

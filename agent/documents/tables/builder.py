@@ -85,7 +85,8 @@ class Builder:
         readings, remarks, moved = read(), [], None
         numbers = [reading.expression for reading in readings.values() if reading.is_number]
         texts = [place for place, column in names.items() if not readings[column].is_number]
-        totals = totals_in(self.connection, numbers, texts, known)
+        [(first,)] = self.connection.sql("SELECT min(rowid) FROM raw").fetchall()  # in a transaction it isn't 0
+        totals = totals_in(self.connection, numbers, texts, [first + position for position in known])
         if totals.doubtful is not None:
             [cells] = self.connection.sql(f"FROM raw WHERE rowid = {totals.doubtful}").fetchall()
             remarks.append(TableNote("compute.totals_kept", text=" | ".join(filter(None, cells))[:300]))

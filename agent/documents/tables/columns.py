@@ -4,6 +4,7 @@ Each question is put as a search for a value that doesn't fit, so a wrong guess 
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -50,6 +51,7 @@ _ERAS = {
 }
 _ERA_DATE = r"^(\p{Han}{1,2}|[MTSHR])\.? ?(元|\d\d?) ?[年./] ?(\d\d?) ?[月./] ?(\d\d?)(?: ?日)?(.*)"
 _SAMPLE_ROWS = 200
+_COLUMNS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,10 @@ def quoted(name: str) -> str:
 
 
 class Column:
-    """One of the table `raw`, which holds text."""
+    """One of a table that holds text."""
 
-    def __init__(self, connection: Any, name: str) -> None:
-        self._connection, self._name = connection, name
+    def __init__(self, connection: Any, name: str, table: str = "raw") -> None:
+        self._connection, self._name, self._table = connection, name, table
         self._given = f"CASE WHEN strlen({name}) > 4 OR upper({name}) NOT IN {NO_VALUE} THEN {name} END"
 
     @cached_property
@@ -121,7 +123,10 @@ class Column:
     def _would_change(self) -> bool:
         text = self._text
         if self._all(text, r"\d+(\.\d\d?)?"):
-            return self._any(text, _RELEASE) and self._any(text, r"\d+\.\d")  # 1.10 beside 1.9
+            if not (self._any(text, r"\d+\.\d0") and self._any(text, r"\d+\.\d")):
+                return False
+            has_a_twin = f"{text} || '0' IN (SELECT {text} FROM {self._table} WHERE {text} LIKE '%._0')"
+            return self._any(text, _RELEASE) or not self._holds(f"NOT {has_a_twin}")  # 1.10 and 1.9, or 1.30 and 1.3
         has_marks = self._any(text, r"[+(].*|.*-")
         return has_marks and any(self._all(text, every) and self._any(text, one) for every, one in _NOT_NUMBERS)
 
@@ -134,7 +139,7 @@ class Column:
         if not (readings := [reading for reading, form in forms.items() if self._all(bare, form)]):
             return None
         sign = f"translate(regexp_extract({text}, '{_SIGNS}'), '円\\', '¥¥')"
-        if self._connection.sql(f"SELECT DISTINCT {sign} AS sign FROM raw WHERE sign != ''").fetchall()[1:]:
+        if self._connection.sql(f"SELECT DISTINCT {sign} AS sign FROM {self._table} WHERE sign != ''").fetchall()[1:]:
             return Reading(self._name)  # several currencies
         may_differ = may_have_decimal_commas and readings[1:]
         if may_differ and not self._holds(f"({with_point})::DOUBLE = ({with_comma})::DOUBLE"):
@@ -149,7 +154,7 @@ class Column:
             return Reading(f"({number})::DOUBLE", is_number=True)
         if self._all(number, r"[-+]?\d*\.?\d+"):
             lengths = ", ".join(f"max(strlen(split_part({number}, '.', {part})))" for part in (1, 2))
-            [(whole, scale)] = self._connection.sql(f"SELECT {lengths} FROM raw").fetchall()
+            [(whole, scale)] = self._connection.sql(f"SELECT {lengths} FROM {self._table}").fetchall()
             if scale and whole + scale <= _DECIMAL_DIGITS:
                 return Reading(f"({number})::DECIMAL({_DECIMAL_DIGITS}, {scale})", is_number=True)
         return Reading(self._name, remark="too_long")
@@ -191,7 +196,7 @@ class Column:
     def _shares(self, conditions: list[str], rows: int = _SAMPLE_ROWS) -> list[float]:
         """Of the first values, for each condition."""
         averages = ", ".join(f"avg(coalesce({condition}, false)::INT)" for condition in conditions)
-        sample = f"FROM raw WHERE {self._given} IS NOT NULL LIMIT {rows}"
+        sample = f"FROM {self._table} WHERE {self._given} IS NOT NULL LIMIT {rows}"
         return list(self._connection.sql(f"SELECT {averages} FROM ({sample})").fetchall()[0])
 
     def _any(self, text: str, pattern: str) -> bool:
@@ -204,16 +209,29 @@ class Column:
         return self._misfit(condition) is None
 
     def _misfit(self, condition: str) -> str | None:
-        query = f"SELECT {self._name} FROM raw WHERE {self._given} IS NOT NULL AND NOT coalesce({condition}, false)"
-        return next((value for (value,) in self._connection.sql(f"{query} LIMIT 1").fetchall()), None)
+        misfits = f"FROM {self._table} WHERE {self._given} IS NOT NULL AND NOT coalesce({condition}, false)"
+        found = self._connection.execute(f"SELECT {self._name} {misfits} LIMIT 1").fetchall()
+        return str(found[0][0]) if found else None
 
 
 def read_columns(connection: Any, names: list[str], may_have_decimal_commas: bool) -> list[Reading]:
     """Where one column has decimal commas, 1.500 in another may be thousands."""
-    readings = [Column(connection, name).read(may_have_decimal_commas) for name in names]
+    readings = [column.read(may_have_decimal_commas) for column in _columns(connection, names)]
     if not may_have_decimal_commas and any(reading.has_decimal_commas for reading in readings):
         return read_columns(connection, names, may_have_decimal_commas=True)
     return readings
+
+
+def _columns(connection: Any, names: list[str]) -> Iterator[Column]:
+    """A query takes longer to plan the wider its table is, so a wide one is copied a few columns at a time."""
+    if len(names) <= 2 * _COLUMNS_AT_ONCE:
+        yield from (Column(connection, name) for name in names)
+        return
+    for start in range(0, len(names), _COLUMNS_AT_ONCE):
+        some = names[start : start + _COLUMNS_AT_ONCE]
+        connection.execute(f"CREATE OR REPLACE TEMP TABLE narrow AS SELECT {', '.join(some)} FROM raw")
+        yield from (Column(connection, name, "narrow") for name in some)
+    connection.execute("DROP TABLE temp.narrow")
 
 
 def _matches(text: str, pattern: str) -> str:

@@ -13,8 +13,9 @@ _WORD = (
 )
 _UNSPACED_WORD = "[合小総總总][計计]|総数"  # it follows a name with no space, as in 東京支店合計
 _ENDS_A_LABEL = rf"(?:(?:^|[\s(（])(?:{_WORD})|{_UNSPACED_WORD})[\s:：)）*]*$"
+_ENDS_IN_A_SUM = r"(?:全国|男女|産業|年齢|年度?|[月期週日部課店社品費類別区県市])計$|[)）\d]計$"  # and not 時計 or 設計
 # These count only where the sums agree. Total Recall is a name, and 全国 may be one area among others.
-_MAY_BE_A_LABEL = rf"^(?:(?:{_WORD})[\s:：(（]|{_UNSPACED_WORD})|^全[国体]$|(?:全国|男女|産業|年齢|年度?|月)計$"
+_MAY_BE_A_LABEL = rf"^(?:(?:{_WORD})[\s:：(（]|{_UNSPACED_WORD})|^全[国体]$|{_ENDS_IN_A_SUM}"
 _MAY_BE_A_NAME = r"(?:^|[\s(])(?<!grand )(?<!sub )(?:totale?|sum)\)?$|.総数$"
 _SPACED = "([合小総總总全])[ \u3000]+([計计数国体])"
 _COVERS = 0.9  # as a share of its parts' sum

@@ -10,6 +10,7 @@ from agent.documents.workbook.formats import formatted
 
 MOST_CELLS = 5_000_000
 MOST_CHARACTERS = 50_000_000  # a file holds a text once, however many cells show it
+LAST_COLUMN = 16_384
 _ZEROS = (None, 0, time(), timedelta())
 
 
@@ -18,6 +19,7 @@ class Cell(NamedTuple):
     code: str = ""  # of its format
     formula: str = ""
     written: str = ""  # as it is shown, where the file stores that
+    is_struck: bool = False
 
     @property
     def plain(self) -> str:
@@ -26,6 +28,10 @@ class Cell(NamedTuple):
     @property
     def shown(self) -> str:
         return self.written or formatted(self.value, self.code) or self.plain
+
+    @property
+    def marked(self) -> str:
+        return f"~~{self.shown}~~" if self.is_struck else self.shown
 
 
 Rows = dict[int, dict[int, Cell]]  # by row and column, each counted from 1
@@ -37,6 +43,11 @@ class Sheet:
     is_hidden: bool
     rows: Rows = field(default_factory=dict)
     merged: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)  # from the first cell to the last
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+    comments: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column
+    text_boxes: list[str] = field(default_factory=list)
+    has_unread_drawings: bool = False
     count: int = 0
     characters: int = 0
 
@@ -49,11 +60,14 @@ class Sheet:
             self.characters += len(cell.value) * down * across
         self.count += down * across
         if self.count > MOST_CELLS or self.characters > MOST_CHARACTERS:
-            raise Unreadable(f"over {MOST_CELLS:,} cells or {MOST_CHARACTERS:,} characters on the sheet {self.title}")
+            raise self.too_large()
         for number in range(row, row + down):
             cells = self.rows.setdefault(number, {})
             for place in range(column, column + across):
                 cells[place] = cell
+
+    def too_large(self) -> Unreadable:
+        return Unreadable(f"over {MOST_CELLS:,} cells or {MOST_CHARACTERS:,} characters on the sheet {self.title}")
 
     def formulas(self) -> Iterator[tuple[int, int, Cell]]:
         return ((n, place, cell) for n, cells in self.rows.items() for place, cell in cells.items() if cell.formula)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from agent.documents.tables.headers import FIGURE, HEADER_WITHIN, header_and_start
 from agent.documents.workbook.cells import Cell, Rows, Sheet
@@ -87,9 +87,10 @@ def _heads_another(cells: dict[int, Cell], earlier: list[dict[int, Cell]], later
     if not later or (others and not _count_up(others)) or (len(cells) > 2 and _is_a_form(earlier)):
         return False
     before, after = _figure_columns(earlier), _figure_columns(later)
-    if not before:  # among words alone, it takes figures below or the same headings again
+    if not before:  # among words alone, it takes figures below, other columns or the same headings again
         starts_at_the_left = min(cells) <= min(earlier[0])
-        return cells in earlier[:2] or (starts_at_the_left and bool(others or after & set(words)))
+        is_different = bool(others or after & set(words)) or _differ_in_columns(earlier, [cells, *later])
+        return cells in earlier[:2] or (starts_at_the_left and is_different)
     if others:  # years, unless their columns hold years
         return not any(
             _YEAR.fullmatch(cell.plain) for place, cell in earlier[-1].items() if place in cells.keys() - words
@@ -99,6 +100,22 @@ def _heads_another(cells: dict[int, Cell], earlier: list[dict[int, Cell]], later
     is_a_record = any(words.items() & _words(row).items() for row in records) or len(over) > len(set(over)) == 1
     is_a_note = not after and _NOTE.match(_first(cells).plain)
     return bool(over) and not (is_a_record or is_a_note) and any(len(row) > 1 for row in later[:2])
+
+
+def _differ_in_columns(earlier: list[dict[int, Cell]], later: list[dict[int, Cell]]) -> bool:
+    """Each fills its own in every row. Cells that are merely empty are seldom so regular."""
+    upper = [set(cells) for cells in earlier if len(cells) > 1]
+    lower = [set(cells) for cells in takewhile(lambda cells: len(cells) > 1, later)]
+    is_regular = all(len(rows) > 2 and rows.count(rows[0]) == len(rows) for rows in (upper, lower))
+    return is_regular and upper[0] != lower[0]
+
+
+def doubtful_header(region: Region) -> dict[int, Cell]:
+    """In a table of words alone, nothing tells the first row after a gap from another table's header."""
+    if _figure_columns(region.body.values()):
+        return {}
+    numbers = [number for number, cells in region.body.items() if len(cells) > 1]
+    return next((region.body[n] for above, n in pairwise(numbers) if n > above + 1 and n + 1 in region.body), {})
 
 
 def _is_a_form(rows: list[dict[int, Cell]]) -> bool:

@@ -11,7 +11,7 @@ from agent.documents.tables.builder import Builder, LoadedTable, TableNote, tabl
 from agent.documents.tables.headers import Head, column_names
 from agent.documents.workbook.cells import MOST_CELLS, MOST_CHARACTERS, Cell, Rows, Sheet, plain
 from agent.documents.workbook.formats import is_percentage
-from agent.documents.workbook.layout import NO_FIGURE, Region, names_of, regions_of
+from agent.documents.workbook.layout import NO_FIGURE, Region, doubtful_header, names_of, regions_of
 
 _AMOUNT = re.compile(r"\W{0,2}\d[\d,.\s]*\S{0,2}")
 _CODE = re.compile(r"0\d+|\d+(-\d+)+")
@@ -19,26 +19,57 @@ _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|Err:\d+")
 _LETTER = "[\u3005\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
 _SPACED_OUT = re.compile(rf"{_LETTER}(\s+{_LETTER})+")
 _BROKEN_LINE = re.compile(rf"(?<={_LETTER})\s*\n\s*(?={_LETTER})")
-_SUM = re.compile(r"=\+?(?:SUM\(|SUBTOTAL\((?:10)?9[,;])([A-Z\d:,;]+)\)|=SUBTOTAL\(109,\w*\[[^]]+]\)")
+_SUM = re.compile(r"=\+?(?:SUM\(|SUBTOTAL\((?:10)?9[,;])([A-Z\d:,;+]+)\)|=SUBTOTAL\(109,\w*\[[^]]+]\)")
+_ADDITION = re.compile(r"=\+?([A-Z]+\d+(?:\+[A-Z]+\d+)+)")
+_NAMED = 10
 
 
 def blocks_of(sheets: Iterable[Sheet]) -> Iterator[Block | Remark]:
     for sheet in sheets:
         if sheet.is_hidden:
             yield Remark("workbook.hidden", sheet.title)
-        elif sheet.rows:
-            if sheet.uncalculated_rows():
-                yield Remark("workbook.uncalculated", sheet.title)
+            continue
+        if sheet.uncalculated_rows():
+            yield Remark("workbook.uncalculated", sheet.title)
+        if sheet.has_unread_drawings:
+            yield Remark("workbook.drawings", sheet.title)
+        if sheet.rows or sheet.text_boxes or sheet.comments:
             yield Heading(sheet.title, place=Place(sheet=sheet.title))
-            for region in regions_of(sheet):
-                yield from _paragraphs(region.above, sheet)
-                yield from _table_block(region, sheet)
-                yield from _paragraphs(region.below, sheet)
+        for region in regions_of(sheet):
+            if hidden := _hidden_in(region, sheet):
+                yield Remark("workbook.hidden_cells", f"{sheet.title}: {hidden}")
+            yield from _paragraphs(region.above, sheet)
+            yield from _table_block(region, sheet)
+            yield from _paragraphs(region.below, sheet)
+        yield from _beside_the_cells(sheet)
+
+
+def _hidden_in(region: Region, sheet: Sheet) -> str:
+    """Its hidden columns by name, and its hidden rows by their first cells. They are read, as a SUM counts them."""
+    places = [place for place in region.columns if place in sheet.hidden_columns]
+    names = _names(region.header, region.columns, " / ") if places else []
+    found = [f"column {names[region.columns.index(place)] or place}" for place in places]
+    found += [f"row {n} ({_label(cells)})" for n, cells in region.body.items() if n in sheet.hidden_rows]
+    return ", ".join(found[:_NAMED]) + (f", +{len(found) - _NAMED:,}" if found[_NAMED:] else "")
+
+
+def _label(cells: dict[int, Cell]) -> str:
+    return cells[min(cells)].shown[:40]
+
+
+def _beside_the_cells(sheet: Sheet) -> Iterator[Paragraph]:
+    """A comment comes after its row's first cell and its own, since it is found without them."""
+    for text in sheet.text_boxes:
+        yield Paragraph(text, Place(sheet=sheet.title))
+    for (number, place), text in sorted(sheet.comments.items()):
+        cells = sheet.rows.get(number, {})
+        about = " | ".join(cells[p].shown[:40] for p in sorted({min(cells, default=0), place}) if p in cells)
+        yield Paragraph(f"({about}) {text}" if about else text, Place(sheet=sheet.title, row=number), "comment")
 
 
 def _paragraphs(rows: Rows, sheet: Sheet) -> Iterator[Paragraph]:
     for number, cells in rows.items():
-        text = " | ".join(_closed_up(cells[place].shown) for place in sorted(cells))
+        text = " | ".join(_closed_up(cells[place].marked) for place in sorted(cells))
         yield Paragraph(text, Place(sheet=sheet.title, row=number))
 
 
@@ -47,7 +78,7 @@ def _table_block(region: Region, sheet: Sheet) -> Iterator[Block]:
         yield from _paragraphs(region.header | region.body, sheet)
         return
     body = _labelled_rows(region, sheet)[0]
-    rows = [[cells[place].shown if place in cells else "" for place in region.columns] for cells in body.values()]
+    rows = [[cells[place].marked if place in cells else "" for place in region.columns] for cells in body.values()]
     header = [_names(region.header, region.columns, " / ")] if region.header else []
     numbers = [*list(region.header)[:1], *body]
     yield Table(header + rows, Place(sheet=sheet.title, row=numbers[0]), len(header), numbers)
@@ -107,6 +138,8 @@ def tables_of(book: str, sheets: Iterable[Sheet], builder: Builder) -> Iterator[
         names = taken[-len(regions) :]
         if names[1:]:
             remarks.append(TableNote("workbook.several", sheet.title, ", ".join(names)))
+        if beside := _line(_beside_the_cells(sheet)):
+            remarks.append(TableNote("workbook.beside", text=beside))
         for name, region in zip(names, regions, strict=True):
             yield _table(name, region, sheet, builder).with_remarks(remarks)
             remarks = []
@@ -127,20 +160,29 @@ def _table(name: str, region: Region, sheet: Sheet, builder: Builder) -> LoadedT
         n: row for n, row in zip(body, zip(*columns, strict=True), strict=True) if any(row) and list(row) != head.names
     }
     table = builder.from_rows(name, head, rows.values(), [index for index, n in enumerate(rows) if n in totals])
-    notes = [TableNote("workbook.below", text=_line(region.below, sheet))] if region.below else []
-    return table.with_remarks(
-        [TableNote(kind, ", ".join(titles), text) for (kind, text), titles in said.items()] + notes
-    )
+    notes = [TableNote(kind, ", ".join(titles), text) for (kind, text), titles in said.items()]
+    return table.with_remarks(notes + _notes_on(region, sheet))
 
 
-def _line(rows: Rows, sheet: Sheet) -> str:
-    text = " / ".join(" ".join(paragraph.text.split()) for paragraph in _paragraphs(rows, sheet))
+def _notes_on(region: Region, sheet: Sheet) -> list[TableNote]:
+    struck = [_label(cells) for cells in region.body.values() if any(cell.is_struck for cell in cells.values())]
+    texts = {
+        "workbook.below": _line(_paragraphs(region.below, sheet)),
+        "workbook.hidden_kept": _hidden_in(region, sheet),
+        "workbook.struck": ", ".join(struck),
+        "workbook.may_be_several": " | ".join(cell.shown for cell in doubtful_header(region).values()),
+    }
+    return [TableNote(kind, text=text) for kind, text in texts.items() if text]
+
+
+def _line(paragraphs: Iterable[Paragraph]) -> str:
+    text = " / ".join(" ".join(paragraph.text.split()) for paragraph in paragraphs)
     return text if len(text) <= 500 else f"{text[:500]}…"
 
 
 def _head(region: Region, sheet: Sheet) -> Head:
     """The lowest row holds units, if the names are whole without it."""
-    head = Head(_names(region.header, region.columns, "_"), 0, _line(region.above, sheet), {})
+    head = Head(_names(region.header, region.columns, "_"), 0, _line(_paragraphs(region.above, sheet)), {})
     *upper, lowest = list(region.header.items()) or [(0, {})]
     names = _names(dict(upper), region.columns, "_")
     if not upper or region.columns[0] in lowest[1] or not all(names[1:]) or len(set(names)) < len(names):
@@ -183,7 +225,8 @@ def _sums_its_column(cells: dict[int, Cell]) -> bool:
     from openpyxl.utils import get_column_letter
 
     for place, formula in formulas.items():
-        if found := _SUM.fullmatch(re.sub(r"[$ ]", "", formula.upper())):
+        written = re.sub(r"[$ ]", "", formula.upper())
+        if found := _SUM.fullmatch(written) or _ADDITION.fullmatch(written):
             named = re.findall(r"([A-Z]+)(\d+)", found[1] or "")
             if not found[1] or (named[1:] and {letters for letters, _ in named} == {get_column_letter(place)}):
                 return True

@@ -18,6 +18,7 @@ _BLOCKS = ("p", "tbl", "altChunk")
 _LONGEST_HEADING = 200  # contracts give whole clauses a heading's style
 _LETTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _HEIGHTS = {"superscript": 1, "subscript": -1}
+_USUAL_SIZE, _LEAST_SHIFT = 21, 4  # in half points
 _NOTES = {"footnoteReference": "footnote", "endnoteReference": "endnote", "commentReference": "comment"}
 _OVERPRINTED = re.compile(r"\s*EQ\b.*\\o.*[,;]([^,;()]*)\)\s*", re.IGNORECASE)  # furigana's word, or a circled letter
 
@@ -144,7 +145,7 @@ class WordReader:
     def _read_run(self, run: Element, line: _Line) -> None:
         own = properties_in(child(run, "rPr"))
         look = line.look | self._styles.of(value(own.get("rStyle")), "rPr") | own
-        height = _HEIGHTS.get(value(look.get("vertAlign")), 0)
+        height = _HEIGHTS.get(value(look.get("vertAlign"))) or _shift(own, line.look)
         is_struck, is_hidden = is_on(look.get("strike")) or is_on(look.get("dstrike")), is_on(look.get("vanish"))
         for element in run:
             name = name_of(element)
@@ -192,6 +193,13 @@ class WordReader:
         mark = f"[^{numeral(self._note_counts[kind], 'lowerRoman' if kind == 'endnote' else 'decimal')}]"
         self._notes.append(Paragraph(f"{mark} {text}", role="footnote"))
         return mark
+
+
+def _shift(own: Properties, usual: Properties) -> int:
+    """A superscript can also be made of smaller letters that are raised, as LibreOffice does."""
+    shift = number(own.get("position")) - number(usual.get("position"))
+    is_smaller = 0 < number(own.get("sz")) < number(usual.get("sz"), default=_USUAL_SIZE)
+    return (1 if shift > 0 else -1) if "position" in own and abs(shift) >= _LEAST_SHIFT and is_smaller else 0
 
 
 def _continues(merge: Element | None) -> bool:

@@ -18,8 +18,11 @@ _SPACES = [9, 32, 0xA0, 0x3000, *range(0x2000, 0x200B)]
 _IS_SPACE = np.isin(np.arange(0x10000), _SPACES)
 _IS_BLANK = np.isin(np.arange(0x10000), [0, 10, 11, 12, 13, 0x200B, 0xFEFF, *_SPACES])
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|-W[6-9]", re.IGNORECASE)
+_OFF_CENTRE = 0.17  # of a letter's height
 _FORCE_BOLD = 1 << 18
 _PLAIN = {2: "-", 0xAD: "-", **{0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl"])}}
+_STRIKE = 1  # no letter has this code
+_PLAIN[_STRIKE] = "~~"
 Array = NDArray[Any]
 
 
@@ -111,10 +114,15 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
         & (bottom[:-1] - bottom[1:] > 0.25 * height[:-1])
     )
     before = np.r_[0, np.where(is_spaced, ord(" "), np.where(is_raised, ord("^"), 0)) * follows]
-    letters = np.column_stack([before, codes]).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    slots = [before, codes]
+    if (is_struck := _is_struck(boxes, walls)).any():
+        goes_on = is_struck[1:] & is_struck[:-1] & follows
+        opens, closes = is_struck & ~np.r_[False, goes_on], is_struck & ~np.r_[goes_on, False]
+        slots = [before, opens * _STRIKE, codes, closes * _STRIKE]
+    letters = np.column_stack(slots).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
     runs = []
     for start, end in pairwise([0, *(np.flatnonzero(~follows) + 1).tolist(), len(at)]):
-        words = letters[2 * start : 2 * end].replace("\0", "").translate(_PLAIN)
+        words = letters[len(slots) * start : len(slots) * end].replace("\0", "").translate(_PLAIN)
         words = words.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         usual = start + int(height[start:end].argsort()[(end - start) // 2])
         size, middle = _size_and_middle(text, int(at[usual]))
@@ -123,6 +131,22 @@ def _runs(text: Any, codes: Array, at: Array, boxes: Array, turn: int, walls: Ar
         edges = float(left[start:end].min()), middle - size / 2, float(right[start:end].max()), middle + size / 2
         runs.append(Run(*edges, words, size, bold))
     return runs
+
+
+def _is_struck(boxes: Array, walls: Array) -> Array:
+    """A line through the middle of some letters strikes them if it ends where they do, as a chart's grid doesn't."""
+    left, top, right, bottom = boxes.T
+    x, y, height = (left + right) / 2, (top + bottom) / 2, bottom - top
+    lines = walls[(walls[:, 3] - walls[:, 1] < 2.5) & (walls[:, 2] - walls[:, 0] > 3)]
+    levels, middles, reach = (lines[:, 1] + lines[:, 3]) / 2, np.sort(y), _OFF_CENTRE * np.median(height)
+    is_near = np.searchsorted(middles, levels - reach) < np.searchsorted(middles, levels + reach)
+    is_struck = np.zeros(len(boxes), bool)
+    for (start, _, end, _), level in zip(lines[is_near][:500], levels[is_near], strict=False):
+        if (under := (start < x) & (x < end) & (np.abs(y - level) < _OFF_CENTRE * height)).any():
+            ends = np.abs([left[under].min() - start, right[under].max() - end])
+            is_covered = (right - left)[under].sum() > 0.6 * (end - start)
+            is_struck |= under & is_covered & (ends.max() < 0.4 * height[under].max())
+    return is_struck
 
 
 def _is_spaced(text: Any, at: Array, has_space: Array, gap: Array, is_unspaced: Array) -> Array:
