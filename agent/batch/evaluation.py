@@ -4,44 +4,51 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
 from langchain_core.messages import BaseMessage
 
 from agent.batch.answering import Answerer
 from agent.batch.budget import Budget
+from agent.batch.markers import Case, Marker, Outcome, Verdict, declined
 from agent.batch.questions import QuestionFile, cell_text
-from agent.batch.scoring import SCORERS, interval, is_number
-from agent.core.errors import UsageError
+from agent.batch.scoring import interval, is_number, paired_interval
+from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.events import Result
 from agent.loop.runner import Runner
 from agent.memory import recall_session
 from agent.text.strings import one_line
 
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _EXPECTED_NAMES = [["expected", "正解"], ["expected_answer", "expected answer", "期待値"]]
 _FAMILY_NAMES = [["family"], ["category", "分類", "カテゴリ"]]
 
 
 @dataclass(frozen=True)
 class Plan:
-    scorer: str = "auto"
+    marker: Marker
     jobs: int = 1
     session: str | None = None  # each question is asked as its next turn, and it stays as it is
-
-
-@dataclass(frozen=True)
-class Case:
-    question: str
-    expected: str
-    family: str
 
 
 @dataclass(frozen=True)
 class Mark:
     case: Case
     result: Result
-    score: float
+    verdict: Verdict
+
+    @property
+    def score(self) -> float:
+        return self.verdict.score
+
+    @property
+    def was_asked(self) -> bool:
+        return bool(self.result.run) or self.result.status != "limit"
+
+    def to_dict(self) -> dict[str, Any]:
+        marking = {"score": self.score, "outcome": self.verdict.outcome, "reason": self.verdict.reason}
+        return {"question": self.case.question, "expected": self.case.expected, **marking, **self.result.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,26 @@ class Evaluation:
             "questions": len(self.marks),
             "score": self.score,
             "interval": interval([mark.score for mark in self.marks]),
+            **{outcome: sum(mark.verdict.outcome == outcome for mark in self.marks) for outcome in OUTCOMES},
             "unanswered": sum(mark.result.status != "answered" for mark in self.marks),
             "steps": fmean(len(mark.result.steps) for mark in self.marks),
             "seconds": fmean(usage.seconds for usage in usages),
             "cost_usd": None if None in costs else round(sum(filter(None, costs)), 10),
+        }
+
+    def compared_with(self, first: "Evaluation") -> dict[str, Any] | None:
+        """Case by case, over those that both were asked."""
+        pairs = zip(self.marks, first.marks, strict=True)
+        differences = [own.score - other.score for own, other in pairs if own.was_asked and other.was_asked]
+        if self is first or not differences:
+            return None
+        return {
+            "against": first.name,
+            "questions": len(differences),
+            "difference": fmean(differences),
+            "interval": paired_interval(differences),
+            "better": sum(difference > 0 for difference in differences),
+            "worse": sum(difference < 0 for difference in differences),
         }
 
 
@@ -91,7 +114,7 @@ def read_cases(questions: QuestionFile, scorer: str, expected_name: str | None =
     cases = [Case(*(cell_text(row.get(column)) for column in columns)) for row in questions]
     cases = [case for case in cases if case.question]
     for case in cases:
-        if not case.expected or (scorer == "number" and not is_number(case.expected)):
+        if not case.expected or (scorer == "number" and not (is_number(case.expected) or case.has_no_answer)):
             lacking = "number" if case.expected else "answer"
             raise UsageError(f"{questions.path}: {one_line(case.question, 80)!r} has no expected {lacking}.")
     if not cases:
@@ -122,8 +145,20 @@ def evaluate(
         else:
             result = answerer.answer(case.question, recalled(case.question))
         budget.add(answerer.spent_on(result))
+        try:
+            verdict = _verdict(plan.marker, case, result)
+        except (AccessDenied, UsageError) as error:  # every case would meet it
+            answerer.stop(error)
+            raise Cancelled from None
+        except AgentError as error:
+            verdict = Verdict("unsure", reason=str(error), is_fault=True)
         advance()
-        answered = result.status == "answered"
-        return Mark(case, result, SCORERS[plan.scorer](result.answer or "", case.expected) if answered else 0.0)
+        return Mark(case, result, verdict)
 
     return [marked for _, marked in answerer.in_order(mark, cases, plan.jobs)]
+
+
+def _verdict(marker: Marker, case: Case, result: Result) -> Verdict:
+    if result.status != "answered":
+        return Verdict("failed")
+    return declined(case) if result.support == "not_found" else marker(case, result)

@@ -8,10 +8,21 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from agent.batch.dates import spellings, with_24_hours
+from agent.messages.citations import cited_in
 from agent.text.figures import figures_in, with_decimal_points, without_grouping_spaces
 from agent.text.ranking import fold
 
-_REMARK = re.compile(r"\[\d+\]|\([^()]*\)|https?://\S+")
+_REMARK = re.compile(r"\([^()]*\)|https?://\S+")
+_BRACKETED = re.compile(r"[\[【][^\[\]【】]*[\]】]")
+_LATEX_MARKUP = re.compile(r"\\[()\[\]!]|\\(?:text|math)(?:bf|rm|it)?(?=\{)|\\(?=[%$])")
+_LATEX_GROUPING = re.compile(r"(?<=\d)\{?(?:\\[,;: ]|\\thinspace|~| (?=\}))\}? ?(?=\d{3}(?!\d))")
+_CHOICE = "[A-HJアイウエオ]"
+_BESIDE_NO_CHOICE = "A-Za-z0-9\u30a1-\u30fa\u30fc"
+_NAMED_CHOICE = re.compile(
+    rf"(?P<declared>(?::|\bis|は|boxed)[\s*_$({{\[「]*)?(?<![{_BESIDE_NO_CHOICE}°])(?P<letter>{_CHOICE})"
+    rf"(?![{_BESIDE_NO_CHOICE}+#])(?P<goes_on>,? [a-z])?"
+)
+_ARTICLE_A = re.compile(r"(?:^|(?<=[.!?] ))A(?= (?!is |because )[a-z])", re.MULTILINE)
 _MINUS_IN_WORDS = r"(?i:\b(?:minus|negative) |マイナス)"
 _MINUS = rf"(?:(?<![\w)%])[-−–▲△]|{_MINUS_IN_WORDS})[$€£¥]?"
 _UNSPACED = "\u3040-\u30ff\u3005\u3400-\u9fff"
@@ -20,6 +31,13 @@ _ARTICLES = {"a", "an", "the"}
 _LONGEST_CONTAINING = 400  # a pasted page would hold anything
 _FULL_FLOAT = 10**13  # a spreadsheet keeps 15 digits, of which the last may be 0
 _Z = 1.96
+
+
+def plain_answer(answer: str, expected: str) -> str:
+    """Without LaTeX's markup, and without citation marks unless the like is expected."""
+    answer = _LATEX_GROUPING.sub("", _LATEX_MARKUP.sub("", unicodedata.normalize("NFKC", answer)))
+    answer = re.sub(r"(?<=\d)\{([,.]) ?\} ?(?=\d)", r"\1", answer)
+    return answer if cited_in(expected) else _BRACKETED.sub(lambda part: " " if cited_in(part[0]) else part[0], answer)
 
 
 def by_number(answer: str, expected: str) -> float:
@@ -87,6 +105,38 @@ def _by_quantity(answer: str, expected: str) -> float:
 SCORERS = {"auto": auto, "number": by_number, "exact": exact, "contains": contains, "f1": f1}
 
 
+def as_choice(text: str) -> str | None:
+    """The letter, if this is the key of a multiple-choice question."""
+    letter = fold(text).upper().strip(" \n*().")
+    return letter if re.fullmatch(_CHOICE, letter) else None
+
+
+def choices_in(answer: str) -> set[str]:
+    named = {each["letter"] for each in _NAMED_CHOICE.finditer(_ARTICLE_A.sub("", answer))}
+    return named | set(as_choice(answer.rpartition(":")[2]) or "")  # there alone, a small letter is a choice too
+
+
+def last_choice(answer: str) -> str | None:
+    """The only one that it names, or the one that it ends by declaring."""
+    if len(choices := choices_in(answer)) == 1:
+        return choices.pop()
+    *_, last = _NAMED_CHOICE.finditer(_ARTICLE_A.sub("", answer))
+    return as_choice(answer.rpartition(":")[2]) or (
+        last["letter"] if last["declared"] and not last["goes_on"] else None
+    )
+
+
+def last_like(answer: str, expected: str) -> str | None:
+    """For an expected 75 days, the answer's last number of days."""
+    words = _words(expected)
+    figures = [word for word in words if word[-1].isdigit()]
+    if len(figures) != 1 or is_number(expected):
+        return None
+    pattern = " ".join(r"-?[\d.]+" if word in figures else re.escape(word) for word in words)
+    found = re.findall(rf"(?<!\S){pattern}", " ".join(_words(re.sub(_MINUS_IN_WORDS, " -", answer))))
+    return found[-1] if found else None
+
+
 def is_number(text: str) -> bool:
     text = re.sub(r"^[-−+▲△]?[$€£¥]?", "", _plain_number(text))
     return [figure.text for figure in figures_in(text)] == [text]
@@ -99,6 +149,15 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
     spread = _Z * math.sqrt(max(0.0, mean * (1 - mean)) / count + (_Z / (2 * count)) ** 2)
     low, high = ((centre + sign * spread) / (1 + _Z**2 / count) for sign in (-1, 1))
     return max(0.0, low), min(1.0, high)
+
+
+def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
+    """95%, by Agresti and Min: half a case is added to each of the four ways in which two marks can fall."""
+    count = len(differences) + 2
+    mean = sum(differences) / count
+    variance = (sum(difference**2 for difference in differences) + 1) / count - mean**2
+    spread = _Z * math.sqrt(variance / count)
+    return max(-1.0, mean - spread), min(1.0, mean + spread)
 
 
 def _plain_number(cell: str) -> str:

@@ -11,7 +11,6 @@ from agent.config.fields import FLAGS, SETTINGS
 from agent.core.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
-COMPARED = ("model", "prompts", "memory")
 FILE = click.Path(dir_okay=False, path_type=Path)
 _PATHS = {"FILE": click.Path(dir_okay=False), "DIR": click.Path(file_okay=False), "PATH": click.Path()}
 
@@ -50,6 +49,11 @@ _output_options = _together(
 _SESSION_HELP = "Remember under this name, and bring back its set-up. Default: a new session."
 _CONTINUE_HELP = "Continue your latest session, or -s NAME, with its tools and settings."
 _OF_A_RUN = [name for name in FLAGS if Is.PER_COMMAND not in SETTINGS[name]]
+COMPARED = [  # as click names them
+    "schema" if name == "answer_schema" else name
+    for name in _OF_A_RUN
+    if name not in ("max_cost", "encoding") and not {bool, list} & set(SETTINGS[name])
+]
 _MEMORY_STARTS = _OF_A_RUN.index("user")
 run_options = _together(
     *map(_option_for, _OF_A_RUN[:_MEMORY_STARTS]),
@@ -71,12 +75,18 @@ file_options = _together(
 
 
 def comparing_options(command: F) -> F:
-    """The options of a run, where -m, --prompts and --memory repeat."""
-    command = run_options(command)
+    """Goes above a command's options, so that none replaces an earlier one: it is in `COMPARED`, or is refused."""
     for option in cast(Any, command).__click_params__:
-        if option.name in COMPARED:
+        if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
             option.multiple = True
+            option.callback = None if option.name in COMPARED else _only_one
     return command
+
+
+def _only_one(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    if len(set(values)) > 1:
+        raise UsageError(f"{option.opts[-1]} is for the whole evaluation, so it can't be compared. Give it once.")
+    return values[0] if values else None
 
 
 def refuse_session(flags: dict[str, Any], why: str) -> None:
