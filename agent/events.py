@@ -26,7 +26,9 @@ class Step:
 class Source:
     title: str
     url: str
-    cited: bool = field(default=False, compare=False)  # the answer names it as [n], its place among the sources
+    cited: bool = field(default=False, compare=False)  # the answer names it as [number]
+    number: int = field(default=0, compare=False)  # it lasts for the session
+    quote: str = field(default="", compare=False)  # if it is cited: its words that support the answer
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,9 @@ class Result:
     pending: list[PendingCall] = field(default_factory=list)
     output: Any = field(default=None, compare=False)  # with a schema: the pydantic object, or else the JSON value
     support: Support | None = None  # what the answer rests on
+    queries: list[str] = field(default_factory=list)  # the SQL behind it
+    sums: list[str] = field(default_factory=list)  # the calculator's, each with its result
+    searched: list[str] = field(default_factory=list)  # where it looked, if it found nothing
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(replace(self, output=None))
@@ -102,7 +107,9 @@ class AnswerDelta:
 
 @dataclass(frozen=True)
 class AnswerDiscarded:
-    """The draft so far wasn't the answer: it led up to a tool call, or the request is being retried."""
+    """The draft so far wasn't the answer: it led up to a tool call, is being retried, or was sent back."""
+
+    lacking: list[str] = field(default_factory=list)  # if it was sent back: what the evidence lacks
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from agent.batch.retries import has_acted, tools_with_effects
 from agent.core.errors import AccessDenied, AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Notice, Result
+from agent.evidence.notes import notes_on
 from agent.loop.options import RunOptions
 from agent.loop.run import Run
 from agent.loop.runner import Runner
@@ -39,6 +40,8 @@ class Outcome:
     cost: float | None = None
     settled: bool = False  # otherwise the next run of the batch asks again
     spent: float | None = None  # on calls with a known price. One without makes `cost` unknown.
+    support: str | None = None
+    evidence: str = ""  # the notes that go under the answer
 
 
 class Answerer:
@@ -123,6 +126,8 @@ class Answerer:
             cost=usage.cost_usd,
             settled=result.status != "failed" and not self._ran_out(result),
             spent=self.spent_on(result),
+            support=result.support,
+            evidence="\n".join(notes_on(result)),
         )
 
     def spent_on(self, result: Result) -> float | None:

@@ -19,7 +19,7 @@ from agent.core.errors import UsageError
 from agent.documents.workbook.cells import in_hours
 from agent.text.strings import json_text, shorten
 
-ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run"]
+ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run", "support", "evidence"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?%?")
 _NOT_XML = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -73,7 +73,7 @@ def _json_line(row: Row, ours: Row) -> str:
 
 
 def _values(outcome: Outcome, sources: object) -> list[Any]:
-    return [outcome.answer, outcome.status, sources, outcome.tokens, outcome.cost, outcome.error, outcome.run]
+    return [sources if name == "sources" else getattr(outcome, name) for name in ADDED]
 
 
 def _links(outcome: Outcome) -> str:

@@ -9,7 +9,7 @@ from agent.text.figures import DECIMAL_COMMA, Figure, figures_in, with_decimal_p
 
 _MAY_BE_A_LIST = re.compile(r"[1-9]\d\d(?: [1-9]\d\d)+")  # 101 102 103
 # Digits that claim nothing: code, links, citation marks and list numbers.
-_NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|\[\d+\]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
+_NOT_A_CLAIM = re.compile(r"```.*?```|https?://\S+|[\[【]\^?\d+[\]】]|^[ \t]*\d+[.)][ \t]", re.DOTALL | re.MULTILINE)
 
 
 def _readings(evidence: str) -> set[str]:
@@ -17,18 +17,26 @@ def _readings(evidence: str) -> set[str]:
     return {evidence, with_decimal_points(evidence), re.sub(r"(?<=\d) (?=[1-9])", "\n", evidence)}
 
 
-def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
-    """The answer's figures that are neither in the evidence nor a rounding of one that is."""
-    claims = _NOT_A_CLAIM.sub(" ", answer)
-    if not figures_in(claims):
-        return []
+def stated_in(text: str) -> list[Figure]:
+    return figures_in(_NOT_A_CLAIM.sub(" ", text))
+
+
+def values_in(evidence: Iterable[str]) -> set[Fraction]:
     known: set[Fraction] = set()
     for reading in {reading for text in evidence for reading in _readings(text)}:
         for figure in figures_in(reading):
             known.add(figure.value)
             if figure.percent:
                 known.add(figure.value / 100)
-    values = sorted(known)
+    return known
+
+
+def unsupported(answer: str, evidence: Iterable[str]) -> list[Figure]:
+    """The answer's figures that are neither in the evidence nor a rounding of one that is."""
+    claims = _NOT_A_CLAIM.sub(" ", answer)
+    if not figures_in(claims):
+        return []
+    values = sorted(values_in(evidence))
 
     def lacking(text: str) -> list[Figure]:
         return [f for f in {f.text: f for f in figures_in(text)}.values() if not _is_supported(f, values)]

@@ -5,13 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from langchain_core.messages import BaseMessage
 
 from agent.events import AnswerDelta, AnswerDiscarded, Event, Usage
-from agent.evidence.sources import numbered_sources
+from agent.evidence.declining import without_mark
+from agent.evidence.notes import sources_listed_in
+from agent.evidence.sources import Numbered, Passages, lasting_sources, numbered_sources
 from agent.loop.options import RunOptions
 from agent.loop.steps import Steps
+from agent.messages.citations import cited_in, listed_with
 from agent.messages.transcript import turns_in
 from agent.models.backend import Backend
 from agent.models.call import FinishedCall
@@ -45,7 +49,7 @@ class RunContext(RunState):
         self.deps, self.loop = self.options.deps, self.options.loop
         self._transcript = self.store.runs.messages(self.record)
         self._stored_turns = turns_in(self._transcript)
-        self.source_numbers = {source.url: number for number, source in numbered_sources(self._transcript).items()}
+        self.source_numbers = {found.source.url: number for number, found in numbered_sources(self._transcript).items()}
         self.approvals = Approvals(self, self.options.may_pause, self.options.decisions)
         self.executor = self.new_executor(self, self.approvals)
         self._started: float | None = None
@@ -74,6 +78,7 @@ class RunContext(RunState):
             grammar=abilities.grammar,
             base_model=not abilities.chat,
             native_tools=abilities.native_tools,
+            asks_for_evidence=self.options.asks_for_evidence,
         )
         self.store.runs.record_setup(self.record, setup)
 
@@ -85,6 +90,28 @@ class RunContext(RunState):
     def is_making_stored_calls(self) -> bool:
         """It was resumed, and the model hasn't taken a step since."""
         return turns_in(self.transcript) == self._stored_turns
+
+    @cached_property
+    def earlier_sources(self) -> Numbered:
+        """Those of earlier turns, whether or not memory recalls them. They are read only when a number is needed."""
+        sources = lasting_sources(self._earlier_results)
+        for source in (each for answer in self._callers_answers for each in sources_listed_in(answer)):
+            sources.setdefault(source.number, Passages(source)).texts.insert(0, source.quote)
+        return sources
+
+    @cached_property
+    def earlier_numbers(self) -> tuple[dict[str, int], int]:
+        stored = [item.get("number") for result in self._earlier_results for item in listed_with(result)]
+        used = [*(n for n in stored if isinstance(n, int)), *cited_in("\n".join(self._callers_answers))]
+        return {found.source.url: n for n, found in self.earlier_sources.items()}, max(used, default=0)
+
+    @cached_property
+    def _earlier_results(self) -> list[BaseMessage]:
+        return self.store.sessions.with_sources(self.session, self.record.position - 1)
+
+    @property
+    def _callers_answers(self) -> list[str]:
+        return [message.text for message in self.options.history or () if message.type == "ai"]
 
     def add(self, message: BaseMessage) -> None:
         with self._lock:
@@ -100,7 +127,7 @@ class RunContext(RunState):
 
     def show_draft(self, text: str) -> None:
         """Joined, the deltas since the last `AnswerDiscarded` equal the text last shown."""
-        text = strip_controls(text).strip()
+        text = without_mark(strip_controls(text)).strip()
         if not text.startswith(self.draft):
             self.emit(AnswerDiscarded())
             self.draft = ""

@@ -10,10 +10,12 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from agent.config.settings import NOBODY, Settings
 from agent.core.errors import Paused, ToolError
-from agent.events import AnswerDelta, AnswerDiscarded, ApprovalRequested, Delegated, Finished, Notice, Progress
+from agent.events import AnswerDelta, AnswerDiscarded, ApprovalRequested, Delegated, Finished, Notice, Progress, Result
 from agent.loop.context import RunContext
 from agent.loop.options import RunOptions
 from agent.loop.run import Run
+from agent.messages.citations import renumbered
+from agent.recording.results import stored_result
 from agent.store import Store
 from agent.store.records import RunRecord
 from agent.store.runs import new_run_id
@@ -54,7 +56,7 @@ def delegate_tool(name: str, description: str, runner: Callable[[], Delegate], o
             if earlier.can_resume:
                 return _follow(delegate.resume(earlier, inherited), name, parent)
             if parent.is_making_stored_calls:  # the parent stopped after its delegate had done the work
-                return earlier.answer or ""
+                return _handed_up(stored_result(delegate.store, earlier))
         return _follow(delegate.start(question, session, inherited), name, parent)
 
     # Its own limits, and its parent's, end it. Asked again, it goes on with its run and repeats no call.
@@ -92,4 +94,13 @@ def _follow(run: Run, name: str, parent: RunState) -> str:
         raise Paused
     if result.status != "answered":
         raise ToolError("\n".join(filter(None, [result.answer, result.error])))
-    return result.answer or ""
+    return _handed_up(result)
+
+
+def _handed_up(result: Result) -> str:
+    """The answer, whose sources become the asker's, under the asker's numbers."""
+    call, cited = context(), [source for source in result.sources if source.cited]
+    call.unverified = result.unverified
+    numbers = {source.number: call.cite(source.title, source.url) for source in cited}
+    quotes = [f"[{numbers[source.number]}] {source.quote}".replace("\n", "\n  ") for source in cited]
+    return "\n".join([renumbered(result.answer or "", numbers), *quotes])

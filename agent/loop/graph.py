@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 
 from agent.loop.context import RunContext
 from agent.loop.middleware.call_model import CallModel
+from agent.loop.middleware.check_evidence import CheckEvidence
 from agent.loop.middleware.check_schema import CheckSchema
 from agent.loop.middleware.fall_back import FallBack
 from agent.loop.middleware.fit_context import FitContext
@@ -26,6 +27,7 @@ def build_graph(model: BaseChatModel, tools: Sequence[BaseTool], users_own: Sequ
         SaveAndResume(users_own),  # first, so that a reply is stored as the others leave it
         RunTools(),  # above users' own, so that their hooks run after approval and within the timeout
         StepLimit(),  # above whatever asks again, so that a step counts once
+        CheckEvidence(),  # above CheckSchema, so that a second answer fits the schema too
         CheckSchema(),  # above users' own, so that it checks the answer as they leave it
         *users_own,
         FallBack(),  # below users' own, so that they see one call whichever model answers it

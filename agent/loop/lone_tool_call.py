@@ -6,7 +6,7 @@ from langchain_core.tools import BaseTool
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.events import ApprovalRequested, Event, Source, Step
-from agent.evidence.sources import sources_in
+from agent.evidence.sources import numbered_sources
 from agent.loop.runner import Runner
 from agent.messages.arguments import read_arguments
 from agent.messages.transcript import step_of
@@ -40,4 +40,4 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
     )
     executor = Executor(run, Approvals(run))
     result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])
-    return step_of(message, call, result), sources_in([message, result])
+    return step_of(message, call, result), [found.source for found in numbered_sources([result]).values()]

@@ -23,6 +23,7 @@ class RunOptions:
     loop: AbstractEventLoop | None = None  # the caller's, for async tools
     by_program: bool = False  # whoever reads the answer may not be the owner
     without_tools: bool = False
+    asks_for_evidence: bool = True  # not in the replay of a run that was stored without that
     may_pause: bool = False  # for approval, in place of asking at once
     # By a pending call's id. A text is a refusal's reason.
     decisions: dict[str, bool | str] = field(default_factory=dict)

@@ -26,14 +26,14 @@ from agent.config.secrets import redact
 from agent.core.errors import AgentError, Cancelled, LimitReached, Paused, UsageError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import ApprovalRequested, Event, Finished, Notice, Result, Status
-from agent.evidence.sources import sources_in
-from agent.evidence.unverified import unverified
+from agent.evidence.sources import numbered_sources
 from agent.loop.context import RunContext
+from agent.loop.grounds import as_shown, evidence_of
 from agent.memory import recall
 from agent.memory.history import History
 from agent.memory.lasting import lasting
 from agent.messages.attachments import attached_to, is_partly_shown, written_out
-from agent.messages.transcript import as_recalled, last_results, steps_in
+from agent.messages.transcript import NOT_FOUND, as_recalled, last_results, steps_in
 from agent.models.other_calls import OtherCalls, counted_by
 from agent.store.records import OUT_OF_TIME
 from agent.text.strings import one_line, strip_controls
@@ -198,12 +198,12 @@ class Run:
             if self._result:
                 return
             try:
-                answer = limit.answer or self._findings()
-                self.context.add(AIMessage(answer))
+                answer = as_shown(AIMessage(limit.answer or self._findings()), self.context.prompts)
+                self.context.add(answer)
             except AgentError as error:
                 self._end("failed", error=str(error))
             else:
-                self._end("limit", answer, f"{limit} The answer is a best effort.", checked=bool(limit.answer))
+                self._end("limit", answer.text, f"{limit} The answer is a best effort.", checked=bool(limit.answer))
 
     def _findings(self) -> str:
         """The best effort when the model can't be asked again."""
@@ -219,15 +219,14 @@ class Run:
             run.cancel()
             messages = run.transcript
             answer, error = (text and redact(strip_controls(text)).strip() for text in (answer, error))
-            steps, sources = steps_in(messages), sources_in(messages, answer)
+            steps, sources = steps_in(messages), [found.source for found in numbered_sources(messages).values()]
             result = Result(self.record.id, self.record.session, status, answer, error, steps, sources, [], run.usage)
             result = replace(result, pending=run.approvals.pending if status == "paused" else [])
             if status == "answered" and run.settings.answer_schema is not None:
                 result = self._with_output(result)
-            if checked:
-                given = [self.record.question, self.record.today, run.settings.system or "", *run.attachments.values()]
-                result = replace(result, unverified=unverified(result, messages, given, run.recalled))
             try:
+                if answer is not None:
+                    result = self._with_grounds(result, messages[-1], checked)
                 store.runs.finish(self.record, result, messages)
             except AgentError as failure:
                 if status != "failed":
@@ -237,6 +236,14 @@ class Run:
             run.trace.end(result, self.failure)
             self._deliver(Finished(result))
             return result
+
+    def _with_grounds(self, result: Result, last: BaseMessage, checked: bool) -> Result:
+        """What isn't `checked` is our own list of the steps' findings, which gives no answer."""
+        notes = last.additional_kwargs if checked else {NOT_FOUND: True}
+        grounds = evidence_of(self.context).grounds_of(AIMessage(result.answer or "", additional_kwargs=notes))
+        if not checked:
+            grounds = replace(grounds, support="not_found", unverified=[])
+        return replace(result, **vars(grounds))
 
     def _with_output(self, result: Result) -> Result:
         kind = self.context.options.output_type

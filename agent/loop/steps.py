@@ -10,6 +10,10 @@ class Steps:
         self.limit, self.taken = limit, taken
         self._chain: list[Steps] = [self, *above._chain] if above else [self]
 
+    @property
+    def are_spent(self) -> bool:
+        return any(steps.taken >= steps.limit for steps in self._chain)
+
     def take(self) -> int | None:
         """Count one more. If a limit forbids that, it is returned."""
         with _counting:

@@ -10,7 +10,7 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.messages.attachments import attached_to, images_of, with_other_parts_noted, with_room_shared, written_out
-from agent.messages.citations import without_numbers
+from agent.messages.citations import numbers_last, without_numbers
 from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable, with_reasoning_of
 from agent.models.abilities import Abilities
 from agent.models.caller import Caller
@@ -119,7 +119,8 @@ class History:
 
     def _exchange(self, position: int, stored: Sequence[BaseMessage]) -> Exchange:
         messages = [self._with_files(m) for m in sendable([with_other_parts_noted(m, self.prompts) for m in stored])]
-        messages = without_numbers(messages)
+        if not numbers_last(stored):
+            messages = without_numbers(messages)
         if not messages or not isinstance(messages[-1], AIMessage | SystemMessage):
             unfinished = [readable(AIMessage("", tool_calls=[c.call])) for c in calls_in(stored) if not c.result]
             messages.append(AIMessage(self.prompts.render("memory.unanswered", calls=unfinished)))

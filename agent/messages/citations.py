@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
+from agent.messages.transcript import LASTING
 from agent.text.strings import MARKDOWN_CODE
 
-_MARK = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-–,、] ?\d{1,3}){0,20})[\]】]")
+_MARK = re.compile(r"[\[【]\^?(\d{1,3}(?: ?[-–,、] ?\d{1,3}){0,20}|(?!19|20)\d{4})[\]】]")
+MARKS = re.compile(rf"(?:{_MARK.pattern}[ ,、]{{0,2}})+")
 _NUMBER = re.compile(r"^\[\d+\] ", re.MULTILINE)
 _NUMBERED_LINE = re.compile(r"^\[(\d+)\] (.*?)(?: <\S+>)?$", re.MULTILINE)
 
@@ -22,8 +25,32 @@ def cited_in(answer: str, unless_in: Iterable[str] = ()) -> set[int]:
     return cited - {0}
 
 
+def renumbered(answer: str, numbers: Mapping[int, int]) -> str:
+    def again(mark: re.Match[str]) -> str:
+        cited = sorted(cited_in(mark[0]))
+        return "".join(f"[{numbers[n]}]" for n in cited) if cited and set(cited) <= numbers.keys() else mark[0]
+
+    return re.sub(rf"(?s:{MARKDOWN_CODE.pattern})|{_MARK.pattern}", again, answer)
+
+
+def listed_with(message: BaseMessage) -> list[dict[str, Any]]:
+    """The sources of a tool's result. An imported message's artifact can be anything."""
+    items = getattr(message, "artifact", None)
+    items = items if isinstance(items, list) else []
+    return [item for item in items if isinstance(item, dict) and item.keys() - {"number"} == {"title", "url"}]
+
+
+def has_lasting_numbers(result: BaseMessage) -> bool:
+    return bool(result.additional_kwargs.get(LASTING))
+
+
+def numbers_last(stored: Sequence[BaseMessage]) -> bool:
+    results = list(filter(listed_with, stored))
+    return bool(results) and all(map(has_lasting_numbers, results))
+
+
 def without_numbers(exchange: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """For an earlier turn. Each run numbers from 1, so its numbers would be taken for this run's."""
+    """For a turn that numbered its results from 1, whose numbers would be taken for the session's."""
     if not any(message.type == "tool" and _NUMBER.search(message.text) for message in exchange):
         return list(exchange)
     marks = {"tool": _NUMBER, "ai": re.compile(rf"(?<![A-Za-z_]) ?{_MARK.pattern}| {_MARK.pattern}")}

@@ -15,6 +15,9 @@ from agent.events import Step
 THOUGHT = "thought"  # the reasoning before an answer
 NOT_FOUND = "not_found"  # on an answer that only says that it looked and found nothing
 QUOTES = "quotes"  # on an answer: by a source's number, as text, the words of it that the model chose as evidence
+SENT_BACK = "sent_back"  # the reply follows an answer that the evidence didn't support
+LASTING = "lasting"  # on a tool's result: its sources were numbered through the session, and not from 1
+UNVERIFIED = "unverified"  # on a delegate's answer: what its own evidence lacked
 RECALLED = "recalled"  # the message came from memory, not from this run
 FIXED = "fixed"  # the message recurs, so a local model keeps it on disk: ALWAYS or IN_A_SET_UP
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
@@ -26,6 +29,7 @@ UNDONE = "undone"  # in an export: the turn is hidden from memory
 FACTS = "facts"  # the numbers of the remembered facts that the message lists
 # Keys in `response_metadata`.
 MAKER = "maker"  # the model that wrote the reply
+GROUNDS = "grounds"  # of a run's answer: what it rests on
 SECONDS, TRACEBACK = "seconds", "traceback"  # of a tool's call
 
 ALWAYS, IN_A_SET_UP = 1, 2

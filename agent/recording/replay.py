@@ -72,6 +72,7 @@ class Replay:
         self._replies = (message_of(call.reply) for call in self._calls)
         self.store, self.settings = Store(None), self._recorded_settings(prompts_folder)
         setup = recording.setup
+        self.asks_for_evidence = setup.asks_for_evidence
         if setup.grammar and setup.native_tools is None and setup.tools and self.settings.guidance == "auto":
             raise UsageError(
                 "This run was guided by plans and examples that this release no longer has, so it can't be replayed. "

@@ -13,6 +13,7 @@ from mcp.types import CallToolResult, TextContent
 
 from agent.core.errors import AgentError
 from agent.events import Finished, Notice, Result, ToolCalled
+from agent.evidence.notes import with_notes
 from agent.loop.options import RunOptions
 from agent.loop.run import events_of
 from agent.loop.runner import Runner
@@ -37,9 +38,10 @@ def serve_mcp(
                         result = event.result
         except AgentError as error:
             result = Result("", "", "failed", error=str(error))
-        cited = [f"[{number}] {source.url}" for number, source in enumerate(result.sources, 1) if source.cited]
-        text = "\n\n".join(filter(None, [result.answer, "\n".join(cited), result.error]))
-        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=result.answer is None)
+        text = "\n\n".join(filter(None, [result.answer and with_notes(result), result.error]))
+        fields = {name: value for name, value in result.to_dict().items() if name not in ("session", "steps", "usage")}
+        content = TextContent(type="text", text=text)
+        return CallToolResult(content=[content], structured_content=fields, is_error=result.answer is None)
 
     async def serve() -> None:
         # `server.run` would take the descriptors, which the command has already put out of the tools' reach.

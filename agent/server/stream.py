@@ -11,12 +11,14 @@ from fastapi.responses import StreamingResponse
 
 from agent.core.errors import AgentError
 from agent.events import AnswerDelta, AnswerDiscarded, Delegated, ToolCalled, ToolFinished
+from agent.evidence.notes import with_notes
 from agent.server.runs import Ended, Events
 from agent.server.wire import Reply, error_body, server_event
 from agent.text.strings import json_text, one_line
 
 HELD_CHARACTERS = 300
 _KEEP_ALIVE_SECONDS = 10
+_WITHDRAWN = "\n\n(The text above is withdrawn, since the evidence doesn't support it.)\n\n"
 
 
 async def streamed(events: Events, reply: Reply, held: float, with_usage: bool) -> StreamingResponse:
@@ -37,6 +39,7 @@ async def streamed(events: Events, reply: Reply, held: float, with_usage: bool) 
 
 async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -> AsyncIterator[str]:
     draft = sent = ""
+    is_sent_back = False
     while True:
         try:
             event = await asyncio.wait_for(events.get(), _KEEP_ALIVE_SECONDS)
@@ -49,11 +52,11 @@ async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -
                 if len(draft) > max(held, len(sent)) and draft.startswith(sent):
                     yield reply.chunk(content=draft[len(sent) :])
                     sent = draft
-            case AnswerDiscarded():
-                draft = ""
+            case AnswerDiscarded(lacking):
+                draft, is_sent_back = "", is_sent_back or bool(lacking)
             case ToolCalled(_, tool, arguments):
                 if sent:
-                    yield reply.chunk(content="\n\n")
+                    yield reply.chunk(content=_WITHDRAWN if is_sent_back else "\n\n")
                     sent = ""
                 yield reply.chunk(reasoning_content=f"→ {tool} {one_line(json_text(arguments), 200)}\n")
             case ToolFinished(step):
@@ -63,7 +66,10 @@ async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -
             case Ended(result):
                 if result.answer is None or result.status == "failed":
                     raise event.as_error()
+                if not result.answer.startswith(sent) and (is_sent_back or result.support == "not_found"):
+                    yield reply.chunk(content=_WITHDRAWN)
+                    sent = ""
                 if not result.answer.startswith(sent):
                     raise AgentError("The model's reply broke off, and its next try differed. Ask again.")
-                yield reply.chunk(content=result.answer[len(sent) :]) + reply.ending(result, with_usage)
+                yield reply.chunk(content=with_notes(result)[len(sent) :]) + reply.ending(result, with_usage)
                 return

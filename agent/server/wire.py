@@ -13,6 +13,7 @@ from agent.config.prompts import Prompts
 from agent.config.settings import NOBODY, named_user
 from agent.core.errors import UsageError
 from agent.events import Result
+from agent.evidence.notes import with_notes
 from agent.memory.history import sendable
 from agent.messages.attachments import (
     Attachment,
@@ -95,7 +96,7 @@ class Reply:
         self.model, self.id, self.created = model, f"chatcmpl-{uuid4().hex}", int(time.time())
 
     def whole(self, result: Result) -> Json:
-        message = {"role": "assistant", "content": result.answer}
+        message = {"role": "assistant", "content": with_notes(result)}
         choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
         return self._body("chat.completion", [choice], usage=_usage(result), agent=_details(result))
 
@@ -141,4 +142,5 @@ def _usage(result: Result) -> Json:
 
 def _details(result: Result) -> Json:
     whole = result.to_dict()
-    return {name: whole[name] for name in ("run", "status", "error", "sources", "unverified")}
+    names = "run", "status", "error", "support", "sources", "unverified", "queries", "sums", "searched"
+    return {name: whole[name] for name in names}

@@ -101,6 +101,7 @@ class Setup(BaseModel):
     grammar: bool = Field(validation_alias="local", serialization_alias="local")  # its name in stores and exports
     base_model: bool
     native_tools: bool | None = None  # None in runs from before models had call formats
+    asks_for_evidence: bool = False  # False in runs from before answers could decline or be sent back
 
 
 def _json_or_none(text: str | None) -> Any:

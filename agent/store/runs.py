@@ -14,6 +14,7 @@ from langchain_core.messages import BaseMessage
 
 from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
+from agent.messages.transcript import GROUNDS
 from agent.store.database import Database
 from agent.store.records import DAMAGE, OUT_OF_TIME, Holder, RunRecord, Setup, StoredCall, decode, encode, storable
 from agent.text.ranking import fold, terms
@@ -87,6 +88,13 @@ def _take_last_message(connection: sqlite3.Connection, run: RunRecord) -> str:
     number, body = connection.execute(query, (run.number,)).fetchone()
     connection.execute("DELETE FROM messages WHERE number = ?", (number,))
     return str(body)
+
+
+def _with_grounds(answer: BaseMessage, result: Result) -> BaseMessage:
+    """They depend on the tools and the memory of the moment, so they can't be worked out later."""
+    cited = [asdict(source) for source in result.sources if source.cited]
+    grounds = {name: getattr(result, name) for name in ("support", "queries", "sums", "searched")} | {"cited": cited}
+    return answer.model_copy(update={"response_metadata": {**answer.response_metadata, GROUNDS: grounds}})
 
 
 def new_run_id() -> str:
@@ -177,6 +185,8 @@ class Runs:
         with self._database.transaction() as connection:
             session = self._session_of(connection, run)
             connection.execute(query, row)
+            if result.support and messages and messages[-1].type == "ai":
+                self.replace_last(run, _with_grounds(messages[-1], result))
             _index(connection, session, run.number, messages)
             _forget_derived(connection, session, run.position)
 

@@ -138,6 +138,13 @@ class Sessions:
                     WHERE session = {_NUMBER} AND position > 0 AND {_HAS_ATTACHMENTS} ORDER BY position"""
         return self._database.messages((body for (body,) in self._database.rows(query, name)), name)
 
+    def with_sources(self, name: str, last: int) -> list[BaseMessage]:
+        """The tools' results that may list sources, up to that position."""
+        query = f"""SELECT CAST(body AS BLOB) FROM runs JOIN messages ON run = runs.number
+                    WHERE session = {_NUMBER} AND position BETWEEN 1 AND ?
+                    AND instr(CAST(body AS BLOB), '"artifact": [') ORDER BY position, messages.number"""
+        return self._database.messages((body for (body,) in self._database.rows(query, name, last)), name)
+
     def last_position(self, name: str) -> int:
         return max(self._database.rows(f"SELECT max(position) FROM runs WHERE session = {_NUMBER}", name)[0][0] or 0, 0)
 

@@ -40,6 +40,7 @@ class Context:
 
     run_state: RunState  # not part of the public API
     sources: list[Source] = field(default_factory=list)
+    unverified: list[str] = field(default_factory=list)  # in a delegate's answer; not part of the public API
     secrets_used: set[str] = field(default_factory=set)
     abandoned: bool = False  # nobody is waiting for the call any more
     seconds_waived: float = 0.0  # infinite while the call is off the clock
@@ -102,7 +103,10 @@ class Context:
         return self.run_state.tools.signatures[tool].kind
 
     def cite(self, title: str, url: str) -> int:
-        """List a source under the answer. The model can cite it by the number returned, as [n]."""
+        """List a source under the answer. The model can cite it by the number returned, as [n].
+
+        Begin its text in the result with "[n] ", so that its quote is taken from there.
+        """
         self.sources.append(Source(str(title), str(url)))
         return self.run_state.number_of(str(url))
 

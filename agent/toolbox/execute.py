@@ -19,7 +19,7 @@ from agent.config.secrets import redact
 from agent.core.errors import Cancelled, LimitReached, Paused, ToolError
 from agent.core.monitor import POLL_SECONDS
 from agent.events import Notice
-from agent.messages.transcript import REFUSED, SECONDS, TRACEBACK, last_calling, signature_of
+from agent.messages.transcript import LASTING, REFUSED, SECONDS, TRACEBACK, UNVERIFIED, last_calling, signature_of
 from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox import results
 from agent.toolbox.approval import Approvals
@@ -143,7 +143,12 @@ class Executor:
             for source in context.sources
         ]
         status = "error" if failed else "success"
-        return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=cited or None)
+        message = ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=cited or None)
+        if cited:
+            message.additional_kwargs[LASTING] = True
+        if context.unverified:
+            message.additional_kwargs[UNVERIFIED] = context.unverified
+        return message
 
 
 def _hidden(text: str, context: Context) -> str:

@@ -73,4 +73,12 @@ class RunState(Monitor):
 
     def number_of(self, url: str) -> int:
         with self._lock:
-            return self.source_numbers.setdefault(url, max(self.source_numbers.values(), default=0) + 1)
+            if url not in self.source_numbers:
+                earlier, highest = self.earlier_numbers
+                self.source_numbers[url] = earlier.get(url) or max([highest, *self.source_numbers.values()]) + 1
+            return self.source_numbers[url]
+
+    @cached_property
+    def earlier_numbers(self) -> tuple[dict[str, int], int]:
+        """Those of the session's sources by URL, and the highest number that it has used."""
+        return {}, 0

@@ -20,8 +20,14 @@ def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
         yield from _model_calls(store, record)
     yield from _steps(store, record, in_full)
     yield "" if result.answer is None else f"\nAnswer: {result.answer}"
-    for number, source in enumerate(result.sources, 1):
-        yield f"{'Source' if source.cited else 'Consulted'}: [{number}] {source.title} {source.url}"
+    for source in result.sources:
+        yield f"{'Source' if source.cited else 'Consulted'}: [{source.number}] {source.title} {source.url}"
+        if source.quote:
+            yield f"Quote: {' '.join(source.quote.split())}"
+    for label, texts in (("Query", result.queries), ("Sum", result.sums), ("Searched", result.searched)):
+        yield from (f"{label}: {' '.join(text.split())}" for text in texts)
+    if result.support:
+        yield f"Support: {result.support}"
     yield from (f"Pending: {call.tool} {json_text(call.input)}" for call in result.pending)
     if result.unverified:
         yield f"Unverified: {', '.join(result.unverified)}"

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -20,6 +21,7 @@ from agent.cli.display.streams import own_line, plain, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
 from agent.events import Event, Progress, Result, Step
+from agent.evidence.notes import is_json, notes_on, warning_on, with_notes
 from agent.text.ranking import fold
 from agent.text.strings import one_line
 
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
 
 _OBSERVATION_CHARACTERS = 240
 _PROGRESS_LINE_SECONDS = 10
+_WITHOUT_NOTES: dict[events.Support | None, str] = {
+    "model": "From the model alone, with no source.",
+    "sources": "From the tools' results or the attachments.",
+}
 
 
 class Display:
@@ -77,8 +83,10 @@ class Display:
             case events.AnswerDelta(text):
                 self._draft += text
                 self._show_draft()
-            case events.AnswerDiscarded():
+            case events.AnswerDiscarded(lacking):
                 self._draft = ""
+                if lacking and not self.is_quiet:
+                    self.line(f"↩ Sent back, since the evidence lacks: {one_line('; '.join(lacking), 200)}", "dim")
                 self._spin("Thinking")
             case events.ToolCalled():
                 self._parallel = bool(self._pending)
@@ -105,11 +113,13 @@ class Display:
             with own_line():
                 self._out.print(rendered(result.answer))
         elif result.answer is not None:
-            say(result.answer)
-        if result.sources and not self.is_quiet:
-            self.line(_source_list(result), "dim")
+            say(with_notes(result) if _needs_its_notes(result) and not self.is_quiet else result.answer)
+        if not self.is_quiet:
+            notes = list(notes_on(replace(result, unverified=[])))
+            if text := "\n".join(notes) or _WITHOUT_NOTES.get(result.support):
+                self.line(text, "dim")
         if result.unverified:
-            self.line(f"Unverified: no tool, question or memory gave {', '.join(result.unverified)}.", "yellow")
+            self.line(warning_on(result), "yellow")
         if result.error:
             failed = result.status == "failed"
             self.line(f"Error: {result.error}" if failed else result.error, "red" if failed else "yellow")
@@ -215,11 +225,13 @@ class Display:
             live.stop()
 
 
-def _source_list(result: Result) -> str:
-    numbered = list(enumerate(result.sources, 1))
-    cited = [(number, source) for number, source in numbered if source.cited]
-    lines = [f"[{number}] {one_line(source.title, 80)} {source.url}" for number, source in cited or numbered]
-    return "\n".join(["Sources:" if cited else "Consulted:", *lines])
+def _needs_its_notes(result: Result) -> bool:
+    """In a file or a pipe. A program may be reading a bare value, or the answer to a plain sum."""
+    answer = result.answer or ""
+    if is_json(answer) or not any(map(str.isalpha, answer)):
+        return False
+    is_queried = bool(result.queries)
+    return is_queried or result.support in ("not_found", "unsupported") or any(each.cited for each in result.sources)
 
 
 def _written(arguments: dict[str, Any]) -> str:
