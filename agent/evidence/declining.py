@@ -6,7 +6,9 @@ from agent.evidence.sentences import sentence_spans
 
 MARK = "[[NOT_FOUND]]"
 _WRITTEN = re.compile(r"\*{0,2}\[\[?NOT[_ ]FOUND\]\]?\*{0,2}[:：]?\s*")
-_BEGUN = re.compile("(?:{})$".format("|".join(re.escape(MARK[a:b]) for a in (0, 1) for b in range(2, len(MARK) - 1))))
+_BEGUN = re.compile(
+    "(?:{})$".format("|".join(re.escape(MARK[a:b]) for a in (0, 1) for b in range(a + 1, len(MARK) - 1)))
+)
 
 
 def read_mark(reply: str) -> tuple[str, bool]:

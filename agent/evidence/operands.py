@@ -95,7 +95,7 @@ def _is_one_slip(one: str, other: str) -> bool:
 
 def _combined(some: Iterable[Fraction], others: Iterable[Fraction]) -> set[Fraction]:
     pairs = [(a, b) for a, b in product(some, others) if a and b]
-    return {value for a, b in pairs for value in (a + b, abs(a - b), a * b, a / b, b / a)}
+    return {value for a, b in pairs for value in (a + b, abs(a - b), a * b, a / b, b / a)} - {Fraction(1)}
 
 
 def _one_step(operands: Sequence[Fraction], others: Sequence[Fraction]) -> set[Fraction]:

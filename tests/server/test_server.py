@@ -44,7 +44,7 @@ def test_the_command_serves_the_official_client_and_refuses_confirmation(model, 
 def test_a_stream_holds_the_answer_alone(server, model):
     client = server()
     model.says({"text": "Let me see.", **call("calculator", expression="6*7")}, "It is 42.")
-    assert streamed(client) == ["It is 42."]
+    assert streamed(client) == ["It is 42.\n\nSum:\n\n    6*7 = 42"]
     model.says("long " * 200 + "end")
     pieces = streamed(client)
     assert len(pieces) > 1

@@ -41,7 +41,13 @@ def test_wikipedia_keeps_the_ranking_and_cites(cli, monkeypatch):
         found["observation"]
         == "[1] 富士山: 標高は 3776 m。 <https://example.com/a>\n[2] 富士市: 市。 <https://example.com/b>"
     )
-    assert found["sources"][0] == {"title": "富士山", "url": "https://example.com/a", "cited": False}
+    assert found["sources"][0] == {
+        "title": "富士山",
+        "url": "https://example.com/a",
+        "cited": False,
+        "number": 1,
+        "quote": "",
+    }
     assert not nothing["error"]
     assert "No results" in nothing["observation"]
     assert busy["error"]

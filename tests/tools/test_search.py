@@ -28,7 +28,8 @@ def test_sends_the_language_and_lists_the_sources(model, ask, home):
     with serve(lambda path, request: asked.append(request) or Response({"organic_results": [page]})) as url:
         write(home / "config.toml", f'serpapi_api_key = "{KEY}"\nserpapi_base_url = "{url}"\nsearch_language = "ja"')
         model.says(call("search", query="東京の天気"), "晴れです。")
-        assert ask("天気は？")["sources"] == [{"title": "天気", "url": "https://example.com/a", "cited": False}]
+        (source,) = ask("天気は？")["sources"]
+    assert source == {"title": "天気", "url": "https://example.com/a", "cited": False, "number": 1, "quote": ""}
     assert asked[0]["q"] == "東京の天気"
     assert asked[0]["hl"] == "ja"
 

@@ -50,7 +50,7 @@ def test_results_are_numbered_through_a_run_and_only_the_cited_are_shown(model, 
     assert done.json["steps"][1]["observation"].splitlines()[0] == f"[2] b: Depot. <{site.url}/b>"
     assert [source["cited"] for source in done.json["sources"]] == [False, False, True]
     assert done.json["unverified"] == ["[9]"]
-    assert f"Sources:\n[3] c {site.url}/c\nUnverified" in done.err
+    assert f"Sources:\n[3] c {site.url}/c\n> Depot.\nUnsupported" in done.err
     assert cli("runs", "show", "--json").json["sources"] == done.json["sources"]
     model.says(call("search", query="a"), "It moved.")
     assert "Consulted:\n[1] a" in cli("ask", "Where?").err
@@ -168,10 +168,10 @@ def test_an_echo_in_another_spelling_launders_nothing(model, ask, site):
     assert not site.seen
 
 
-def test_an_earlier_turns_numbers_are_not_shown_but_its_urls_can_be_opened(model, cli, site):
+def test_an_earlier_turns_numbers_are_shown_and_its_urls_can_be_opened(model, cli, site):
     model.says(call("search", query="a news"), "Moved [2].", call("fetch", url=f"{site.url}/news"), "412 [1]")
     assert cli("chat", *ALLOWED, stdin="Where?\nOpen it\n").code == 0
-    assert "[2]" not in model.sent()
+    assert "Moved [2]" in model.sent()
     assert "412 plums" in model.sent()
 
 
