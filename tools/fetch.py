@@ -35,7 +35,7 @@ def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
     if not find.strip():
         return f"[{number}] {part_of(run, text, 'fetch', {'url': url}, start, column=column)}"
     passages = [passage.text for passage in passages_of(text, _PASSAGE_CHARACTERS)]
-    lines = [f"[{number}] {passage}" for passage in run.rank(find, passages)[:_BEST_PASSAGES]]
+    lines = [f"[{number}] {passage}".replace("\n", "\n  ") for passage in run.rank(find, passages)[:_BEST_PASSAGES]]
     if not any(run.scores(find, passages)):
         lines.append(run.prompt("files.no_passage"))
     elif len(lines) < len(passages):

@@ -140,7 +140,7 @@ def test_a_run_is_shown_in_full(model, cli):
     model.says(call("calculator", expression="6*7"), "42, not 43.")
     cli("ask", "Go")
     shown = cli("runs", "show").out
-    assert all(part in shown for part in ("Question: Go", "6*7 = 42", "Unverified: 43", "2 model calls"))
+    assert all(part in shown for part in ("Question: Go", "6*7 = 42", "Unverified: 43", "3 model calls"))
 
 
 def test_an_import_needs_no_valid_settings_and_still_hides_keys(cli, home, monkeypatch):

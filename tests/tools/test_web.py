@@ -71,7 +71,7 @@ def test_a_result_is_opened_and_given_in_parts(model, ask, site):
     assert "are left: fetch(url=" in first
     assert "beacon" not in first
     assert "412 plums" in rest
-    assert "412 plums" in best.splitlines()[0]
+    assert "412 plums" in best.split("\n[1] ")[0]
     assert [path for path, _ in site.seen] == ["/search", "/news"]
 
 
