@@ -13,13 +13,13 @@ from agent.documents.document import PAGE_BREAK, Block, Document, document_of
 from agent.documents.outline import blocks_in
 from agent.documents.readers import readers_of
 from agent.documents.readers.csv import csv_blocks
+from agent.documents.readers.package import COMPOUND_FILE
 
 LARGEST_FILE_BYTES = 100 * 2**20
 MOST_CHARACTERS = 20_000_000
 _IMAGES = {"png", "jpg", "gif", "webp"}  # what the providers take
 _OLD_OFFICE = {"doc": "docx", "ppt": "pptx"}
 _UNREAD = {"odt": "docx", "odp": "pptx", "rtf": "docx", "xlsb": "xlsx"}  # with what to save each as
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's older formats, and its newer ones under a password
 _SEPARATED = {".csv", ".tsv", ".tab"}
 _WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt"}
 _JSON = {".json", ".jsonl", ".ndjson", ".ipynb"}
@@ -37,7 +37,7 @@ def kind_of(data: bytes, name: str = "") -> str:
     if b"\0" not in head and not head.startswith((b"%PDF-", b"\xff\xd8\xff")):  # text can start with "GIF" too
         return suffix if suffix in readers_of("read") else "txt"
     found = str(filetype.guess_extension(head) or "")
-    if found in ("", "zip") or (head.startswith(_COMPOUND_FILE) and suffix):
+    if found in ("", "zip") or (head.startswith(COMPOUND_FILE) and suffix):
         return suffix
     return found.replace("apng", "png")
 

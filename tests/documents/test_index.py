@@ -310,3 +310,9 @@ def test_a_common_remark_is_told_once_and_hides_no_other():
     assert listing.count("pictures weren't read") == 2
     assert "and 3 more" in listing
     assert "z.docx: It has tracked changes" in listing
+
+
+def test_a_folder_is_searched_though_its_index_cannot_be_saved():
+    papers({"a.txt": "plums keep a week"})
+    write(f"{os.environ['AGENT_HOME']}/cache/indexes", "a file in the folder's place")
+    assert "plums keep a week" in look_up("plums")

@@ -110,7 +110,7 @@ class Library:
                     shelves.append(self._shelf(_index_of(tuple(run.attachments.items())), attached))
                 for root, present in self._roots.items():
                     if wanted := {name: file for name, file in present.items() if name in chosen}:
-                        index = indexes.enter_context(opened(run.settings.home, root))
+                        index = self._opened(root, indexes)
                         with run.off_the_clock():
                             update(index, present.values(), wanted.values(), run.settings.codec, run.run_state)
                         shelves.append(self._shelf(index, wanted))
@@ -118,6 +118,13 @@ class Library:
         except AgentError as error:
             run.warn(str(error))
             raise ToolError(str(error)) from error
+
+    def _opened(self, root: Path, indexes: ExitStack) -> Index:
+        try:
+            return indexes.enter_context(opened(self._run.settings.home, root))
+        except AgentError as error:
+            self._run.warn(f"The index is kept in memory, so the files are read again at each start. {error}")
+            return _unsaved_index(root)
 
     def _shelf(self, index: Index, wanted: dict[str, File]) -> Shelf:
         known = index.files()
@@ -154,6 +161,13 @@ def _index_of(attachments: tuple[tuple[str, str], ...]) -> Index:
     index.create(Path())
     for name, text in attachments:
         index.save(name, Entry(text, with_words(passages_in(blocks_of_text(text, name)))))
+    return index
+
+
+@lru_cache(maxsize=16)
+def _unsaved_index(root: Path) -> Index:
+    index = Index(None)
+    index.create(root)
     return index
 
 

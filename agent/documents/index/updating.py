@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def update(index: Index, present: Collection[File], wanted: Collection[File], en
     index.remove(known.keys() - {file.name for file in present if not file.why_not})
     if not _stale(known, wanted, encoding):
         return 0
-    with _turn(index, monitor):
+    with _turn(index, monitor) if index.path else nullcontext():
         jobs = _stale(index.files(), wanted, encoding)
         _read(index, jobs, encoding, monitor)
     return len(jobs)

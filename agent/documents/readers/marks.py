@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+HEIGHTS = {"superscript": 1, "subscript": -1}  # by their names in Office files
 _ONE_TERM = re.compile(r"[-−+]?\w+|\(.*\)")
 
 

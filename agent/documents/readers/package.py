@@ -9,12 +9,12 @@ _MEGABYTE = 2**20
 _LARGEST_UNPACKED_BYTES = 500 * _MEGABYTE
 _HIGHEST_RATIO = 100  # only XML that repeats itself packs so well
 _CHEAP_BYTES, _CHEAP_TAGS = 16 * _MEGABYTE, 300_000  # this much is read whatever its ratio
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's older formats, and its newer ones under a password
 
 
 def opened_zip(data: bytes) -> zipfile.ZipFile:
     """A small file that would unpack hugely is refused."""
-    if data.startswith(_COMPOUND_FILE):
+    if data.startswith(COMPOUND_FILE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise Unreadable("encrypted, under a password or a rights policy; save a copy without it")
         raise Unreadable("damaged, or in Office's old format under a newer name; open it and save it again")

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from agent.core.errors import Unreadable
 from agent.documents.document import Block, Remark
-from agent.documents.readers.marks import Span, marked_in_a_cell
+from agent.documents.readers.marks import HEIGHTS, Span, marked_in_a_cell
 from agent.documents.readers.package import opened_zip, require_files_extra
 from agent.documents.tables.builder import Builder, LoadedTable
 from agent.documents.workbook.cells import LAST_COLUMN, MOST_CELLS, Cell, Sheet
@@ -19,7 +19,6 @@ from agent.documents.workbook.sheets import blocks_of, tables_of
 
 _MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _ON = ("1", "true")
-_HEIGHTS = {"superscript": 1, "subscript": -1}
 _LEAST_CELL_BYTES = len("<c><v>1</v></c>")
 _Text = str | Element  # an element, if it has runs with looks of their own
 
@@ -110,7 +109,7 @@ def _spans(text: Element, style: _Style) -> Iterator[Span]:
         font, height = run.find(f"{_MAIN}rPr"), run.find(f"{_MAIN}rPr/{_MAIN}vertAlign")
         yield Span(
             run.findtext(f"{_MAIN}t", ""),
-            0 if height is None else _HEIGHTS.get(height.get("val", ""), 0),
+            0 if height is None else HEIGHTS.get(height.get("val", ""), 0),
             style.is_struck if font is None else _is_struck(font),
         )
 

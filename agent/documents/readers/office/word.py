@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from agent.documents.document import Block, Heading, Paragraph, Remark, Role
 from agent.documents.readers.grid import Cell, table_of, text_of
-from agent.documents.readers.marks import Span, marked
+from agent.documents.readers.marks import HEIGHTS, Span, marked
 from agent.documents.readers.numerals import numeral
 from agent.documents.readers.office.drawing import GRAPHICS, graphic
 from agent.documents.readers.office.parts import Element, Part, child, inside, is_on, name_of, number, value
@@ -17,7 +17,6 @@ from agent.documents.readers.office.word_styles import Numbering, Properties, St
 _BLOCKS = ("p", "tbl", "altChunk")
 _LONGEST_HEADING = 200  # contracts give whole clauses a heading's style
 _LETTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_HEIGHTS = {"superscript": 1, "subscript": -1}
 _USUAL_SIZE, _LEAST_SHIFT = 21, 4  # in half points
 _NOTES = {"footnoteReference": "footnote", "endnoteReference": "endnote", "commentReference": "comment"}
 _OVERPRINTED = re.compile(r"\s*EQ\b.*\\o.*[,;]([^,;()]*)\)\s*", re.IGNORECASE)  # furigana's word, or a circled letter
@@ -145,7 +144,7 @@ class WordReader:
     def _read_run(self, run: Element, line: _Line) -> None:
         own = properties_in(child(run, "rPr"))
         look = line.look | self._styles.of(value(own.get("rStyle")), "rPr") | own
-        height = _HEIGHTS.get(value(look.get("vertAlign"))) or _shift(own, line.look)
+        height = HEIGHTS.get(value(look.get("vertAlign"))) or _shift(own, line.look)
         is_struck, is_hidden = is_on(look.get("strike")) or is_on(look.get("dstrike")), is_on(look.get("vanish"))
         for element in run:
             name = name_of(element)
