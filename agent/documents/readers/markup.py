@@ -32,7 +32,7 @@ class Page:
             raise Unreadable(f"too large: it has over {_MOST_TAGS:,} tags")
         parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
         open_ended = re.sub(r"(?i)</(body|html)\s*>", "", source)  # browsers show what follows these
-        root = etree.fromstring(f"{open_ended} ".encode(), parser)
+        root: Element = etree.fromstring(f"{open_ended} ".encode(), parser)
         self.root: Element = html.Element("html") if root is None else root
         self.title = " ".join(self.root.xpath("string(//title[not(ancestor::svg)])").split())
         self.remarks = [Remark("html.undecoded")] if "\ufffd" in source else []
@@ -104,7 +104,7 @@ class _Look:
 
 def _blocks(root: Element, look: _Look = _Look(), depth: int = 0) -> Iterator[Block]:
     """With no recursion but for tables, since tags that are never closed nest very deeply."""
-    line, looks, labels = _Line(), [look], {}
+    line, looks, labels = _Line(), [look], dict[Element, str]()
     walk: Any = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
         if element.tag in _PARAGRAPHS and line.spans:

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import io
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -114,7 +115,7 @@ def _spans(text: Element, style: _Style) -> Iterator[Span]:
         )
 
 
-def _fill(sheet: Sheet, xml: Any, texts: list[_Text], styles: dict[int, _Style], counts_from_1904: bool) -> None:
+def _fill(sheet: Sheet, xml: Any, texts: list[Any], styles: dict[int, _Style], counts_from_1904: bool) -> None:
     from openpyxl.utils import range_boundaries
     from openpyxl.worksheet._reader import WorkSheetParser
 
@@ -181,9 +182,10 @@ def _add_comments_and_drawings(sheet: Sheet, package: ZipFile, name: str) -> Non
 
 
 def _related(package: ZipFile, name: str, kind: str) -> Iterator[Element]:
-    from openpyxl.packaging.relationship import get_dependents, get_rels_path
+    from openpyxl.packaging.relationship import get_dependents
 
-    if (links := get_rels_path(name)) in package.NameToInfo:
+    folder, file = posixpath.split(name)
+    if (links := posixpath.join(folder, "_rels", f"{file}.rels")) in package.NameToInfo:
         for link in get_dependents(package, links):
             if link.Type.endswith(f"/{kind}") and link.target in package.NameToInfo:
                 yield fromstring(package.read(link.target))

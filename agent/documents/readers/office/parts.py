@@ -4,14 +4,14 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 from lxml import etree
 
 from agent.core.errors import Unreadable
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 _MOST_NODES = 1_500_000  # held at once. Each takes up to 250 bytes.
 _CHUNK_BYTES = 2**16
 
@@ -25,7 +25,8 @@ class Part:
         parser = self._parser(events=())
         for nodes in self._fed_to(parser):
             self._check_size(nodes)
-        return self._without_entities(parser.close())
+        root: Element = self._without_entities(parser.close())
+        return root
 
     def pieces(self, *names: str) -> Iterator[Element]:
         """The elements of those names that lie in no paragraph or cell. Each is freed once it has been read."""
@@ -134,7 +135,7 @@ def link_of(element: Element | None, name: str = "id") -> str:
 
 def inside(element: Element, *names: str) -> Iterator[Element]:
     """The outermost elements of those names. Of content that is stored in two forms, the first."""
-    for each in element[:1] if name_of(element) == "AlternateContent" else element:
+    for each in list(element)[:1] if name_of(element) == "AlternateContent" else element:
         if name_of(each) in names:
             yield each
         else:
