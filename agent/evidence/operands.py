@@ -45,16 +45,17 @@ class Given:
     def miscopied(self, call: str, working: str) -> list[Figure]:
         """`working` is what the model wrote before the call."""
         figures, bounds = operands_in(call), set(map(int, _BOUND.findall(call)))
-        used = {figure.value for figure in figures} | {bound + step for bound in bounds for step in (-1, 1)}
+        used = values_in([call]) | {figure.value for figure in figures}
+        used |= {bound + step for bound in bounds for step in (-1, 1)}
         self.originals = {value: figure for value, figure in self.originals.items() if value not in used}
         doubtful = [figure for figure in figures if self._looks_copied(figure)]
         if not doubtful:
             return []
         operands = [*dict.fromkeys([*self.asked, *reversed(self.found)])][:_MOST_OPERANDS]
         for figure in stated_in(working)[:_MOST_OPERANDS]:
-            if figure.value not in operands and (figure.value < 100 or figure.value in _one_step(operands, operands)):
-                operands += [figure.value] if figure.value >= 10 else []
-        reached = _one_step(operands, operands)
+            if figure.value not in operands and (10 <= figure.value < 100 or figure.value in _one_step(operands)):
+                operands.append(figure.value)
+        reached = _one_step(operands)
         if len(asked := set(self.asked)) <= _MOST_FOR_TWO_STEPS:
             reached |= _combined(_combined(asked, asked), asked)
         return [figure for figure in doubtful if not _is_among(figure, reached)]
@@ -98,9 +99,9 @@ def _combined(some: Iterable[Fraction], others: Iterable[Fraction]) -> set[Fract
     return {value for a, b in pairs for value in (a + b, abs(a - b), a * b, a / b, b / a)} - {Fraction(1)}
 
 
-def _one_step(operands: Sequence[Fraction], others: Sequence[Fraction]) -> set[Fraction]:
+def _one_step(operands: Sequence[Fraction]) -> set[Fraction]:
     scaled = {value for a, factor in product(operands, _FACTORS) for value in (a * factor, a / factor)}
-    return scaled | _combined(operands, others)
+    return scaled | _combined(operands, operands)
 
 
 def _is_among(figure: Figure, values: set[Fraction]) -> bool:

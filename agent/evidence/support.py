@@ -55,10 +55,7 @@ class Evidence:
         answer, prose = reply.text, _prose(reply.text)
         declines = bool(reply.additional_kwargs.get(NOT_FOUND))
         cited = cited_in(prose)
-        known = (self.earlier_sources() if cited else {}) | self._own_sources
-        for number in cited & self._own_sources.keys() & self.earlier_sources().keys() if cited else ():
-            if (earlier := self.earlier_sources()[number]).source.url == known[number].source.url:
-                known[number] = replace(known[number], texts=[*known[number].texts, *earlier.texts])
+        known = self._every_source if cited else self._own_sources
         used = {number: known[number] for number in sorted(cited & known.keys())}
         has_read = bool(used or self._results or self._has_attachment)
         lacking = self._unfounded_marks(prose, known)
@@ -79,6 +76,14 @@ class Evidence:
     @cached_property
     def _own_sources(self) -> Numbered:
         return numbered_sources(self.messages)
+
+    @cached_property
+    def _every_source(self) -> Numbered:
+        every = dict(self.earlier_sources())
+        for number, own in self._own_sources.items():
+            is_same = number in every and every[number].source.url == own.source.url
+            every[number] = replace(own, texts=[*own.texts, *every[number].texts]) if is_same else own
+        return every
 
     @cached_property
     def _calls(self) -> list[Call]:
@@ -117,9 +122,8 @@ class Evidence:
         figures = [figure.text for figure in unsupported(answer, evidence)]
         read = passages or [*map(_text_of, self._results), *(m.text for m in self.messages if attached_to(m))]
         quotations = invented(prose, [*evidence, *map(_written, self._calls)], "\n".join(read))
-        miscopied = [
-            number for call in self._calls if self._matters(call, answer) for number in self._spoilt.get(id(call), [])
-        ]
+        spoilt = [call for call in self._results if id(call) in self._spoilt and self._matters(call, answer)]
+        miscopied = [number for call in spoilt for number in self._spoilt[id(call)]]
         return [*miscopied, *figures, *quotations, *self._misplaced_marks(prose, used)]
 
     @cached_property
@@ -131,9 +135,8 @@ class Evidence:
         given = Given()
         wrong: dict[Fraction, str] = {}  # what such calls gave, and the number to blame
         given.known = values_in([*self.instructions, *(tool.description for tool in self.tools.values())])
-        for message in [*self.recalled, *self.messages[:1]]:
-            if message.type == "human" and message is self.messages[0]:
-                given.add(own_words(message), is_asked=True)
+        given.add(own_words(self.messages[0]), is_asked=True)
+        for message in [*self.recalled, self.messages[0]]:
             given.add(message.text)
         for call in self._results:
             if self._kind(call) in ("calculator", "sql"):
@@ -148,13 +151,11 @@ class Evidence:
         return spoilt
 
     def _matters(self, call: Call, answer: str) -> bool:
-        """Whether the answer draws on that call, as far as its figures tell. If it has none, the last call counts."""
-        if figures := stated_in(answer):
-            others = [*self._told, *(_text_of(each) for each in self._results if id(each) not in self._spoilt)]
-            open_ = unsupported(answer, others) if id(call) in self._spoilt else figures
-            if len(unsupported(" ; ".join(each.text for each in open_), [_text_of(call)])) < len(open_):
-                return True
-        return call is self._results[-1] if self._results and not figures else False
+        """Whether the answer has a figure that only this spoilt call gave. If it has none, the last call counts."""
+        if not stated_in(answer):
+            return call is self._results[-1]
+        others = [*self._told, *(_text_of(each) for each in self._results if id(each) not in self._spoilt)]
+        return len(unsupported(answer, [*others, _text_of(call)])) < len(unsupported(answer, others))
 
     def _with_workings(self, grounds: Grounds, answer: str) -> Grounds:
         sound = [call for call in self._results if id(call) not in self._spoilt or self._matters(call, answer)]
@@ -179,7 +180,7 @@ class Evidence:
     def _misplaced_marks(self, prose: str, used: Numbered) -> Iterator[str]:
         """Those after figures which their source lacks, and another has."""
         claims = [claim for claim in claims_in(prose) if claim.numbers and claim.numbers <= used.keys()]
-        if not claims or len(every := self.earlier_sources() | self._own_sources | used) < 2:
+        if not claims or len(every := self._every_source) < 2:
             return
         sourceless = [_text_of(call) for call in self._results if call.result and not call.result.artifact]
         free = [*self.instructions, own_words(self.messages[0]), *sourceless]

@@ -61,6 +61,7 @@ def test_quotations(source, answer, is_invented):
         ("What is 15% of 8,400?", "0.15 * 4800", "4800"),
         ("Add 19.99 and 5.25", "19.89 + 5.25", "19.89"),
         ("年収は1,250万円。その3割は？", "1250000 * 0.3", "1250000"),
+        ("Which is more, 1,234 or 99?", "max(1,234)", None),
         ("What is 15% of 8,400?", "8400 * 15 / 100", None),
         ("8,400 with 15% on top?", "8400 * 1.15", None),
         ("It costs 325 a day. And a year?", "325 * 365", None),
