@@ -21,7 +21,7 @@ def list_files(folder: str = "", containing: str = "", start: int = 1) -> str:
     if not (wanted := _folded(containing)):
         names = "\n".join(file.name for file in chosen if not file.why_not) or run.prompt("files.none")
         return "\n".join([part_of(run, names, "list_files", arguments, start), *remarks])
-    lines = []
+    lines: list[str] = []
     for file, text in library.texts(chosen):
         found = _lines_with(wanted, file.name, file.markup(run.settings.codec) or text)
         lines += islice(found, _MOST_LINES - len(lines))

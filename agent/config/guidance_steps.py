@@ -2,9 +2,12 @@
 
 GUIDANCE_STEPS = (
     "reminder",
+    "cite",  # it adds to the answer that comes back from the steps below
     # At the question.
     "route",
     "first_search",
+    "query",
+    "one_sum",
     "working",
     # After a search. Those below `notes` act on its note.
     "first_page",
@@ -13,7 +16,9 @@ GUIDANCE_STEPS = (
     "next_search",
     "more_pages",
     "nothing_found",
-    # After the calculator.
+    "quote",
+    # After a query, or the calculator.
+    "query_again",
     "sum_again",
     # These two check the reply that comes back from the steps below them.
     "figures",

@@ -1,12 +1,12 @@
 """Having the model choose a tool, with "none" as one of the choices."""
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 
-from agent.guide.few_shot import Example, ask, clipped, earlier, turns_of
+from agent.guide.few_shot import Example, ask, clipped, earlier, earlier_turns
 from agent.guide.turn import Turn
 from agent.messages.attachments import attached_to
 from agent.messages.signature import Signature
-from agent.messages.transcript import FIXED, IN_A_SET_UP, is_recalled, this_run
+from agent.messages.transcript import FIXED, IN_A_SET_UP, this_run
 from agent.models.grammar import literal
 from agent.react.steps import Tools
 from agent.text.strings import one_line
@@ -14,7 +14,6 @@ from agent.text.strings import one_line
 _NO_TOOL = "none"
 # A small model leans towards whatever tool it is shown. A tool that is really needed wins by far more than this.
 _HEAD_START = 2.0
-_EARLIER_TURNS = 4
 _LONGEST_REQUEST, _LONGEST_QUERY, _LONGEST_DESCRIPTION = 1200, 300, 300
 
 
@@ -22,7 +21,7 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
     """With the query to give it, if it is a search."""
     prompts, messages, question = turn.run.prompts, turn.messages, turn.question
     tools = {f"{name}_tool" if name == _NO_TOOL else name: tool for name, tool in tools.items()}
-    said = [m for m in messages if is_recalled(m) and _is_spoken(m)][-_EARLIER_TURNS:]
+    said = earlier_turns(turn)
 
     def write(case: Example) -> list[BaseMessage]:
         offer = HumanMessage(prompts.render("route.tools", tools=case["tools"]), additional_kwargs={FIXED: IN_A_SET_UP})
@@ -30,20 +29,19 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
         return [offer, *earlier(case, prompts), request]
 
     listed = [_listed(name, tool) for name, tool in tools.items()]
-    case: Example = {"tools": listed, "earlier": turns_of(said), "request": clipped(question, _LONGEST_REQUEST)}
+    case: Example = {"tools": listed, "earlier": said, "request": clipped(question, _LONGEST_REQUEST)}
     case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
-    reply = ask(turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=_head_starts(tools))
+    bias = _head_starts(tools if turn.is_first else {})
+    reply = ask(turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=bias)
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY)
 
 
 def _head_starts(tools: Tools) -> dict[str, float]:
-    names = [_NO_TOOL]
-    # Asked for a table's total, it leans towards the calculator, and then makes up the numbers.
-    if any(tool.is_calculator for tool in tools.values()):
-        names += [name for name, tool in tools.items() if tool.kind == "sql"]
+    # The person gave their files to be used. Else it answers from memory, or makes up numbers for the calculator.
+    names = [_NO_TOOL, *(name for name, tool in tools.items() if tool.kind in ("sql", "docs"))]
     return {f" {name}": _HEAD_START for name in names}
 
 
@@ -51,10 +49,6 @@ def _listed(name: str, tool: Signature) -> str:
     arguments = tool.main_parameter if tool.takes_one_line else ", ".join(tool.parameters)
     longest = _LONGEST_REQUEST if tool.reads else _LONGEST_DESCRIPTION  # it may list what there is to read
     return f"{name}({arguments}): {one_line(tool.description, longest)}"
-
-
-def _is_spoken(message: BaseMessage) -> bool:
-    return isinstance(message, HumanMessage) or (isinstance(message, AIMessage) and not message.tool_calls)
 
 
 def _grammar(tools: Tools, reworded: bool) -> str:

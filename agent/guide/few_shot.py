@@ -8,14 +8,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from agent.config.prompts import Prompts
 from agent.core.errors import UsageError
 from agent.guide.turn import Turn
-from agent.messages.transcript import ALWAYS, FIXED, IN_A_SET_UP, RECALLED, own_words, role_of
+from agent.messages.transcript import ALWAYS, FIXED, IN_A_SET_UP, RECALLED, is_recalled, own_words, role_of
 from agent.models.call import ModelCall
 from agent.text.strings import shorten
 
 Example = dict[str, Any]
 Writer = Callable[[Example], list[BaseMessage]]
 _LONGEST_REPLY = 250
-_TURN_CHARACTERS = 300
+_EARLIER_TURNS, _TURN_CHARACTERS = 4, 300
 
 
 def ask(turn: Turn, name: str, write: Writer, case: list[BaseMessage], **options: Any) -> str:
@@ -52,6 +52,13 @@ def earlier(case: Example, prompts: Prompts) -> list[BaseMessage]:
     if not (turns := case.get("earlier")):
         return []
     return [HumanMessage(prompts.render("guide.earlier", turns=turns), additional_kwargs={RECALLED: True})]
+
+
+def earlier_turns(turn: Turn) -> list[dict[str, str]]:
+    """The last things that were said, without tool calls."""
+    recalled = filter(is_recalled, turn.messages)
+    said = [m for m in recalled if isinstance(m, HumanMessage) or (isinstance(m, AIMessage) and not m.tool_calls)]
+    return turns_of(said[-_EARLIER_TURNS:])
 
 
 def turns_of(messages: Sequence[BaseMessage]) -> list[dict[str, str]]:

@@ -109,6 +109,8 @@ class Turn:
             return "answer_from_findings" if self.has_search_results else "tool_failed"
         if tool.is_calculator:
             return "tool_failed" if has_failed(self.calls[-1]) else "answer_with_result"
+        if tool.kind == "sql" and not has_failed(self.calls[-1]):
+            return "answer_from_rows"
         if (tool.computes or tool.kind == "fetch") and not has_failed(self.calls[-1]):
             return "answer_from_findings"
         return None

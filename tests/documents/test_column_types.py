@@ -4,17 +4,21 @@ import csv
 import io
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from agent.config.loading import load_settings
 from agent.documents import load_tables
 from tests.support import write
+from tools.sql.preview import previews
 
 
 def loaded(file):
-    [table] = load_tables(load_settings({"data": [file]})).tables
-    return table
+    found = load_tables(load_settings({"data": [file]}))
+    [table] = found.tables
+    lines = previews(found.image, (table.name,))[table.name].lines
+    return SimpleNamespace(**vars(table), rows=[line.split(" | ") for line in lines[1:]])
 
 
 def column_of(*values):
@@ -40,6 +44,7 @@ def kind_and_values(table):
         ("２００４", "２０１９－"),
         ("2019", "(2027)"),
         ("(1)", "(2)"),
+        ("1.", "2."),
         ("¥1,200-", "¥300-"),
         ("70310000000000000017", "5"),
         ("70,310,000,000,000,000,017", "5"),
@@ -60,6 +65,8 @@ def test_what_would_change_stays_text(values):
     [
         (("3.10", "3.11"), "DECIMAL(18,2)", ["3.10", "3.11"]),
         (("9.50", "1.10"), "DOUBLE", ["9.5", "1.1"]),
+        (("3504.", "12.5"), "DOUBLE", ["3504.0", "12.5"]),
+        (("1\t", "\u30002"), "BIGINT", ["1", "2"]),
         (("+3", "-2"), "BIGINT", ["3", "-2"]),
         (("1,200-", "(30)", "-$5"), "BIGINT", ["-1200", "-30", "-5"]),
         (("0.30000000000000004", "1.000000000000000021e-02"), "DOUBLE", ["0.30000000000000004", "0.01"]),

@@ -20,7 +20,8 @@ def guided(cli):
         result, ask.notices = events[-1].result, [event.text for event in events if isinstance(event, Notice)]
         assert (result.error, chat.replies) == (None, []) or result.status == "limit"
         replayed = cli("runs", "replay")
-        assert (replayed.code, replayed.out) == (0, f"{result.answer}\n"), replayed.err
+        assert replayed.code == 0, replayed.err
+        assert replayed.out.startswith(f"{result.answer}\n")
         ask.seen, ask.result = chat.seen, result
         return [value for step in result.steps for value in step.input.values()]
 

@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 from llguidance import LLMatcher, LLTokenizer
 
-from agent import ToolError
+from agent import ToolError, context
 from agent.messages.transcript import readable
 from agent.toolbox.define import tool
 
@@ -17,6 +17,7 @@ PAGES = {
     "立山の標高は？": "立山: 標高3,015m。",
 }
 SEARCH, SUM, NO_TOOL = (f"Wants: something\nTool: {name}" for name in ("search", "calculator", "none"))
+PAPERS, TABLE = (f"Wants: something\nTool: {name}" for name in ("papers", "table"))
 
 
 @tool(metadata={"input": "query"})
@@ -37,6 +38,21 @@ def look_up(words: str) -> str:
 def browse(address: str, lines: int = 3, text: str = "") -> str:
     """Open."""
     return "[1] It has 110 chapters."
+
+
+@tool(kind="docs")
+def papers(words: str) -> str:
+    """Search."""
+    passages = {"tea": "Tea is green.", "fuji": "Fuji is a mountain.\n  | Height | 3,776m |"}
+    return "\n".join(f"[{context().cite(name, f'file:///{name}')}] {name}: {text}" for name, text in passages.items())
+
+
+@tool(kind="sql")
+def table(query: str) -> str:
+    """Query sales(fruit, "unit price")."""
+    if "broken" in query:
+        raise ToolError("No such column.")
+    return "No rows." if "nothing" in query else "total\n42"
 
 
 @tool

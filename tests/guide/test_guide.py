@@ -40,7 +40,7 @@ def test_two_findings_go_to_the_calculator(guided):
 
 
 def test_searching_stops_when_it_finds_nothing_new(guided):
-    replies = SEARCH, "Found: nothing\nMissing: fewer", "Found: nothing\nMissing: other", "I couldn't find it."
+    replies = SEARCH, "Found: nothing\nMissing: fewer", "Found: nothing\nMissing: other", "English"
     assert guided("Who won?", *replies) == ["Who won?", "fewer"]
 
 
@@ -58,12 +58,14 @@ def test_a_follow_up_is_reworded_and_a_first_question_is_not(guided):
 
 
 def test_the_calculator_does_the_last_sum_of_a_working_with_any_numbers(guided):
-    assert guided("12 gallons in litres?", SUM, "12 * 3.785 = 45.42.", "12 * 3.785 =", "45.42 l.") == ["12 * 3.785"]
+    assert guided("12 gallons in litres?", SUM, "Steps", "12 * 3.785 = 45.42.", "12 * 3.785 =", "45.42 l.") == [
+        "12 * 3.785"
+    ]
 
 
 def test_a_working_ends_at_a_figure_too_long_for_the_head(guided):
     working = "We multiply 738 by 617 and get 440,123. Next we add the partial products."
-    assert guided("738 times 617?", SUM, working, "738 * 617", "455346.") == ["738 * 617"]
+    assert guided("738 times 617?", SUM, "Steps", working, "738 * 617", "455346.") == ["738 * 617"]
     assert guided.result.steps[0].thought == "We multiply 738 by 617 and get …"
     assert "440,1" not in guided.seen[-1]["prompt"]
 
@@ -78,7 +80,10 @@ def test_a_long_sum_in_an_answer_is_done_again_by_the_calculator(guided):
 
 
 def test_a_refused_sum_is_written_again(guided):
-    assert guided("Add 10% to 50.", SUM, "It is 55.", "50 + 10%", "50 * 1.1", "55.") == ["50 + 10%", "50 * 1.1"]
+    assert guided("Add 10% to 50.", SUM, "Steps", "It is 55.", "50 + 10%", "50 * 1.1", "55.") == [
+        "50 + 10%",
+        "50 * 1.1",
+    ]
 
 
 def test_a_made_up_argument_is_asked_for(guided):
@@ -111,8 +116,8 @@ def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
 @pytest.mark.parametrize(
     "replies",
     [
-        [SEARCH, "Found: nothing\nAnswer", "Arr."],
-        [SUM, "It is 2.", "1 + 1", "Arr."],
+        [SEARCH, "Found: nothing\nAnswer", "English"],
+        [SUM, "Steps", "It is 2.", "1 + 1", "Arr."],
         ["Wants: it\nTool: add_to_cart", cart(5), "None given.\nguessed", "Arr?"],
     ],
 )
@@ -123,7 +128,7 @@ def test_every_call_is_given_the_system_text(guided, replies):
 
 
 def test_only_steps_think(guided):
-    guided("Who?", SEARCH, "Found: nothing\nAnswer", "Nobody.", reasoning_effort="low")
+    guided("Who?", SEARCH, "Found: A.\nAnswer", "Nobody.", reasoning_effort="low")
     assert [call["reasoning_effort"] for call in guided.seen] == [None, None, "low"]
 
 
@@ -137,11 +142,15 @@ def test_without_guidance_the_model_gets_the_tools_at_once(guided):
     assert guided("Buy it.", cart(12345), "Done.", tools=[add_to_cart], guidance="none") == [12345]
 
 
-def test_nothing_found_is_said_in_the_script_of_the_question(guided):
-    guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "見つかりませんでした。")
-    last = guided.seen[-1]
-    assert "found nothing" in last["prompt"]
-    assert not fits(last["grammar"], "I couldn't find it.")
+def test_nothing_found_is_said_in_the_persons_language_and_can_hold_no_guess(guided):
+    guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "Japanese")
+    assert guided.result.answer == "お探しの答えは見つかりませんでした。"
+    assert guided.result.support == "not_found"
+    assert not fits(guided.seen[-1]["grammar"], "Japanese. It is Mina.")
+
+
+def test_a_plain_sum_needs_no_working(guided):
+    assert guided("15% of 8,400?", SUM, "Sum: 8400 * 15 / 100", "1,260.") == ["8400 * 15 / 100"]
 
 
 @pytest.mark.parametrize("address", ["john@example.com", "CA", ""])
@@ -195,7 +204,7 @@ def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
     assert "Results:\nKokoro: A novel.\nKokoro: It has 110 chapters.\n\n" in guided.seen[1]["prompt"]
 
 
-def test_sql_has_a_head_start_on_the_calculator_alone(guided):
+def test_sql_has_a_head_start_at_the_question_alone(guided):
     replies = SUM, "12345 * 3", NO_TOOL, "37035."
     guided("What is 12345 times 3?", *replies, tools=(), data=[write("t.csv", "a\n1\n")])
     first, after_the_sum = (call["logit_bias"] for call in guided.seen if call["logit_bias"])

@@ -61,20 +61,20 @@ def test_the_name_sql_gives_no_head_start(guided):
     assert " sql" not in guided.seen[0]["logit_bias"]
 
 
-def test_a_query_is_composed_unchecked_and_answered_from(guided):
-    replies = choosing("warehouse"), calling("warehouse", what="SELECT sum(n) FROM t"), "42."
-    guided("Total?", *replies, tools=[own("warehouse", kind="sql")])
-    assert [each["function"]["name"] for each in guided.seen[1]["tools"]] == ["warehouse"]
-    assert "warehouse returned:\n42" in guided.seen[2]["prompt"]
-
-
 def test_a_calculator(guided):
-    guided("6 sevens?", choosing("abacus"), "6 * 7 = 42", "6 * 7", "42.", tools=[own("abacus", kind="calculator")])
+    guided("6 sevens?", choosing("abacus"), "Sum: 6 * 7", "42.", tools=[own("abacus", kind="calculator")])
     assert guided.result.steps[0].input == {"what": "6 * 7"}
 
 
 def test_a_search_of_documents_has_their_example(guided):
-    guided("Who?", choosing("wiki"), "Found: 42\nAnswer", "42.", tools=[own("wiki", kind="docs")])
+    guided(
+        "Who?",
+        choosing("wiki"),
+        "Found: 42\nAnswer",
+        "Quote: 42\nAnswers it: yes",
+        "42.",
+        tools=[own("wiki", kind="docs")],
+    )
     assert "a fact from their documents" in guided.seen[0]["prompt"]
 
 

@@ -10,7 +10,21 @@ from agent.config.guidance_steps import GUIDANCE_STEPS
 from agent.config.loading import load_settings
 from agent.config.settings import _STORED
 from agent.guide import steps
-from tests.guide.support import NO_TOOL, SEARCH, SUM, add_to_cart, browse, calling, cart, look_up, search
+from tests.guide.support import (
+    NO_TOOL,
+    PAPERS,
+    SEARCH,
+    SUM,
+    TABLE,
+    add_to_cart,
+    browse,
+    calling,
+    cart,
+    look_up,
+    papers,
+    search,
+    table,
+)
 from tests.support import write
 
 LOOK_UP, BUY = "Wants: it\nTool: look_up", "Wants: it\nTool: add_to_cart"
@@ -20,14 +34,19 @@ WITHOUT = {
     "reminder": ("Hello", [search], [NO_TOOL], []),
     "route": ("Who?", [search], [calling("search", query="who"), FOUND], ["who"]),
     "first_search": ("Who?", [search], [SEARCH, calling("search", query="who"), FOUND], ["who"]),
-    "working": ("2 and 2?", [], [SUM, calling("calculator", expression="2 + 2")], ["2 + 2"]),
+    "cite": ("Who?", [look_up], [LOOK_UP, FOUND], ["Who?"]),
+    "query": ("Total?", [table], [TABLE, calling("table", query="FROM t")], ["FROM t"]),
+    "query_again": ("Total?", [table], [TABLE, "SELECT nothing"], ["SELECT nothing"]),
+    "quote": ("Who?", [papers], [PAPERS, FOUND], ["Who?"]),
+    "one_sum": ("2 and 2?", [], [SUM, "It is 4.", "2 + 2"], ["2 + 2"]),
+    "working": ("2 and 2?", [], [SUM, "Steps", calling("calculator", expression="2 + 2")], ["2 + 2"]),
     "first_page": ("Who?", WEB, [LOOK_UP, FOUND], ["Who?"]),
     "notes": ("Who?", [search], [SEARCH], ["Who?"]),
     "note_sum": ("Who?", [search], [SEARCH, "Found: 2 and 3.\nCalculate: 2 + 3"], ["Who?"]),
     "next_search": ("Who?", [search], [SEARCH, "Found: A.\nMissing: B?"], ["Who?"]),
     "more_pages": ("Who?", WEB, [LOOK_UP, "Found: nothing\nAnswer"], ["Who?", "https://example.com/1", "Who?"]),
     "nothing_found": ("Who?", [search], [SEARCH, "Found: nothing\nAnswer"], ["Who?"]),
-    "sum_again": ("Add 10% to 50.", [], [SUM, "It is 55.", "50 + 10%"], ["50 + 10%"]),
+    "sum_again": ("Add 10% to 50.", [], [SUM, "Steps", "It is 55.", "50 + 10%"], ["50 + 10%"]),
     "figures": ("Who?", [search], [SEARCH, FOUND], ["Who?"]),
     "arguments": ("Buy it.", [add_to_cart], [BUY, cart(12345)], [12345]),
     "hand_on": ("Who?", [search, add_to_cart], [SEARCH, FOUND], ["Who?"]),
@@ -37,7 +56,7 @@ WITHOUT = {
 
 def without(guided, step):
     question, tools, replies, _ = WITHOUT[step]
-    answer = "It is 11,111,111." if step == "figures" else "So."
+    answer = {"figures": "It is 11,111,111.", "more_pages": "English"}.get(step, "So.")
     return guided(question, *replies, answer, tools=tools, guidance_off=[step])
 
 

@@ -3,14 +3,15 @@
 from agent import Settings, ToolError, context, tool
 from agent.documents import load_tables
 
-from .query import run_query
+from .preview import previews
+from .query import Rows, run_query
 
 _MOST_ROWS = 200
 
 
 def _without_data(settings: Settings) -> str | None:
     if not (settings.data or settings.attached_tables):
-        return "give --data FILE to turn it on."
+        return "give --data FILE, or attach a table, to turn it on."
     try:
         load_tables(settings)
     except ToolError as cause:
@@ -33,6 +34,7 @@ def _about_the_tables(settings: Settings) -> str:
     return run.prompt(
         "compute.tables",
         tables=tables,
+        previews=previews(loaded.image, tuple(table.name for table in tables)),
         remarks=said,
         files=loaded.files if len(set(loaded.files.values())) > 1 else None,
         skipped=loaded.skipped,
@@ -52,7 +54,15 @@ def sql(query: str) -> str:
     """Answer a question about the person's data (totals, counts, averages, lists) with one SELECT in DuckDB's SQL."""
     run = context()
     loaded = load_tables(run.settings)
-    text, total = run_query(loaded.image, query, _MOST_ROWS, in_utc=loaded.has_zones)
+    rows = run_query(loaded.image, query, _MOST_ROWS, in_utc=loaded.has_zones)
+    text = "\n".join([_shown(rows), *(run.prompt("compute.absent_value", **each) for each in rows.absent)])
+    if any(each["near"] for each in rows.absent):  # the result is probably not the one that was meant
+        raise ToolError(text)
+    return text
+
+
+def _shown(rows: Rows) -> str:
+    run, text, total = context(), rows.text, rows.total
     if not total:
         return run.prompt("compute.no_rows")
     part = run.first_part(text)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,14 @@ MEMORY_MB, DISK_MB = 1024, 2048
 _WATCH_SECONDS = 0.005
 
 
-def run_query(database: bytes, query: str, most_rows: int, in_utc: bool) -> tuple[str, int]:
-    """The header and the first rows, a line each, and how many rows there are in all."""
+@dataclass(frozen=True)
+class Rows:
+    text: str  # the header and the first rows, a line each
+    total: int
+    absent: list[dict[str, Any]]  # values that the query names and their columns lack
+
+
+def run_query(database: bytes, query: str, most_rows: int, in_utc: bool) -> Rows:
     with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
         file = Path(folder, "agent_tables.duckdb")
         file.write_bytes(database)
@@ -30,7 +37,7 @@ def run_query(database: bytes, query: str, most_rows: int, in_utc: bool) -> tupl
         raise ToolError(reply["error"])
     if "refused" in reply:
         raise ToolError(context().prompt(f"compute.{reply['refused']}", memory=MEMORY_MB, disk=DISK_MB))
-    return reply["text"], reply["total"]
+    return Rows(**reply)
 
 
 def _reply_to(job: Path) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,12 @@ import psutil
 
 _MOST_CHARACTERS = 100_000  # more than a model is given
 _MOST_THREADS = 4  # each needs memory of its own
+_MOST_COMPARED = 10
+_TEXT = r"'(?:[^']|'')++'"
+_COMPARISON = re.compile(rf"""(?i)("(?:[^"]|"")+"|\b\w++)\s*(?:=|IN\s*\()((?:\s*{_TEXT}\s*,?)++)(?!\|)""")
+_NEAR = """SELECT left(v, 100) FROM (SELECT DISTINCT v, jaro_winkler_similarity(lower(v), $1) AS likeness FROM ({held}))
+           WHERE contains(lower(v), $1) OR (length(v) > 1 AND contains($1, lower(v))) OR likeness > 0.85
+           ORDER BY likeness DESC, v LIMIT 5"""
 
 
 def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +43,8 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
         statements = connection.extract_statements(job["query"])
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             return {"refused": "only_select"}
-        return _first_rows(connection.sql(statements[0].query), job["most_rows"])
+        reply = _first_rows(connection.sql(statements[0].query), job["most_rows"])
+        return reply | {"absent": _absent_values(connection, statements[0].query)}
     except duckdb.PermissionException:
         return {"refused": "only_select"}
     except (duckdb.OutOfMemoryException, MemoryError):
@@ -57,6 +66,30 @@ def _first_rows(result: Any, most: int) -> dict[str, Any]:
         for row in [result.columns, *rows[:most]]
     ]
     return {"text": "".join(f"{line}\n" for line in lines)[:_MOST_CHARACTERS], "total": total}
+
+
+def _absent_values(connection: Any, query: str) -> list[dict[str, Any]]:
+    """Each text that the query looks for in a column that lacks it, with the values there that are much like it."""
+    listed = connection.sql("SELECT table_name, column_name FROM duckdb_columns() WHERE data_type = 'VARCHAR'")
+    columns = [(table, column) for table, column in listed.fetchall() if table.lower() in query.lower()]
+    absent = []
+    for name, value in list(dict.fromkeys(_compared(query)))[:_MOST_COMPARED]:
+        sources = [f"SELECT {_quoted(c)} AS v FROM {_quoted(t)}" for t, c in columns if c.lower() == name.lower()]
+        held = " UNION ALL ".join(sources)
+        if held and not connection.execute(f"FROM ({held}) WHERE v = ? LIMIT 1", [value]).fetchall():
+            near = connection.execute(_NEAR.format(held=held), [value.lower()]).fetchall()
+            absent.append({"column": name, "value": value, "near": [text for (text,) in near]})
+    return absent
+
+
+def _compared(query: str) -> Iterator[tuple[str, str]]:
+    for name, texts in _COMPARISON.findall(query):
+        for text in re.findall(_TEXT, texts):
+            yield name.strip('"').replace('""', '"'), text[1:-1].replace("''", "'")
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _end_with(parent: int, folder: Path) -> None:

@@ -10,8 +10,10 @@ from typing import Any
 from agent.documents.tables.columns import Reading, quoted, read_columns
 from agent.documents.tables.headers import Head, column_names
 from agent.documents.tables.totals import totals_in
+from agent.text.figures import SPECIAL_SPACES
 
 _SAMPLE_CHARACTERS = 60
+_BLANKS = f" \t\u3000{SPECIAL_SPACES}"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,6 @@ class LoadedTable:
     name: str
     columns: list[str]
     count: int
-    rows: list[list[str | None]]  # the first two, and the last two
     remarks: Sequence[TableNote] = ()
     totals: "LoadedTable | None" = None  # its rows of totals, which are a table apart
 
@@ -60,11 +61,17 @@ class Builder:
         """All is read as text, and then each column is given the one type that fits every value."""
         places, header = [f"c{number}" for number in range(len(head.names))], head.names
         self.connection.execute(
-            f"""CREATE OR REPLACE TEMP TABLE raw AS FROM (SELECT nullif(trim(COLUMNS(*)), '') FROM read_csv(
+            f"""CREATE OR REPLACE TEMP TABLE raw AS FROM (SELECT nullif(trim(COLUMNS(*), ?), '') FROM read_csv(
                     ?, auto_detect = false, header = false, delim = ?,
                     quote = '"', escape = '"', columns = ?, null_padding = true, parallel = false))
                 WHERE coalesce({", ".join(places)}) IS NOT NULL AND [{", ".join(places)}] IS DISTINCT FROM ?""",
-            [str(self.scratch), separator, dict.fromkeys(places, "VARCHAR"), [cell.strip() or None for cell in header]],
+            [
+                _BLANKS,
+                str(self.scratch),
+                separator,
+                dict.fromkeys(places, "VARCHAR"),
+                [cell.strip() or None for cell in header],
+            ],
         )
         names = {
             place: column
@@ -117,10 +124,8 @@ class Builder:
         self.connection.execute(f"CREATE TABLE agent_tables.{quoted(name)} AS {query}", values)
         table = self.connection.sql(f"FROM agent_tables.{quoted(name)}")
         [(count,)] = table.aggregate("count(*)").fetchall()
-        short = table.project(f"left(COLUMNS(*)::VARCHAR, {_SAMPLE_CHARACTERS})")
-        rows = short.limit(2).fetchall() + short.limit(2, max(count - 2, 2)).fetchall()
         columns = [f"{self._as_written(title)} {kind}" for title, kind in zip(table.columns, table.types, strict=True)]
-        return LoadedTable(self._as_written(name), columns, count, list(map(list, rows)))
+        return LoadedTable(self._as_written(name), columns, count)
 
     def _as_written(self, name: str) -> str:
         """With quotes only where a query needs them."""

@@ -18,7 +18,8 @@ _NARROW = "0123456789,./----+¥:%()MTSHR" + " " * len(SPECIAL_SPACES)
 _SIGNS = r"[$¥\\€£円]"
 _CURRENCY = rf"^([-+(]?) ?{_SIGNS} ?| ?{_SIGNS} ?([-)]?)$"
 _PLAIN = r"[-+]?(0|[1-9]\d*)"  # 007 is a code
-_FRACTION = rf"({_PLAIN}|[-+]?)\.\d+([eE][-+]?\d+)?|{_PLAIN}([eE][-+]\d+)?"  # so is 1E5
+# So is 1E5. Fortran writes 3504. for a number, but 12. is an item's.
+_FRACTION = rf"({_PLAIN}|[-+]?)\.\d+([eE][-+]?\d+)?|{_PLAIN}([eE][-+]\d+)?|[1-9]\d{{2,}}\."
 _WITH_POINT = r"[-+]?((0|[1-9]\d*|[1-9]\d{0,2}([, '']\d{3})+)(\.\d+)?|\.\d+)"
 _WITH_COMMA = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?"
 _YEAR = r"(1\d|20)\d\d"

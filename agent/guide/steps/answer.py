@@ -1,25 +1,41 @@
 """Have the model answer from the notes and the best results, with no tools in its prompt."""
 
-from langchain_core.messages import AIMessage, HumanMessage
+from dataclasses import replace
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.answers import plain_answer, write
 from agent.guide.few_shot import clipped
 from agent.guide.findings import as_findings
 from agent.guide.turn import Turn
-from agent.messages.transcript import THOUGHT
+from agent.messages.attachments import attached_to
+from agent.messages.transcript import THOUGHT, own_words
 
 _REPEATED_CHARACTERS = 300
 
 
 def take(turn: Turn) -> AIMessage:
     if turn.must_answer and turn.tools:
-        return plain_answer(turn)
+        return plain_answer(replace(turn, messages=_without_long_files(turn)))
     if turn.chosen or not turn.ending:
         return turn.pass_on()
     # A small model goes by what it read last, so the question and --system are said again.
     prompts, question = turn.run.prompts, clipped(turn.question, _REPEATED_CHARACTERS)
     asked = prompts.render(f"guide.{turn.ending}")
     closing = prompts.render("guide.closing", question=question, instruction=asked, system=turn.run.settings.system)
-    messages = [*as_findings(turn.messages, turn.tools, prompts, turn.found), HumanMessage(closing)]
+    messages = [*as_findings(_without_long_files(turn), turn.tools, prompts, turn.found), HumanMessage(closing)]
     reply = write(turn, messages, same_script=turn.ending == "tool_failed")
     return reply.model_copy(update={"additional_kwargs": {THOUGHT: turn.found}}) if turn.found else reply
+
+
+def _without_long_files(turn: Turn) -> list[BaseMessage]:
+    """What was wanted of them has been looked up, and reading their starts would take most of the question's time."""
+    used = [tool for call in turn.calls if (tool := turn.tools.get(call.call["name"]))]
+    if not any(tool.kind in ("docs", "sql") for tool in used):
+        return list(turn.messages)
+
+    def is_all_long(message: BaseMessage) -> bool:
+        files = attached_to(message)
+        return bool(files) and all(f.get("shown", 0) < len(turn.run.attachments.get(f["name"], "")) for f in files)
+
+    return [m.model_copy(update={"content": own_words(m)}) if is_all_long(m) else m for m in turn.messages]

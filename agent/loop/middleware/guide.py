@@ -25,4 +25,6 @@ class Guide(Middleware):
 
         loop = Loop(with_tools, without_tools, system_messages(run, has_tools=False), context_message(run))
         turn = Turn(run, loop, request.messages, offered(request), steps_without(run.settings.guidance_off))
-        return Response(result=[turn.pass_on()])
+        reply = turn.pass_on()
+        run.show_draft("" if reply.tool_calls else reply.text)  # a step may have written it, or added to it
+        return Response(result=[reply])

@@ -1,0 +1,25 @@
+"""Saying that nothing was found, in words that can't hold a guess."""
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from agent.guide.answers import tell
+from agent.guide.few_shot import Example, ask, clipped
+from agent.guide.turn import Turn
+from agent.messages.transcript import NOT_FOUND
+from agent.models.grammar import one_of
+
+_LONGEST_REQUEST = 300
+
+
+def decline(turn: Turn) -> AIMessage:
+    if turn.run.settings.answer_schema is not None:  # only the model can put it in that form
+        reply = tell(turn, [HumanMessage(turn.question)], "nothing_found")
+        return reply.model_copy(update={"additional_kwargs": {NOT_FOUND: True}})
+
+    def write(case: Example) -> list[BaseMessage]:
+        return [HumanMessage(case["request"])]
+
+    sentences = {each["language"]: each["text"] for each in turn.run.prompts.table("nothing_found", "sentence")}
+    case = write({"request": clipped(turn.question, _LONGEST_REQUEST)})
+    language = ask(turn, "nothing_found", write, case, grammar=f"start: {one_of(sentences)}")
+    return AIMessage(sentences.get(language, language), additional_kwargs={NOT_FOUND: True})

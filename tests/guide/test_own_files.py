@@ -1,0 +1,59 @@
+"""Guided answers from a person's documents and tables."""
+
+import pytest
+
+from tests.guide.support import PAPERS, TABLE, fits, papers, table
+
+FOUND = "Found: Fuji is 3,776m.\nAnswer"
+QUOTED = "Quote: | Height | 3,776m |\nAnswers it: "
+
+
+def test_an_answer_cites_the_passage_that_it_quoted(guided):
+    guided("How high is Fuji?", PAPERS, FOUND, f"{QUOTED}yes", "It is 3,776m.", tools=[papers])
+    assert guided.result.answer == "It is 3,776m. [2]"
+    assert guided.result.support == "sources"
+    assert [source.quote for source in guided.result.sources if source.cited] == ["| Height | 3,776m |"]
+
+
+@pytest.mark.parametrize("quote", ["Fuji is a volcano.", "", "Fuji is a mountain. | Height"])
+def test_only_words_of_a_passage_can_be_quoted(guided, quote):
+    guided("How high is Fuji?", PAPERS, FOUND, f"{QUOTED}yes", "So.", tools=[papers])
+    assert not fits(guided.seen[2]["grammar"], f"Quote: {quote}\nAnswers it: yes")
+
+
+def test_a_quotation_that_does_not_answer_is_a_decline(guided):
+    guided("How old is Fuji?", PAPERS, FOUND, f"{QUOTED}no", "English", tools=[papers])
+    assert (guided.result.support, guided.result.answer) == ("not_found", "I couldn't find the answer to that.")
+
+
+def test_a_long_attachment_is_not_read_again_for_the_answer(guided):
+    files = [{"name": "long.txt", "text": "A long, long text.\n" * 20_000}]
+    guided("How high is Fuji?", PAPERS, FOUND, f"{QUOTED}yes", "So.", tools=[papers], files=files)
+    assert "A long, long text." not in guided.seen[-1]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("query", "is_allowed"),
+    [
+        ("""SELECT "fruit" FROM sales WHERE "unit price" > 1 AND fruit = 'a "b";'""", True),
+        ('SELECT "price per unit" FROM sales', False),
+        ("SELECT `fruit` FROM sales", False),
+        ("You could use SELECT fruit", False),
+        ("SELECT 1; SELECT 2", False),
+    ],
+)
+def test_a_query_is_one_select_with_real_names_in_its_quotes(guided, query, is_allowed):
+    guided("Total?", TABLE, "SELECT 1", "42.", tools=[table])
+    assert fits(guided.seen[1]["grammar"], query) is is_allowed
+
+
+@pytest.mark.parametrize(("first", "result"), [("SELECT broken", "No such column."), ("SELECT nothing", "No rows.")])
+def test_a_query_that_gives_nothing_is_written_again(guided, first, result):
+    assert guided("Total?", TABLE, first, "SELECT 1;", "42.", tools=[table]) == [first, "SELECT 1"]
+    assert f"That gave: {result}" in guided.seen[2]["prompt"]
+
+
+@pytest.mark.parametrize("queries", [["SELECT broken"] * 2, ["SELECT broken", "SELECT nothing", "SELECT 1 nothing"]])
+def test_queries_that_keep_failing_end_in_a_decline(guided, queries):
+    guided("Total?", TABLE, *queries, "English", tools=[table])
+    assert guided.result.support == "not_found"

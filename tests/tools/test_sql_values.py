@@ -1,0 +1,37 @@
+"""What a model is told of a table's values."""
+
+import pytest
+
+from agent import Agent
+from agent.testing import ScriptedModel
+from tests.support import write
+
+LONG = "depot,n\n" + "".join(f"{'North Quay' if n % 2 else 'South'},{n}\n" for n in range(900))
+
+
+def described(content):
+    with Agent(ScriptedModel([]), data=[write("t.csv", content)]) as agent:
+        return next(tool.description for tool in agent.tools if tool.name == "sql")
+
+
+def test_a_small_table_is_shown_whole():
+    assert "depot | n\n" + "".join(f"d{n} | {n}\n" for n in range(20)) in described(
+        "depot,n\n" + "".join(f"d{n},{n}\n" for n in range(20))
+    )
+
+
+def test_a_long_table_shows_its_ends_and_its_kinds():
+    assert "South | 2\n…\nNorth Quay | 899\ndepot holds 'North Quay', 'South'." in described(LONG)
+
+
+@pytest.mark.parametrize("condition", ["depot = 'north'", "\"depot\" IN ('South', 'Nrth Quay')", "t.DEPOT='Quay'"])
+def test_a_value_that_is_nearly_there_is_an_error_that_names_it(cli, condition):
+    done = cli("tools", "run", "sql", "--data", write("t.csv", LONG), f"SELECT count(*) FROM t WHERE {condition}")
+    assert "The column has 'North Quay'." in done.err
+
+
+def test_a_value_that_is_not_there_at_all_gives_its_zero(cli):
+    done = cli(
+        "tools", "run", "sql", "--data", write("t.csv", LONG), "SELECT count(*) AS n FROM t WHERE depot = 'Hill'"
+    )
+    assert done.out == "n\n0\n(No row has exactly depot = 'Hill'.)\n"
