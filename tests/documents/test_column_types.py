@@ -28,7 +28,7 @@ def column_of(*values):
 
 
 def kind_and_values(table):
-    return table.columns[-1].partition(" ")[2], [row[-1] for row in table.rows]
+    return table.columns[-1].partition(" ")[2], [None if row[-1] == "NULL" else row[-1] for row in table.rows]
 
 
 @pytest.mark.parametrize(

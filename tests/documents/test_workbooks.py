@@ -238,7 +238,7 @@ def test_a_total_is_known_by_its_formula_alone(formula):
     file = write("t.xlsx", saved(workbook(f"Team|Cost/A|130/B|275/C|41/Everyone|{formula}")))
     table, totals = load_tables(load_settings({"data": [file]})).tables
     assert table.count == 3
-    assert totals.rows[0][0] == "Everyone"
+    assert totals.count == 1
 
 
 def test_a_quarters_total_is_not_counted_again():

@@ -60,18 +60,13 @@ class Builder:
     def from_scratch(self, name: str, head: Head, separator: str, totals: Sequence[int] = ()) -> LoadedTable:
         """All is read as text, and then each column is given the one type that fits every value."""
         places, header = [f"c{number}" for number in range(len(head.names))], head.names
+        repeated_header = [cell.strip() or None for cell in header]
         self.connection.execute(
             f"""CREATE OR REPLACE TEMP TABLE raw AS FROM (SELECT nullif(trim(COLUMNS(*), ?), '') FROM read_csv(
                     ?, auto_detect = false, header = false, delim = ?,
                     quote = '"', escape = '"', columns = ?, null_padding = true, parallel = false))
                 WHERE coalesce({", ".join(places)}) IS NOT NULL AND [{", ".join(places)}] IS DISTINCT FROM ?""",
-            [
-                _BLANKS,
-                str(self.scratch),
-                separator,
-                dict.fromkeys(places, "VARCHAR"),
-                [cell.strip() or None for cell in header],
-            ],
+            [_BLANKS, str(self.scratch), separator, dict.fromkeys(places, "VARCHAR"), repeated_header],
         )
         names = {
             place: column
