@@ -46,7 +46,7 @@ class Given:
         """`working` is what the model wrote before the call."""
         figures, bounds = operands_in(call), set(map(int, _BOUND.findall(call)))
         used = values_in([call]) | {figure.value for figure in figures}
-        used |= {bound + step for bound in bounds for step in (-1, 1)}
+        used |= {Fraction(bound + step) for bound in bounds for step in (-1, 1)}
         self.originals = {value: figure for value, figure in self.originals.items() if value not in used}
         doubtful = [figure for figure in figures if self._looks_copied(figure)]
         if not doubtful:
