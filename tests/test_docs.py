@@ -37,7 +37,7 @@ def test_python_examples_run(page, model, monkeypatch, capsys, tmp_path):
     for name, test in names.items():
         if name.startswith("test_"):
             test(*[tmp_path][: test.__code__.co_argcount])
-    assert model.requests or "order_status" in names
+    assert model.requests or names.keys() & {"order_status", "document"}
     assert "failed" not in capsys.readouterr().out
 
 

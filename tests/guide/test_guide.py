@@ -117,7 +117,7 @@ def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
     "replies",
     [
         [SEARCH, "Found: nothing\nAnswer", "English"],
-        [SUM, "Steps", "It is 2.", "1 + 1", "Arr."],
+        [SUM, "It is 2.", "1 + 1", "Arr."],
         ["Wants: it\nTool: add_to_cart", cart(5), "None given.\nguessed", "Arr?"],
     ],
 )

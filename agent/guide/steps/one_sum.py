@@ -14,7 +14,8 @@ def take(turn: Turn) -> AIMessage:
     stands_alone = len(turn.question) <= _LONGEST_REQUEST and not (earlier_turns(turn) or turn.run.attachments)
     if not (turn.chosen and turn.chosen.is_calculator and turn.is_first and stands_alone):
         return turn.pass_on()
-    if hard_figures(figures_in(turn.question)):  # there is no working for those anyway
+    figures = figures_in(turn.question)
+    if not figures or hard_figures(figures):  # long ones get no working anyway
         return turn.pass_on()
 
     def write(case: Example) -> list[BaseMessage]:
