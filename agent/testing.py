@@ -1,10 +1,13 @@
 """Testing an agent, or a tool, with no server and no key."""
 
+import atexit
 import shutil
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -29,6 +32,21 @@ def call(tool: str, /, **arguments: Any) -> AIMessage:
     return AIMessage("", tool_calls=[ToolCall(name=tool, args=arguments, id=new_call_id())])
 
 
+@cache
+def _shared_cache() -> Path:
+    folder = tempfile.mkdtemp(prefix="agent-test-cache-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _scratch_home() -> Path:
+    """Those of one process share their caches, so that a folder is indexed once and not for each test."""
+    home = Path(tempfile.mkdtemp(prefix="agent-test-"))
+    with suppress(OSError):  # Windows may allow no link
+        (home / "cache").symlink_to(_shared_cache(), target_is_directory=True)
+    return home
+
+
 class ScriptedModel(BaseChatModel):
     """Gives its replies in order. Each may also be a function of the messages. `requests` holds what it was sent.
 
@@ -37,7 +55,7 @@ class ScriptedModel(BaseChatModel):
 
     replies: SkipValidation[list[Reply | Callable[[list[BaseMessage]], Reply]]]
     requests: SkipValidation[list[list[BaseMessage]]] = Field(default_factory=list)
-    scratch_home: Path = Field(default_factory=lambda: Path(tempfile.mkdtemp(prefix="agent-test-")))
+    scratch_home: Path = Field(default_factory=_scratch_home)
     profile: ModelProfile | None = ModelProfile(max_input_tokens=128_000)
     is_free: ClassVar[bool] = True
     _taking: threading.Lock = PrivateAttr(default_factory=threading.Lock)

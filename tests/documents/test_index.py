@@ -58,6 +58,15 @@ def test_only_what_changed_is_read_again(reads):
     assert sorted(reads) == ["b.txt", "c.txt"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
+def test_scripted_models_share_an_index(reads):
+    papers({"a.txt": "Plums."})
+    for _ in range(2):
+        with Agent(ScriptedModel([call("docs", query="plums"), "Done."]), docs=["papers"]) as agent:
+            agent.ask("Plums?")
+    assert reads == ["a.txt"]
+
+
 def test_an_edit_that_keeps_the_size_and_the_time_is_seen():
     file = write("papers/a.txt", "Plums cost 950.")
     before = file.stat()
