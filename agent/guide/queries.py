@@ -13,6 +13,7 @@ from agent.models.grammar import one_of
 
 _LONGEST_QUESTION = 1200
 _QUOTED_NAME = re.compile(r'"(?:[^"\n]|""){1,200}"')
+_ANY_NAME = r'/"[^"\n]+"/'
 
 
 def write_query(turn: Turn, tool: Signature, after: Sequence[BaseMessage] = ()) -> AIMessage:
@@ -32,8 +33,8 @@ def write_query(turn: Turn, tool: Signature, after: Sequence[BaseMessage] = ()) 
 
 
 def _grammar(tables: str) -> str:
-    """One SELECT on one line, with no backticks. A name in quotes is one that the tool's description has."""
-    names = sorted({*_QUOTED_NAME.findall(tables), *(f'"{word}"' for word in re.findall(r"[^\W\d]\w*", tables))})
+    """One SELECT on one line, with no backticks. A name in quotes is one that the tool's description quotes."""
+    names = sorted(set(_QUOTED_NAME.findall(tables)))
     return rf"""start: QUERY
-QUERY: ("SELECT " | "WITH ") (/[^"'`;\n]/ | /'[^'\n]*'/ | NAME)+ ";"?
-NAME: {one_of(names) if names else '/"[a-z_]+"/'}"""
+QUERY: ("SELECT " | "WITH ") (/[^"'`;\n]/ | /'[^'\n]*'/ | NAME)+ /;?\n?/
+NAME: {one_of(names) if names else _ANY_NAME}"""

@@ -15,7 +15,7 @@ def described(content):
 
 
 def test_a_small_table_is_shown_whole():
-    assert "depot | n\n" + "".join(f"d{n} | {n}\n" for n in range(20)) in described(
+    assert '"depot" | "n"\n' + "".join(f"d{n} | {n}\n" for n in range(20)) in described(
         "depot,n\n" + "".join(f"d{n},{n}\n" for n in range(20))
     )
 

@@ -130,7 +130,8 @@ def test_the_model_is_told_the_tables_and_nothing_is_guessed(model, cli):
     done = cli("ask", "--data", write("my sales.csv", "day;unit price\n01/02/2026;1,234\n03/04/2026;5\n"), "Total?")
     description = model.requests[0]["tools"][-1]["function"]["description"]
     assert (
-        'my_sales(day VARCHAR, "unit price" VARCHAR) has 2 rows:\nday | unit price\n01/02/2026 | 1,234' in description
+        'my_sales(day VARCHAR, "unit price" VARCHAR) has 2 rows:\n"day" | "unit price"\n01/02/2026 | 1,234'
+        in description
     )
     assert "my_sales.day is kept as text" in done.err
     assert "unit price is kept as text" in done.err

@@ -33,7 +33,8 @@ def previews(database: bytes, names: tuple[str, ...]) -> dict[str, Preview]:
 def _preview(table: Any, tables: int) -> Preview:
     cells = table.project(f"coalesce(left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS}), 'NULL')")
     [(count,)] = table.aggregate("count(*)").fetchall()
-    lines = [_line(row) for row in [table.columns, *cells.limit(_WHOLE_CHARACTERS // 10).fetchall()]]
+    header = ['"' + name.replace('"', '""') + '"' for name in table.columns]  # a small model copies what it sees
+    lines = [" | ".join(header), *map(_line, cells.limit(_WHOLE_CHARACTERS // 10).fetchall())]
     is_whole = len(lines) > count and sum(map(len, lines)) <= _WHOLE_CHARACTERS / tables
     if is_whole or count <= _FIRST_ROWS + _LAST_ROWS:
         return Preview(lines, [])
