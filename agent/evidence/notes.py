@@ -17,7 +17,7 @@ def notes_on(result: Result) -> Iterator[str]:
     """Paragraphs. Others' text is on one line or behind a margin, so that none of it can pass for ours."""
     cited = [source for source in result.sources if source.cited]
     if listed := cited or ([] if result.searched else result.sources):
-        yield "Sources:" if cited else "Consulted:"
+        yield "Sources:" if any(source.quote for source in listed) or cited else "Consulted:"
         yield from map(_entry, listed)
     if result.queries:
         yield from ("Query:", _as_code(result.queries))
@@ -58,7 +58,8 @@ def sources_listed_in(answer: str) -> Iterator[Source]:
 
 
 def _entry(source: Source) -> str:
-    line = f"[{source.number}] {one_line(source.title, _TITLE_CHARACTERS)} {source.url}"
+    line = f"{one_line(source.title, _TITLE_CHARACTERS)} {source.url}"
+    line = f"[{source.number}] {line}" if source.number else f"- {line}"
     return f"{line}\n> {one_line(source.quote, _LONGEST)}" if source.quote else line
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from agent.events import Source, Support
+from agent.evidence.attached import sources_among
 from agent.evidence.figures import stated_in, unsupported, values_in
 from agent.evidence.operands import Given, operands_in
 from agent.evidence.quotations import invented
@@ -49,6 +50,7 @@ class Evidence:
     tools: Mapping[str, Signature] = field(default_factory=dict)
     earlier_sources: Callable[[], Numbered] = dict
     earlier_unverified: Callable[[], list[str]] = list
+    attachments: Mapping[str, str] = field(default_factory=dict)  # their whole texts
     no_results: str = "\0"  # how the result of a fruitless search begins
 
     def grounds_of(self, reply: BaseMessage) -> Grounds:
@@ -70,8 +72,16 @@ class Evidence:
         support: Support = "unsupported" if lacking else "not_found" if declines else "sources" if has_read else "model"
         quoted = {number: _quoted(number, used, prose, reply) for number in used}
         sources = {number: found.source for number, found in self._own_sources.items()} | quoted
-        grounds = Grounds(support, [sources[number] for number in sorted(sources)], lacking)
+        listed = [sources[number] for number in sorted(sources)]
+        if not (listed or declines or self._calls):
+            listed = self._attached_sources(prose)
+        grounds = Grounds(support, listed, lacking)
         return replace(grounds, searched=self._searched()) if declines else self._with_workings(grounds, answer)
+
+    def _attached_sources(self, prose: str) -> list[Source]:
+        files = [file for message in self.messages for file in attached_to(message) if file["name"] in self.attachments]
+        shown = {file["name"]: self.attachments[file["name"]][: file.get("shown")] for file in files}
+        return sources_among(shown, prose)
 
     @cached_property
     def _own_sources(self) -> Numbered:

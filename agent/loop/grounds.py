@@ -26,6 +26,7 @@ def evidence_of(run: RunContext) -> Evidence:
         tools=run.tools.signatures,
         earlier_sources=lambda: run.earlier_sources,
         earlier_unverified=earlier_unverified,
+        attachments=run.attachments,
         no_results=run.prompts.render("search.nothing"),
     )
 

@@ -20,9 +20,10 @@ def stored_result(store: Store, run: RunRecord) -> Result:
     if run.answer is None or not messages:
         return result
     if run.settings and (kept := messages[-1].response_metadata.get(GROUNDS)):
-        sources |= {each["number"]: Source(**each) for each in kept["cited"]}
+        quoted = [Source(**each) for each in kept["cited"]]
+        sources |= {source.number: source for source in quoted if source.number}
         result = replace(result, **{name: value for name, value in kept.items() if name != "cited"})
-        return replace(result, sources=[sources[number] for number in sorted(sources)])
+        return replace(result, sources=[sources[number] for number in sorted(sources)] or quoted)
     # It was imported, or stored by an earlier release, whose own check of it stands.
     sources_cited = Evidence(messages).grounds_of(AIMessage(run.answer)).sources
     has_results = any(not step.error for step in result.steps)

@@ -92,7 +92,7 @@ def _take_last_message(connection: sqlite3.Connection, run: RunRecord) -> str:
 
 def _with_grounds(answer: BaseMessage, result: Result) -> BaseMessage:
     """They depend on the tools and the memory of the moment, so they can't be worked out later."""
-    cited = [asdict(source) for source in result.sources if source.cited]
+    cited = [asdict(source) for source in result.sources if source.cited or source.quote]
     grounds = {name: getattr(result, name) for name in ("support", "queries", "sums", "searched")} | {"cited": cited}
     return answer.model_copy(update={"response_metadata": {**answer.response_metadata, GROUNDS: grounds}})
 

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 from agent import Agent, context, tool
 from agent.store import Store
+from benchmarks.samples import pdf
 from tests.server.conftest import server  # noqa: F401
 from tests.support import call, failure, rows_of, tool_module, write
 
@@ -190,3 +191,14 @@ def test_a_stream_withdraws_what_was_sent_back(server, model, depot):  # noqa: F
     model.says(LOOK, "Well, " * 60 + "500 plums [1].", "412 plums [1].")
     sent = content(server(tool=[str(depot[1])]), "Plums?", stream=True)
     assert sent.partition("withdrawn")[2].endswith(f"\n\n412 plums [1].\n\nSources:\n\n{ENTRY}")
+
+
+def test_an_answer_from_an_attachment_has_its_pages_and_keeps_them(model, ask, cli):
+    pages = ["The rent is 950 a month.", "Cats are welcome.", "The notice is 75 days. Give it in writing."]
+    model.says("Notice is 75 days. The rent is 950. Good luck with it all!")
+    result = ask("-a", write("lease.pdf", pdf(pages)), "Sum it up")
+    assert [(source["url"], source["quote"]) for source in result["sources"]] == [
+        ("attachment:lease.pdf#page=3", "The notice is 75 days."),
+        ("attachment:lease.pdf#page=1", "The rent is 950 a month."),
+    ]
+    assert cli("runs", "show", "--json").json["sources"] == result["sources"]

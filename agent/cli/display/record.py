@@ -21,7 +21,8 @@ def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
     yield from _steps(store, record, in_full)
     yield "" if result.answer is None else f"\nAnswer: {result.answer}"
     for source in result.sources:
-        yield f"{'Source' if source.cited else 'Consulted'}: [{source.number}] {source.title} {source.url}"
+        number = f"[{source.number}] " if source.number else ""
+        yield f"{'Source' if source.cited else 'Consulted'}: {number}{source.title} {source.url}"
         if source.quote:
             yield f"Quote: {' '.join(source.quote.split())}"
     for label, texts in (("Query", result.queries), ("Sum", result.sums), ("Searched", result.searched)):
