@@ -66,6 +66,7 @@ class Result:
     queries: list[str] = field(default_factory=list)  # the SQL behind it
     sums: list[str] = field(default_factory=list)  # the calculator's, each with its result
     searched: list[str] = field(default_factory=list)  # where it looked, if it found nothing
+    files: list[str] = field(default_factory=list)  # the paths of what it made, in order
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(replace(self, output=None))

@@ -34,6 +34,11 @@ def prefix_cache(home: Path) -> Path:
     return home / "cache" / "prefixes"
 
 
+def files_of_a_run(home: Path, run_id: str) -> Path:
+    """Where they go without --out."""
+    return home / "files" / run_id
+
+
 def private_folder(path: Path) -> Path:
     """Create the folder, and any missing parents, for the owner alone."""
     for folder in (*reversed(path.parents), path):

@@ -90,13 +90,13 @@ EXTRAS = {  # each with what it makes importable. A provider's is named in its r
     "files": ["lxml", "openpyxl", "xlrd"],
     "ocr": ["rapidocr", "onnxruntime"],
     "web": ["trafilatura"],
-    "data": ["duckdb", "openpyxl", "psutil", "xlrd"],
+    "data": ["duckdb", "openpyxl", "psutil", "xlrd", "xlsxwriter"],
     "sandbox": ["pydantic_monty"],
     "mcp": ["fastmcp"],
     "serve": ["fastapi", "uvicorn"],
     "batch": ["dbos", "openpyxl", "xlrd"],
     "otel": ["opentelemetry.sdk", "opentelemetry.exporter.otlp.proto.http"],
-    "plot": ["networkx", "matplotlib"],
+    "plot": ["networkx", "matplotlib", "matplotlib_fontja"],
     "community": ["langchain_community"],
 }
 

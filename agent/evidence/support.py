@@ -23,7 +23,8 @@ from agent.messages.signature import Signature
 from agent.messages.transcript import NOT_FOUND, QUOTES, UNVERIFIED, Call, calls_in, own_words
 from agent.text.ranking import terms
 
-_LOOKING = ("search", "docs", "fetch", "sql", "list_files", "read_file")
+_LOOKING = ("search", "docs", "fetch", "sql", "chart", "list_files", "read_file")
+_QUERYING = ("sql", "chart")
 _LONE_MARK = re.compile(r"(?<![A-Za-z_\d\])=])\[\d+\](?=[.,;:。、]|$)", re.MULTILINE)
 _MOSTLY = 0.6
 
@@ -123,6 +124,13 @@ class Evidence:
     def _kind(self, call: Call) -> str | None:
         return tool.kind if (tool := self.tools.get(call.call["name"])) else None
 
+    def _composed(self, call: Call) -> str:
+        """A query is its tool's first argument. The others, such as a file's name, are no part of it."""
+        if self._kind(call) in _QUERYING:
+            query = call.call["args"].get(next(iter(self.tools[call.call["name"]].parameters), ""))
+            return query if isinstance(query, str) else _written(call)
+        return _written(call)
+
     def _lacking(self, answer: str, prose: str, used: Numbered) -> list[str]:
         """Figures, quotations, miscopied numbers, and marks that point at the wrong source."""
         passages = [text for found in used.values() for text in found.texts]
@@ -140,7 +148,7 @@ class Evidence:
     def _spoilt(self) -> dict[int, list[str]]:
         """By a call's `id()`, the numbers that were miscopied into it, or into one whose result it takes."""
         spoilt: dict[int, list[str]] = {}
-        if not any(self._kind(call) in ("calculator", "sql") for call in self._results):
+        if not any(self._kind(call) in ("calculator", *_QUERYING) for call in self._results):
             return spoilt
         given = Given()
         wrong: dict[Fraction, str] = {}  # what such calls gave, and the number to blame
@@ -149,9 +157,9 @@ class Evidence:
         for message in [*self.recalled, self.messages[0]]:
             given.add(message.text)
         for call in self._results:
-            if self._kind(call) in ("calculator", "sql"):
-                numbers = [figure.text for figure in given.miscopied(_written(call), call.message.text)]
-                numbers += [wrong[each.value] for each in operands_in(_written(call)) if each.value in wrong]
+            if self._kind(call) in ("calculator", *_QUERYING):
+                numbers = [figure.text for figure in given.miscopied(self._composed(call), call.message.text)]
+                numbers += [wrong[each.value] for each in operands_in(self._composed(call)) if each.value in wrong]
                 if numbers:
                     spoilt[id(call)] = numbers
                     wrong |= dict.fromkeys(values_in([_text_of(call)]) - given.known, numbers[0])
@@ -169,7 +177,7 @@ class Evidence:
 
     def _with_workings(self, grounds: Grounds, answer: str) -> Grounds:
         sound = [call for call in self._results if id(call) not in self._spoilt or self._matters(call, answer)]
-        queries = [_written(call) for call in sound if self._kind(call) == "sql"]
+        queries = [self._composed(call) for call in sound if self._kind(call) in _QUERYING]
         sums = [_as_a_sum(call) for call in sound if self._kind(call) == "calculator"]
         return replace(grounds, queries=list(dict.fromkeys(queries)), sums=list(dict.fromkeys(sums)))
 

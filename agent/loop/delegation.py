@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Protocol
 
 from langchain_core.tools import BaseTool, StructuredTool
@@ -56,7 +57,9 @@ def delegate_tool(name: str, description: str, runner: Callable[[], Delegate], o
             if earlier.can_resume:
                 return _follow(delegate.resume(earlier, inherited), name, parent)
             if parent.is_making_stored_calls:  # the parent stopped after its delegate had done the work
-                return _handed_up(stored_result(delegate.store, earlier))
+                result = stored_result(delegate.store, earlier)
+                context().made.extend(map(Path, result.files))
+                return _handed_up(result)
         return _follow(delegate.start(question, session, inherited), name, parent)
 
     # Its own limits, and its parent's, end it. Asked again, it goes on with its run and repeats no call.
@@ -73,6 +76,7 @@ def _under(parent: RunContext, delegate: Delegate, own: RunOptions) -> RunOption
         "user": parent.settings.user if parent.facts else NOBODY,
         "yes": parent.settings.yes or delegate.settings.yes,
         "allow": [*parent.settings.allow, *delegate.settings.allow],
+        "out": parent.settings.out,
         **own.settings,
     }
     return replace(parent.options, output_type=own.output_type, settings=settings, history=[], files=())
@@ -89,6 +93,7 @@ def _follow(run: Run, name: str, parent: RunState) -> str:
         elif not isinstance(event, AnswerDelta | AnswerDiscarded | Finished):
             parent.emit(Delegated(name, event))
     result = run.stop()
+    context().made.extend(map(Path, result.files))
     if result.status == "paused":
         approvals.pending += result.pending
         raise Paused

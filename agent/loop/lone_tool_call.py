@@ -5,11 +5,11 @@ from langchain_core.tools import BaseTool
 
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
-from agent.events import ApprovalRequested, Event, Source, Step
+from agent.events import ApprovalRequested, Event, Result
 from agent.evidence.sources import numbered_sources
 from agent.loop.runner import Runner
 from agent.messages.arguments import read_arguments
-from agent.messages.transcript import step_of
+from agent.messages.transcript import files_made_in, step_of
 from agent.store.facts import Facts
 from agent.toolbox.approval import Approvals
 from agent.toolbox.declaration import tool_signature
@@ -18,7 +18,7 @@ from agent.toolbox.state import RunState
 from agent.toolbox.toolset import Toolset
 
 
-def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tuple[Step, list[Source]]:
+def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> Result:
     def listen(event: Event) -> None:
         monitor.emit(event)
         if isinstance(event, ApprovalRequested):
@@ -40,4 +40,5 @@ def try_tool(runner: Runner, tool: BaseTool, text: str, monitor: Monitor) -> tup
     )
     executor = Executor(run, Approvals(run))
     result, message = executor.execute(call, tool.invoke), AIMessage("", tool_calls=[call])
-    return step_of(message, call, result), [found.source for found in numbered_sources([result]).values()]
+    steps, sources = [step_of(message, call, result)], [found.source for found in numbered_sources([result]).values()]
+    return Result("", "", "answered", steps=steps, sources=sources, files=files_made_in([message, result]))

@@ -10,7 +10,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from agent.config.settings import as_list
 from agent.core.errors import AgentError, CallPrinted, LimitReached, ToolsRefused
 from agent.loop.context import RunContext
-from agent.loop.images import send_with_images
+from agent.loop.images import send_with_images, with_pictures_apart
 from agent.loop.system_prompt import context_message, system_messages
 from agent.messages.signature import Signature
 from agent.models.boundary.printed_calls import with_printed_calls_read
@@ -29,7 +29,8 @@ def offered(request: ModelRequest[RunContext]) -> dict[str, Signature]:
 
 class NextStep:
     def __init__(self, request: ModelRequest[RunContext]) -> None:
-        self._request, self._run = request, request.runtime.context
+        self._run = request.runtime.context
+        self._request = request.override(messages=with_pictures_apart(request.messages, self._run.prompts))
         self._caller = self._run.caller.around(request.model)
         self._must_answer = request.tool_choice == "none"
 

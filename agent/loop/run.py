@@ -33,7 +33,7 @@ from agent.memory import recall
 from agent.memory.history import History
 from agent.memory.lasting import lasting
 from agent.messages.attachments import attached_to, is_partly_shown, written_out
-from agent.messages.transcript import NOT_FOUND, as_recalled, last_results, steps_in
+from agent.messages.transcript import NOT_FOUND, as_recalled, files_made_in, last_results, steps_in
 from agent.models.other_calls import OtherCalls, counted_by
 from agent.store.records import OUT_OF_TIME
 from agent.text.strings import one_line, strip_controls
@@ -222,6 +222,7 @@ class Run:
             steps, sources = steps_in(messages), [found.source for found in numbered_sources(messages).values()]
             result = Result(self.record.id, self.record.session, status, answer, error, steps, sources, [], run.usage)
             result = replace(result, pending=run.approvals.pending if status == "paused" else [])
+            result = replace(result, files=files_made_in(messages))
             if status == "answered" and run.settings.answer_schema is not None:
                 result = self._with_output(result)
             try:

@@ -160,13 +160,13 @@ def with_images_attached(message: BaseMessage) -> BaseMessage:
     """For a program's message. An image that is only a link stays a part: some client libraries would download it."""
     if isinstance(message.content, str) or message.type != "human":
         return message
-    urls = [_data_url(part) for part in message.content]
+    urls = [data_url_in(part) for part in message.content]
     images = [Attachment(name="image", image=url) for url in urls if url]
     rest = [part for part, url in zip(message.content, urls, strict=True) if not url]
     return message.model_copy(update={"content": rest, "additional_kwargs": {ATTACHED: images}}) if images else message
 
 
-def _data_url(part: Any) -> str | None:
+def data_url_in(part: Any) -> str | None:
     if not (isinstance(part, dict) and part.get("type") in ("image", "image_url", "input_image")):
         return None
     url = part.get("image_url") or part.get("url")

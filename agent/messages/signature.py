@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 # What a tool can say that it is. Most are named after the bundled tool of that kind.
-Kind = Literal["search", "docs", "calculator", "fetch", "sql", "code", "list_files", "read_file", "skill"]
+Kind = Literal["search", "docs", "calculator", "fetch", "sql", "chart", "code", "list_files", "read_file", "skill"]
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 

@@ -23,6 +23,8 @@ FIXED = "fixed"  # the message recurs, so a local model keeps it on disk: ALWAYS
 MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 REFUSED = "refused"  # the tool wasn't run
 ATTACHED = "attached"  # files and images, as in attachments.py
+MADE = "made"  # on a tool's result: the paths of the files that the call made
+PICTURES = "pictures"  # the message only carries tools' pictures to the model, and is never stored
 QUESTION = "question"  # the person's own words, where attachments have been written into the text
 SEND_BACK = "send_back"  # a server's own fields, which it wants back with the call
 UNDONE = "undone"  # in an export: the turn is hidden from memory
@@ -97,6 +99,11 @@ def step_of(message: AIMessage, call: ToolCall, result: ToolMessage) -> Step:
 
 def steps_in(messages: Sequence[BaseMessage]) -> list[Step]:
     return [step_of(c.message, c.call, c.result) for c in calls_in(messages) if c.result]
+
+
+def files_made_in(messages: Sequence[BaseMessage]) -> list[str]:
+    made = (call.result.additional_kwargs.get(MADE) for call in calls_in(messages) if call.result)
+    return list(dict.fromkeys(str(path) for paths in made if isinstance(paths, list) for path in paths))
 
 
 def as_recalled(message: BaseMessage) -> BaseMessage:

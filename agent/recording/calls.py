@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from agent.messages.transcript import FACTS, is_recalled, readable, role_of
+from agent.messages.transcript import FACTS, PICTURES, is_recalled, readable, role_of
 from agent.models.call import STEP, FinishedCall
 from agent.store.records import StoredCall
 
@@ -13,7 +13,8 @@ from agent.store.records import StoredCall
 def stored_call(finished: FinishedCall, has_callers_history: bool) -> StoredCall:
     """What memory recalled is stored apart, since a replay has none."""
     call = finished.call
-    prompt = _written(message for message in call.messages if not is_recalled(message))
+    own = [message for message in call.messages if not is_recalled(message)]
+    prompt = _written(message for message in own if PICTURES not in message.additional_kwargs)
     if call.tools:
         prompt.insert(0, f"tools: {json.dumps(call.tools, ensure_ascii=False)}")
     recalled = list(filter(is_recalled, call.messages)) if call.purpose == STEP else []

@@ -14,7 +14,7 @@ from agent.config.fields import settings_with
 from agent.config.paths import read_json
 from agent.core.errors import UsageError
 from agent.events import Status
-from agent.messages.transcript import TRACEBACK
+from agent.messages.transcript import MADE, TRACEBACK
 from agent.store import Store
 from agent.store.records import RunRecord, Setup, decode, encode
 from agent.text.strings import json_text
@@ -71,7 +71,11 @@ class Recording(BaseModel):
         return recording.model_copy(update={"prompts": None})
 
     def to_json(self) -> str:
-        return json_text(self.model_dump(mode="json", exclude={"prompts"}), indent=1)
+        whole = self.model_dump(mode="json", exclude={"prompts"})
+        for marks in (message["data"].get("additional_kwargs", {}) for message in whole["messages"]):
+            if MADE in marks:  # an export shows no folder
+                marks[MADE] = [Path(file).name for file in marks[MADE]]
+        return json_text(whole, indent=1)
 
 
 def message_of(body: dict[str, Any]) -> BaseMessage:

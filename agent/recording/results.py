@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage
 from agent.events import Result, Source, Support
 from agent.evidence.sources import numbered_sources
 from agent.evidence.support import Evidence
-from agent.messages.transcript import GROUNDS, steps_in
+from agent.messages.transcript import GROUNDS, files_made_in, steps_in
 from agent.store import Store
 from agent.store.records import RunRecord
 
@@ -17,6 +17,7 @@ def stored_result(store: Store, run: RunRecord) -> Result:
     sources = {number: found.source for number, found in numbered_sources(messages).items()}
     found = steps_in(messages), list(sources.values()), run.unverified
     result = Result(run.id, run.session, status, run.answer, run.error, *found, store.runs.usage(run), run.pending)
+    result = replace(result, files=files_made_in(messages))
     if run.answer is None or not messages:
         return result
     if run.settings and (kept := messages[-1].response_metadata.get(GROUNDS)):

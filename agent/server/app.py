@@ -16,6 +16,7 @@ from agent.core.errors import AgentError, QuestionTooLong, UsageError
 from agent.loop.options import RunOptions
 from agent.loop.runner import Runner, check_question
 from agent.server.chores import is_chore
+from agent.server.files import ROUTE, Downloads
 from agent.server.gate import HEALTH, Access, Gate
 from agent.server.models import ServedModels, UnknownModel
 from agent.server.runs import Ended, Events
@@ -31,6 +32,7 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
     app.add_middleware(Gate, access)
     for kind in (AgentError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
+    downloads = Downloads()
     listed = {name: {"id": name, "object": "model", "created": 0, "owned_by": "mrkl-agent"} for name in served.names}
 
     @app.get(HEALTH)
@@ -46,6 +48,10 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
         if name not in listed:
             raise served.unknown(name)
         return listed[name]
+
+    @app.get(ROUTE)
+    def file(secret: str, name: str) -> Response:
+        return downloads.response(secret, name)
 
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
@@ -63,7 +69,8 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
         if is_chore(request.headers, asked.metadata, question, history):  # it says itself what form it wants
             options = replace(options, settings={**options.settings, "answer_schema": None}, without_tools=True)
         start = partial(chosen.start, question, f"serve:{secrets.token_hex(8)}", options)
-        events, reply = pool.start(start, request.receive), Reply(asked.model)
+        events = pool.start(start, request.receive)
+        reply = Reply(asked.model, partial(downloads.links, str(request.base_url)))
         if not asked.stream:
             return await _whole(events, reply)
         held: float = 0

@@ -11,7 +11,6 @@ from fastapi.responses import StreamingResponse
 
 from agent.core.errors import AgentError
 from agent.events import AnswerDelta, AnswerDiscarded, Delegated, ToolCalled, ToolFinished
-from agent.evidence.notes import with_notes
 from agent.server.runs import Ended, Events
 from agent.server.wire import Reply, error_body, server_event
 from agent.text.strings import json_text, one_line
@@ -71,5 +70,5 @@ async def _chunks(events: Events, reply: Reply, held: float, with_usage: bool) -
                     sent = ""
                 if not result.answer.startswith(sent):
                     raise AgentError("The model's reply broke off, and its next try differed. Ask again.")
-                yield reply.chunk(content=with_notes(result)[len(sent) :]) + reply.ending(result, with_usage)
+                yield reply.ending(result, len(sent), with_usage)
                 return

@@ -1,7 +1,8 @@
 """OpenAI's Chat Completions format: reading a request, and writing a reply or an error."""
 
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -13,7 +14,7 @@ from agent.config.prompts import Prompts
 from agent.config.settings import NOBODY, named_user
 from agent.core.errors import UsageError
 from agent.events import Result
-from agent.evidence.notes import with_notes
+from agent.evidence.notes import is_json, with_notes
 from agent.memory.history import sendable
 from agent.messages.attachments import (
     Attachment,
@@ -92,21 +93,26 @@ def _message(number: int, item: Json) -> BaseMessage:
 
 
 class Reply:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, links_to: Callable[[Result], list[dict[str, str]]]) -> None:
+        self._links_to = links_to
         self.model, self.id, self.created = model, f"chatcmpl-{uuid4().hex}", int(time.time())
 
     def whole(self, result: Result) -> Json:
-        message = {"role": "assistant", "content": with_notes(result)}
+        links = self._links_to(result)
+        message = {"role": "assistant", "content": _content(result, links)}
         choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
-        return self._body("chat.completion", [choice], usage=_usage(result), agent=_details(result))
+        return self._body("chat.completion", [choice], usage=_usage(result), agent=_details(result, links))
 
     def chunk(self, **delta: str) -> str:
         return self._event([{"index": 0, "delta": delta, "finish_reason": None}])
 
-    def ending(self, result: Result, with_usage: bool) -> str:
+    def ending(self, result: Result, sent: int, with_usage: bool) -> str:
+        """`sent` is how many characters of the answer have gone out."""
+        links = self._links_to(result)
+        rest = self.chunk(content=_content(result, links)[sent:])
         choice = {"index": 0, "delta": {}, "finish_reason": _finish_reason(result)}
         usage = self._event([], usage=_usage(result)) if with_usage else ""
-        return f"{self._event([choice], agent=_details(result))}{usage}data: [DONE]\n\n"
+        return f"{rest}{self._event([choice], agent=_details(result, links))}{usage}data: [DONE]\n\n"
 
     def _event(self, choices: list[Json], **more: Json) -> str:
         return server_event(self._body("chat.completion.chunk", choices, **more))
@@ -140,7 +146,17 @@ def _usage(result: Result) -> Json:
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
 
-def _details(result: Result) -> Json:
+def _content(result: Result, links: list[dict[str, str]]) -> str:
+    """A front end shows only this, so it has the links too, unless it is JSON for a program."""
+    text = with_notes(result)
+    if not links or result.output is not None or (text[:1] in "{[" and is_json(text)):
+        return text
+    names = (re.sub(r"[\[\]`&]", r"\\\g<0>", link["name"]) for link in links)
+    listed = [f"- [{name}]({link['url']})" for name, link in zip(names, links, strict=True)]
+    return "\n".join([text, "", "Files:", "", *listed])
+
+
+def _details(result: Result, links: list[dict[str, str]]) -> Json:
     whole = result.to_dict()
     names = "run", "status", "error", "support", "sources", "unverified", "queries", "sums", "searched"
-    return {name: whole[name] for name in names}
+    return {name: whole[name] for name in names} | {"files": links}

@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from agent.config.paths import prefix_cache, private_folder
+from agent.config.paths import files_of_a_run, prefix_cache, private_folder
 from agent.config.settings import OWNER
 from agent.core.errors import AgentError, UsageError
 from agent.store.database import Database
@@ -42,9 +42,11 @@ class Store:
         return session, runs[0].settings if runs else None
 
     def remove(self, sessions: Sequence[str]) -> None:
-        self.sessions.remove(sessions)
+        """With the files in their runs' own folders. Those in a person's --out stay."""
+        run_ids = self.sessions.remove(sessions)
         if self._home:  # a prefix holds a system prompt and a table's first rows, and doesn't say whose
-            shutil.rmtree(prefix_cache(self._home), ignore_errors=True)
+            for folder in (prefix_cache(self._home), *(files_of_a_run(self._home, run_id) for run_id in run_ids)):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def to_resume(self) -> RunRecord:
         """The latest unfinished run that no process is working on."""

@@ -108,18 +108,21 @@ class Sessions:
                 unread.append(run_id)
         return names
 
-    def remove(self, names: Sequence[str]) -> None:
-        """With their delegates' sessions."""
+    def remove(self, names: Sequence[str]) -> list[str]:
+        """With their delegates' sessions. Returns the ids of all their runs."""
         with self._database.transaction() as connection:
             query = f"SELECT id FROM runs WHERE session = {_NUMBER}"
             run_ids = [run_id for name in names for (run_id,) in self._database.rows(query, self.require(name))]
-            for name in {*names, *self.of_delegates(run_ids)}:
+            delegates = self.of_delegates(run_ids)
+            run_ids += [run_id for name in delegates for (run_id,) in self._database.rows(query, name)]
+            for name in {*names, *delegates}:
                 runs = f"SELECT number FROM runs WHERE session = {_NUMBER}"
                 connection.execute(f"DELETE FROM search WHERE rowid IN ({runs})", (name,))
                 connection.execute("DELETE FROM sessions WHERE name = ?", (name,))
             # Until these two, the index and the write-ahead log would still hold the words.
             connection.execute("INSERT INTO search (search) VALUES ('optimize')")
         self._database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        return run_ids
 
     def messages(self, name: str) -> list[BaseMessage]:
         """The whole transcript. The turns that were undone are marked."""

@@ -153,7 +153,7 @@ class Catalog:
         is_default_set = asked.tool is None
         occasions = [occasion for occasion in get_args(Occasion) if getattr(asked, occasion, None)]
         named = [entry for name in (*(asked.tool or []), *asked.add_tool) for entry in self.named(name)]
-        named += [entry for occasion in occasions for entry in _coming_with(occasion)]
+        named += [entry for occasion in occasions for entry in self._needed_or_available(occasion)]
         named = [entry for entry in named if not self._waits_for_a_table(entry)]
         for entry in named:
             self._check_available(entry)
@@ -162,6 +162,14 @@ class Catalog:
         if is_default_set:
             entries += self._brought_by(entries)
         return [*entries, *self._from_servers(asked.mcp, is_default_set, entries)]
+
+    def _needed_or_available(self, occasion: Occasion) -> list[Entry]:
+        """Of those that come with it, one that another brings is an addition, and is left out if it is off."""
+        entries = _coming_with(occasion)
+        brought = {name for entry in entries for name in declared(entry.tool).brings}
+        additions = [entry for entry in entries if entry.tool.name in brought]
+        needed = [entry for entry in entries if entry.tool.name not in brought]
+        return [*needed, *(entry for entry in additions if not self.why_unavailable(entry))]
 
     def _waits_for_a_table(self, entry: Entry) -> bool:
         """One that is named with no --data isn't refused, since a question may come with a table attached."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import httpx2
@@ -16,7 +17,7 @@ from langchain_core.tools import BaseTool
 
 from agent.config.secrets import keep_secret, redact
 from agent.config.settings import Settings
-from agent.core.errors import ToolError, UsageError
+from agent.core.errors import Cancelled, ToolError, UsageError
 from agent.core.http import client_for
 from agent.documents.convert import read_document
 from agent.documents.document import Document, said
@@ -41,6 +42,8 @@ class Context:
     run_state: RunState  # not part of the public API
     sources: list[Source] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)  # in a delegate's answer; not part of the public API
+    made: list[Path] = field(default_factory=list)
+    shown: list[Path] = field(default_factory=list)  # those that the model may see; not part of the public API
     secrets_used: set[str] = field(default_factory=set)
     abandoned: bool = False  # nobody is waiting for the call any more
     seconds_waived: float = 0.0  # infinite while the call is off the clock
@@ -109,6 +112,26 @@ class Context:
         """
         self.sources.append(Source(str(title), str(url)))
         return self.run_state.number_of(str(url))
+
+    @contextmanager
+    def new_file(self, name: str, show: bool = True) -> Iterator[Path]:
+        """Yields a path to write. If the block ends well, that becomes one of the run's files, and the last of `made`.
+
+        The model is told its name. If it is a picture, a model that takes images also sees it, unless `show` is false.
+        """
+        folder = self.run_state.folder
+        with folder.draft(name) as draft:
+            yield draft
+            if self.abandoned:
+                raise Cancelled
+            file = folder.kept(draft)
+        self.made.append(file)
+        if show:
+            self.shown.append(file)
+
+    def check_room(self, size: int) -> None:
+        """Raises `ToolError` if a file of so many bytes would take the run past its limit."""
+        self.run_state.folder.check_room(size)
 
     def warn(self, text: str) -> None:
         """Tell the person, once in a run. The model isn't told."""

@@ -1,5 +1,6 @@
 """Running one tool call: arguments, approval, timeout and output cap. Every outcome is an observation."""
 
+import base64
 import threading
 import time
 import traceback
@@ -7,6 +8,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
@@ -18,8 +20,20 @@ from agent.config.schemas import violation, with_json_strings_read
 from agent.config.secrets import redact
 from agent.core.errors import Cancelled, LimitReached, Paused, ToolError
 from agent.core.monitor import POLL_SECONDS
+from agent.documents.convert import image_type
 from agent.events import Notice
-from agent.messages.transcript import LASTING, REFUSED, SECONDS, TRACEBACK, UNVERIFIED, last_calling, signature_of
+from agent.messages.attachments import Attachment
+from agent.messages.transcript import (
+    ATTACHED,
+    LASTING,
+    MADE,
+    REFUSED,
+    SECONDS,
+    TRACEBACK,
+    UNVERIFIED,
+    last_calling,
+    signature_of,
+)
 from agent.text.strings import json_text, one_line, shorten, strip_controls
 from agent.toolbox import results
 from agent.toolbox.approval import Approvals
@@ -28,6 +42,7 @@ from agent.toolbox.declaration import declared
 from agent.toolbox.state import RunState
 
 _TIDYING_SECONDS = 0.1  # for a tool that watches `abandoned`, to stop what it started
+_LARGEST_PICTURE_BYTES = 3_750_000  # some services refuse over 5 MB of base64
 
 
 class Executor:
@@ -77,7 +92,9 @@ class Executor:
             output = messages[-1] if messages else ""
         text = _text_of(output.content) if isinstance(output, ToolMessage) else str(output)
         failed = isinstance(output, ToolMessage) and output.status == "error"
-        return self._message(call, text if text.strip() else self._prompts.render("tool.no_output"), failed, context)
+        if not (text.strip() or context.made):
+            text = self._prompts.render("tool.no_output")
+        return self._message(call, text, failed, context)
 
     def refuse(self, call: ToolCall, why: str, **values: Any) -> ToolMessage:
         text = self._prompts.render(f"tool.{why}", tool=call["name"], **values)
@@ -134,6 +151,8 @@ class Executor:
         text = _hidden(text, context)
         if len(text) > OUTPUT_CHARACTERS and (failed or not self._is_the_answer()):
             text = shorten(text, OUTPUT_CHARACTERS, lambda count: self._prompts.render("tool.cut", count=count))
+        saved = [self._prompts.render("made.file", name=file.name) for file in context.made]
+        text = "\n".join(filter(None, [text, *saved]))
         cited = [
             {
                 "title": one_line(_hidden(source.title, context), 2000),
@@ -146,9 +165,25 @@ class Executor:
         message = ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=cited or None)
         if cited:
             message.additional_kwargs[LASTING] = True
+        if context.made:
+            message.additional_kwargs[MADE] = list(map(str, context.made))
+        if context.shown and self._run.abilities.images is not False and (pictures := _pictures(context.shown)):
+            message.additional_kwargs[ATTACHED] = pictures
         if context.unverified:
             message.additional_kwargs[UNVERIFIED] = context.unverified
         return message
+
+
+def _pictures(files: list[Path]) -> list[Attachment]:
+    pictures = []
+    for file in files:
+        if (
+            file.is_file()
+            and file.stat().st_size <= _LARGEST_PICTURE_BYTES
+            and (kind := image_type(data := file.read_bytes()))
+        ):
+            pictures.append(Attachment(name=file.name, image=f"data:{kind};base64,{base64.b64encode(data).decode()}"))
+    return pictures
 
 
 def _hidden(text: str, context: Context) -> str:

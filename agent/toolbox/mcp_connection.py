@@ -90,8 +90,8 @@ class Connection:
                 raise ToolError(told("tool.server_died")) from error
             raise
         if result.is_error:
-            raise ToolError(text_of(result))
-        return text_of(result)
+            raise ToolError(text_of(result, tool))
+        return text_of(result, tool)
 
     async def _result(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """The call is sent again only after a refusal, which shows that the server didn't act on it."""

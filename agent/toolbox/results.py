@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from agent.core.errors import Cancelled
 from agent.toolbox.context import context, is_abandoned
 from agent.toolbox.event_loop import run_async
+from agent.toolbox.returned_files import with_files_kept
 
 _MOST_ITEMS = 10_000  # a generator may never end
 
@@ -31,8 +32,8 @@ def with_plain_results(tool: BaseTool) -> BaseTool:
         if inspect.iscoroutine(result):
             result = run_async(result)
         if tool.response_format == "content_and_artifact" and isinstance(result, tuple):
-            return _plain(result[0]), *result[1:]
-        return _plain(result)
+            return _plain(with_files_kept(result[0], tool.name)), *result[1:]
+        return _plain(with_files_kept(result, tool.name))
 
     return tool.model_copy(update={"func" if has_function else "_run": call})
 

@@ -1,5 +1,6 @@
 """The state of a run, as far as tools can reach it. The loop's `RunContext` adds the store and the limits."""
 
+import secrets
 import threading
 from asyncio import AbstractEventLoop
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -9,17 +10,20 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
+from agent.config.paths import files_of_a_run
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import UsageError
 from agent.core.monitor import Monitor
 from agent.events import Event
+from agent.messages.transcript import files_made_in
 from agent.models.abilities import Abilities
 from agent.models.caller import Caller
 from agent.models.meter import Meter
 from agent.models.provider import Models
 from agent.store.facts import Facts
 from agent.toolbox.abandoned import AbandonedCalls
+from agent.toolbox.folder import Folder
 from agent.toolbox.toolset import Toolset
 
 
@@ -49,6 +53,7 @@ class RunState(Monitor):
         super().__init__(listener)
         self._transcript: list[BaseMessage] = []
         self._lock = threading.Lock()
+        self._folder: Folder | None = None
 
     @cached_property
     def caller(self) -> Caller:
@@ -70,6 +75,17 @@ class RunState(Monitor):
     @property
     def outermost(self) -> "RunState":
         return self.asker.outermost if self.asker else self
+
+    @property
+    def folder(self) -> Folder:
+        """A run that another has asked shares that one's folder and limit, unless it has an `out` of its own."""
+        if self.asker and self.settings.out in (None, self.asker.settings.out):
+            return self.asker.folder
+        with self._lock:
+            if not self._folder:
+                own = files_of_a_run(self.settings.home, self.id or f"tool-{secrets.token_hex(4)}")
+                self._folder = Folder(own, self.settings, self.prompts, self.warn_once, files_made_in(self._transcript))
+            return self._folder
 
     def number_of(self, url: str) -> int:
         with self._lock:

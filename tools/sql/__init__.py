@@ -6,10 +6,10 @@ from agent.documents import load_tables
 from .preview import previews
 from .query import Rows, run_query
 
-_MOST_ROWS = 200
+_FORMATS = (".csv", ".xlsx", ".parquet")
 
 
-def _without_data(settings: Settings) -> str | None:
+def without_data(settings: Settings) -> str | None:
     if not (settings.data or settings.attached_tables):
         return "give --data FILE, or attach a table, to turn it on."
     try:
@@ -46,22 +46,31 @@ def _about_the_tables(settings: Settings) -> str:
     kind="sql",
     extra="data",
     comes_with=["data"],
+    brings=["chart"],
     idempotent=True,
-    unavailable=_without_data,
+    unavailable=without_data,
     describe=_about_the_tables,
 )
-def sql(query: str) -> str:
-    """Answer a question about the person's data (totals, counts, averages, lists) with one SELECT in DuckDB's SQL."""
-    run = context()
-    loaded = load_tables(run.settings)
-    rows = run_query(loaded.image, query, _MOST_ROWS, in_utc=loaded.has_zones)
-    text = "\n".join([_shown(rows), *(run.prompt("compute.absent_value", **each) for each in rows.absent)])
+def sql(query: str, save_as: str | None = None) -> str:
+    """Answer a question about the person's data (totals, counts, averages, lists) with one SELECT in DuckDB's SQL.
+    Only if a file is wanted, save_as is its name, ending in .csv, .xlsx or .parquet: it gets all the rows."""
+    if not save_as:
+        return told_of(run_query(query))
+    if not save_as.lower().endswith(_FORMATS):
+        raise ToolError(context().prompt("made.bad_format"))
+    with context().new_file(save_as) as file:
+        return told_of(run_query(query, file, writer="export.py"), is_saved=True)
+
+
+def told_of(rows: Rows, is_saved: bool = False) -> str:
+    absent = [context().prompt("compute.absent_value", **each) for each in rows.absent]
+    text = "\n".join([_shown(rows, is_saved), *absent])
     if any(each["near"] for each in rows.absent):  # the result is probably not the one that was meant
         raise ToolError(text)
     return text
 
 
-def _shown(rows: Rows) -> str:
+def _shown(rows: Rows, is_saved: bool) -> str:
     run, text, total = context(), rows.text, rows.total
     if not total:
         return run.prompt("compute.no_rows")
@@ -69,4 +78,6 @@ def _shown(rows: Rows) -> str:
     if (shown := part.count("\n") - 1) < 1:
         return f"{part}\n{run.prompt('compute.cut_row', total=total)}"
     part = part[: part.rindex("\n")]
+    if is_saved:
+        return f"{part}\n{run.prompt('made.rows', shown=shown, total=total)}"
     return part if shown == total else f"{part}\n{run.prompt('compute.more_rows', shown=shown, total=total)}"

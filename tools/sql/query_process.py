@@ -1,8 +1,10 @@
 """The program that `query.py` starts. It reads a job from a file, and prints its own id and then the reply."""
 
+import errno
 import json
 import os
 import re
+import runpy
 import shutil
 import sys
 import threading
@@ -35,6 +37,8 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
     connection = duckdb.connect(job["file"], read_only=True, config=config)
     if job["in_utc"]:  # not always, or `current_date` wouldn't be the person's today
         connection.execute("SET TimeZone = 'UTC'")
+    if job["target"]:
+        connection.execute("SET allowed_paths = ?", [[job["target"]]])
     connection.execute(
         f"""SET max_temp_directory_size = '{job["disk_mb"]}MiB'; SET enable_progress_bar = false;
             SET enable_external_access = false; SET lock_configuration = true"""
@@ -43,34 +47,58 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
         statements = connection.extract_statements(job["query"])
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             return {"refused": "only_select"}
-        reply = _first_rows(connection.sql(statements[0].query), job["most_rows"])
+        result = connection.sql(statements[0].query)
+        reply = _written(connection, result, job) if job["target"] else _first_rows(result, job["most_rows"])
         return reply | {"absent": _absent_values(connection, statements[0].query)}
     except duckdb.PermissionException:
         return {"refused": "only_select"}
     except (duckdb.OutOfMemoryException, MemoryError):
         return {"refused": "query_too_large"}
+    except OSError as error:
+        return {"errno": error.errno}
     except duckdb.Error as error:
+        if isinstance(error, duckdb.IOException) and job["target"]:  # it gives the system's error only as words
+            for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                if os.strerror(number) in str(error):
+                    return {"errno": number}
         return {"error": str(error)[:1000]}
 
 
+def _written(connection: Any, result: Any, job: dict[str, Any]) -> dict[str, Any]:
+    """The writer is a file beside this one. It gives the `total`, and `rows` of text or a relation, `first`."""
+    write = runpy.run_path(str(Path(__file__).with_name(job["writer"])))["write"]
+    reply: dict[str, Any] = write(connection, result, Path(job["target"]), job)
+    if "refused" not in reply:
+        rows = reply.pop("rows") if "rows" in reply else _as_text(reply.pop("first"))
+        reply["text"] = _lines([result.columns, *rows])
+    return reply
+
+
 def _first_rows(result: Any, most: int) -> dict[str, Any]:
+    rows = _as_text(result.limit(most + 1))
+    total = result.aggregate("count(*)").fetchall()[0][0] if len(rows) > most else len(rows)
+    return {"text": _lines([result.columns, *rows[:most]]), "total": total}
+
+
+def _as_text(result: Any) -> list[Any]:
     # Fifteen digits, as a spreadsheet shows: a sum of floats ends in noise.
     cells = [
         f"printf('%.15g', #{n})" if str(kind) == "DOUBLE" else f"#{n}::VARCHAR"
         for n, kind in enumerate(result.types, 1)
     ]
-    rows = result.limit(most + 1).project(", ".join(cells)).fetchall()
-    total = result.aggregate("count(*)").fetchall()[0][0] if len(rows) > most else len(rows)
-    lines = [
-        " | ".join("NULL" if cell is None else " ".join(cell.split()) for cell in row)
-        for row in [result.columns, *rows[:most]]
-    ]
-    return {"text": "".join(f"{line}\n" for line in lines)[:_MOST_CHARACTERS], "total": total}
+    return list(result.project(", ".join(cells)).fetchall())
+
+
+def _lines(rows: list[Any]) -> str:
+    lines = [" | ".join("NULL" if cell is None else " ".join(cell.split()) for cell in row) for row in rows]
+    return "".join(f"{line}\n" for line in lines)[:_MOST_CHARACTERS]
 
 
 def _absent_values(connection: Any, query: str) -> list[dict[str, Any]]:
     """Each text that the query looks for in a column that lacks it, with the values there that are much like it."""
-    listed = connection.sql("SELECT table_name, column_name FROM duckdb_columns() WHERE data_type = 'VARCHAR'")
+    listed = connection.sql(
+        "SELECT table_name, column_name FROM duckdb_columns() WHERE data_type = 'VARCHAR' AND database_name != 'temp'"
+    )
     columns = [(table, column) for table, column in listed.fetchall() if table.lower() in query.lower()]
     absent = []
     for name, value in list(dict.fromkeys(_compared(query)))[:_MOST_COMPARED]:
@@ -92,19 +120,21 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _end_with(parent: int, folder: Path) -> None:
-    """If the agent is killed, nothing else would stop the query or remove the copy of the tables."""
+def _end_with(parent: int, folders: list[Path]) -> None:
+    """If the agent is killed, nothing else would stop the query or remove the copy of the tables and the draft."""
     with suppress(psutil.NoSuchProcess):
         agent = psutil.Process(parent)
         while agent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.05)
-    shutil.rmtree(folder, ignore_errors=True)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
 def _main(file: Path) -> None:
     job = json.loads(file.read_bytes())
-    watch = threading.Thread(target=_end_with, args=[job["parent"], file.parent], daemon=True)
+    folders = [Path(each).parent for each in (file, job["target"]) if each]
+    watch = threading.Thread(target=_end_with, args=[job["parent"], folders], daemon=True)
     watch.start()
     try:
         print(os.getpid(), flush=True)

@@ -87,14 +87,17 @@ def run(name: str, text: str, **flags: Any) -> int:
     tool = runner.catalog.find(name)
     for warning in runner.catalog.warnings:
         note(str(warning))
-    with display_for(flags).monitor() as monitor:
-        step, sources = try_tool(runner, tool, text, monitor)
+    display = display_for(flags)
+    with display.monitor() as monitor:
+        result = try_tool(runner, tool, text, monitor)
+    [step], sources = result.steps, result.sources
     if flags["as_json"]:
-        say(json_text(asdict(step) | {"sources": [asdict(source) for source in sources]}))
+        say(json_text(asdict(step) | {"sources": [asdict(source) for source in sources], "files": result.files}))
     elif step.error:
         note(f"Error: {step.observation}")
     else:
         say(step.observation)
     if sources and not flags["quiet"]:
         note("\n".join(f"{source.title} {source.url}" for source in sources))
+    display.show_files(result.files)
     return int(step.error)

@@ -27,6 +27,7 @@ def lines_of(store: Store, record: RunRecord, in_full: bool) -> Iterator[str]:
             yield f"Quote: {' '.join(source.quote.split())}"
     for label, texts in (("Query", result.queries), ("Sum", result.sums), ("Searched", result.searched)):
         yield from (f"{label}: {' '.join(text.split())}" for text in texts)
+    yield from (f"File: {file}" for file in result.files)
     if result.support:
         yield f"Support: {result.support}"
     yield from (f"Pending: {call.tool} {json_text(call.input)}" for call in result.pending)

@@ -7,12 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
+from rich.style import Style
 from rich.text import Text
 
 from agent import events
@@ -118,11 +120,18 @@ class Display:
             notes = list(notes_on(replace(result, unverified=[])))
             if text := "\n".join(notes) or _WITHOUT_NOTES.get(result.support):
                 self.line(text, "dim")
+        self.show_files(result.files)
         if result.unverified:
             self.line(warning_on(result), "yellow")
         if result.error:
             failed = result.status == "failed"
             self.line(f"Error: {result.error}" if failed else result.error, "red" if failed else "yellow")
+
+    def show_files(self, files: list[str]) -> None:
+        """Even when quiet, since nothing else says where they are. A replay of an export knows only their names."""
+        for file in [] if self._as_json else map(Path, files):
+            link = Style(link=file.as_uri() if file.is_absolute() else None)
+            self._print(Text.assemble("File: ", (plain(str(file)), link)))
 
     def line(self, text: str, style: str = "") -> None:
         self._print(Text(plain(self._indent + text), style))

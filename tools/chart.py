@@ -1,0 +1,23 @@
+"""Charts of a query's rows, so that the model never copies a number."""
+
+from typing import Literal
+
+from agent import context, tool
+
+from . import sql
+from .sql.query import run_query
+
+
+@tool(kind="chart", extra="plot", comes_with=["data"], idempotent=True, unavailable=sql.without_data)
+def chart(query: str, kind: Literal["bar", "line", "scatter", "histogram", "pie"] = "bar", title: str = "") -> str:
+    """Draw a chart or graph, as a PNG file for the person, from one SELECT over the same tables as sql.
+    Select the labels or dates first, and then the numbers. A second column of text gives a series for each value.
+    A scatter takes two columns of numbers, and a histogram one. The columns' names label the axes."""
+    run = context()
+    with run.new_file("chart.png", show=False) as file:
+        rows = run_query(query, file, writer="drawing.py", kind=kind, title=title)
+        text = sql.told_of(rows, is_saved=True)
+    notes = [run.prompt(f"compute.{note['name']}", **note) for note in rows.notes]
+    for note in notes:
+        run.warn(note)
+    return "\n".join([text, *notes])
