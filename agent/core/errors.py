@@ -88,6 +88,7 @@ EXTRAS = {  # each with what it makes importable. A provider's is named in its r
     "local": ["torch", "transformers", "llguidance"],
     "nf4": ["bitsandbytes"],
     "files": ["lxml", "openpyxl", "xlrd"],
+    "docx": ["docx"],
     "ocr": ["rapidocr", "onnxruntime"],
     "web": ["trafilatura"],
     "data": ["duckdb", "openpyxl", "psutil", "xlrd", "xlsxwriter"],
