@@ -20,6 +20,9 @@ from agent.messages.attachments import attached_to
 from agent.messages.signature import loose_name
 from agent.messages.transcript import readable, role_of
 from agent.models.meter import total_of
+from agent.recording.results import stored_result
+from agent.reports.blocks import of_a_conversation
+from agent.reports.saving import FORMATS, check_place, save_report
 from agent.store.facts import Facts
 from agent.store.records import RunRecord, SessionRecord
 from agent.store.sessions import NO_END, new_session_name
@@ -159,24 +162,19 @@ def _cost(chat: Conversation, argument: str) -> None:
 
 @_command()
 def _save(chat: Conversation, name: str) -> None:
-    """/save FILE writes the conversation as .md, as an .html page, or as a .json that `sessions import` takes."""
+    """/save FILE writes the conversation as .md, .html or .docx, or as a .json that `sessions import` takes."""
     file, store = Path(name.strip("\"'") or f"{Path(chat.session).name}.md").expanduser(), chat.runner.store
-    if file.exists():
-        raise UsageError(f"{file} already exists. Name another file.")
     turns, suffix = store.runs.turns(_last_turn(chat).session, NO_END), file.suffix.lower()
+    if suffix not in (*FORMATS, ".json") and _FORMAT_SUFFIX.fullmatch(suffix):
+        raise UsageError(f"/save doesn't write {suffix} files. End the name with .docx, .md, .txt, .html or .json.")
+    check_place(file)
     if suffix == ".json":
         text = exported([message for turn in turns for message in store.runs.messages(turn)])
-    elif suffix in (".html", ".htm"):
-        from agent.cli.display.page import html_page
-
-        text = html_page(chat.session, turns)
-    elif suffix in (".md", ".markdown", ".txt") or not _FORMAT_SUFFIX.fullmatch(suffix):
-        parts = [f"## You\n\n{turn.question}\n\n## Agent\n\n{turn.answer or turn.error or ''}" for turn in turns]
-        text = "\n\n".join(parts)
+        with writing(file) as partial:
+            partial.write_text(f"{text}\n", encoding="utf-8")
     else:
-        raise UsageError(f"/save doesn't write {suffix} files. End the name with .md, .txt, .html or .json.")
-    with writing(file) as partial:
-        partial.write_text(f"{text}\n", encoding="utf-8")
+        results = [(turn.question, stored_result(store, turn)) for turn in turns]
+        file = save_report(file, of_a_conversation(results), chat.session)
     chat.display.line(f"Saved {file}")
 
 

@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterator
 from textwrap import indent
 
-from agent.events import Result, Source
+from agent.events import Result, Source, Support
 from agent.text.strings import one_line, strip_controls
 
+WITHOUT_NOTES: dict[Support | None, str] = {
+    "model": "From the model alone, with no source.",
+    "sources": "From the tools' results or the attachments.",
+}
 _TITLE_CHARACTERS, _LONGEST = 80, 2000
 _ACTIVE = re.compile(r"<(?=[A-Za-z/!?])|(?<=\])[(:]|!(?=\[)")  # Markdown would make HTML, a link or an image of it
 _LISTED = re.compile(r"^\[(\d{1,5})\] (.*) (\S+)\n> (.*)$", re.MULTILINE)

@@ -50,7 +50,7 @@ def test_the_browser_is_told_to_load_nothing(page):
     assert policy["content"] == "default-src 'none'; style-src 'unsafe-inline'"
 
 
-@pytest.mark.parametrize("name", ["out.docx", "out.PDF", "out.csv", "out.jsonl", "out.7z"])
+@pytest.mark.parametrize("name", ["out.PDF", "out.csv", "out.jsonl", "out.7z"])
 def test_another_format_is_refused(name, model, cli):
     assert ".md, .txt, .html or .json" in cli("chat", stdin=f"Hi\n/save {name}\n").err
     assert not Path(name).exists()

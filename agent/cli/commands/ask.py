@@ -1,12 +1,13 @@
 """`agent ask` and `agent resume`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from agent.cli.display.terminal import piped_input
+from agent.cli.display.terminal import note, piped_input
 from agent.cli.opening import display_for, given_settings, note_tools_off, open_runner, open_store, settings_and_session
-from agent.cli.options import attach_option, resume_options, run_options
+from agent.cli.options import FILE, attach_option, resume_options, run_options
 from agent.core.errors import UsageError
 from agent.events import EXIT_CODES
 from agent.text.strings import QUESTION_CHARACTERS
@@ -15,8 +16,9 @@ from agent.text.strings import QUESTION_CHARACTERS
 @click.command()
 @click.argument("words", metavar="[QUESTION]", nargs=-1)
 @attach_option
+@click.option("-o", "--output", type=FILE, help="Also write a report, with sources and charts: .md, .html or .docx.")
 @run_options
-def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
+def ask(words: tuple[str, ...], attach: tuple[str, ...], output: Path | None, **flags: Any) -> int:
     """Answer one question.
 
     Piped text is the question, or is added to it. A piped document or image is attached.
@@ -25,13 +27,20 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
     Examples:
       agent ask "What is 15% of 8,400?"
       agent ask -a lease.pdf "How long is the notice period?"
+      agent ask -a lease.pdf -o summary.docx "Summarise this"
       git diff | agent ask "Write a commit message for this"
       agent ask -c "And twice that?"
     """
     from agent.documents.convert import kind_of
     from agent.documents.reading import attachment_of, read_attachment
     from agent.loop.options import RunOptions
+    from agent.reports.blocks import of_an_answer
+    from agent.reports.saving import FORMATS, check_place, save_report
 
+    if output:
+        if output.suffix.lower() not in FORMATS:
+            raise UsageError(f"-o must end in one of {', '.join(FORMATS)}.")
+        check_place(output := output.expanduser().absolute())  # a tool may change folder
     piped = piped_input(QUESTION_CHARACTERS)
     question = "\n\n".join(filter(None, [" ".join(words).strip(), piped if isinstance(piped, str) else ""]))
     if not question:
@@ -43,7 +52,13 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], **flags: Any) -> int:
     runner = open_runner(settings, flags["as_json"])
     note_tools_off(runner)
     run = runner.start(question, session, RunOptions(files=files))
-    return EXIT_CODES[display_for(flags).show_run(run).status]
+    result = display_for(flags).show_run(run)
+    if output and result.answer is None:
+        note(f"There is no answer, so {output} wasn't written.")
+    elif output:
+        # The stored question has no secret in it.
+        note(f"Wrote {save_report(output, of_an_answer(run.record.question, result))}")
+    return EXIT_CODES[result.status]
 
 
 @click.command()

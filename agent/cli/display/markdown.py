@@ -2,17 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import ClassVar
 
-from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.markdown import Markdown, MarkdownElement, TableElement
 from rich.segment import SegmentLines
 from rich.table import Table
 from rich.text import Text
 
-from agent.cli.display.emphasis import read_emphasis
+from agent.text.markdown import parser_for
 
 _SCREENFULS = 20_000  # characters
 
@@ -32,16 +30,6 @@ class _Markdown(Markdown):
 def is_markdown(answer: str) -> bool:
     """JSON isn't, nor is "42.", which would be taken for a list."""
     return not (answer.startswith(("{", "[")) or re.fullmatch(r"\d+[.)]", answer))
-
-
-def parser_for(answer: str) -> MarkdownIt:
-    """HTML stays text, and so do backslashes and the definitions of links."""
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
-    parser.disable(["escape", "reference"]).use(read_emphasis)
-    numbers = [int(number) for number in re.findall(r"^ *(\d{1,9})[.)] ", answer, re.MULTILINE)]
-    if any(later not in (1, earlier + 1) for earlier, later in pairwise(numbers)):  # they would be renumbered
-        parser.disable("list")
-    return parser
 
 
 def rendered(answer: str) -> RenderableType:

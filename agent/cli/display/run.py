@@ -23,7 +23,7 @@ from agent.cli.display.streams import own_line, plain, stderr, stdout
 from agent.cli.display.terminal import is_interactive, say
 from agent.core.monitor import Monitor
 from agent.events import Event, Progress, Result, Step
-from agent.evidence.notes import is_json, notes_on, warning_on, with_notes
+from agent.evidence.notes import WITHOUT_NOTES, is_json, notes_on, warning_on, with_notes
 from agent.text.ranking import fold
 from agent.text.strings import one_line
 
@@ -32,10 +32,6 @@ if TYPE_CHECKING:
 
 _OBSERVATION_CHARACTERS = 240
 _PROGRESS_LINE_SECONDS = 10
-_WITHOUT_NOTES: dict[events.Support | None, str] = {
-    "model": "From the model alone, with no source.",
-    "sources": "From the tools' results or the attachments.",
-}
 
 
 class Display:
@@ -118,7 +114,7 @@ class Display:
             say(with_notes(result) if _needs_its_notes(result) and not self.is_quiet else result.answer)
         if not self.is_quiet:
             notes = list(notes_on(replace(result, unverified=[])))
-            if text := "\n".join(notes) or _WITHOUT_NOTES.get(result.support):
+            if text := "\n".join(notes) or WITHOUT_NOTES.get(result.support):
                 self.line(text, "dim")
         self.show_files(result.files)
         if result.unverified:
