@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 
+from agent.batch.attaching import Files, read_files
 from agent.batch.fingerprint import hash_of
 from agent.batch.forgetting import note_shared_queue
 from agent.batch.retries import has_acted, tools_with_effects
@@ -64,24 +65,26 @@ class Answerer:
     def note_shared_queue(self, queue: str) -> None:
         note_shared_queue(self._runner.settings.home, self._new_session(), queue)
 
-    def answer(self, question: str, history: Sequence[BaseMessage] = ()) -> Result:
-        return self._result(partial(self._runner.start, question, self._new_session(), RunOptions(history)))
+    def answer(self, question: str, files: Files, history: Sequence[BaseMessage]) -> Result:
+        return self._result(partial(self._start, question, files, self._new_session(), history))
 
-    def outcome(self, question: str, row_id: str, was_tried: bool = False, may_move: bool = False) -> Outcome:
+    def outcome(
+        self, question: str, files: Files, row_id: str, was_tried: bool = False, may_move: bool = False
+    ) -> Outcome:
         """A row whose tools have acted goes on from where it stopped, which only this machine's store knows.
 
         `was_tried`: a process has died at this row. `may_move`: its next try may be on another machine.
         """
-        runner, options = self._runner, RunOptions(history=())
+        runner = self._runner
         ending = hash_of(row_id)[:12]  # of the name of each of the row's sessions
         earlier = runner.store.runs.last_try(ending, question) if self._has_effects else None
         if earlier and earlier.can_resume and has_acted(runner, earlier):
-            result = self._result(partial(runner.resume, earlier, options))
+            result = self._result(partial(runner.resume, earlier, RunOptions(history=())))
         elif was_tried and may_move and self._has_effects and not earlier:
             error = "A worker on another machine died at this row, and its tool calls may have taken effect."
             return Outcome("failed", error=f"{error} The same command asks it again.")
         else:
-            result = self._result(partial(runner.start, question, self._new_session(ending), options))
+            result = self._result(partial(self._start, question, files, self._new_session(ending), ()))
         outcome = self._outcome_of(result)
         if outcome.settled or not result.run:
             return outcome
@@ -90,6 +93,9 @@ class Answerer:
             error = f"{result.error} Its tools have acted, so only --fresh asks it again."
             return replace(outcome, settled=True, error=error)
         return outcome
+
+    def _start(self, question: str, files: Files, session: str, history: Sequence[BaseMessage]) -> Run:
+        return self._runner.start(question, session, RunOptions(history, read_files(files, self._runner.settings)))
 
     def _result(self, start: Callable[[], Run]) -> Result:
         if self.stopped.is_set():

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from langchain_core.messages import BaseMessage
 
 from agent.batch.answering import Answerer
+from agent.batch.attaching import AttachColumn
 from agent.batch.budget import Budget
 from agent.batch.markers import Case, Marker, Outcome, Verdict, declined
 from agent.batch.questions import QuestionFile, cell_text
@@ -48,7 +49,9 @@ class Mark:
 
     def to_dict(self) -> dict[str, Any]:
         marking = {"score": self.score, "outcome": self.verdict.outcome, "reason": self.verdict.reason}
-        return {"question": self.case.question, "expected": self.case.expected, **marking, **self.result.to_dict()}
+        case = {"question": self.case.question, "expected": self.case.expected}
+        attached = {"attach": list(self.case.files)} if self.case.files else {}
+        return {**case, **attached, **marking, **self.result.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -111,8 +114,11 @@ def read_cases(questions: QuestionFile, scorer: str, expected_name: str | None =
             f"{one_line(', '.join(questions.columns), 150)}. Name the right answers' column with --expected."
         )
     columns = questions.column, expected, questions.find_column(_FAMILY_NAMES) or ""
-    cases = [Case(*(cell_text(row.get(column)) for column in columns)) for row in questions]
-    cases = [case for case in cases if case.question]
+    attach, cases = AttachColumn(questions), []
+    for row in questions:
+        question, answer, family = (cell_text(row.get(column)) for column in columns)
+        if question:
+            cases.append(Case(question, answer, family, attach.files_of(row)))
     for case in cases:
         if not case.expected or (scorer == "number" and not (is_number(case.expected) or case.has_no_answer)):
             lacking = "number" if case.expected else "answer"
@@ -143,7 +149,7 @@ def evaluate(
         if budget.is_spent:
             result = Result("", "", "limit", error=budget.reason)
         else:
-            result = answerer.answer(case.question, recalled(case.question))
+            result = answerer.answer(case.question, case.files, recalled(case.question))
         budget.add(answerer.spent_on(result))
         try:
             verdict = _verdict(plan.marker, case, result)

@@ -5,13 +5,14 @@ import runpy
 import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from langchain_core.messages import HumanMessage
 
 from agent.batch import scoring
+from agent.batch.attaching import Files
 from agent.batch.budget import Budget
 from agent.batch.doubts import doubt_about, without_asides
 from agent.config.prompts import Prompts
@@ -35,6 +36,13 @@ class Case:
     question: str
     expected: str
     family: str
+    files: Files = field(default_factory=dict, hash=False)
+
+    @property
+    def label(self) -> str:
+        """One question may be put to many files."""
+        names = ", ".join(Path(path).name for path in self.files)
+        return f"{names}: {self.question}" if names else self.question
 
     @property
     def has_no_answer(self) -> bool:

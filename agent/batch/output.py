@@ -5,7 +5,7 @@ import math
 import pickle
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -17,7 +17,7 @@ from agent.batch.questions import JsonRow, QuestionFile, Row, cell_text
 from agent.config.paths import check_writable, writing
 from agent.core.errors import UsageError
 from agent.documents.workbook.cells import in_hours
-from agent.text.strings import json_text, shorten
+from agent.text.strings import json_or_text, json_text, shorten
 
 ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run", "support", "evidence"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -38,11 +38,19 @@ def check_output(path: Path, questions: QuestionFile) -> None:
     check_writable(path)
 
 
-def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[Row, Outcome]]) -> None:
+def write_answers(
+    path: Path, questions: QuestionFile, answered: Iterable[tuple[Row, Outcome]], fields: Sequence[str] = ()
+) -> None:
+    """`fields` are those of --schema. Each gets a column."""
     # A file's own `answer` column is often the right answer, and must survive.
     added, taken = ADDED, {name.lower() for name in questions.columns}
     while taken & set(added):
         added = [f"agent_{name}" if name in taken else name for name in added]
+    added = list(added)
+    for name in fields:
+        while name.lower() in taken or name in added:
+            name = f"answer_{name}"
+        added.append(name)
     columns = [*(_cell(questions.titles.get(name, name)) for name in questions.columns), *added]
     suffix = path.suffix.lower()
     # Rows wait in a file with no name, so that a batch that is killed leaves nothing behind.
@@ -50,9 +58,11 @@ def write_answers(path: Path, questions: QuestionFile, answered: Iterable[tuple[
         count = 0
         for row, outcome in answered:
             if suffix == ".jsonl":
-                cells: Any = _json_line(row, dict(zip(added, _values(outcome, outcome.sources), strict=True)))
+                values = _values(outcome, outcome.sources, fields)
+                cells: Any = _json_line(row, dict(zip(added, values, strict=True)))
             else:
-                cells = [*(_cell(row.get(name)) for name in questions.columns), *_values(outcome, _links(outcome))]
+                given = [row.get(name) for name in questions.columns]
+                cells = list(map(_cell, [*given, *_values(outcome, _links(outcome), fields)]))
             pickle.dump(cells, waiting)
             count += 1
         waiting.seek(0)
@@ -72,8 +82,10 @@ def _json_line(row: Row, ours: Row) -> str:
     return json_text(row | ours)
 
 
-def _values(outcome: Outcome, sources: object) -> list[Any]:
-    return [sources if name == "sources" else getattr(outcome, name) for name in ADDED]
+def _values(outcome: Outcome, sources: object, fields: Sequence[str]) -> list[Any]:
+    answer = json_or_text(outcome.answer or "") if fields else None
+    values = [answer.get(name) if isinstance(answer, dict) else None for name in fields]
+    return [*(sources if name == "sources" else getattr(outcome, name) for name in ADDED), *values]
 
 
 def _links(outcome: Outcome) -> str:

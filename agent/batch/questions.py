@@ -58,7 +58,7 @@ class QuestionFile:
         self._content = read_bytes(path, LARGEST_FILE_BYTES)
         if not self._content.strip():
             raise UsageError(f"{path} holds no questions.")
-        self.full_path = path.resolve()
+        self.full_path, self.folder = path.resolve(), path.absolute().parent
         self.path, self._encoding, self._sheet = path, _codec(encoding), sheet
         self._names = [[fold(column).strip()]] if column else QUESTION_NAMES
         self._kind = path.suffix.lower()

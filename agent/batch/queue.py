@@ -14,6 +14,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
+from agent.batch.attaching import Files
 from agent.batch.postgres import Postgres
 from agent.batch.queue_store import SQLITE, Sqlite, damage_error, queue_error
 from agent.core.monitor import Monitor
@@ -36,19 +37,19 @@ class Queue:
         self._answerer, self._fingerprint, self._store = answerer, fingerprint, store
         self.name = secrets.token_hex(7)
 
-        def row(question: str, asker: str) -> dict[str, Any]:
+        def row(question: str, asker: str, files: Files) -> dict[str, Any]:
             # A tool can cite a title with half an emoji in it, which no database takes.
-            outcome = json.dumps(asdict(self._answer(question)), ensure_ascii=False)
+            outcome = json.dumps(asdict(self._answer(question, files)), ensure_ascii=False)
             return {"asker": asker, "outcome": json.loads(storable(outcome))}
 
         self._row = DBOS.workflow(name="row")(row)
 
-    def outcome(self, row_id: str, question: str) -> tuple[Outcome, bool]:
+    def outcome(self, row_id: str, question: str, files: Files) -> tuple[Outcome, bool]:
         """And whether an earlier batch had paid for it."""
         while True:
             try:
                 with SetWorkflowID(row_id):
-                    output = self._ask(storable(question))
+                    output = self._ask(storable(question), files)
             except json.JSONDecodeError:
                 output = None
             outcome = self._outcome_in(output)
@@ -75,11 +76,11 @@ class Queue:
         except (KeyError, TypeError):
             raise damage_error(self._store.name) from None
 
-    def _ask(self, question: str) -> Any:
-        return self._row(question, self.name)
+    def _ask(self, question: str, files: Files) -> Any:
+        return self._row(question, self.name, files)
 
-    def _answer(self, question: str) -> Outcome:
-        return self._answerer.outcome(question, str(DBOS.workflow_id))
+    def _answer(self, question: str, files: Files) -> Outcome:
+        return self._answerer.outcome(question, files, str(DBOS.workflow_id))
 
     def _find(self, **filters: Any) -> list[Any]:
         return DBOS.list_workflows(**filters, load_input=False, load_output=False)

@@ -4,10 +4,12 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
+from agent.batch.attaching import AttachColumn, Files
 from agent.batch.budget import Budget
 from agent.batch.fingerprint import fingerprint_of, hash_of
 from agent.batch.forgetting import FOLDER, KIND
@@ -32,6 +34,7 @@ class Batch:
         self._monitor, self._advance, self._counting = monitor, advance, threading.Lock()
         self._answerer, self._fingerprint = Answerer(runner, KIND, monitor), fingerprint_of(runner)
         self._name = hash_of([self._fingerprint, str(questions.full_path)])
+        self._attach = AttachColumn(questions)
         self._in_budget: set[str] = set()
         self.statuses: Counter[str] = Counter()
         self.reused = 0
@@ -42,6 +45,11 @@ class Batch:
         self, fresh: bool, url: str | None, workers_only: bool, processes: int, jobs: int
     ) -> Iterator[Iterator[tuple[Row, Outcome]]]:
         """Each row with its outcome, in the file's order."""
+        if url and self._attach.is_used:
+            raise UsageError(
+                "The column attach names this machine's files, which a --queue (or AGENT_QUEUE) doesn't carry to its "
+                "workers. Use --processes."
+            )
         if not workers_only:
             self._answerer.load_model()
         own_file = f"{SQLITE}{self._settings.home / FOLDER / self._name}.db"
@@ -82,36 +90,38 @@ class Batch:
 
     def _count_earlier_costs(self, queue: Queue) -> None:
         """Before any row is asked, since the rows that were paid for may now come last."""
-        for row_id, outcome in queue.settled(row_id for _, row_id, _ in self._identified()):
+        for row_id, outcome in queue.settled(row_id for _, row_id, *_ in self._identified()):
             self._in_budget.add(row_id)
             self._budget.add(outcome.spent)
 
     def _answers(self, queue: Queue, at_once: int) -> Generator[tuple[Row, Outcome]]:
         done = self._answerer.in_order(lambda item: self._outcome(queue, *item[1:]), self._identified(), at_once)
         with closing(done):
-            for (row, _, question), outcome in done:
+            for (row, _, question, _), outcome in done:
                 self.statuses[outcome.status] += 1
                 if question and outcome.status != "answered":
                     self.first_error = self.first_error or outcome.error
                 yield row, outcome
 
-    def _identified(self) -> Iterator[tuple[Row, str, str]]:
-        """By the question and not by the place, so that adding or sorting rows costs nothing."""
+    def _identified(self) -> Iterator[tuple[Row, str, str, Files]]:
+        """By the question and its files' contents, and not by the place, so that adding or sorting rows costs nothing."""
         seen: Counter[int] = Counter()
         for row in self._questions:
             question = cell_text(row.get(self._questions.column))
-            key = hash_of(question)
+            files = self._attach.files_of(row)
+            contents = [[Path(path).name, digest] for path, digest in files.items()]
+            key = hash_of([question, contents] if files else question)
             seen[int(key[:15], 16)] += 1
-            yield row, f"{self._name}-{key}-{seen[int(key[:15], 16)]}", question
+            yield row, f"{self._name}-{key}-{seen[int(key[:15], 16)]}", question, files
 
-    def _outcome(self, queue: Queue, row_id: str, question: str) -> Outcome:
+    def _outcome(self, queue: Queue, row_id: str, question: str, files: Files) -> Outcome:
         is_old = False
         if not question:
             outcome = Outcome("skipped", error="The question is empty.")
         elif self._budget.is_spent and row_id not in self._in_budget:
             outcome = Outcome("skipped", error=self._budget.reason)
         else:
-            outcome, is_old = queue.outcome(row_id, question)
+            outcome, is_old = queue.outcome(row_id, question, files)
         if self._budget.has_limit and outcome.tokens and outcome.spent is None and not is_old:
             raise UsageError("A worker has no price for its model, so --max-cost can't be kept. Give it your [prices].")
         with self._counting:

@@ -19,6 +19,7 @@ from dbos import error as dbos_errors
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.batch.answering import Answerer, Outcome
+from agent.batch.attaching import Files
 from agent.batch.budget import Budget
 from agent.batch.fingerprint import differing_parts
 from agent.batch.queue import Queue, QueueStore
@@ -67,17 +68,20 @@ class SharedQueue(Queue):
                 with suppress(SQLAlchemyError):
                     DBOS.delete_queue(self.name)
 
-    def _answer(self, question: str) -> Outcome:
+    def _answer(self, question: str, files: Files) -> Outcome:
+        if files and self._store.is_remote:
+            return Outcome("failed", error="A worker opens no file that another machine names.")
         with self._free_jobs:
             # A step keeps its first result, so each process that has tried this row has left its name in one.
             for deaths in range(_TRIES):
                 if self._sign() == self.name:
-                    return self._answerer.outcome(question, str(DBOS.workflow_id), deaths > 0, self._store.is_remote)
+                    row_id = str(DBOS.workflow_id)
+                    return self._answerer.outcome(question, files, row_id, deaths > 0, self._store.is_remote)
         return Outcome("failed", error=f"{_TRIES} workers died while answering this row, or one beside it.")
 
-    def _ask(self, question: str) -> Any:
+    def _ask(self, question: str, files: Files) -> Any:
         with SetEnqueueOptions(app_version=self._fingerprint):
-            row_id = DBOS.enqueue_workflow(self._fingerprint, self._row, question, self.name).workflow_id
+            row_id = DBOS.enqueue_workflow(self._fingerprint, self._row, question, self.name, files).workflow_id
         while (status := DBOS.get_workflow_status(row_id)) and status.status in UNFINISHED:
             news = self._waiting[row_id] = threading.Event()
             if not self._answerer.stopped.is_set():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from agent.batch.answering import Answerer, Outcome
+from agent.batch.attaching import Files
 from agent.batch.budget import Budget
 from agent.batch.fingerprint import fingerprint_of
 from agent.batch.forgetting import KIND
@@ -22,8 +23,8 @@ _IDLE_SECONDS = 3
 class _WorkersQueue(SharedQueue):
     """A batch counts the rows that it asks for. A worker counts those that it answers."""
 
-    def _answer(self, question: str) -> Outcome:
-        outcome = super()._answer(question)
+    def _answer(self, question: str, files: Files) -> Outcome:
+        outcome = super()._answer(question, files)
         self._budget.add(outcome.spent)
         return outcome
 

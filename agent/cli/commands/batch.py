@@ -34,7 +34,7 @@ def batch(
 ) -> int:
     """Answer every question in a CSV, TSV, XLSX, JSONL or text file.
 
-    If it is stopped or killed, the same command goes on from where it was.
+    If it is stopped or killed, the same command goes on from where it was. A column `attach` names each row's files.
 
     \b
     Example:
@@ -59,12 +59,13 @@ def batch(
     if processes > 1 and runner.models.abilities().calls_at_once is not None:
         raise UsageError("--processes is for models on a server. An hf: model already uses the whole machine.")
     processes = max(1, min(processes, jobs, questions.count))
+    fields = list((runner.settings.answer_schema or {}).get("properties", {}))
     again = "the same command without --fresh" if fresh else "the same command"
     try:
         with BatchProgress(questions.count, budget, flags["quiet"]) as progress:
             work = Batch(runner, questions, budget, progress.monitor, progress.advance)
             with work.answers(fresh, url, workers_only, processes, jobs) as answers:
-                write_answers(target, questions, answers)
+                write_answers(target, questions, answers, fields)
     except KeyboardInterrupt:
         note(f"Interrupted. The answers so far are kept, and {again} goes on.")
         return EXIT_CODES["interrupted"]
