@@ -4,16 +4,18 @@ A page can try to talk the model into sending the conversation away in a URL. So
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
 from agent import ToolError, context, tool
-from agent.documents import part_of, passages_of
+from agent.documents import Document, Link, part_of, passages_of
 
 _BEST_PASSAGES, _PASSAGE_CHARACTERS = 3, 300
+_BEST_LINKS, _LEAST_ROOM_FOR_LINKS, _MOST_ROOM_FOR_LINKS = 3, 600, 3000
 _STARTS = r"(?<![A-Za-z0-9_./@=-])"
 _ENDS = r"(?![A-Za-z0-9_~%=&/+@-]|[.?:,;][A-Za-z0-9])"
 
@@ -26,21 +28,50 @@ def fetch(url: str, find: str = "", start: int = 1, column: int = 0) -> str:
         raise ToolError(run.prompt("files.not_given"))
     if (fetch.name, url) not in run.state:
         try:
-            run.state[fetch.name, url] = run.page_text(url)
+            run.state[fetch.name, url] = run.page(url)
         except ToolError as cause:
             raise ToolError(run.prompt("files.unreadable", name=url, cause=cause)) from None
-    if not (text := run.state[fetch.name, url].strip()):
+    page: Document = run.state[fetch.name, url]
+    if not (text := page.text.strip()):
         raise ToolError(run.prompt("files.no_text"))
     number = run.cite(text.partition("\n")[0].lstrip("# ")[:100], url)
     if not find.strip():
-        return f"[{number}] {part_of(run, text, 'fetch', {'url': url}, start, column=column)}"
+        part = f"[{number}] {part_of(run, text, 'fetch', {'url': url}, start, column=column)}"
+        return _with_links(part, _links_in(part, page), len(page.links))
     passages = [passage.text for passage in passages_of(text, _PASSAGE_CHARACTERS)]
     lines = [f"[{number}] {passage}".replace("\n", "\n  ") for passage in run.rank(find, passages)[:_BEST_PASSAGES]]
     if not any(run.scores(find, passages)):
         lines.append(run.prompt("files.no_passage"))
     elif len(lines) < len(passages):
         lines.append(run.prompt("files.best_passages", shown=len(lines), total=len(passages)))
-    return "\n".join(lines)
+    return _with_links("\n".join(lines), _links_about(find, "\n".join(lines), page))
+
+
+def _links_in(part: str, page: Document) -> list[Link]:
+    """Those in its text. With the page's end, also those that its main text left out, such as "Next"."""
+    part, whole = " ".join(part.split()), " ".join(page.text.split())
+    links = [link for link in page.links if not link.is_in_a_menu]
+    others = [link for link in links if link.text.rstrip("…") not in whole] if whole[-200:] in part else []
+    return [*(link for link in links if link.text.rstrip("…") in part), *others]
+
+
+def _links_about(words: str, passages: str, page: Document) -> list[Link]:
+    """From anywhere on the page, and then those in the passages."""
+    scores = dict(zip(page.links, context().scores(words, [link.text for link in page.links]), strict=True))
+    best = sorted(filter(scores.get, page.links), key=lambda link: -scores[link])
+    return [*best, *(link for link in page.links if link.text in passages and not link.is_in_a_menu)][:_BEST_LINKS]
+
+
+def _with_links(text: str, links: Sequence[Link], total: int = 0) -> str:
+    """As many as there is room for. They are remarks in brackets, which aren't quoted or shown to a guided model."""
+    run = context()
+    lines = list(dict.fromkeys(run.prompt("search.link", text=link.text, url=link.url) for link in links))
+    room = len(run.first_part("\n".join([text, *lines]))) - len(text)
+    room = min(max(room, _LEAST_ROOM_FOR_LINKS), _MOST_ROOM_FOR_LINKS)
+    shown = [line for line, end in zip(lines, accumulate(len(line) + 1 for line in lines), strict=True) if end <= room]
+    if len(shown) < total:
+        shown.append(run.prompt("search.more_links"))
+    return "\n".join([text, *shown])
 
 
 def _as_given(url: str) -> str:

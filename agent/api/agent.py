@@ -124,6 +124,7 @@ class Agent(Runnable[Any, str]):
     ) -> Result:
         """Go on with a run that paused, failed or was interrupted. It takes `deps` and `schema` anew.
 
+        max_steps: a new total. With a higher one, a run that reached its step limit goes on too.
         approve: True or False for all pending calls, the ids of those approved, or by id a bool or a reason to refuse.
         """
         return self._resume(run, approve, config, options).result()
@@ -201,10 +202,14 @@ class Agent(Runnable[Any, str]):
         record = self._open().store.runs.get(run.run if isinstance(run, Result) else run)
         if isinstance(run, Result) and run.pending != record.pending and record.pending:
             raise UsageError(f"Run {record.id} has gone on since that result, and now waits for other calls.")
+        max_steps = options.pop("max_steps", max(self.settings.max_steps, record.max_steps))
+        if not isinstance(max_steps, int) or max_steps < 1:
+            raise UsageError("max_steps must be a whole number, from 1.")
         chosen, earlier = self._for(config, _checked(options), loop), (record.settings or {}).get("values", {})
         if chosen.settings.get("user", self.settings.user) not in (None, earlier.get("user") or OWNER):
             raise UsageError(f"Run {record.id} is another user's.")
         settings = {name: earlier.get(name) for name in ("user", "answer_schema")} | dict(chosen.settings)
+        settings["max_steps"] = max_steps
         decisions = decisions_in(approve, record.pending)
         return self._runner.resume(record, replace(chosen, settings=settings, decisions=decisions))
 

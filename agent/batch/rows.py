@@ -104,7 +104,7 @@ class Batch:
                 yield row, outcome
 
     def _identified(self) -> Iterator[tuple[Row, str, str, Files]]:
-        """By the question and its files' contents, and not by the place, so that adding or sorting rows costs nothing."""
+        """By the question and its files, and not by the place, so that adding or sorting rows costs nothing."""
         seen: Counter[int] = Counter()
         for row in self._questions:
             question = cell_text(row.get(self._questions.column))

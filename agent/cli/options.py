@@ -62,7 +62,7 @@ run_options = _together(
     *map(_option_for, _OF_A_RUN[_MEMORY_STARTS:]),
     _output_options,
 )
-resume_options = _together(_option_for("model"), _option_for("timeout"), _output_options)
+resume_options = _together(*map(_option_for, ["model", "max_steps", "timeout"]), _output_options)
 index_options = _together(
     *map(_option_for, ["encoding", "embeddings", "device"]), json_option, _quiet_option, _option_for("debug")
 )

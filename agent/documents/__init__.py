@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from agent.documents.data import load_tables as load_tables
     from agent.documents.document import Document as Document
     from agent.documents.document import Heading as Heading
+    from agent.documents.document import Link as Link
     from agent.documents.document import Paragraph as Paragraph
     from agent.documents.document import Place as Place
     from agent.documents.document import Remark as Remark
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from agent.text.figures import read_japanese_numeral as read_japanese_numeral
 
 _HOMES = {
-    **dict.fromkeys(("Document", "Heading", "Paragraph", "Place", "Remark", "Table"), "documents.document"),
+    **dict.fromkeys(("Document", "Heading", "Link", "Paragraph", "Place", "Remark", "Table"), "documents.document"),
     **dict.fromkeys(("File", "files_under", "why_no_files"), "documents.index.files"),
     "Found": "documents.index.search",
     "Library": "documents.index.library",

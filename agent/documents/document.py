@@ -73,6 +73,13 @@ class Remark:
     detail: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Link:
+    text: str
+    url: str
+    is_in_a_menu: bool = False
+
+
 Block = Heading | Paragraph | Table
 
 
@@ -81,6 +88,7 @@ class Document:
     text: str  # a text file as it is. Any other is written as Markdown, with a form feed between pages.
     blocks: Sequence[Block] = ()
     remarks: Sequence[Remark] = ()
+    links: Sequence[Link] = ()  # of a fetched page
 
 
 def document_of(parts: Iterable[Block | Remark], check_length: Callable[[int], None]) -> Document:

@@ -83,6 +83,10 @@ class RunContext(RunState):
         self.store.runs.record_setup(self.record, setup)
 
     @property
+    def steps_left(self) -> int:
+        return self.steps.left
+
+    @property
     def is_guided(self) -> bool:
         return self.settings.guidance == "auto" and self.abilities.can_be_guided
 

@@ -12,8 +12,13 @@ from agent.store.records import RunRecord
 from agent.toolbox.toolset import OFF, Toolset
 
 
-def check_resumable(store: Store, record: RunRecord, tools: Toolset, by_program: bool) -> None:
-    if not record.can_resume:
+def check_resumable(store: Store, record: RunRecord, tools: Toolset, by_program: bool, max_steps: int) -> None:
+    if record.ran_out_of_steps and max_steps <= record.max_steps:
+        more = f"max_steps={2 * record.max_steps}" if by_program else f"--max-steps {2 * record.max_steps}"
+        raise UsageError(
+            f"Run {record.id} has taken its {record.max_steps} steps. Give a higher total, such as {more}."
+        )
+    if not (record.can_resume or record.ran_out_of_steps):
         raise UsageError(f"Run {record.id} has ended. To ask more: agent ask -c -s {record.session}")
     transcript, setup = store.runs.messages(record), store.runs.setup(record)
     if not any(isinstance(message, HumanMessage) for message in transcript):

@@ -198,8 +198,9 @@ class Runner:
             raise UsageError(f"Run {record.id} is still going on in another process.")
         try:
             tools, _ = self._tools_for(record, options, self._files_of(record.session))
-            check_resumable(self.store, record, tools, options.by_program)
-            self.store.runs.reopen(record)
+            max_steps = self._settings_for(options).max_steps
+            check_resumable(self.store, record, tools, options.by_program, max_steps)
+            self.store.runs.reopen(record, max_steps)
         except BaseException:
             self.store.release(record.id)
             raise

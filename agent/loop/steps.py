@@ -12,7 +12,11 @@ class Steps:
 
     @property
     def are_spent(self) -> bool:
-        return any(steps.taken >= steps.limit for steps in self._chain)
+        return self.left <= 0
+
+    @property
+    def left(self) -> int:
+        return min(steps.limit - steps.taken for steps in self._chain)
 
     def take(self) -> int | None:
         """Count one more. If a limit forbids that, it is returned."""

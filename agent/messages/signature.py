@@ -57,7 +57,9 @@ class Signature:
 
     @property
     def takes_plain_text(self) -> bool:
-        schemas = list(self.parameters.values())
+        """A search does, whatever optional arguments it has."""
+        is_query = self.kind == "search" and self.main_parameter
+        schemas = [self.parameters[str(self.main_parameter)]] if is_query else list(self.parameters.values())
         constraints = {"enum", "const", "pattern", "format"}
         return len(schemas) == 1 and schemas[0].get("type") == "string" and not constraints & schemas[0].keys()
 

@@ -32,6 +32,8 @@ FACTS = "facts"  # the numbers of the remembered facts that the message lists
 # Keys in `response_metadata`.
 MAKER = "maker"  # the model that wrote the reply
 GROUNDS = "grounds"  # of a run's answer: what it rests on
+STEPS_LEFT = "steps_left"  # when a tool's call ended
+CALLS_KEPT = "calls_kept"  # on the last message before the step limit: how many model calls led up to it
 SECONDS, TRACEBACK = "seconds", "traceback"  # of a tool's call
 
 ALWAYS, IN_A_SET_UP = 1, 2
@@ -108,6 +110,10 @@ def files_made_in(messages: Sequence[BaseMessage]) -> list[str]:
 
 def as_recalled(message: BaseMessage) -> BaseMessage:
     return message.model_copy(update={"id": None, "additional_kwargs": {**message.additional_kwargs, RECALLED: True}})
+
+
+def with_metadata(message: BaseMessage, more: dict[str, int]) -> BaseMessage:
+    return message.model_copy(update={"response_metadata": message.response_metadata | more})
 
 
 def with_reasoning_of(source: AIMessage, rewritten: AIMessage) -> AIMessage:

@@ -48,9 +48,9 @@ class Store:
             for folder in (prefix_cache(self._home), *(files_of_a_run(self._home, run_id) for run_id in run_ids)):
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def to_resume(self) -> RunRecord:
+    def to_resume(self, has_more_steps: bool = False) -> RunRecord:
         """The latest unfinished run that no process is working on."""
-        for record in self.runs.unfinished(100):
+        for record in self.runs.unfinished(100, has_more_steps):
             if self._is_free(record.id):
                 return record
         raise UsageError(

@@ -66,6 +66,14 @@ class RunRecord:
         return self.status == "limit" and (self.error or "").startswith(OUT_OF_TIME)
 
     @property
+    def max_steps(self) -> int:
+        return int((self.settings or {}).get("values", {}).get("max_steps", 0))
+
+    @property
+    def ran_out_of_steps(self) -> bool:
+        return self.status == "limit" and (self.error or "").startswith(OUT_OF_STEPS) and self.settings is not None
+
+    @property
     def can_resume(self) -> bool:
         return self.settings is not None and (
             self.status in (None, "interrupted", "failed", "paused") or self.ran_out_of_time

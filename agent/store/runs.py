@@ -14,9 +14,20 @@ from langchain_core.messages import BaseMessage
 
 from agent.core.errors import AgentError, UsageError
 from agent.events import Result, Usage
-from agent.messages.transcript import GROUNDS
+from agent.messages.transcript import CALLS_KEPT, GROUNDS, STEPS_LEFT, with_metadata
 from agent.store.database import Database
-from agent.store.records import DAMAGE, OUT_OF_TIME, Holder, RunRecord, Setup, StoredCall, decode, encode, storable
+from agent.store.records import (
+    DAMAGE,
+    OUT_OF_STEPS,
+    OUT_OF_TIME,
+    Holder,
+    RunRecord,
+    Setup,
+    StoredCall,
+    decode,
+    encode,
+    storable,
+)
 from agent.text.ranking import fold, terms
 from agent.text.strings import valid_json
 
@@ -163,7 +174,7 @@ class Runs:
         query = "SELECT text FROM runs JOIN texts USING (session) WHERE number = ? AND digest = setup"
         return next((Setup.model_validate_json(text) for (text,) in self._database.rows(query, run.number)), None)
 
-    def reopen(self, run: RunRecord) -> None:
+    def reopen(self, run: RunRecord, max_steps: int) -> None:
         """`run` is as it was read. Of several processes that read it so, only one reopens it."""
         with self._database.transaction() as connection:
             if self.get(run.id) != run:
@@ -171,10 +182,22 @@ class Runs:
             if self.turns(run.session, 1) != [run]:
                 raise UsageError(f"Run {run.id} was undone, or replaced by a later turn. Ask again if you need it.")
             connection.execute("UPDATE sessions SET updated = ? WHERE name = ?", (time.time(), run.session))
-            if run.ran_out_of_time:  # its best effort only stood in for the answer that is now to come
+            if run.status == "limit":  # its best effort only stood in for the answer that is now to come
                 _take_last_message(connection, run)
-            query = "UPDATE runs SET status = NULL, answer = NULL, error = NULL, pending = NULL WHERE number = ?"
-            connection.execute(query, (run.number,))
+            if run.ran_out_of_steps:
+                self._lift_step_limit(run, max_steps)
+            query = """UPDATE runs SET status = NULL, answer = NULL, error = NULL, pending = NULL,
+                       settings = json_set(settings, '$.values.max_steps', ?) WHERE number = ?"""
+            connection.execute(query, (max_steps, run.number))
+
+    def _lift_step_limit(self, run: RunRecord, max_steps: int) -> None:
+        """The model is told its new count. The calls made at the limit were paid for, but a replay must skip them."""
+        last = self.messages(run)[-1]
+        self.replace_last(run, with_metadata(last, {STEPS_LEFT: max_steps - run.max_steps}))
+        query = """UPDATE calls SET purpose = 'at the step limit' WHERE number IN
+                   (SELECT number FROM calls WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?)"""
+        if CALLS_KEPT in last.response_metadata:
+            self._database.rows(query, run.number, last.response_metadata[CALLS_KEPT])
 
     def finish(self, run: RunRecord, result: Result, messages: Sequence[BaseMessage]) -> None:
         answer, error = (text and storable(text) for text in (result.answer, result.error))
@@ -225,9 +248,11 @@ class Runs:
             hide_run(connection, run.number)
             _forget_derived(connection, session, run.position)
 
-    def unfinished(self, limit: int) -> list[RunRecord]:
+    def unfinished(self, limit: int, has_more_steps: bool = False) -> list[RunRecord]:
         """Those of a person's commands. A program's run needs that program's tools, middleware and `deps`."""
         unfinished = f"(coalesce(status, 'failed') IN ('failed', 'interrupted') OR error GLOB '{OUT_OF_TIME}*')"
+        if has_more_steps:
+            unfinished = f"({unfinished} OR error GLOB '{OUT_OF_STEPS}*')"
         is_last = "position > 0 AND position = (SELECT max(position) FROM runs WHERE session = sessions.number)"
         return self._newest(f"settings IS NOT NULL AND {unfinished} AND {BY_A_PERSON} AND {is_last}", limit)
 

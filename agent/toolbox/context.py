@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -160,8 +160,13 @@ class Context:
 
     def page_text(self, url: str) -> str:
         """The main text at a URL. A private address is refused, unless --fetch-host names it."""
+        return self.page(url).text
+
+    def page(self, url: str) -> Document:
+        """Its `text` is `page_text`'s, and each of its `links` has a `text` and a `url`."""
         seconds = min(_LONGEST_WAIT_SECONDS, self.settings.tool_timeout)
-        return self._with_remarks(read_page(download(url, self.settings.fetch_host, seconds), self.settings.codec))
+        page = read_page(download(url, self.settings.fetch_host, seconds), self.settings.codec)
+        return replace(page, text=self._with_remarks(page))
 
     def _with_remarks(self, document: Document) -> str:
         return "\n".join([document.text, *(f"({remark})" for remark in said(document.remarks, self.prompt))])

@@ -29,6 +29,7 @@ from agent.messages.transcript import (
     MADE,
     REFUSED,
     SECONDS,
+    STEPS_LEFT,
     TRACEBACK,
     UNVERIFIED,
     last_calling,
@@ -68,6 +69,7 @@ class Executor:
             return self.refuse(call, "not_approved", reason=reason)
         started, message = time.monotonic(), self._made(call, effect, tool, invoke)
         message.response_metadata[SECONDS] = round(time.monotonic() - started, 3)
+        message.response_metadata[STEPS_LEFT] = self._run.steps_left
         return message
 
     def _made(self, call: ToolCall, effect: Hashable, tool: BaseTool, invoke: Callable[[ToolCall], Any]) -> ToolMessage:

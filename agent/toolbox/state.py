@@ -73,6 +73,10 @@ class RunState(Monitor):
             return list(self._transcript)
 
     @property
+    def steps_left(self) -> int | None:
+        return None
+
+    @property
     def outermost(self) -> "RunState":
         return self.asker.outermost if self.asker else self
 

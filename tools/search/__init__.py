@@ -20,12 +20,12 @@ def _without_an_engine(settings: Settings) -> str | None:
 
 
 @tool(kind="search", brings=["fetch"], idempotent=True, unavailable=_without_an_engine)
-def search(query: str) -> str:
+def search(query: str, page: int = 1, time_range: engines.TimeRange = "any") -> str:
     """Search the web for a fact or for current events. Ask for one thing at a time. Cite a result as [n]."""
     run = context()
     if not query.strip():
         raise ToolError(run.prompt("search.empty_query"))
-    lines = lines_of(getattr(engines, run.settings.search_engine)(query, run.settings))
+    lines = lines_of(getattr(engines, run.settings.search_engine)(query, max(page, 1), time_range, run.settings))
     numbered = (
         f"[{run.cite(line.title, line.url)}] {line.text} <{line.url}>" if line.url else line.text for line in lines
     )

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 
@@ -11,7 +11,9 @@ from agent import Settings, ToolError, context
 from .serpapi_blocks import lines_of
 
 Json = dict[str, Any]
-_RESULTS = 5
+TimeRange = Literal["any", "day", "week", "month", "year"]
+_GOOGLES_PAGE, _DDGS_RESULTS = 10, 20
+_LETTERS = {"day": "d", "week": "w", "month": "m", "year": "y"}
 _NOT_THE_ANSWER = ("engine", "engines", "template", "forecasts")
 
 
@@ -30,13 +32,14 @@ def get(service: str, url: str, **options: Any) -> tuple[int, Json | None]:
     return response.status_code, body if isinstance(body, dict) else None
 
 
-def serpapi(query: str, settings: Settings) -> Json:
+def serpapi(query: str, page: int, time_range: TimeRange, settings: Settings) -> Json:
     run, url = context(), f"{settings.serpapi_base_url.removesuffix('/search.json').removesuffix('/search')}/search"
     key = settings.serpapi_api_key.get_secret_value() if settings.serpapi_api_key else ""
     options = {"engine": "google", "output": "json", "q": query, "source": "python", "api_key": key}
     place = {"hl": settings.search_language, "gl": settings.search_country}
+    which = {"start": (page - 1) * _GOOGLES_PAGE, "tbs": time_range != "any" and f"qdr:{_LETTERS[time_range]}"}
     logging.getLogger("httpx2").addFilter(_hide_the_key)
-    status, body = get("SerpAPI", url, params={name: value for name, value in (options | place).items() if value})
+    status, body = get("SerpAPI", url, params=_given({**options, **place, **which}))
     problem = str(body.get("error") or "") if body else ""
     if status in (401, 403) or re.search("(?i)api.key", problem):
         raise ToolError(run.prompt("search.bad_key"))
@@ -49,10 +52,11 @@ def serpapi(query: str, settings: Settings) -> Json:
     return body
 
 
-def searxng(query: str, settings: Settings) -> Json:
+def searxng(query: str, page: int, time_range: TimeRange, settings: Settings) -> Json:
     run, url = context(), f"{str(settings.searxng_base_url).removesuffix('/search')}/search"
     options = {"q": query, "format": "json", "language": settings.search_language or "auto"}
-    status, body = get("SearXNG", url, params=options)
+    which = {"pageno": page > 1 and page, "time_range": time_range != "any" and time_range}
+    status, body = get("SearXNG", url, params=_given({**options, **which}))
     if status == 403:
         raise ToolError(run.prompt("search.searxng_format"))
     if status != 200 or body is None:
@@ -86,14 +90,16 @@ def _infobox(box: Json) -> Json:
     }
 
 
-def ddgs(query: str, settings: Settings) -> Json:
+def ddgs(query: str, page: int, time_range: TimeRange, settings: Settings) -> Json:
     from ddgs import DDGS
     from ddgs.exceptions import DDGSException
 
     language = settings.search_language or "en"
     region = f"{settings.search_country or {'ja': 'jp'}.get(language, 'us')}-{language}"
     try:
-        hits = DDGS().text(query, region=region, max_results=_RESULTS)
+        hits = DDGS().text(
+            query, region=region, page=page, timelimit=_LETTERS.get(time_range), max_results=_DDGS_RESULTS
+        )
     except DDGSException as error:
         # It says so too when every engine answered 403, 429 or a captcha, or was still silent at its deadline.
         if "no results" in str(error).lower():
@@ -103,7 +109,13 @@ def ddgs(query: str, settings: Settings) -> Json:
 
 
 def _result(hit: Json, link: str, snippet: str) -> Json:
-    return {"title": hit.get("title"), "link": hit.get(link), "snippet": hit.get(snippet)}
+    day = str(hit.get("publishedDate") or hit.get("date") or "")
+    day = re.sub(r"(?<=\d)T\d.*", "", day)
+    return {"title": hit.get("title"), "link": hit.get(link), "snippet": hit.get(snippet), "date": day}
+
+
+def _given(parameters: Json) -> Json:
+    return {name: value for name, value in parameters.items() if value}
 
 
 def _hide_the_key(record: logging.LogRecord) -> bool:

@@ -1,11 +1,10 @@
-"""Boiling a SerpAPI response down to a few lines. Every block gets a share, so none hides another."""
+"""Boiling a SerpAPI response down to a line for each result. Every block gets a share, so none hides another."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-_ORGANIC_RESULTS = 5
 _ITEMS = 3
 _DIRECT_CHARACTERS, _ITEM_CHARACTERS, _VALUE_CHARACTERS = 900, 400, 350
 _DIRECT = ("answer_box", "answer_box_list", "sports_results", "knowledge_graph", "ai_overview")
@@ -33,7 +32,7 @@ class Line:
 
 def lines_of(response: dict[str, Any]) -> list[Line]:
     direct = [(item, _DIRECT_CHARACTERS) for name in _DIRECT for item in _items(response.get(name))[:_ITEMS]]
-    organic = _items(response.get("organic_results"))[:_ORGANIC_RESULTS]
+    organic = _items(response.get("organic_results"))
     names = [name for name in response if name not in (*_DIRECT, "organic_results") and not _NOT_RESULTS.match(name)]
     others = [item for name in names for item in _items(response[name])[: _items_each(len(names))]]
     lines = [_line(*pair) for pair in (*direct, *((item, _ITEM_CHARACTERS) for item in (*organic, *others)))]
@@ -65,11 +64,14 @@ def _items(block: Any) -> list[dict[str, Any]]:
 
 def _line(item: dict[str, Any], limit: int) -> Line:
     title = _text(item.get("title") or item.get("question") or item.get("name") or "")
-    rest = {key: value for key, value in item.items() if _text(value) != title}
+    rest = {key: value for key, value in item.items() if _text(value) != title and key != "date"}
     text = _FOOTNOTE.sub("", ": ".join(filter(None, [title, _text(rest)])))
     source = item["source"] if isinstance(item.get("source"), dict) else {}
     url = item.get("link") or source.get("link") or item.get("website")
-    return Line(_cut(text, limit), title or _text(source.get("name") or url), url if isinstance(url, str) else None)
+    dated = [_cut(text, limit), _text({"date": item.get("date")})]  # after the cut, so that it is never lost
+    return Line(
+        "; ".join(filter(None, dated)), title or _text(source.get("name") or url), url if isinstance(url, str) else None
+    )
 
 
 def _text(value: Any, depth: int = 0) -> str:

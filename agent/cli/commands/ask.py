@@ -68,10 +68,11 @@ def resume(run_id: str | None, **flags: Any) -> int:
     """Continue a run that failed, was interrupted or ran out of time.
 
     By default your latest, with the tools and settings that it had. No call that may have taken effect is made again.
+    One that reached --max-steps goes on if you give a higher total.
     """
     from agent.config.loading import load_settings
 
     store = open_store()
-    record = store.runs.get(run_id) if run_id else store.to_resume()
+    record = store.runs.get(run_id) if run_id else store.to_resume(has_more_steps=flags["max_steps"] is not None)
     run = open_runner(load_settings(given_settings(flags), record.settings), flags["as_json"]).resume(record)
     return EXIT_CODES[display_for(flags).show_run(run).status]
