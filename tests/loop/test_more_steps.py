@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from agent import Agent, UsageError
+from agent import Agent, AgentError
 from tests.support import call, write
 
 
@@ -88,6 +88,6 @@ def test_a_program_gives_more(model):
     model.says(*sums(1, 2), "So far, little.", *sums(2, 2), "Done.")
     with Agent(max_steps=1) as agent:
         stopped = agent.ask("Add")
-        with pytest.raises(UsageError, match="max_steps=2"):
+        with pytest.raises(AgentError, match="max_steps=2"):
             agent.resume(stopped)
         assert agent.resume(stopped, max_steps=3).answer == "Done."
