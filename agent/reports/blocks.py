@@ -18,7 +18,8 @@ from agent.text.strings import one_line, strip_controls
 
 _TITLE_CHARACTERS = 200
 _PICTURES = ("image/png", "image/jpeg")  # what every format can hold
-_SAFE_LINK = re.compile(r"(?:https?://|file:///(?![/\\]))[^\s<>]+")
+# Word calls a whole document damaged if one link is malformed.
+_SAFE_LINK = re.compile(r'(?:https?://[\w.-]+(?::\d{1,5})?(?=[/?#]|$)|file:///(?!/))[^\s<>"\\]*')
 
 
 @dataclass

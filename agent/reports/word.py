@@ -43,6 +43,8 @@ def _add_block(document: Any, block: Block) -> None:
         _add_picture(document, block)
     else:
         paragraph = document.add_paragraph(block.text, _STYLES.get(block.kind))
+        if block.kind == "quote":
+            paragraph.paragraph_format.left_indent = _INDENT
         if block.link:
             _add_link(paragraph, block.link)
 
