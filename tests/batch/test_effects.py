@@ -61,6 +61,6 @@ def test_a_row_that_ran_out_of_money_after_paying_is_asked_again_only_with_fresh
 
 def test_a_row_that_another_machine_may_have_paid_is_not_asked(model):
     with Runner(load_settings({"tool": [str(tool_module(PAY))]})) as runner:
-        outcome = Answerer(runner, "batch", Monitor()).outcome("Pay", "row", was_tried=True, may_move=True)
+        outcome = Answerer(runner, "batch", Monitor()).outcome("Pay", {}, "row", was_tried=True, may_move=True)
     assert "may have taken effect" in outcome.error
     assert model.requests == []
