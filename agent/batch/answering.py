@@ -43,6 +43,7 @@ class Outcome:
     spent: float | None = None  # on calls with a known price. One without makes `cost` unknown.
     support: str | None = None
     evidence: str = ""  # the notes that go under the answer
+    files: list[str] = field(default_factory=list)
 
 
 class Answerer:
@@ -134,6 +135,7 @@ class Answerer:
             spent=self.spent_on(result),
             support=result.support,
             evidence="\n".join(notes_on(result)),
+            files=result.files,
         )
 
     def spent_on(self, result: Result) -> float | None:

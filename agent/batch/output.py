@@ -19,7 +19,7 @@ from agent.core.errors import UsageError
 from agent.documents.workbook.cells import in_hours
 from agent.text.strings import json_or_text, json_text, shorten
 
-ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run", "support", "evidence"]
+ADDED = ["answer", "status", "sources", "tokens", "cost", "error", "run", "support", "evidence", "files"]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?%?")
 _NOT_XML = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -58,11 +58,11 @@ def write_answers(
         count = 0
         for row, outcome in answered:
             if suffix == ".jsonl":
-                values = _values(outcome, outcome.sources, fields)
+                values = _values(outcome, fields)
                 cells: Any = _json_line(row, dict(zip(added, values, strict=True)))
             else:
-                given = [row.get(name) for name in questions.columns]
-                cells = list(map(_cell, [*given, *_values(outcome, _links(outcome), fields)]))
+                values = _values(outcome, fields, sources=_links(outcome), files="\n".join(outcome.files))
+                cells = list(map(_cell, [*map(row.get, questions.columns), *values]))
             pickle.dump(cells, waiting)
             count += 1
         waiting.seek(0)
@@ -82,10 +82,10 @@ def _json_line(row: Row, ours: Row) -> str:
     return json_text(row | ours)
 
 
-def _values(outcome: Outcome, sources: object, fields: Sequence[str]) -> list[Any]:
+def _values(outcome: Outcome, fields: Sequence[str], **as_text: str) -> list[Any]:
     answer = json_or_text(outcome.answer or "") if fields else None
     values = [answer.get(name) if isinstance(answer, dict) else None for name in fields]
-    return [*(sources if name == "sources" else getattr(outcome, name) for name in ADDED), *values]
+    return [*(as_text.get(name, getattr(outcome, name)) for name in ADDED), *values]
 
 
 def _links(outcome: Outcome) -> str:

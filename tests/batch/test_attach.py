@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import rows_of, write
+from tests.support import call, rows_of, write
 
 
 def periods(request):
@@ -76,3 +76,9 @@ def test_an_evaluation_with_a_list_of_files(answers, cli):
     assert (found["right"], found["wrong"], found["failed"]) == (1, 1, 1)
     assert Path(found["failures"][0]["attach"][0]).name == "a.txt"
     assert "a.txt: How long?" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_row_lists_what_it_made(answers, model):
+    model.says(call("write_file", name="note.txt", text="Hi"), "Done.")
+    answers(["a.txt"], "--add-tool", "write_file")
+    assert Path(rows_of("out.csv")[0]["files"]).read_text().strip() == "Hi"

@@ -76,7 +76,7 @@ def test_odd_json_costs_no_row(output, model, cli):
     lines = ['{"question": "cut \\ud83d"}', '{"question": "deep", "x": ' + "[" * 600 + "]" * 600 + "}"]
     done = cli("batch", write("q.jsonl", "\n".join(lines)), "-o", output, "-t", tool_module(source), "--json")
     assert done.json["rows"] == {"answered": 2}
-    assert output == "out.xlsx" or Path(output).read_text().count("https://example.com") == 2
+    assert output == "out.xlsx" or Path(output).read_text().count("cut https://example.com") == 2
 
 
 def test_a_request_is_closed_when_its_row_times_out(model, batch):

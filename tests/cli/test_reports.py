@@ -146,3 +146,11 @@ def test_a_failed_run_writes_nothing(model, cli):
     model.says(failure(400, "No"))
     assert cli("ask", "-o", "r.md", "Hi").code == 1
     assert not list(Path().iterdir())
+
+
+def test_a_chart_reaches_a_report_and_a_saved_chat(model, cli):
+    model.says(call("chart", query="FROM t", kind="bar"), "Drawn.")
+    cli("ask", "-s", "s", "--data", write("t.csv", "店,金額\n梅田,412\n難波,385\n"), "-o", "r.html", "Chart it")
+    cli("chat", "-s", "s", stdin="/save r.docx\n")
+    assert [seen(name)[2] for name in ("r.html", "r.docx")] == [1, 1]
+    assert "img-src data:" in Path("r.html").read_text(encoding="utf-8")
