@@ -18,6 +18,8 @@ from agent.toolbox.folder import is_a_plain_name
 def with_files_kept(result: Any, tool: str) -> Any:
     """Only a lone path is a file to hand over: a list of them is more often a listing."""
     if isinstance(result, Path) and result.is_file():
+        if result in context().made:
+            return ""
         context().check_room(result.stat().st_size)
         with context().new_file(result.name if is_a_plain_name(result.name) else tool) as draft:
             shutil.copyfile(result, draft)

@@ -70,10 +70,10 @@ def test_a_tool_is_off_without_its_extra(cli, model, monkeypatch):
 
 
 def test_a_tool_comes_with_its_setting(offered, home):
-    tool_module(own("chart", 'comes_with=["data"]'), home / "tools/chart.py")
+    tool_module(own("pivot", 'comes_with=["data"]'), home / "tools/pivot.py")
     assert offered() == ["calculator"]
-    assert offered("--data", write("t.csv", "a\n1\n")) == ["calculator", "chart", "sql"]
-    assert offered("-t", "chart") == ["chart"]
+    assert offered("--data", write("t.csv", "a\n1\n")) == ["calculator", "pivot", "sql", "chart"]
+    assert offered("-t", "pivot") == ["pivot"]
 
 
 def test_a_tool_comes_with_a_long_attachment(offered, home):
@@ -89,7 +89,7 @@ def test_a_tool_brings_another_into_the_default_set_only(offered, home):
     assert offered("-t", "diary") == ["diary"]
 
 
-@pytest.mark.parametrize(("data", "loaded"), [([], "calculator search"), (["t.csv"], "calculator search sql")])
+@pytest.mark.parametrize(("data", "loaded"), [([], "calculator search"), (["t.csv"], "calculator chart search sql")])
 def test_only_the_tools_in_use_are_imported(data, loaded, model):
     write("t.csv", "a\n1\n")
     program = f"""import sys, agent

@@ -62,7 +62,7 @@ def test_each_kind_is_attached_kept_and_read_from_a_folder(model, cli, name, con
     assert expected in cli("tools", "run", "read_file", name, "--docs", "papers").out
     assert cli("ask", "-s", "lease", "-a", file, "Summarise").code == cli("runs", "replay").code == 0
     offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
-    assert offered == ({"calculator", "sql"} if name.endswith(".xlsx") else {"calculator"})
+    assert offered == ({"calculator", "sql", "chart"} if name.endswith(".xlsx") else {"calculator"})
     file.unlink()
     cli("ask", "-s", "lease", "And?")
     assert all(expected in request["messages"][1]["content"] for request in model.requests)

@@ -18,7 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 _MOST_ROWS, _FIRST_ROWS = 1_000_000, 40
-_MOST_BARS, _MOST_BARS_IN_TIME, _MOST_SERIES, _MOST_SLICES, _MOST_TICKS = 30, 400, 10, 9, 24
+_MOST_BARS, _MOST_NUMBERED_BARS, _MOST_BARS_IN_TIME = 30, 120, 400
+_MOST_SERIES, _MOST_SLICES, _MOST_TICKS = 10, 9, 24
 _UNLIKE_SCALES = 25  # times: on one axis, the smaller column couldn't be read
 _NUMERIC = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 _JAPANESE = re.compile(r"[ぁ-ヿ一-鿿]")
@@ -29,8 +30,14 @@ _WORDS = {  # in English and in Japanese
     "sum": ("total {}", "{}の合計"),
     "avg": ("average {}", "{}の平均"),
     "count": ("count", "件数"),
+    "month": ("month", "月"),
+    "year": ("year", "年"),
     "other": ("other ({})", "その他（{}件）"),
     "blank": ("(blank)", "（空欄）"),
+}
+_PERIODS = {
+    "month": r"""^"?month(name)?"?\(|^date_trunc\('month'|^strftime\(.*'(%Y.)?%-?[mbB]月?'""",
+    "year": r"""^"?year"?\(|^date_trunc\('year'|^strftime\(.*'%Y年?'""",
 }
 _NAMED_TIMES = (calendar.month_name, calendar.month_abbr, calendar.day_name, calendar.day_abbr)  # as DuckDB has them
 _STYLE: Any = {
@@ -53,6 +60,14 @@ class Column:
     name: str
     values: list[Any]
     is_number: bool
+
+    @property
+    def is_text(self) -> bool:
+        return any(isinstance(value, str) for value in self.values)
+
+    @property
+    def is_unique(self) -> bool:
+        return len(set(self.values)) == len(self.values)
 
 
 @dataclass
@@ -122,9 +137,12 @@ def _name(chart: Chart, name: str) -> str:
     name = re.sub(r"^round\((.*), \d+\)$", r"\1", name)
     if re.fullmatch(r"count_star\(\)|count\(1\)", name):
         return chart.word("count")
+    for word, expression in _PERIODS.items():
+        if re.search(expression, name):
+            return chart.word(word)
     if found := re.fullmatch(r'(sum|avg)\((?:\w+\.)?(\w+|"[^"]+")\)', name):
         name = chart.word(found[1]).format(found[2].strip('"'))
-    elif re.match(r'(main\.)?"?(strftime|date_trunc|substr|substring|left|month|year|monthname|CAST)"?\(', name):
+    elif re.match(r'(main\.)?"?(strftime|date_trunc|substr|substring|left|CAST)"?\(', name):
         inner = re.sub(r"""(main\.)?"?\w+"?\(|'[^']*'| AS \w+|\b\d+\b""", "", name)
         name = inner.strip(' ,()"') or name
     return _short(name.replace("_", " "))
@@ -155,14 +173,9 @@ def _arranged(chart: Chart, columns: list[Column]) -> tuple[Column, Series, str]
         columns = columns[::-1]
     x, *rest = columns
     keys, numbers = [each for each in rest if not each.is_number], [each for each in rest if each.is_number]
-    if len(set(x.values)) == len(x.values) and all(len(set(key.values)) > _MOST_SERIES for key in keys):
+    if x.is_unique and (x.is_text or all(key.is_unique for key in keys)):
         keys = []  # they only describe each label, as a name does a code
-    if (
-        len(set(x.values)) < len(x.values)
-        and not keys
-        and len(numbers) == 2
-        and len(set(numbers[0].values)) <= len(x.values) / 2
-    ):
+    if not (x.is_unique or keys) and len(numbers) == 2 and len(set(numbers[0].values)) <= len(x.values) / 2:
         keys = [numbers.pop(0)]  # such as a year
     series: Series = {}
     groups = [" / ".join(parts) for parts in zip(*(_whole_texts(chart, key) for key in keys), strict=True)]
@@ -245,6 +258,8 @@ def _panels(chart: Chart, series: Series, measure: str, side_by_side: bool = Fal
 def _bar(chart: Chart, columns: list[Column]) -> None:
     x, series, measure = _arranged(chart, columns)
     labels, is_a_scale = _ordered(chart, x, series)
+    if x.is_number and len(labels) > _MOST_NUMBERED_BARS:  # customers' numbers, sooner than ages or hours
+        is_a_scale = False
     if is_a_scale and len(labels) > _MOST_BARS_IN_TIME:
         chart.notes.append({"name": "chart_as_line"})
         _draw_lines(chart, x, series, measure)
@@ -266,7 +281,8 @@ def _bar(chart: Chart, columns: list[Column]) -> None:
         _label_numbers(across, name, [value for points in own.values() for value in points.values()])
         if lies:
             axes.set_ylim(len(labels) - 0.4, -0.6)
-            axes.margins(x=0.12)
+            axes.margins(x=0.15)
+            across.get_major_locator().set_params(nbins=3 if len(own) == len(series) else 1)
         _finish(axes, drawn, own, name)
 
 
@@ -275,7 +291,7 @@ def _line(chart: Chart, columns: list[Column]) -> None:
 
 
 def _draw_lines(chart: Chart, x: Column, series: Series, measure: str) -> None:
-    is_text = any(isinstance(value, str) for value in x.values)
+    is_text = x.is_text
     if is_text:
         labels = _ordered(chart, x, series)[0]
     else:
@@ -298,8 +314,8 @@ def _draw_lines(chart: Chart, x: Column, series: Series, measure: str) -> None:
 
 
 def _scatter(chart: Chart, columns: list[Column]) -> None:
-    texts = [each for each in columns if any(isinstance(value, str) for value in each.values)]
-    scales = [each for each in columns if not any(each is text for text in texts)]
+    texts = [each for each in columns if each.is_text]
+    scales = [each for each in columns if not each.is_text]
     if len(scales) != 2 or not scales[1].is_number:
         raise Refused("scatter_columns")
     (x, y), axes = scales, chart.figure.subplots()
@@ -355,7 +371,7 @@ def _pie(chart: Chart, columns: list[Column]) -> None:
         )
     axes, shares = chart.figure.subplots(), [value / sum(values) for value in values]
     inside = [f"{share:.0%}" if share >= 0.04 else "" for share in shares]
-    look = {"color": "white", "ha": "center", "weight": "bold"}
+    look = {"color": "white", "ha": "center"}
     axes.pie(
         values,
         labels=inside,
@@ -407,7 +423,7 @@ def _label_scale(axis: Any, name: str, values: list[Any]) -> None:
 def _label_numbers(axis: Any, name: str, values: list[float]) -> None:
     are_whole = not any(value % 1 > 0 for value in values)
     is_long = axis.axis_name == "x" and any(abs(value) >= 1e6 for value in values)
-    axis.set_major_locator(MaxNLocator(4 if is_long else "auto", steps=[1, 2, 5, 10], integer=are_whole))
+    axis.set_major_locator(MaxNLocator(6 if is_long else "auto", steps=[1, 2, 5, 10], integer=are_whole))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{float(f'{value:.12g}') + 0:,.15g}"))
     axis.set_label_text(_short(name))
     axis.grid(True)

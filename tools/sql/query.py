@@ -70,8 +70,9 @@ def _reply_to(job: Path, target: Path | None, busy: Path) -> dict[str, Any]:
                 with suppress(psutil.NoSuchProcess):
                     if psutil.Process(int(pid)).memory_info().rss > MEMORY_MB * 2**20:
                         return {"refused": "query_too_large"}
-                if target and target.exists():
-                    context().check_room(target.stat().st_size)
+                with suppress(FileNotFoundError):
+                    if target:
+                        context().check_room(target.stat().st_size)
                 if is_timed and busy.exists():
                     clock.enter_context(context().off_the_clock())
                     is_timed = False

@@ -49,7 +49,7 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
             return {"refused": "only_select"}
         result = connection.sql(statements[0].query)
         reply = _written(connection, result, job) if job["target"] else _first_rows(result, job["most_rows"])
-        return reply | {"absent": _absent_values(connection, statements[0].query)}
+        return reply if "refused" in reply else reply | {"absent": _absent_values(connection, statements[0].query)}
     except duckdb.PermissionException:
         return {"refused": "only_select"}
     except (duckdb.OutOfMemoryException, MemoryError):
