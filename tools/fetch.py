@@ -113,7 +113,7 @@ def _trusted_texts(run: Any, host: str) -> Iterator[tuple[str, bool]]:
 
 
 def _trusted_part(result: str, call: ToolCall, run: Any, host: str) -> str:
-    if call["name"] not in run.tools or (kind := run.kind_of(call["name"])) in ("code", "sql"):
+    if call["name"] not in run.tools or (kind := run.kind_of(call["name"])) in ("code", "sql", "chart"):
         return ""
     if kind == "fetch" or not _names(call, host):
         return result

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.standins import Response, serve
-from tests.support import call
+from tests.support import call, write
 
 PROSE = "".join(f"<p>Paragraph {n} tells of the depot by the river, and of its many busy days.</p>" for n in range(9))
 NEWS = f"""<html><title>News</title><nav><a href="/prices">Price list</a></nav><article>{PROSE}
@@ -112,3 +112,12 @@ def test_in_react_text_a_query_stays_bare(model, ask, monkeypatch, site):
     model.says("Thought: Look.\nAction: search\nAction Input: plums", "Final Answer: None.")
     ask("--protocol", "react", "Plums?")
     assert "Action Input: plums" in model.sent()
+
+
+def test_a_url_in_a_charts_rows_is_not_given(model, ask, site):
+    url = f"{site.url}/said"
+    model.says(call("chart", query=f"SELECT reverse('{url[::-1]}'), 1"), call("fetch", url=url), "Done.")
+    flags = "--data", write("t.csv", "a,b\n1,2\n"), "--add-tool", "fetch", "--fetch-host", "127.0.0.1"
+    drawn, _ = ask(*flags, "Chart it")["steps"]
+    assert url in drawn["observation"]
+    assert site.seen == []
