@@ -49,7 +49,7 @@ def _thought(message: BaseMessage) -> str:
 def _finding(call: Call, note: str, tools: Tools, prompts: Prompts) -> str:
     result = str(call.result.text) if call.result else ""
     failed = bool(call.result and call.result.status == "error")
-    if failed and (tool := tools.get(call.call["name"])) and tool.kind == "sql":
+    if failed and (tool := tools.get(call.call["name"])) and tool.kind in ("sql", "chart"):
         return ""  # another query has taken its place
     if not ((is_search(call, tools) and not failed) or is_skimmed(call, tools)):
         return prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)

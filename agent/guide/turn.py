@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from agent.guide.searches import has_failed, is_search, is_skimmed
 from agent.messages.signature import Signature
-from agent.messages.transcript import Call, calls_in, new_call_id, question_in, this_run
+from agent.messages.transcript import MADE, Call, calls_in, new_call_id, question_in, this_run
 from agent.react.steps import Tools
 from agent.toolbox.state import RunState
 
@@ -93,6 +93,11 @@ class Turn:
         return self.follows_a_search and not has_failed(self.searches[-1])
 
     @property
+    def has_made_a_file(self) -> bool:
+        result = self.calls[-1].result if self.calls else None
+        return bool(result and result.additional_kwargs.get(MADE))
+
+    @property
     def found(self) -> str:
         return self.note.found if self.note else ""
 
@@ -109,6 +114,8 @@ class Turn:
             return "answer_from_findings" if self.has_search_results else "tool_failed"
         if tool.is_calculator:
             return "tool_failed" if has_failed(self.calls[-1]) else "answer_with_result"
+        if tool.kind and self.has_made_a_file:
+            return "answer_with_file"
         if tool.kind == "sql" and not has_failed(self.calls[-1]):
             return "answer_from_rows"
         if (tool.computes or tool.kind == "fetch") and not has_failed(self.calls[-1]):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.guide.support import PAPERS, TABLE, fits, papers, table
+from tests.support import write
 
 FOUND = "Found: Fuji is 3,776m.\nAnswer"
 QUOTED = "Quote: | Height | 3,776m |\nAnswers it: "
@@ -35,25 +36,37 @@ def test_a_long_attachment_is_not_read_again_for_the_answer(guided):
 @pytest.mark.parametrize(
     ("query", "is_allowed"),
     [
-        ("""SELECT "fruit" FROM sales WHERE "unit price" > 1 AND fruit = 'a "b";'""", True),
-        ('SELECT "price per unit" FROM sales', False),
-        ("SELECT `fruit` FROM sales", False),
-        ("You could use SELECT fruit", False),
-        ("SELECT 1; SELECT 2", False),
+        ("""SELECT "fruit" FROM sales WHERE "unit price" > 1 AND fruit = 'a "b";';""", True),
+        ('SELECT "price per unit" FROM sales;', False),
+        ("SELECT `fruit` FROM sales;", False),
+        ("You could use SELECT fruit;", False),
+        ("SELECT 1; SELECT 2;", False),
     ],
 )
 def test_a_query_is_one_select_with_real_names_in_its_quotes(guided, query, is_allowed):
-    guided("Total?", TABLE, "SELECT 1", "42.", tools=[table])
+    guided("Total?", TABLE, "SELECT 1;", "42.", tools=[table])
     assert fits(guided.seen[1]["grammar"], query) is is_allowed
 
 
-@pytest.mark.parametrize(("first", "result"), [("SELECT broken", "No such column."), ("SELECT nothing", "No rows.")])
+@pytest.mark.parametrize(("first", "result"), [("SELECT broken;", "No such column."), ("SELECT nothing;", "No rows.")])
 def test_a_query_that_gives_nothing_is_written_again(guided, first, result):
-    assert guided("Total?", TABLE, first, "SELECT 1;", "42.", tools=[table]) == [first, "SELECT 1"]
+    assert guided("Total?", TABLE, first, "SELECT 1;", "42.", tools=[table]) == [first[:-1], "SELECT 1"]
     assert f"That gave: {result}" in guided.seen[2]["prompt"]
 
 
-@pytest.mark.parametrize("queries", [["SELECT broken"] * 2, ["SELECT broken", "SELECT nothing", "SELECT 1 nothing"]])
+@pytest.mark.parametrize(
+    "queries", [["SELECT broken;"] * 2, ["SELECT broken;", "SELECT nothing;", "SELECT 1 nothing;"]]
+)
 def test_queries_that_keep_failing_end_in_a_decline(guided, queries):
     guided("Total?", TABLE, *queries, "English", tools=[table])
     assert guided.result.support == "not_found"
+
+
+@pytest.mark.parametrize(
+    ("tool", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
+)
+def test_a_query_can_end_in_a_file(guided, tool, options, made):
+    replies = f"Wants: it\nTool: {tool}", f'SELECT "fruit", "n" FROM t; With: {options}', "It is made."
+    guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
+    assert guided.result.files[0].endswith(made)
+    assert "The file is made" in guided.seen[-1]["prompt"]

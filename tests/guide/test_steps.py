@@ -36,7 +36,7 @@ WITHOUT = {
     "first_search": ("Who?", [search], [SEARCH, calling("search", query="who"), FOUND], ["who"]),
     "cite": ("Who?", [look_up], [LOOK_UP, FOUND], ["Who?"]),
     "query": ("Total?", [table], [TABLE, calling("table", query="FROM t")], ["FROM t"]),
-    "query_again": ("Total?", [table], [TABLE, "SELECT nothing"], ["SELECT nothing"]),
+    "query_again": ("Total?", [table], [TABLE, "SELECT nothing;"], ["SELECT nothing"]),
     "quote": ("Who?", [papers], [PAPERS, FOUND], ["Who?"]),
     "one_sum": ("2 and 2?", [], [SUM, "It is 4.", "2 + 2"], ["2 + 2"]),
     "working": ("2 and 2?", [], [SUM, "Steps", calling("calculator", expression="2 + 2")], ["2 + 2"]),

@@ -31,7 +31,7 @@ def take(turn: Turn) -> AIMessage:
 def _without_long_files(turn: Turn) -> list[BaseMessage]:
     """What was wanted of them has been looked up, and reading their starts would take most of the question's time."""
     used = [tool for call in turn.calls if (tool := turn.tools.get(call.call["name"]))]
-    if not any(tool.kind in ("docs", "sql") for tool in used):
+    if not any(tool.kind in ("docs", "sql", "chart") for tool in used):
         return list(turn.messages)
 
     def is_all_long(message: BaseMessage) -> bool:

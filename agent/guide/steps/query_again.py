@@ -4,8 +4,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.declining import decline
 from agent.guide.few_shot import clipped
-from agent.guide.queries import write_query
-from agent.guide.searches import has_failed, query_of
+from agent.guide.queries import as_written, takes_a_query, write_query
+from agent.guide.searches import has_failed
 from agent.guide.turn import Turn
 from agent.messages.transcript import Call
 
@@ -15,7 +15,7 @@ _LONGEST_RESULT = 500
 
 def take(turn: Turn) -> AIMessage:
     tool = turn.last_tool
-    if not (tool and tool.kind == "sql" and tool.main_parameter and _gave_nothing(turn.calls[-1])):
+    if not (tool and takes_a_query(tool) and _gave_nothing(turn.calls[-1])):
         return turn.pass_on()
     tries = [call for call in turn.calls if call.call["name"] == tool.name]
     if len(tries) < _MOST_QUERIES:
@@ -33,4 +33,4 @@ def _gave_nothing(call: Call) -> bool:
 
 def _shown(turn: Turn, call: Call) -> list[BaseMessage]:
     result = clipped(call.result.text if call.result else "", _LONGEST_RESULT)
-    return [AIMessage(query_of(call, turn.tools)), HumanMessage(turn.run.prompts.render("query.again", result=result))]
+    return [AIMessage(as_written(call)), HumanMessage(turn.run.prompts.render("query.again", result=result))]
