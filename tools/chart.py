@@ -22,7 +22,7 @@ def chart(query: str, kind: Literal["bar", "line", "scatter", "histogram", "pie"
     A scatter takes two columns of numbers, and a histogram one. The columns' names label the axes."""
     run = context()
     with run.new_file("chart.png", show=False) as file:
-        rows = run_query(query, file, writer="drawing.py", kind=kind, title=title)
+        rows = run_query(query, file, writer="drawing", kind=kind, title=title)
         text = sql.told_of(rows, is_saved=True)
     notes = [run.prompt(f"compute.{note['name']}", **note) for note in rows.notes]
     for note in notes:

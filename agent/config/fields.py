@@ -85,12 +85,8 @@ class Fields:
     no_tools: Annotated[bool, Flag("Use no tools."), Is.TOOL_CHOICE] = False
     docs: Annotated[ToolPaths, Flag("Add tools that search, list and read these files.", "PATH")] = []
     data: Annotated[ToolPaths, Flag("Add a tool that runs SQL over this table or folder. Repeats.", "PATH")] = []
-    out: Annotated[
-        Path | None,
-        Flag("Where the files that a run makes go. Default: a folder for each run.", "DIR"),
-        Is.FINGERPRINTED,
-    ] = None
-    out_limit_mb: Size = 1024
+    out: Annotated[Path | None, Flag("Where the files that a run makes go. Default: a folder for each.", "DIR")] = None
+    out_limit_mb: Annotated[Size, Flag("Megabytes of files that a run may make. Default: 1024.", "N")] = 1024
     encoding: Annotated[
         str,
         Valid(checked_encoding),

@@ -13,6 +13,7 @@ def settings_under(host: Settings, file: Path) -> Settings:
     """It has the host's model, unless it names its own, and always the host's approvals and user."""
     own = load_settings({"assistant": str(file), "home": host.home})
     names = ["user", *settings_with(Is.PER_COMMAND)]
+    names += [name for name in ("out", "out_limit_mb") if host.origins.get(name) == "flag"]
     if own.origins.get("model") != FROM_ASSISTANT:
         names += [*settings_with(Is.MODEL_CHOICE, Is.INHERITED), "provider_keys", "provider_addresses"]
     taken = {name: getattr(host, name) for name in names}

@@ -54,7 +54,8 @@ def serve_mcp(
             result = Result("", "", "failed", error=str(error))
         text = "\n\n".join(filter(None, [result.answer and with_notes(result), result.error]))
         fields = {name: value for name, value in result.to_dict().items() if name not in ("session", "steps", "usage")}
-        content = [TextContent(type="text", text=text), *await anyio.to_thread.run_sync(_handed_over, result.files)]
+        content: list[ContentBlock] = [TextContent(type="text", text=text)]
+        content += await anyio.to_thread.run_sync(_handed_over, result.files)
         return CallToolResult(content=content, structured_content=fields, is_error=result.answer is None)
 
     async def serve() -> None:

@@ -18,15 +18,14 @@ def text_of(result: types.CallToolResult, tool: str) -> str:
 
 
 def _line(part: types.ContentBlock, tool: str) -> str:
-    """An image, a sound or a file becomes one of the run's files. A link is only told."""
+    """An image, a sound or a file becomes one of the run's files, and the model is told all but the bytes."""
     source: Any = getattr(part, "resource", part)
     if hasattr(source, "text"):
         return str(source.text)
     if encoded := getattr(source, "data", None) or getattr(source, "blob", None):
         name = unquote(urlsplit(str(getattr(source, "uri", ""))).path).rpartition("/")[2]
         keep(base64.b64decode(encoded), name or tool, source.mime_type)
-        return ""
-    return json_text(source.model_dump(mode="json", exclude_none=True))
+    return json_text(source.model_dump(mode="json", exclude={"data", "blob"}, exclude_none=True))
 
 
 def _is_spelt_out(data: Any, texts: list[str]) -> bool:

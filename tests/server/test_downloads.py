@@ -1,12 +1,17 @@
 """Handing a run's files to whoever asked for it."""
 
+import asyncio
 import base64
+import os
 
 import httpx2
 import pytest
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
 
 from agent.server.gate import Access
 from agent.server.mcp import _handed_over
+from benchmarks.processes import AGENT
 from tests.support import call, write
 
 NAME, PAGE = "報告 [1].html", "<script>alert(1)</script>"
@@ -47,3 +52,13 @@ def test_an_mcp_result_holds_the_files_that_fit_and_links_to_the_rest():
     small, large = _handed_over([str(write("a.csv", "a\n")), str(write("b.csv", "b" * 2**23))])
     assert base64.b64decode(small.resource.blob) == b"a\n"
     assert large.type == "resource_link"
+
+
+def test_an_mcp_client_gets_the_file(model):
+    async def asked():
+        program, *arguments = [*AGENT, "mcp", "-t", "write_file"]
+        async with Client(StdioTransport(program, arguments, dict(os.environ), keep_alive=False)) as client:
+            return await client.call_tool_mcp("ask", {"question": "Go"})
+
+    model.says(call("write_file", name=NAME, text=PAGE), "Done.")
+    assert base64.b64decode(asyncio.run(asked()).content[1].resource.blob).decode() == PAGE

@@ -21,7 +21,7 @@ def draw(monkeypatch):
             return drawing.write(connection, connection.sql(query), Path("chart.png"), job), next(iter(figures), None)
 
     with matplotlib.rc_context():
-        from tools.sql import drawing
+        from tools.sql.writers import drawing
 
         yield drawn
 
@@ -64,6 +64,11 @@ def test_it_is_quietly_absent(model, cli, monkeypatch, cause):
 def test_months_are_in_the_order_of_time(draw, months, ending):
     _, figure = draw("bar", f"SELECT m, count(*) FROM unnest({months[::-1]}) t(m) GROUP BY 1 {ending}")
     assert texts(figure.axes[0].get_xticklabels()) == months
+
+
+def test_a_year_and_a_month_are_one_label(draw):
+    _, figure = draw("bar", "SELECT y, m, sum(5) FROM (VALUES (2024, 10), (2024, 9), (2023, 12)) t(y, m) GROUP BY 1, 2")
+    assert texts(figure.axes[0].get_xticklabels()) == ["2023-12", "2024-9", "2024-10"]
 
 
 def test_the_querys_own_order_is_kept(draw):

@@ -28,7 +28,7 @@ def test_a_csv_has_every_row_and_no_formula(save):
     cells = ["=1+1", "＠a", " +cmd", "-5", "-1,200.5", 'a,"b"\nc', "品", "it's"]
     values = ", ".join("'" + cell.replace("'", "''") + "'" for cell in cells)
     told = save(f'SELECT unnest([{values}]) AS "=a,b", -1 AS "it\'s" FROM range(50)', "all.CSV")["observation"]
-    assert "400 rows in all" in told
+    assert "Rows in all: 400." in told
     assert Path("made/all.CSV").read_bytes().startswith(b"\xef\xbb\xbf")
     with Path("made/all.CSV").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)

@@ -59,7 +59,7 @@ def sql(query: str, save_as: str | None = None) -> str:
     if not save_as.lower().endswith(_FORMATS):
         raise ToolError(context().prompt("made.bad_format"))
     with context().new_file(save_as) as file:
-        return told_of(run_query(query, file, writer="export.py"), is_saved=True)
+        return told_of(run_query(query, file, writer="export"), is_saved=True)
 
 
 def told_of(rows: Rows, is_saved: bool = False) -> str:

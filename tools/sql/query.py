@@ -30,7 +30,7 @@ class Rows:
 
 
 def run_query(query: str, target: Path | None = None, **writing: str) -> Rows:
-    """With a `target`, the file that `writer` names writes the result there, and is given the rest of `writing`."""
+    """With a `target`, the module of writers/ that `writer` names writes the result there, as `writing` says."""
     loaded = load_tables(context().settings)
     with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
         file = Path(folder, "agent_tables.duckdb")

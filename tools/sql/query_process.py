@@ -4,13 +4,13 @@ import errno
 import json
 import os
 import re
-import runpy
 import shutil
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +65,9 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
 
 
 def _written(connection: Any, result: Any, job: dict[str, Any]) -> dict[str, Any]:
-    """The writer is a file beside this one. It gives the `total`, and `rows` of text or a relation, `first`."""
-    write = runpy.run_path(str(Path(__file__).with_name(job["writer"])))["write"]
+    """A writer refuses, or gives the `total`, and `rows` of text or a relation, `first`."""
+    sys.path.insert(0, str(Path(__file__).parent))  # this program is no part of a package
+    write = import_module(f"writers.{job['writer']}").write
     reply: dict[str, Any] = write(connection, result, Path(job["target"]), job)
     if "refused" not in reply:
         rows = reply.pop("rows") if "rows" in reply else _as_text(reply.pop("first"))

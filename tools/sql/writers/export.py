@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 from unicodedata import east_asian_width
 
+from . import NUMERIC
+
 _FIRST_ROWS = 20
 # A spreadsheet takes text that starts so for a formula, unless it is a number.
 _FORMULA, _NUMBER = r"^(?:[\t\r]|[\s　]*[=+\-@＝＋－＠])", r"[-+]?[0-9][0-9,]*(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?%?"
-_NUMERIC = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
-_NEVER_A_FORMULA = re.compile(rf"{_NUMERIC.pattern}|boolean|date|time.*")
+_NEVER_A_FORMULA = re.compile(rf"{NUMERIC.pattern}|boolean|date|time.*")
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 2**20 - 1, 2**14, 32_767  # Excel's
 _MOST_CELLS = 20_000_000
 _TIME_FORMATS = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "timestamp": "yyyy-mm-dd hh:mm:ss"}
@@ -67,7 +68,7 @@ def _workbook(connection: Any, result: Any, target: Path, busy: Path) -> dict[st
 
     kinds = ["timestamp" if kind.id.startswith("timestamp") else kind.id for kind in result.types]
     casts = {"timestamp": "::TIMESTAMP", "date": "", "time": "", "boolean": "", "float": "::VARCHAR::DOUBLE"}
-    cells = [f"#{n}" + casts.get(k, "" if _NUMERIC.fullmatch(k) else "::VARCHAR") for n, k in enumerate(kinds, 1)]
+    cells = [f"#{n}" + casts.get(k, "" if NUMERIC.fullmatch(k) else "::VARCHAR") for n, k in enumerate(kinds, 1)]
     connection.register("agent_result", result.limit(_MOST_ROWS + 1).project(", ".join(cells)))
     [(total,)] = connection.execute("CREATE TEMP TABLE agent_rows AS FROM agent_result").fetchall()
     if total > _MOST_ROWS:
