@@ -54,7 +54,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         data, database = Path(scratch, "orders.parquet"), Path(scratch, "tables.duckdb")
-        duckdb.sql(_ORDERS.format(rows=options.rows)).write_parquet(str(data))
+        duckdb.execute(f"COPY ({_ORDERS.format(rows=options.rows)}) TO '{data}'")
         with Runner(load_settings({"home": scratch, "data": [str(data)], "tool": ["sql"]})) as runner:
             database.write_bytes(load_tables(runner.settings).image)
             for suffix in ("csv", "parquet"):

@@ -63,7 +63,7 @@ def sources_listed_in(answer: str) -> Iterator[Source]:
 
 def _entry(source: Source) -> str:
     line = f"{one_line(source.title, _TITLE_CHARACTERS)} {source.url}"
-    line = f"[{source.number}] {line}" if source.number else f"- {line}"
+    line = f"[{source.number}] {line}" if source.number else line
     return f"{line}\n> {one_line(source.quote, _LONGEST)}" if source.quote else line
 
 

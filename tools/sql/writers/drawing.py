@@ -139,7 +139,8 @@ def _scatter(chart: Chart, columns: list[Column]) -> None:
     if not groups:
         raise Refused("scatter_columns")
     size = 26 if len(x.values) <= 1000 else 5
-    drawn = [axes.scatter(*zip(*points, strict=True), s=size, alpha=0.7, linewidths=0) for points in groups.values()]
+    clouds = [zip(*points, strict=True) for points in groups.values()]
+    drawn = [axes.scatter(across, up, s=size, alpha=0.7, linewidths=0) for across, up in clouds]
     label_scale(axes.xaxis, x.name, sorted(set(x.values) - {None}))
     label_numbers(axes.yaxis, y.name, [value for value in y.values if value is not None])
     finish(axes, drawn, groups, y.name)

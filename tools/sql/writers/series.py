@@ -15,7 +15,8 @@ from .labels import WORDS, shortened, time_format
 
 MOST_SERIES = 10
 YEARS = range(1800, 2201)
-_NAMED_TIMES = (calendar.month_name, calendar.month_abbr, calendar.day_name, calendar.day_abbr)  # as DuckDB has them
+# As DuckDB has them.
+_NAMED_TIMES = [[*calendar.month_name], [*calendar.month_abbr], [*calendar.day_name], [*calendar.day_abbr]]
 Series = dict[str, dict[Any, float]]  # by its name, each label's value
 
 
@@ -136,7 +137,7 @@ def _in_own_order(labels: list[Any]) -> list[Any] | None:
     known, blank = [label for label in labels if label is not None], [label for label in labels if label is None]
     if not any(isinstance(label, str) for label in known):
         return [*sorted(known), *blank]
-    for names in map(list, _NAMED_TIMES):
+    for names in _NAMED_TIMES:
         if set(known) <= set(names):
             return [*sorted(known, key=names.index), *blank]
     shapes = {re.sub(r"\d+", "0", label) for label in known}
