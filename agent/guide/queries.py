@@ -12,9 +12,9 @@ from agent.guide.turn import Turn
 from agent.messages.signature import Signature
 from agent.messages.transcript import FIXED, IN_A_SET_UP, Call, new_call_id
 from agent.models.grammar import json_arguments, literal, one_of
-from agent.text.strings import json_text
 
-_LONGEST_QUESTION = 1200
+_LONGEST_QUESTION, _LONGEST_RESULT = 1200, 500
+_TABLE = re.compile(r"(?m)^ *(\w+)\(")
 _QUOTED_NAME = re.compile(r'"(?:[^"\n]|""){1,200}"')
 _WITH = "; With: "  # the tool's other arguments follow
 _AGAINST_MORE_CONDITIONS = {" AND": -2.0}  # a small model goes on adding them. One that is asked for wins by far more.
@@ -26,17 +26,12 @@ def takes_a_query(tool: Signature) -> bool:
     return tool.kind in ("sql", "chart") and bool(tool.parameters)
 
 
-def as_written(call: Call) -> str:
-    query, *others = call.call["args"].items() or [("", "")]
-    return f"{query[1]}{_WITH}{json_text(dict(others))}" if others else f"{query[1]};"
-
-
-def write_query(turn: Turn, tool: Signature, after: Sequence[BaseMessage] = ()) -> AIMessage:
-    """`after` follows the question, as an earlier try and its result do."""
-    prompts = turn.run.prompts
+def write_query(turn: Turn, tool: Signature, failed: Sequence[Call] = ()) -> AIMessage:
+    """Failed tries are told in the request. Shown them as its own replies, a small model writes them again."""
+    prompts, (main, *optional) = turn.run.prompts, tool.parameters
 
     def write(case: Example) -> list[BaseMessage]:
-        request = prompts.render("query.request", question=case["question"], is_drawn=case.get("is_drawn"))
+        request = prompts.render("query.request", **{"is_drawn": False, "tries": []} | case)
         messages = [*earlier(case, prompts), HumanMessage(request)]
         if tables := case.get("tables"):
             return [HumanMessage(tables, additional_kwargs={FIXED: IN_A_SET_UP}), *messages]
@@ -44,12 +39,11 @@ def write_query(turn: Turn, tool: Signature, after: Sequence[BaseMessage] = ()) 
 
     describing = tool if tool.kind == "sql" else next((t for t in turn.tools.values() if t.kind == "sql"), tool)
     tables = turn.run.tools.by_name[describing.name].description  # the signature's is all on one line
+    tries = {str(c.call["args"].get(main)): clipped(c.result.text, _LONGEST_RESULT) for c in failed if c.result}
     case: Example = {"tables": tables, "earlier": earlier_turns(turn), "is_drawn": tool.kind == "chart"}
-    case["question"] = clipped(turn.question, _LONGEST_QUESTION)
-    main = next(iter(tool.parameters))
-    others = {name: schema for name, schema in tool.parameters.items() if name != main}
-    grammar = _grammar(tables, others, [name for name in tool.required if name in others])
-    reply = ask(turn, "query", write, [*write(case), *after], grammar=grammar, logit_bias=_AGAINST_MORE_CONDITIONS)
+    case |= {"question": clipped(turn.question, _LONGEST_QUESTION), "tries": list(tries.items())}
+    grammar = f"start: QUERY ({_endings(tool, optional)})\n{_query_rules(tables)}"
+    reply = ask(turn, "query", write, write(case), grammar=grammar, logit_bias=_AGAINST_MORE_CONDITIONS)
     query, _, arguments = reply.partition(_WITH)
     call = ToolCall(name=tool.name, args={main: query.strip().removesuffix(";"), **_read(arguments)}, id=new_call_id())
     return AIMessage("", tool_calls=[call])
@@ -63,11 +57,18 @@ def _read(arguments: str) -> dict[str, Any]:
         return {}
 
 
-def _grammar(tables: str, others: dict[str, Any], required: list[str]) -> str:
-    """One SELECT on one line, with no backticks. A name in quotes is one that the tables' description quotes."""
-    names = sorted(set(_QUOTED_NAME.findall(tables)))
-    arguments = f"{literal(_WITH)} {json_arguments({'properties': others, 'required': required})}" if others else ""
-    endings = [arguments] if required else filter(None, ['";"', arguments])
-    return rf"""start: QUERY ({" | ".join(endings)})
-QUERY: ("SELECT " | "WITH ") (/[^"'`;\n]/ | /'[^'\n]*'/ | NAME)+
-NAME: {one_of(names) if names else _ANY_NAME}"""
+def _endings(tool: Signature, others: list[str]) -> str:
+    if not others:
+        return '";"'
+    required = [name for name in tool.required if name in others]
+    schema = {"properties": {name: tool.parameters[name] for name in others}, "required": required}
+    arguments = f"{literal(_WITH)} {json_arguments(schema)}"
+    return arguments if required else f'";" | {arguments}'
+
+
+def _query_rules(description: str) -> str:
+    """One line, with no backticks. Its tables, and its names in quotes, are those that the description has."""
+    names, tables = sorted(set(_QUOTED_NAME.findall(description))), _TABLE.findall(description)
+    from_nowhere = rf'/.*(FROM|JOIN) / (/.+/ & ~(({one_of(tables)} /([ )].*)?/) | /["(].*/))'
+    return rf"""QUERY: ("SELECT " {f"(WORDS & ~({from_nowhere}))" if tables else "WORDS"}) | "WITH " WORDS
+WORDS: (/[^"'`;\n]/ | /'[^'\n]*'/ | {one_of(names) if names else _ANY_NAME})+"""

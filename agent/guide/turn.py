@@ -114,7 +114,7 @@ class Turn:
             return "answer_from_findings" if self.has_search_results else "tool_failed"
         if tool.is_calculator:
             return "tool_failed" if has_failed(self.calls[-1]) else "answer_with_result"
-        if tool.kind and self.has_made_a_file:
+        if tool.kind in ("sql", "chart") and self.has_made_a_file:
             return "answer_with_file"
         if tool.kind == "sql" and not has_failed(self.calls[-1]):
             return "answer_from_rows"

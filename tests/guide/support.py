@@ -49,7 +49,8 @@ def papers(words: str) -> str:
 
 @tool(kind="sql")
 def table(query: str) -> str:
-    """Query sales("fruit", "unit price")."""
+    """Query the tables.
+    sales("fruit", "unit price")"""
     if "broken" in query:
         raise ToolError("No such column.")
     return "No rows." if "nothing" in query else "total\n42"

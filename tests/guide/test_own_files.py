@@ -40,6 +40,10 @@ def test_a_long_attachment_is_not_read_again_for_the_answer(guided):
         ('SELECT "price per unit" FROM sales;', False),
         ("SELECT `fruit` FROM sales;", False),
         ("You could use SELECT fruit;", False),
+        ("SELECT 1 FROM sale;", False),
+        ("SELECT 1 FROM sales JOIN salesmen USING (fruit);", False),
+        ('SELECT extract(year FROM "fruit") FROM (SELECT * FROM sales) s;', True),
+        ("WITH own AS (FROM sales) SELECT 1 FROM own;", True),
         ("SELECT 1; SELECT 2;", False),
     ],
 )
@@ -51,7 +55,7 @@ def test_a_query_is_one_select_with_real_names_in_its_quotes(guided, query, is_a
 @pytest.mark.parametrize(("first", "result"), [("SELECT broken;", "No such column."), ("SELECT nothing;", "No rows.")])
 def test_a_query_that_gives_nothing_is_written_again(guided, first, result):
     assert guided("Total?", TABLE, first, "SELECT 1;", "42.", tools=[table]) == [first[:-1], "SELECT 1"]
-    assert f"That gave: {result}" in guided.seen[2]["prompt"]
+    assert f"It gave: {result}" in guided.seen[2]["prompt"]
 
 
 @pytest.mark.parametrize(
@@ -69,4 +73,4 @@ def test_a_query_can_end_in_a_file(guided, tool, options, made):
     replies = f"Wants: it\nTool: {tool}", f'SELECT "fruit", "n" FROM t; With: {options}', "It is made."
     guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
     assert guided.result.files[0].endswith(made)
-    assert "The file is made" in guided.seen[-1]["prompt"]
+    assert "You have done this" in guided.seen[-1]["prompt"]

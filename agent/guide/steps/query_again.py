@@ -1,16 +1,14 @@
 """Show the model why its query failed or gave no rows, and have it write another. In the end, decline."""
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage
 
 from agent.guide.declining import decline
-from agent.guide.few_shot import clipped
-from agent.guide.queries import as_written, takes_a_query, write_query
+from agent.guide.queries import takes_a_query, write_query
 from agent.guide.searches import has_failed
 from agent.guide.turn import Turn
 from agent.messages.transcript import Call
 
 _MOST_QUERIES = 3
-_LONGEST_RESULT = 500
 
 
 def take(turn: Turn) -> AIMessage:
@@ -19,7 +17,7 @@ def take(turn: Turn) -> AIMessage:
         return turn.pass_on()
     tries = [call for call in turn.calls if call.call["name"] == tool.name]
     if len(tries) < _MOST_QUERIES:
-        again = write_query(turn, tool, [message for call in tries for message in _shown(turn, call)])
+        again = write_query(turn, tool, tries)
         if all(again.tool_calls[0]["args"] != call.call["args"] for call in tries):
             return again
     return decline(turn)
@@ -29,8 +27,3 @@ def _gave_nothing(call: Call) -> bool:
     """Rows come under a header, and remarks, in brackets, under them."""
     _, *rows = (call.result.text if call.result else "").split("\n")
     return has_failed(call) or all(row == "NULL" or (row.startswith("(") and row.endswith(".)")) for row in rows)
-
-
-def _shown(turn: Turn, call: Call) -> list[BaseMessage]:
-    result = clipped(call.result.text if call.result else "", _LONGEST_RESULT)
-    return [AIMessage(as_written(call)), HumanMessage(turn.run.prompts.render("query.again", result=result))]
