@@ -17,6 +17,7 @@ _FACTORS = (2, 3, 4, 7, 12, 24, 52, 60, 100, 365, 1000, 10**4, 10**6, 10**8, 10*
 _CONSTANTS = {*_FACTORS, 128, 144, 168, 256, 512, 366, 1024, 1440, 3600, 5280, 86400, Fraction("365.25")}
 _NOT_AN_AMOUNT = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b|'\d{4}-\d\d|\d\d?:\d\d(?::\d\d)?|(?i:\b(?:limit|offset) +\d+)")
 _BOUND = re.compile(r"(?i)(?:[<>]=?|\bbetween|\band) *(\d{1,30})")  # "over 500" may be written as >= 501
+_CONDITION = re.compile(r"(?i)(?:[<>=]|\b(?:between|and|limit|interval|like)) *(?:date *)?'?([\d.:/-]+)")
 _LONG_DIGITS = 5
 _MOST_OPERANDS, _MOST_FOR_TWO_STEPS = 30, 6
 
@@ -78,6 +79,11 @@ def operands_in(call: str) -> list[Figure]:
     """In a call, a comma may also part two arguments."""
     call = _NOT_AN_AMOUNT.sub(" ", call)
     return figures_in(re.sub(r"\([\d.,]+\)", lambda listed: listed[0].replace(",", " , "), call))
+
+
+def conditions_in(query: str) -> str:
+    """The figures by which it chooses rows. An answer may repeat them, as in "over 30 days late"."""
+    return " ; ".join(_CONDITION.findall(query))
 
 
 def _digits(figure: Figure) -> str:

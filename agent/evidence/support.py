@@ -13,12 +13,12 @@ from langchain_core.messages import BaseMessage
 from agent.events import Source, Support
 from agent.evidence.attached import sources_among
 from agent.evidence.figures import stated_in, unsupported, values_in
-from agent.evidence.operands import Given, operands_in
+from agent.evidence.operands import Given, conditions_in, operands_in
 from agent.evidence.quotations import invented
 from agent.evidence.quotes import as_written, best_quote, claims_in
 from agent.evidence.sources import Numbered, numbered_sources
 from agent.messages.attachments import attached_to, images_of
-from agent.messages.citations import MARKS, cited_in
+from agent.messages.citations import MARKS, cited_in, unnumbered
 from agent.messages.signature import Signature
 from agent.messages.transcript import NOT_FOUND, QUOTES, UNVERIFIED, Call, calls_in, own_words
 from agent.text.ranking import terms
@@ -137,12 +137,22 @@ class Evidence:
         sound = [_text_of(call) for call in self._calls if id(call) not in self._spoilt]
         described = [tool.description for tool in self.tools.values() if tool.kind == "sql"]
         evidence = [*self._told, *passages, *sound, *described]
-        figures = [figure.text for figure in unsupported(answer, evidence)]
+        # A source's number is no figure, in the answer or in a result.
+        unmarked = MARKS.sub(lambda marks: " ; " if cited_in(marks[0]) <= used.keys() else marks[0], answer)
+        figures = [figure.text for figure in unsupported(unmarked, [*map(unnumbered, evidence), *self._of_queries()])]
         read = passages or [*map(_text_of, self._results), *(m.text for m in self.messages if attached_to(m))]
         quotations = invented(prose, [*evidence, *map(_written, self._calls)], "\n".join(read))
         spoilt = [call for call in self._results if id(call) in self._spoilt and self._matters(call, answer)]
         miscopied = [number for call in spoilt for number in self._spoilt[id(call)]]
         return [*miscopied, *figures, *quotations, *self._misplaced_marks(prose, used)]
+
+    def _of_queries(self) -> Iterator[str]:
+        """Figures that a sound query gives without printing them: its conditions, and how many rows it had."""
+        for call in self._results:
+            if self._kind(call) in _QUERYING and id(call) not in self._spoilt:
+                yield conditions_in(self._composed(call))
+                if "\n(" not in (rows := _text_of(call)):  # a remark would give the number, or pass for a row
+                    yield str(rows.count("\n"))
 
     @cached_property
     def _spoilt(self) -> dict[int, list[str]]:

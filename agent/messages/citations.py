@@ -57,6 +57,10 @@ def without_numbers(exchange: Sequence[BaseMessage]) -> list[BaseMessage]:
     return [m.model_copy(update={"content": marks[m.type].sub("", m.text)}) if m.type in marks else m for m in exchange]
 
 
+def unnumbered(results: str) -> str:
+    return _NUMBER.sub("", results)
+
+
 def without_marks(results: str) -> str:
     """Numbered results, less their numbers and URLs."""
     return _NUMBERED_LINE.sub(r"\2", results)

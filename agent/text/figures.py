@@ -26,9 +26,21 @@ _FIGURE = re.compile(
     rf"(?<![A-Za-z_\d])(?:(?P<japanese>(?:{_DIGITS}[百千万億兆]+)+(?:{_DIGITS})?)"
     rf"|(?P<digits>{_DIGITS})(?:(?:[eE]| ?[×x*] ?10\^)(?P<exponent>[-+]?\d{{1,3}})(?!\d))?"
     rf"(?: ?(?P<word>(?i:{'|'.join(_SCALE_WORDS)}))|(?P<letter>{'|'.join(_SCALE_LETTERS)})\b)?)"
-    r"(?P<percent> ?%| percent)?",
+    r"(?P<percent> ?%| percent|パーセント)?",
     re.ASCII,
 )
+ERAS = {
+    ("明治", "明", "M"): (1868, 10, 23),
+    ("大正", "大", "T"): (1912, 7, 30),
+    ("昭和", "昭", "S"): (1926, 12, 25),
+    ("平成", "平", "H"): (1989, 1, 8),
+    ("令和", "令", "R"): (2019, 5, 1),
+}
+_KANJI_DIGITS = str.maketrans("〇一二三四五六七八九壱弐参拾萬", "0123456789123十万")
+_KANJI_NUMERAL = re.compile(
+    r"(?<![\d,.])[一二三四五六七八九壱弐参拾十百千][〇一二三四五六七八九壱弐参拾十百千万萬億兆]{0,30}"
+)
+_SCALE_OF_A_TABLE = re.compile(rf"(?i)\b({'|'.join(_SCALE_WORDS)})s\b|[(（:：] ?(千|百?万|十?億)")
 DECIMAL_COMMA = re.compile(
     rf"(?<![\d.,])(?:\d{{1,3}}(?:(?:\.|{_SPACE})\d{{3}})+,(?!000\b)\d+"
     r"|0,\d+|\d+,(?:\d{1,2}|\d{4,})"
@@ -60,6 +72,23 @@ def figures_in(text: str) -> list[Figure]:
 def with_decimal_points(text: str) -> str:
     """1.234,5 becomes 1234.5. What reads as well the other way, such as 1,234, stays."""
     return DECIMAL_COMMA.sub(lambda number: "".join(number[0].replace(".", "").split()).replace(",", "."), text)
+
+
+def with_kanji_as_digits(text: str) -> str:
+    """七十五 becomes 75, and 二〇二四 2024."""
+
+    def read(numeral: re.Match[str]) -> str:
+        return str(read_japanese_numeral(numeral[0].translate(_KANJI_DIGITS))[0])
+
+    return _KANJI_NUMERAL.sub(read, text)
+
+
+def scales_named_in(text: str) -> set[int]:
+    """Those that a table gives once for all its figures, as in (単位: 百万円) or (in millions)."""
+    return {
+        _SCALE_WORDS[word.lower()] if word else int(read_japanese_numeral(units)[0])
+        for word, units in _SCALE_OF_A_TABLE.findall(text)
+    }
 
 
 def without_grouping_spaces(text: str) -> str:

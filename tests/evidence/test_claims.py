@@ -35,6 +35,9 @@ def summed(expression):
     [
         (PLUMS, 'It says "all fruit must be destroyed by Friday noon" [1].', True),
         (PLUMS, "It says “holds 412 plums from the south orchard” [1].", True),
+        (PLUMS, "It says 'every plum wasn't fit to be sold' [1].", True),
+        (PLUMS, "It says ‘every plum was rotten on that day’ [1].", True),
+        (PLUMS, "It's the crate that holds all the growers' plums [1].", False),
         (PLUMS, "It says [1]:\n> every plum was rotten on that day", True),
         (PLUMS, '{"says": "It says \\"every plum was rotten on the day\\""}', True),
         (JAPANESE, "「解約はいつでも電話で通知すればよいものとする」とあります[1]。", True),
@@ -87,6 +90,34 @@ def test_numbers_in_a_sum(question, expression, miscopied):
 )
 def test_numbers_in_a_query(query, lacking):
     assert grounds("Who had order 48213 before 2015?", [("q", query, "name\nIda")], "Ida.").unverified == lacking
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "lacking"),
+    [
+        (JAPANESE, "75日前です[1]。", []),
+        (JAPANESE, "57日前です[1]。", ["57"]),
+        ("契約日は令和6年4月1日。", "2024年4月1日です[1]。", []),
+        ("Signed on March 14, FY2024.", "2024年3月14日です[1]。", []),
+        ("Revenue (in millions): 4,512", "$4.5 billion [1].", []),
+        ("Revenue (in thousands): 4,512", "$4.5 billion [1].", ["4.5 billion"]),
+        ("売上高（単位：百万円） 4,512", "45億1,200万円です[1]。", []),
+        ("The rate is .235", "23.5パーセントです[1]。", []),
+        (PLUMS, "### 4. Plums\n**5.** Stock\n(6) Crates\n③412個[1]\n８．以上", []),
+        (PLUMS, "950. [1]", ["950"]),
+        (PLUMS, "https://depot.example/によると950個です[1]。", ["950"]),
+        (PLUMS, "The notice is 2 months [1].", ["2"]),
+        (PLUMS, "There is fruit [1, 2].", []),
+    ],
+)
+def test_figures_in_other_forms(source, answer, lacking):
+    assert grounds("?", found(source, FIGS), answer).unverified == lacking
+
+
+@pytest.mark.parametrize(("answer", "lacking"), [("In 2025, 3 were over 30 days late.", []), ("4 were.", ["4"])])
+def test_a_querys_conditions_and_its_number_of_rows_are_evidence(answer, lacking):
+    step = "q", "SELECT name FROM t WHERE days > 30 AND year(day) = 2025", "name\nIda\nBo\nCy"
+    assert grounds("Who was late last year?", [step], answer).unverified == lacking
 
 
 def test_a_miscopied_number_spoils_later_sums_until_it_is_put_right():

@@ -1,5 +1,6 @@
 """What `chart` draws."""
 
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
@@ -58,12 +59,41 @@ def test_it_is_quietly_absent(model, cli, monkeypatch, cause):
         ["2023-12", "2024-01", "2024-02"],
         ["12/2023", "01/2024", "02/2024"],
         ["Jan", "Feb", "Apr"],
+        ["Dec 2023", "Jan 2024", "Feb 2024"],
+        ["15/01/2024", "01/02/2024", "03/03/2024"],
     ],
 )
 @pytest.mark.parametrize("ending", ["", "ORDER BY 1"])
 def test_months_are_in_the_order_of_time(draw, months, ending):
     _, figure = draw("bar", f"SELECT m, count(*) FROM unnest({months[::-1]}) t(m) GROUP BY 1 {ending}")
     assert texts(figure.axes[0].get_xticklabels()) == months
+
+
+@pytest.mark.parametrize("months", [["2023-12", "2024-01", "2024-06"], [202312, 202401, 202406]])
+def test_a_line_spaces_months_by_their_time(draw, months):
+    _, figure = draw("line", f"SELECT m, 1 FROM unnest({months}) t(m)")
+    assert list(figure.axes[0].lines[0].get_xdata()) == [
+        datetime(2023, 12, 1),
+        datetime(2024, 1, 1),
+        datetime(2024, 6, 1),
+    ]
+
+
+def test_quarters_are_not_taken_for_months(draw):
+    _, figure = draw("line", "FROM (VALUES (2023, 3, 5), (2023, 4, 6), (2024, 1, 7))")
+    assert texts(figure.axes[0].get_xticklabels()) == ["2023-3", "2023-4", "2024-1"]
+
+
+@pytest.mark.parametrize(("kind", "note"), [("line", "chart_no_order"), ("histogram", "chart_counted")])
+def test_groups_that_another_kind_would_distort_are_bars(draw, kind, note):
+    reply, figure = draw(kind, "SELECT k, count(*) FROM unnest(['young', 'old', 'old']) t(k) GROUP BY 1")
+    assert [bar.get_height() for bar in figure.axes[0].patches] == [2, 1]
+    assert reply["notes"] == [{"name": note}]
+
+
+def test_long_ids_keep_their_digits(draw):
+    _, figure = draw("bar", "FROM (VALUES (12345678901234567, 1), (12345678901234568, 2))")
+    assert texts(figure.axes[0].get_xticklabels()) == ["12345678901234567", "12345678901234568"]
 
 
 def test_a_year_and_a_month_are_one_label(draw):

@@ -64,6 +64,13 @@ def test_a_workbook_has_numbers_dates_and_text(save):
         assert b"<f>" not in book.read("xl/worksheets/sheet1.xml")
 
 
+def test_a_workbook_shows_a_barcode_in_full_and_names_a_times_zone(save):
+    write("t.csv", "code,at,n\n4901234567894,2026-03-02T08:30:00Z,5\n4901234567895,2026-03-02T09:30:00Z,6\n")
+    [file] = save("FROM t", "a.xlsx")["files"]
+    formats = [cell.number_format for cell in openpyxl.load_workbook(file).active[2]]
+    assert formats == ["0", 'yyyy-mm-dd hh:mm:ss "UTC"', "General"]
+
+
 def test_parquet_keeps_a_sum_exact_whatever_its_path_holds(save):
     [file] = save("SELECT sum(9007199254740993) AS n, 1 AS n", "a [1]'.parquet", out="出力 [x]")["files"]
     assert duckdb.read_parquet(str(Path(file).rename("plain.parquet"))).fetchall() == [(9007199254740993, 1)]

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import compress
 from typing import Any
 
-from agent.text.figures import SPECIAL_SPACES
+from agent.text.figures import ERAS, SPECIAL_SPACES
 
 NO_VALUE = ("NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "-", "－", "—")
 _WIDE = f"０１２３４５６７８９，．／－−▲△＋￥：％（）ＭＴＳＨＲ{SPECIAL_SPACES}"
@@ -43,13 +43,6 @@ _ISO_TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
 _ZONE = r" ?(Z|UTC|[-+]\d\d(:?\d\d)?)"
 _IN_UTC = r".*:\d\d(\.\d{1,6}0*)?(Z| UTC|\+00(:?00)?)"  # and no finer than DuckDB counts
 _YEAR_OR_ERA = re.compile(r"\d{4}\W|\W\d{4}|年|^\D{1,3}\d\d?\W\d")
-_ERAS = {
-    ("明治", "明", "M"): (1868, 10, 23),
-    ("大正", "大", "T"): (1912, 7, 30),
-    ("昭和", "昭", "S"): (1926, 12, 25),
-    ("平成", "平", "H"): (1989, 1, 8),
-    ("令和", "令", "R"): (2019, 5, 1),
-}
 _ERA_DATE = r"^(\p{Han}{1,2}|[MTSHR])\.? ?(元|\d\d?) ?[年./] ?(\d\d?) ?[月./] ?(\d\d?)(?: ?日)?(.*)"
 _SAMPLE_ROWS = 200
 _COLUMNS_AT_ONCE = 16
@@ -265,7 +258,7 @@ def _dates(text: str) -> list[str]:
 def _without_eras(text: str) -> str:
     """令和8年2月1日 as 2026-2-1. A day before its era began, such as R1.2.3, is some other code."""
     era, year, month, day, rest = (f"regexp_extract({text}, '{_ERA_DATE}', {group})" for group in range(1, 6))
-    starts = " ".join(f"WHEN {era} IN {names} THEN make_date{start}" for names, start in _ERAS.items())
+    starts = " ".join(f"WHEN {era} IN {names} THEN make_date{start}" for names, start in ERAS.items())
     start = f"CASE {starts} END"
     date = f"concat_ws('-', year({start}) - 1 + try_cast(replace({year}, '元', '1') AS INT), {month}, {day})"
     return f"CASE WHEN try_cast({date} AS DATE) >= {start} THEN {date} || {rest} ELSE {text} END"

@@ -19,12 +19,14 @@ from .series import (
     Refused,
     Series,
     arranged,
+    in_own_order,
     note_empty,
     ordered,
     read_column,
     sizes_of,
     values_at,
     whole_texts,
+    with_dates,
 )
 
 _MOST_ROWS, _FIRST_ROWS = 1_000_000, 40
@@ -66,7 +68,10 @@ def write(connection: Any, result: Any, target: Path, job: dict[str, Any]) -> di
 
 
 def _bar(chart: Chart, columns: list[Column]) -> None:
-    x, series, measure = arranged(chart, columns)
+    _draw_bars(chart, *arranged(chart, columns))
+
+
+def _draw_bars(chart: Chart, x: Column, series: Series, measure: str) -> None:
     labels, is_a_scale = ordered(chart, x, series)
     if x.is_number and len(labels) > _MOST_NUMBERED_BARS:  # customers' numbers, sooner than ages or hours
         is_a_scale = False
@@ -97,7 +102,12 @@ def _bar(chart: Chart, columns: list[Column]) -> None:
 
 
 def _line(chart: Chart, columns: list[Column]) -> None:
-    _draw_lines(chart, *arranged(chart, columns))
+    x, series, measure = arranged(chart, columns)
+    if x.is_text and chart.is_in_no_order and not in_own_order(x.values):  # a line would show a trend that isn't there
+        chart.notes.append({"name": "chart_no_order"})
+        _draw_bars(chart, x, series, measure)
+    else:
+        _draw_lines(chart, *with_dates(x, series), measure)
 
 
 def _draw_lines(chart: Chart, x: Column, series: Series, measure: str) -> None:
@@ -150,6 +160,10 @@ def _scatter(chart: Chart, columns: list[Column]) -> None:
 def _histogram(chart: Chart, columns: list[Column]) -> None:
     if len(numbers := [each for each in columns if each.is_number]) != 1:
         raise Refused("histogram_columns")
+    if len(columns) == 2 and columns[0].is_unique and len(columns[0].values) <= _MOST_BARS and chart.says("group"):
+        chart.notes.append({"name": "chart_counted"})  # the query has made the bands, and counted them
+        _bar(chart, columns)
+        return
     note_empty(chart, numbers)
     name, values = numbers[0].name, np.array([value for value in numbers[0].values if value is not None])
     low, high, count = values.min(), values.max(), min(max(round(2 * len(values) ** (1 / 3)), 5), 60)

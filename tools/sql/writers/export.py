@@ -26,7 +26,7 @@ def write(connection: Any, result: Any, target: Path, job: dict[str, Any]) -> di
         return _csv(connection, result, target)
     if target.suffix.lower() == ".parquet":
         return _parquet(connection, result, target)
-    return _workbook(connection, result, target, Path(job["busy"]))
+    return _workbook(connection, result, target, job)
 
 
 def _copy(connection: Any, result: Any, target: Path, options: str) -> int:
@@ -63,7 +63,7 @@ def _parquet(connection: Any, result: Any, target: Path) -> dict[str, Any]:
     return {"first": connection.read_parquet(str(target)).limit(_FIRST_ROWS), "total": total}
 
 
-def _workbook(connection: Any, result: Any, target: Path, busy: Path) -> dict[str, Any]:
+def _workbook(connection: Any, result: Any, target: Path, job: dict[str, Any]) -> dict[str, Any]:
     import xlsxwriter
 
     kinds = ["timestamp" if kind.id.startswith("timestamp") else kind.id for kind in result.types]
@@ -75,10 +75,11 @@ def _workbook(connection: Any, result: Any, target: Path, busy: Path) -> dict[st
         return {"refused": "too_many_rows"}
     if len(kinds) > _MOST_COLUMNS or total * len(kinds) > _MOST_CELLS:
         return {"refused": "too_many_cells"}
-    busy.mkdir()  # what is left is slow, but sure to end
+    (busy := Path(job["busy"])).mkdir()  # what is left is slow, but sure to end
     book = xlsxwriter.Workbook(target, {"constant_memory": True, "tmpdir": str(busy), "use_zip64": True})
     sheet, rows = book.add_worksheet(), connection.table("agent_rows")
-    formats = [book.add_format({"num_format": _TIME_FORMATS[k]}) if k in _TIME_FORMATS else None for k in kinds]
+    forms = [_number_format(rows, place, kind.id, job["in_utc"]) for place, kind in enumerate(result.types, 1)]
+    formats = [book.add_format({"num_format": form}) if form else None for form in forms]
     for place, column in enumerate(zip(result.columns, *rows.limit(200).fetchall(), strict=True)):
         sheet.set_column(place, place, min(max(map(_width, column)) + 3, 60))  # too narrow a date is shown as ###
         _put(sheet, 0, place, column[0], book.add_format({"bold": True}))
@@ -94,6 +95,18 @@ def _workbook(connection: Any, result: Any, target: Path, busy: Path) -> dict[st
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None  # the system's own
     return {"first": rows.limit(_FIRST_ROWS), "total": total}
+
+
+def _number_format(rows: Any, place: int, kind: str, in_utc: bool) -> str | None:
+    if kind.startswith("timestamp"):  # Excel has no zones
+        return _TIME_FORMATS["timestamp"] + (' "UTC"' if in_utc and kind.endswith("zone") else "")
+    if not NUMERIC.fullmatch(kind):
+        return _TIME_FORMATS.get(kind)
+    # With no format, Excel shows a number of 12 digits, such as a barcode, as 4.90123E+11.
+    [(is_long, is_whole)] = rows.aggregate(
+        f"bool_or(abs(#{place}::DOUBLE) BETWEEN 1e11 AND 1e15), bool_and(#{place} = round(#{place}))"
+    ).fetchall()
+    return None if not is_long else "0" if is_whole else "0.00##"
 
 
 def _put(sheet: Any, row: int, column: int, value: Any, look: Any) -> None:

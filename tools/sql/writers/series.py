@@ -3,6 +3,7 @@
 import calendar
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -14,9 +15,13 @@ from . import NUMERIC
 from .labels import WORDS, shortened, time_format
 
 MOST_SERIES = 10
+_MOST_DATES = 20_000  # reading is slow
 YEARS = range(1800, 2201)
 # As DuckDB has them.
 _NAMED_TIMES = [[*calendar.month_name], [*calendar.month_abbr], [*calendar.day_name], [*calendar.day_abbr]]
+# With their punctuation as spaces. Labels are read by the one form that fits them all.
+_DATE_FORMS = ("%Y %m", "%Y %m %d", "%m %Y", "%d %m %Y", "%m %d %Y", "%b %Y", "%B %Y", "%Y %b", "%Y %B", "%d %b %Y")
+_NUMBERED_DATE_FORMS = {6: "%Y%m", 8: "%Y%m%d"}  # by their digits
 Series = dict[str, dict[Any, float]]  # by its name, each label's value
 
 
@@ -58,6 +63,10 @@ class Chart:
         """Whether the query has a GROUP BY, or an ORDER BY."""
         return bool(re.search(rf"(?i)\b{clause}\s+by\b", self.query))
 
+    @property
+    def is_in_no_order(self) -> bool:
+        return self.says("group") and not self.says("order")
+
     def largest(self, sizes: dict[Any, float], most: int) -> list[Any]:
         if len(sizes) <= most:
             return list(sizes)
@@ -77,9 +86,37 @@ def read_column(rows: Any, place: int, name: str) -> Column:
     """Its values are floats, datetimes or texts, and None."""
     kind = rows.types[place].id
     cast = "DOUBLE" if NUMERIC.fullmatch(kind) else "TIMESTAMP" if kind.startswith(("date", "timestamp")) else "VARCHAR"
+    if place == 0 and "int" in kind and rows.filter("abs(#1::DOUBLE) >= 1e15").limit(1).fetchall():
+        cast = "VARCHAR"  # ids, whose last digits a float would lose
     value = f"#{place + 1}::{cast}"
     values = rows.project(value if cast == "VARCHAR" else f"CASE WHEN isfinite({value}) THEN {value} END").fetchall()
     return Column(name, [value for (value,) in values], cast == "DOUBLE")
+
+
+def _as_dates(labels: list[Any]) -> dict[Any, datetime]:
+    """Those of labels such as 2024-03, Mar 2024 or 202403. It is empty unless all are dates, in only one way."""
+    if len(set(labels)) > _MOST_DATES:
+        return {}
+    written = {label: f"{label:.15g}" if isinstance(label, float) else str(label) for label in labels}
+    spaced = {label: re.sub(r"[-/., 年月日]+", " ", text).strip() for label, text in written.items()}
+    lengths = set(map(len, spaced.values()))
+    readings = []
+    for form in [*_DATE_FORMS, *(form for digits, form in _NUMBERED_DATE_FORMS.items() if lengths == {digits})]:
+        with suppress(ValueError):
+            readings.append({label: datetime.strptime(text, form) for label, text in spaced.items()})
+    if not readings or readings[0] != readings[-1] or len(set(readings[0].values())) < len(written):
+        return {}
+    return readings[0] if all(each.year in YEARS for each in readings[0].values()) else {}
+
+
+def with_dates(x: Column, series: Series) -> tuple[Column, Series]:
+    """So that a line's slope is true where a month is missing, and from 202312 to 202401."""
+    dates = _as_dates(x.values)
+    may_be_quarters = x.is_text and all(each.month <= 4 and each.day == 1 for each in dates.values())
+    if not dates or may_be_quarters:
+        return x, series
+    dated = {name: {dates[label]: value for label, value in points.items()} for name, points in series.items()}
+    return Column(x.name, [dates[label] for label in x.values], False), dated
 
 
 def _labels_first(chart: Chart, columns: list[Column]) -> list[Column]:
@@ -132,11 +169,13 @@ def note_empty(chart: Chart, columns: list[Column]) -> None:
         chart.notes.append({"name": "chart_empty", "count": count})
 
 
-def _in_own_order(labels: list[Any]) -> list[Any] | None:
+def in_own_order(labels: list[Any]) -> list[Any] | None:
     """If they have one: numbers, times, and texts such as 2024-01, 4月 or March."""
     known, blank = [label for label in labels if label is not None], [label for label in labels if label is None]
     if not any(isinstance(label, str) for label in known):
         return [*sorted(known), *blank]
+    if dates := _as_dates(known):
+        return [*sorted(known, key=dates.__getitem__), *blank]
     for names in _NAMED_TIMES:
         if set(known) <= set(names):
             return [*sorted(known, key=names.index), *blank]
@@ -150,8 +189,8 @@ def _in_own_order(labels: list[Any]) -> list[Any] | None:
 
 def ordered(chart: Chart, x: Column, series: Series) -> tuple[list[Any], bool]:
     """The query's order is kept, unless it is by chance, or alphabetical for times. And whether it is their own."""
-    labels, is_by_chance = list(dict.fromkeys(x.values)), chart.says("group") and not chart.says("order")
-    if own := _in_own_order(labels):
+    labels, is_by_chance = list(dict.fromkeys(x.values)), chart.is_in_no_order
+    if own := in_own_order(labels):
         texts = [label for label in labels if isinstance(label, str)]
         labels = own if is_by_chance or (texts and texts == sorted(texts)) else labels
         return labels, labels in (own, own[::-1])
