@@ -97,12 +97,14 @@ def _lines(rows: list[Any]) -> str:
 
 def _absent_values(connection: Any, query: str) -> list[dict[str, Any]]:
     """Each text that the query looks for in a column that lacks it, with the values there that are much like it."""
+    if not (compared := list(dict.fromkeys(_compared(query)))[:_MOST_COMPARED]):
+        return []
     listed = connection.sql(
         "SELECT table_name, column_name FROM duckdb_columns() WHERE data_type = 'VARCHAR' AND database_name != 'temp'"
     )
     columns = [(table, column) for table, column in listed.fetchall() if table.lower() in query.lower()]
     absent = []
-    for name, value in list(dict.fromkeys(_compared(query)))[:_MOST_COMPARED]:
+    for name, value in compared:
         sources = [f"SELECT {_quoted(c)} AS v FROM {_quoted(t)}" for t, c in columns if c.lower() == name.lower()]
         held = " UNION ALL ".join(sources)
         if held and not connection.execute(f"FROM ({held}) WHERE v = ? LIMIT 1", [value]).fetchall():
@@ -142,6 +144,7 @@ def _main(file: Path) -> None:
         print(json.dumps(_reply_to(job)), flush=True)
     except BrokenPipeError:
         watch.join()
+    os._exit(0)  # the agent is waiting, and there is nothing to tidy
 
 
 if __name__ == "__main__":
