@@ -24,7 +24,7 @@ def notes_on(result: Result) -> Iterator[str]:
         yield "Sources:" if any(source.quote for source in listed) or cited else "Consulted:"
         yield from map(_entry, listed)
     if result.queries:
-        yield from ("Query:", _as_code(result.queries))
+        yield from ("Query:", _as_code(result.queries, "\n\n"))
     if result.sums:
         yield from ("Sum:", _as_code(result.sums))
     if result.support == "not_found":
@@ -67,5 +67,5 @@ def _entry(source: Source) -> str:
     return f"{line}\n> {one_line(source.quote, _LONGEST)}" if source.quote else line
 
 
-def _as_code(texts: list[str]) -> str:
-    return indent(strip_controls("\n".join(text.strip()[:_LONGEST] for text in texts)), "    ")
+def _as_code(texts: list[str], between: str = "\n") -> str:
+    return indent(strip_controls(between.join(text.strip()[:_LONGEST] for text in texts)), "    ")

@@ -20,7 +20,7 @@ from agent.evidence.sources import Numbered, numbered_sources
 from agent.messages.attachments import attached_to, images_of
 from agent.messages.citations import MARKS, cited_in, unnumbered
 from agent.messages.signature import Signature
-from agent.messages.transcript import NOT_FOUND, QUOTES, UNVERIFIED, Call, calls_in, own_words
+from agent.messages.transcript import GROUNDS, NOT_FOUND, QUOTES, UNVERIFIED, Call, calls_in, own_words
 from agent.text.ranking import terms
 
 _LOOKING = ("search", "docs", "fetch", "sql", "chart", "list_files", "read_file")
@@ -118,7 +118,9 @@ class Evidence:
     def _told(self) -> list[str]:
         """All but this run's results. To repeat what an earlier answer made up doesn't support it."""
         doubted = self.earlier_unverified() if self.recalled else []
-        recalled = [_without(doubted, m.text) if m.type == "ai" else m.text for m in self.recalled]
+        recalled = [
+            _without(doubted, m.text) if m.type == "ai" else m.text for m in self.recalled if not _is_the_models_own(m)
+        ]
         return [*self.instructions, *recalled, *(m.text for m in self.messages if m.type == "human")]
 
     def _kind(self, call: Call) -> str | None:
@@ -238,6 +240,11 @@ def _quoted(number: int, used: Numbered, prose: str, reply: BaseMessage) -> Sour
     claim = " ; ".join(claim.text for claim in claims_in(prose) if number in claim.numbers)
     quote = quote or best_quote(claim if terms(claim) else MARKS.sub(" ", prose), found.texts)
     return replace(found.source, cited=True, quote=quote)
+
+
+def _is_the_models_own(earlier: BaseMessage) -> bool:
+    grounds = earlier.response_metadata.get(GROUNDS)  # an imported message's can be anything
+    return isinstance(grounds, dict) and grounds.get("support") == "model"
 
 
 def _prose(answer: str) -> str:

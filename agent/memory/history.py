@@ -11,7 +11,17 @@ from agent.config.settings import Settings
 from agent.core.monitor import Monitor
 from agent.messages.attachments import attached_to, images_of, with_other_parts_noted, with_room_shared, written_out
 from agent.messages.citations import numbers_last, without_numbers
-from agent.messages.transcript import ATTACHED, MAKER, SEND_BACK, THOUGHT, Call, calls_in, readable, with_reasoning_of
+from agent.messages.transcript import (
+    ATTACHED,
+    GROUNDS,
+    MAKER,
+    SEND_BACK,
+    THOUGHT,
+    Call,
+    calls_in,
+    readable,
+    with_reasoning_of,
+)
 from agent.models.abilities import Abilities
 from agent.models.caller import Caller
 from agent.models.provider import Models
@@ -155,7 +165,9 @@ def sendable(stored: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
                     yield ToolMessage(str(call.result.text), tool_call_id=call.call["id"], status=call.result.status)
             elif message.text and not message.tool_calls:
                 thought = {key: value for key, value in message.additional_kwargs.items() if key == THOUGHT}
-                yield with_reasoning_of(message, AIMessage(str(message.text), additional_kwargs=thought))
+                grounds = {key: value for key, value in message.response_metadata.items() if key == GROUNDS}
+                answer = AIMessage(str(message.text), additional_kwargs=thought, response_metadata=grounds)
+                yield with_reasoning_of(message, answer)
         elif isinstance(message, SystemMessage):
             yield SystemMessage(str(message.text))
         elif not isinstance(message, ToolMessage):

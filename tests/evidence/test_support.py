@@ -122,6 +122,12 @@ def test_attachments_and_small_talk(model, ask):
     assert ask("-a", file, "How long?")["support"] == "unsupported"
 
 
+def test_an_earlier_answer_from_the_model_alone_is_no_evidence(model, ask, cli, depot):
+    model.says("About 500 plums.", LOOK, "Yes, 500 plums [1].")
+    assert [ask(*depot, "-s", "s", question)["support"] for question in ("Plums?", "Sure?")] == ["model", "unsupported"]
+    assert cli("runs", "replay").code == 0
+
+
 def test_what_an_earlier_answer_made_up_stays_unsupported(model, ask, depot):
     model.says(LOOK, "500 plums [1].")
     assert [ask(*depot, "-s", "s", "Plums?")["unverified"] for _ in range(2)] == [["500"], ["500"]]
