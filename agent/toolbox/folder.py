@@ -59,6 +59,8 @@ class Folder:
 
     def kept(self, draft: Path) -> Path:
         """Under the first of NAME, NAME (2) and so on that is free."""
+        if not draft.is_file():
+            raise self._failure("unwritten", cause=os.strerror(errno.EISDIR if draft.is_dir() else errno.ENOENT))
         with self._lock, self._explained():
             self.check_room(size := draft.stat().st_size)
             for number in count(1):

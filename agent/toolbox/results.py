@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import io
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence, Set, ValuesView
 from contextlib import suppress
@@ -32,17 +33,18 @@ def with_plain_results(tool: BaseTool) -> BaseTool:
         if inspect.iscoroutine(result):
             result = run_async(result)
         if tool.response_format == "content_and_artifact" and isinstance(result, tuple):
-            return _plain(with_files_kept(result[0], tool.name)), *result[1:]
-        return _plain(with_files_kept(result, tool.name))
+            return _plain(result[0], tool.name), *result[1:]
+        return _plain(result, tool.name)
 
     return tool.model_copy(update={"func" if has_function else "_run": call})
 
 
-def _plain(result: Any) -> Any:
+def _plain(result: Any, tool: str) -> Any:
     if isinstance(result, AsyncIterator):
         result = iter(run_async(_gathered(result)))
-    if isinstance(result, Iterator):
+    if isinstance(result, Iterator) and not isinstance(result, io.BytesIO):
         result = _items(result)
+    result = with_files_kept(result, tool)
     if isinstance(result, str | ToolOutputMixin):
         return result
     for bytes_mode in ("utf8", "base64"):

@@ -3,6 +3,7 @@
 import base64
 import io
 import mimetypes
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,10 @@ from agent.documents.convert import is_document
 from agent.messages.attachments import data_url_in
 from agent.toolbox.context import context
 from agent.toolbox.folder import is_a_plain_name
+
+_DEEPEST = 4  # a list may hold itself
+_LONGEST_KEY_BYTES = 64  # a row's binary id or digest is no file
+_PICTURE_URL = re.compile(r"data:image/[\w.+-]+;base64,((?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2,3}==?)?)")
 
 
 def with_files_kept(result: Any, tool: str) -> Any:
@@ -27,11 +32,7 @@ def with_files_kept(result: Any, tool: str) -> Any:
     if (data := _bytes_of(result)) is not None:
         keep(data, tool)
         return ""
-    if type(result) in (list, tuple):
-        return [_part(each, tool) for each in result]
-    if type(result) is dict:
-        return {key: _part(each, tool) for key, each in result.items()}
-    return result
+    return _part(result, tool, _DEEPEST)
 
 
 def keep(data: bytes, name: str, media_type: str | None = None) -> str:
@@ -46,8 +47,14 @@ def keep(data: bytes, name: str, media_type: str | None = None) -> str:
     return call.made[-1].name
 
 
-def _part(value: Any, tool: str) -> Any:
-    return value if (data := _bytes_of(value)) is None else keep(data, tool)
+def _part(value: Any, tool: str, depth: int) -> Any:
+    if (data := _bytes_of(value)) and (len(data) > _LONGEST_KEY_BYTES or filetype.guess(data)):
+        return keep(data, tool)
+    if depth and type(value) in (list, tuple):
+        return [_part(each, tool, depth - 1) for each in value]
+    if depth and type(value) is dict:
+        return {key: _part(each, tool, depth - 1) for key, each in value.items()}
+    return value
 
 
 def _bytes_of(value: Any) -> bytes | None:
@@ -60,6 +67,11 @@ def _bytes_of(value: Any) -> bytes | None:
         return data if not is_text or is_document(data) else None
     if url := data_url_in(value):  # one of LangChain's content blocks
         return base64.b64decode(url.partition(",")[2])
+    if isinstance(value, str) and (found := _PICTURE_URL.fullmatch(value)):
+        return base64.b64decode(found[1] + "==")
+    if hasattr(type(value), "savefig"):  # a figure of matplotlib's
+        value.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
     if hasattr(type(value), "_repr_png_"):  # what a notebook would show as a picture, such as Pillow's
         return _bytes_of(value._repr_png_())
     return None

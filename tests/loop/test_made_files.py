@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 from agent import Agent, context, tool
@@ -112,6 +113,15 @@ def test_a_failure_leaves_no_part_of_a_file(model, error, told):
     assert list(Path("made").iterdir()) == []
 
 
+def test_a_folder_is_no_file(model):
+    def folder():
+        with context().new_file("a") as file:
+            file.mkdir()
+
+    assert result_of(model, folder, out="made").steps[0].error
+    assert list(Path("made").iterdir()) == []
+
+
 @pytest.mark.parametrize(
     "value",
     [
@@ -121,6 +131,10 @@ def test_a_failure_leaves_no_part_of_a_file(model, error, told):
         lambda: Image.new("RGB", (2, 2)),
         ["A cat", PNG],
         {"picture": PNG},
+        {"pages": [{"picture": PNG}]},
+        lambda: iter([PNG]),
+        lambda: Figure((1, 1)),
+        f"data:image/png;base64,{ENCODED}",
         [{"type": "image", "base64": ENCODED, "mime_type": "image/png"}],
     ],
 )
