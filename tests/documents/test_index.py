@@ -58,7 +58,6 @@ def test_only_what_changed_is_read_again(reads):
     assert sorted(reads) == ["b.txt", "c.txt"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
 def test_scripted_models_share_an_index(reads):
     papers({"a.txt": "Plums."})
     for _ in range(2):
@@ -166,7 +165,6 @@ def test_other_readers_get_an_index_of_their_own_in_place_of_the_old(home, monke
     assert len(list((home / "cache/indexes").glob("*.db"))) == 1
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
 def test_an_index_is_the_owners_alone(home):
     papers({"a.txt": "Plums."})
     look_up("plums")

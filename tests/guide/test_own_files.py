@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent import tool
 from tests.guide.support import PAPERS, TABLE, fits, papers, table
 from tests.support import write
 
@@ -52,25 +53,29 @@ def test_a_query_is_one_select_with_real_names_in_its_quotes(guided, query, is_a
     assert fits(guided.seen[1]["grammar"], query) is is_allowed
 
 
-@pytest.mark.parametrize(("first", "result"), [("SELECT broken;", "No such column."), ("SELECT nothing;", "No rows.")])
-def test_a_query_that_gives_nothing_is_written_again(guided, first, result):
-    assert guided("Total?", TABLE, first, "SELECT 1;", "42.", tools=[table]) == [first[:-1], "SELECT 1"]
-    assert f"It gave: {result}" in guided.seen[2]["prompt"]
+def test_a_query_that_fails_is_written_again(guided):
+    assert guided("Total?", TABLE, "SELECT broken;", "SELECT 1;", "42.", tools=[table]) == ["SELECT broken", "SELECT 1"]
+    assert "It gave: No such column." in guided.seen[2]["prompt"]
+
+
+def test_a_result_of_one_line_is_a_result(guided):
+    guided("Total?", TABLE, "SELECT 1;", "42.", tools=[tool("table", kind="sql", description="Query.")(lambda q: "42")])
+    assert guided.result.support == "sources"
 
 
 @pytest.mark.parametrize(
-    "queries", [["SELECT broken;"] * 2, ["SELECT broken;", "SELECT nothing;", "SELECT 1 nothing;"]]
+    "queries", [["SELECT broken;"] * 2, [f"SELECT {n} broken;" for n in range(3)], ["SELECT nothing;"]]
 )
-def test_queries_that_keep_failing_end_in_a_decline(guided, queries):
+def test_no_rows_or_queries_that_keep_failing_end_in_a_decline(guided, queries):
     guided("Total?", TABLE, *queries, "English", tools=[table])
     assert guided.result.support == "not_found"
 
 
 @pytest.mark.parametrize(
-    ("tool", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
+    ("name", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
 )
-def test_a_query_can_end_in_a_file(guided, tool, options, made):
-    replies = f"Wants: it\nTool: {tool}", f'SELECT "fruit", "n" FROM t; With: {options}', "It is made."
+def test_a_query_can_end_in_a_file(guided, name, options, made):
+    replies = f"Wants: it\nTool: {name}", f'SELECT "fruit", "n" FROM t; With: {options}', "It is made."
     guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
     assert guided.result.files[0].endswith(made)
     assert "You have done this" in guided.seen[-1]["prompt"]

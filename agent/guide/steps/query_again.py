@@ -1,29 +1,27 @@
-"""Show the model why its query failed or gave no rows, and have it write another. In the end, decline."""
+"""Show the model why its query failed, and have it write another. Decline if that doesn't help, or there are no rows.
+
+No rows may be the truth, and a second query would drop the condition that made it so.
+"""
 
 from langchain_core.messages import AIMessage
 
 from agent.guide.declining import decline
 from agent.guide.queries import takes_a_query, write_query
-from agent.guide.searches import has_failed
 from agent.guide.turn import Turn
-from agent.messages.transcript import Call
 
 _MOST_QUERIES = 3
 
 
 def take(turn: Turn) -> AIMessage:
     tool = turn.last_tool
-    if not (tool and takes_a_query(tool) and _gave_nothing(turn.calls[-1])):
+    if not (tool and takes_a_query(tool) and (result := turn.calls[-1].result)):
         return turn.pass_on()
+    if not turn.calls[-1].ran_and_failed:
+        has_no_rows = result.text.startswith(turn.run.prompts.render("compute.no_rows"))
+        return decline(turn) if has_no_rows else turn.pass_on()
     tries = [call for call in turn.calls if call.call["name"] == tool.name]
     if len(tries) < _MOST_QUERIES:
         again = write_query(turn, tool, tries)
         if all(again.tool_calls[0]["args"] != call.call["args"] for call in tries):
             return again
     return decline(turn)
-
-
-def _gave_nothing(call: Call) -> bool:
-    """Rows come under a header, and remarks, in brackets, under them."""
-    _, *rows = (call.result.text if call.result else "").split("\n")
-    return has_failed(call) or all(row == "NULL" or (row.startswith("(") and row.endswith(".)")) for row in rows)
