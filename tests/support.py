@@ -109,3 +109,9 @@ def as_saved_on_windows(text):
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def description_of(tool, model):
+    """As the model was first given it."""
+    offered = [each["function"] for each in model.requests[0]["tools"]]
+    return next(each["description"] for each in offered if each["name"] == tool)

@@ -53,6 +53,6 @@ def test_make_passes_the_question_as_text(tmp_path):
 
 def test_that_search_is_off_is_said_once_and_then_only_when_it_is_wanted(model, cli):
     assert "search is off" in cli("ask", "Hi").err
-    assert cli("ask", "Hi").err == ""
+    assert "search is off" not in cli("ask", "Hi").err
     model.says(call("search", query="plums"), "I can't search.")
     assert "search is off" in cli("ask", "Hi").err

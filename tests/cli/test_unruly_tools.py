@@ -38,7 +38,7 @@ def test_what_it_prints_is_plain_and_holds_no_key(model, monkeypatch):
     done = finish(
         start("ask", "-t", acting(f"print('\\x1b[2J一'); os.write(2, '\\x1b[31m二'.encode()); {child}"), "Go")
     )
-    lines, ours = done.err.splitlines(), ["→ act {}", "← null"]
+    lines, ours = done.err.splitlines(), ["→ act {}", "← null", "From the tools' results or the attachments."]
     assert done.out == "Fine.\n"
     assert [line for line in lines if line in ours] == ours
     # The tool doesn't wait for the display, so its output may lie on both sides of our first line.

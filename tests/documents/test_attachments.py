@@ -31,7 +31,7 @@ def offered(model):
 
 def total(model, cli, *options):
     model.says(TOTAL, last_result)
-    return cli("ask", *options, "Total?").out.split()[-1]
+    return cli("ask", *options, "Total?").out.partition("Query:")[0].split()[-1]
 
 
 def test_a_long_table_is_queried_and_leaves_the_prompt_short(model, cli):
@@ -60,7 +60,7 @@ def test_a_resumed_run_has_its_table(model, cli):
     cli("ask", "-a", sales(), "Total?")
     Path("sales.csv").unlink()
     model.says(TOTAL, last_result)
-    assert cli("resume").out.split()[-1] == "6"
+    assert cli("resume").out.partition("Query:")[0].split()[-1] == "6"
 
 
 def test_another_conversation_of_the_same_agent_has_no_table(model):
@@ -73,7 +73,10 @@ def test_another_conversation_of_the_same_agent_has_no_table(model):
 
 def test_it_joins_the_tables_of_data(model, cli):
     model.says(call("sql", query="SELECT sum(n) FROM sales JOIN stock USING (n)"), last_result)
-    assert cli("ask", "-a", sales(), "--data", sales(2, "stock.csv"), "Total?").out.split()[-1] == "3"
+    assert (
+        cli("ask", "-a", sales(), "--data", sales(2, "stock.csv"), "Total?").out.partition("Query:")[0].split()[-1]
+        == "3"
+    )
 
 
 def test_a_database_comes_with_the_rows_of_its_log(model, cli):

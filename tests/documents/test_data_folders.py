@@ -11,7 +11,7 @@ from agent import ToolError
 from agent.config.loading import load_settings
 from agent.documents import load_tables
 from agent.documents.convert import read_document
-from tests.support import call, write
+from tests.support import call, description_of, write
 
 ROWS = "fruit,n\nplums,1\npears,2\n"
 
@@ -66,9 +66,9 @@ def test_a_bad_file_is_named_and_skipped(model, cli):
     write("d/sales.csv", ROWS)
     model.says(call("sql", query="SELECT sum(n) FROM sales"), lambda request: request["messages"][-1]["content"])
     done = cli("ask", "--data", "d", "Total?")
-    assert done.out.split()[-1] == "3"
+    assert done.out.partition("Query:")[0].split()[-1] == "3"
     assert "bad.parquet" in done.err
-    assert "bad.parquet" in model.requests[0]["tools"][-1]["function"]["description"]
+    assert "bad.parquet" in description_of("sql", model)
 
 
 def test_a_new_file_is_seen():
@@ -92,8 +92,8 @@ def test_a_query_can_refer_to_a_rows_position(model, cli, header, position, told
     query = f"SELECT fruit FROM (SELECT *, {position} AS place FROM t) WHERE place = 1"
     model.says(call("sql", query=query), lambda request: request["messages"][-1]["content"])
     done = cli("ask", "--data", write("t.csv", f"fruit,{header}\nplums,9\n\npears,5\nfigs,1\n"), "Second?")
-    assert done.out.split()[-1] == "pears"
-    assert told in model.requests[0]["tools"][-1]["function"]["description"]
+    assert done.out.partition("Query:")[0].split()[-1] == "pears"
+    assert told in description_of("sql", model)
 
 
 def test_csv_is_a_table_whose_rows_keep_their_lines():

@@ -53,7 +53,7 @@ def signed_by(signer, provider):
 
 def calculator(expression: str) -> str:
     """Work it out."""
-    return "word " * 400
+    return ANSWER + " word" * 400
 
 
 def test_all_thinking_goes_back_while_nothing_changes(provider):
@@ -86,7 +86,7 @@ def test_a_resumed_run_keeps_its_thinking_unless_its_prompt_has_changed(is_chang
 
     signer = Signer()
     server = signed_by(reply, provider)
-    assert [cli("ask", "-m", server.model, "-s", "s", question).code for question in ("One", "Two")] == [0, 1]
+    assert [cli("ask", "-m", server.model, "-s", "s", question).code for question in (ANSWER, "Two")] == [0, 1]
     server.requests.clear()
     if is_changed:
         write(home / "prompts" / "context.txt", "It is another day.")

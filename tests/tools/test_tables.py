@@ -11,7 +11,7 @@ import openpyxl
 import psutil
 import pytest
 
-from tests.support import call, wait_until, write
+from tests.support import call, description_of, wait_until, write
 
 BY_MONTH = "SELECT month(日付) AS m, sum(金額) AS total, min(code) AS code FROM 売上 GROUP BY 1 ORDER BY 1"
 EXPECTED = "m | total | code\n1 | 1500.5 | 007\n2 | -20 | 010\n"
@@ -128,7 +128,7 @@ def test_another_encoding_is_named_and_then_read(sql):
 
 def test_the_model_is_told_the_tables_and_nothing_is_guessed(model, cli):
     done = cli("ask", "--data", write("my sales.csv", "day;unit price\n01/02/2026;1,234\n03/04/2026;5\n"), "Total?")
-    description = model.requests[0]["tools"][-1]["function"]["description"]
+    description = description_of("sql", model)
     assert (
         'my_sales(day VARCHAR, "unit price" VARCHAR) has 2 rows:\n"day" | "unit price"\n01/02/2026 | 1,234'
         in description
@@ -208,7 +208,7 @@ def test_what_is_guessed_about_a_table_is_said(model, cli, text, expected, said)
     done = cli("ask", "--data", write("t.csv", text), "Show")
     assert done.out.startswith(expected)
     assert said in done.err
-    assert done.code or said in model.requests[0]["tools"][-1]["function"]["description"]
+    assert done.code or said in description_of("sql", model)
 
 
 def test_sqlites_values_stay_as_they_are(sql):

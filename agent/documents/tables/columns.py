@@ -117,7 +117,7 @@ class Column:
     def _would_change(self) -> bool:
         text = self._text
         if self._all(text, r"\d+(\.\d\d?)?"):
-            if not (self._any(text, r"\d+\.\d0") and self._any(text, r"\d+\.\d")):
+            if not (self._any(text, r"\d+\.[1-4]0") and self._any(text, r"\d+\.\d")):
                 return False
             has_a_twin = f"{text} || '0' IN (SELECT {text} FROM {self._table} WHERE {text} LIKE '%._0')"
             return self._any(text, _RELEASE) or not self._holds(f"NOT {has_a_twin}")  # 1.10 and 1.9, or 1.30 and 1.3
