@@ -235,7 +235,7 @@ def _needs_its_notes(result: Result) -> bool:
     answer = result.answer or ""
     if is_json(answer) or not any(map(str.isalpha, answer)):
         return False
-    return bool(result.queries or result.searched or result.unverified) or any(each.cited for each in result.sources)
+    return bool(result.queries or result.searched) or any(each.cited for each in result.sources)
 
 
 def _written(arguments: dict[str, Any]) -> str:
