@@ -41,7 +41,7 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
 
 def _head_starts(tools: Tools) -> dict[str, float]:
     # The person gave their files to be used. Else it answers from memory, or makes up numbers for the calculator.
-    names = [_NO_TOOL, *(name for name, tool in tools.items() if tool.kind in ("sql", "chart", "docs"))]
+    names = [_NO_TOOL, *(name for name, tool in tools.items() if tool.kind in ("sql", "docs"))]
     return {f" {name}": _HEAD_START for name in names}
 
 

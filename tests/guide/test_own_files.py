@@ -75,7 +75,7 @@ def test_no_rows_or_queries_that_keep_failing_end_in_a_decline(guided, queries):
     ("name", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
 )
 def test_a_query_can_end_in_a_file(guided, name, options, made):
-    replies = f"Wants: it\nTool: {name}", f'SELECT "fruit", "n" FROM t; With: {options}', "It is made."
+    replies = f"Wants: it\nTool: {name}", f'SELECT "fruit", "n" FROM t; With: {options}', "English"
     guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
     assert guided.result.files[0].endswith(made)
-    assert "You have done this" in guided.seen[-1]["prompt"]
+    assert guided.result.answer.startswith("I made this file: ")

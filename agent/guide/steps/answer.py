@@ -5,9 +5,10 @@ from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.guide.answers import plain_answer, tell, write
+from agent.guide.answers import plain_answer, write
 from agent.guide.few_shot import clipped
 from agent.guide.findings import as_findings
+from agent.guide.set_answers import hand_over
 from agent.guide.turn import Turn
 from agent.messages.attachments import attached_to
 from agent.messages.transcript import THOUGHT, files_made_in, own_words, this_run
@@ -20,9 +21,9 @@ def take(turn: Turn) -> AIMessage:
         return plain_answer(replace(turn, messages=_without_long_files(turn)))
     if turn.chosen or not turn.ending:
         return turn.pass_on()
-    if turn.ending == "answer_with_file":  # shown the rows, it would say untrue things of them
+    if turn.ending == "answer_with_file":  # left free, it says untrue things of the rows
         names = [Path(path).name for path in files_made_in(this_run(turn.messages))]
-        return tell(turn, [HumanMessage(turn.question)], "answer_with_file", names=names)
+        return hand_over(turn, names)
     # A small model goes by what it read last, so the question and --system are said again.
     prompts, question = turn.run.prompts, clipped(turn.question, _REPEATED_CHARACTERS)
     asked = prompts.render(f"guide.{turn.ending}")

@@ -2,8 +2,8 @@
 
 from langchain_core.messages import AIMessage
 
-from agent.guide.declining import decline
 from agent.guide.searches import NOTHING
+from agent.guide.set_answers import decline
 from agent.guide.turn import Turn
 
 

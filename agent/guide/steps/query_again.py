@@ -5,8 +5,8 @@ No rows may be the truth, and a second query would drop the condition that made 
 
 from langchain_core.messages import AIMessage
 
-from agent.guide.declining import decline
 from agent.guide.queries import takes_a_query, write_query
+from agent.guide.set_answers import decline
 from agent.guide.turn import Turn
 
 _MOST_QUERIES = 3

@@ -7,9 +7,9 @@ import json
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.guide.declining import decline
 from agent.guide.few_shot import Example, ask, clipped
 from agent.guide.searches import best_results
+from agent.guide.set_answers import decline
 from agent.guide.turn import Turn
 from agent.messages.transcript import QUOTES
 

@@ -1,4 +1,4 @@
-"""Saying that nothing was found, in words that can't hold a guess."""
+"""Answers in set words, which can't hold a guess. The model only picks their language."""
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
@@ -14,12 +14,22 @@ _LONGEST_REQUEST = 300
 def decline(turn: Turn) -> AIMessage:
     if turn.run.settings.answer_schema is not None:  # only the model can put it in that form
         reply = tell(turn, [HumanMessage(turn.question)], "nothing_found")
-        return reply.model_copy(update={"additional_kwargs": {NOT_FOUND: True}})
+    else:
+        reply = AIMessage(_in_their_language(turn, "text"))
+    return reply.model_copy(update={"additional_kwargs": {NOT_FOUND: True}})
 
+
+def hand_over(turn: Turn, names: list[str]) -> AIMessage:
+    if turn.run.settings.answer_schema is not None:
+        return tell(turn, turn.messages, "answer_with_file", names=names)
+    return AIMessage(_in_their_language(turn, "made") + ", ".join(names))
+
+
+def _in_their_language(turn: Turn, key: str) -> str:
     def write(case: Example) -> list[BaseMessage]:
         return [HumanMessage(case["request"])]
 
-    sentences = {each["language"]: each["text"] for each in turn.run.prompts.table("nothing_found", "sentence")}
+    sentences = {each["language"]: each.get(key, "") for each in turn.run.prompts.table("nothing_found", "sentence")}
     case = write({"request": clipped(turn.question, _LONGEST_REQUEST)})
     language = ask(turn, "nothing_found", write, case, grammar=f"start: {one_of(sentences)}")
-    return AIMessage(sentences.get(language, language), additional_kwargs={NOT_FOUND: True})
+    return str(sentences.get(language, language))
