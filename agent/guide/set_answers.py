@@ -6,9 +6,10 @@ from agent.guide.answers import tell
 from agent.guide.few_shot import Example, ask, clipped
 from agent.guide.turn import Turn
 from agent.messages.transcript import NOT_FOUND
-from agent.models.grammar import one_of
+from agent.models.grammar import literal, one_of
 
 _LONGEST_REQUEST = 300
+_LABEL = "Language: "
 
 
 def decline(turn: Turn) -> AIMessage:
@@ -27,9 +28,10 @@ def hand_over(turn: Turn, names: list[str]) -> AIMessage:
 
 def _in_their_language(turn: Turn, key: str) -> str:
     def write(case: Example) -> list[BaseMessage]:
-        return [HumanMessage(case["request"])]
+        return [HumanMessage(turn.run.prompts.render("nothing_found.request", request=case["request"]))]
 
     sentences = {each["language"]: each.get(key, "") for each in turn.run.prompts.table("nothing_found", "sentence")}
     case = write({"request": clipped(turn.question, _LONGEST_REQUEST)})
-    language = ask(turn, "nothing_found", write, case, grammar=f"start: {one_of(sentences)}")
-    return str(sentences.get(language, language))
+    # Without the label, a model that begins "I can't" is led on to "Italian".
+    reply = ask(turn, "nothing_found", write, case, grammar=f"start: {literal(_LABEL)} {one_of(sentences)}")
+    return str(sentences.get(reply.removeprefix(_LABEL), reply))

@@ -40,7 +40,7 @@ def test_two_findings_go_to_the_calculator(guided):
 
 
 def test_searching_stops_when_it_finds_nothing_new(guided):
-    replies = SEARCH, "Found: nothing\nMissing: fewer", "Found: nothing\nMissing: other", "English"
+    replies = SEARCH, "Found: nothing\nMissing: fewer", "Found: nothing\nMissing: other", "Language: English"
     assert guided("Who won?", *replies) == ["Who won?", "fewer"]
 
 
@@ -116,7 +116,7 @@ def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
 @pytest.mark.parametrize(
     "replies",
     [
-        [SEARCH, "Found: nothing\nAnswer", "English"],
+        [SEARCH, "Found: nothing\nAnswer", "Language: English"],
         [SUM, "It is 2.", "1 + 1", "Arr."],
         ["Wants: it\nTool: add_to_cart", cart(5), "None given.\nguessed", "Arr?"],
     ],
@@ -143,10 +143,10 @@ def test_without_guidance_the_model_gets_the_tools_at_once(guided):
 
 
 def test_nothing_found_is_said_in_the_persons_language_and_can_hold_no_guess(guided):
-    guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "Japanese")
+    guided("ゼルマ社の社長は誰？", SEARCH, "Found: nothing\nAnswer", "Language: Japanese")
     assert guided.result.answer == "お探しの答えは見つかりませんでした。"
     assert guided.result.support == "not_found"
-    assert not fits(guided.seen[-1]["grammar"], "Japanese. It is Mina.")
+    assert not fits(guided.seen[-1]["grammar"], "Language: Japanese. It is Mina.")
 
 
 def test_a_plain_sum_needs_no_working(guided):

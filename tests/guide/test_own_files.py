@@ -24,7 +24,7 @@ def test_only_words_of_a_passage_can_be_quoted(guided, quote):
 
 
 def test_a_quotation_that_does_not_answer_is_a_decline(guided):
-    guided("How old is Fuji?", PAPERS, FOUND, f"{QUOTED}no", "English", tools=[papers])
+    guided("How old is Fuji?", PAPERS, FOUND, f"{QUOTED}no", "Language: English", tools=[papers])
     assert (guided.result.support, guided.result.answer) == ("not_found", "I couldn't find the answer to that.")
 
 
@@ -67,7 +67,7 @@ def test_a_result_of_one_line_is_a_result(guided):
     "queries", [["SELECT broken;"] * 2, [f"SELECT {n} broken;" for n in range(3)], ["SELECT nothing;"]]
 )
 def test_no_rows_or_queries_that_keep_failing_end_in_a_decline(guided, queries):
-    guided("Total?", TABLE, *queries, "English", tools=[table])
+    guided("Total?", TABLE, *queries, "Language: English", tools=[table])
     assert guided.result.support == "not_found"
 
 
@@ -75,7 +75,7 @@ def test_no_rows_or_queries_that_keep_failing_end_in_a_decline(guided, queries):
     ("name", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
 )
 def test_a_query_can_end_in_a_file(guided, name, options, made):
-    replies = f"Wants: it\nTool: {name}", f'SELECT "fruit", "n" FROM t; With: {options}', "English"
+    replies = f"Wants: it\nTool: {name}", f'SELECT "fruit", "n" FROM t; With: {options}', "Language: English"
     guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
     assert guided.result.files[0].endswith(made)
     assert guided.result.answer.startswith("I made this file: ")

@@ -56,7 +56,7 @@ WITHOUT = {
 
 def without(guided, step):
     question, tools, replies, _ = WITHOUT[step]
-    answer = {"figures": "It is 11,111,111.", "more_pages": "English"}.get(step, "So.")
+    answer = {"figures": "It is 11,111,111.", "more_pages": "Language: English"}.get(step, "So.")
     return guided(question, *replies, answer, tools=tools, guidance_off=[step])
 
 
