@@ -6,13 +6,17 @@ override Q := $(value Q)
 export Q
 MAKEOVERRIDES :=
 
-.PHONY: run chat test coverage lint record docs runtime development
+.PHONY: run chat web test coverage lint record docs runtime development
 
 run: runtime
 	@$(BIN)/agent ask -- "$$Q"
 
 chat: runtime
 	@$(BIN)/agent chat
+
+web: runtime
+	@$(PYTHON) -c "from scripts.bootstrap import install; install('page')"
+	@$(BIN)/agent web
 
 test: development
 	$(BIN)/pytest -n 2

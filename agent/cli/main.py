@@ -26,6 +26,7 @@ from agent.cli.commands import (
     serve,
     sessions,
     tools,
+    web,
 )
 from agent.cli.display.streams import stderr, take_streams
 from agent.cli.display.terminal import note
@@ -52,6 +53,7 @@ Shell completion (for zsh or fish, write zsh_source or fish_source):
         ask.ask,
         ask.resume,
         chat.chat,
+        web.web,
         assistants.assistants,
         models.models,
         tools.tools,

@@ -95,6 +95,7 @@ EXTRAS = {  # each with what it makes importable. A provider's is named in its r
     "sandbox": ["pydantic_monty"],
     "mcp": ["fastmcp"],
     "serve": ["fastapi", "uvicorn"],
+    "page": ["fastapi", "uvicorn", "PIL"],
     "batch": ["dbos", "openpyxl", "xlrd"],
     "otel": ["opentelemetry.sdk", "opentelemetry.exporter.otlp.proto.http"],
     "plot": ["networkx", "matplotlib", "matplotlib_fontja"],

@@ -55,7 +55,7 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
 
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
-        asked = await asyncio.to_thread(ChatRequest.read, await _body(request))
+        asked = await asyncio.to_thread(ChatRequest.read, await body_of(request))
         pool = await asyncio.to_thread(served.pool_for, asked.model)
         chosen = pool.runner
         has_schema = chosen.settings.answer_schema is not None
@@ -83,7 +83,7 @@ def create_app(runner: Runner, access: Access, log: Callable[[str], None]) -> Fa
     return app
 
 
-async def _body(request: Request) -> bytes:
+async def body_of(request: Request) -> bytes:
     too_large = HTTPException(413, f"The request is over {LARGEST_REQUEST_BYTES // 2**20} MB.")
     if int(request.headers.get("content-length", 0)) > LARGEST_REQUEST_BYTES:
         raise too_large

@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from agent.events import Result
 
 ROUTE = "/v1/files/{secret}/{name}"
-_PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp"}
+PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp"}
 # A model or a page chose the content, so a browser must never run it as a page of this server.
-_AS_A_DOWNLOAD = {
+AS_A_DOWNLOAD = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "sandbox; default-src 'none'",
     "Cache-Control": "no-store",
@@ -35,7 +35,15 @@ class Downloads:
 
     def response(self, secret: str, name: str) -> FileResponse:
         file = self._files.get(secret)
-        if not (file and file.name == name and file.is_file()) or file.is_symlink():
+        if not (file and file.name == name and is_there(file)):
             raise HTTPException(404, "There is no such file")
-        media_type = _PICTURES.get(file.suffix.lower(), "application/octet-stream")
-        return FileResponse(file, headers=_AS_A_DOWNLOAD, media_type=media_type, filename=name)
+        return as_a_download(file)
+
+
+def is_there(file: Path) -> bool:
+    return file.is_file() and not file.is_symlink()
+
+
+def as_a_download(file: Path) -> FileResponse:
+    media_type = PICTURES.get(file.suffix.lower(), "application/octet-stream")
+    return FileResponse(file, headers=AS_A_DOWNLOAD, media_type=media_type, filename=file.name)

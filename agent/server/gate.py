@@ -29,10 +29,13 @@ class Access:
         if not all("://" in origin for origin in self.origins):
             raise UsageError("--allow-origin takes a whole origin, such as http://localhost:3000.")
 
-    def refusal(self, method: str, headers: Headers) -> Response | None:
-        # A web page can point a name of its own at this machine. It can't do so with a bare address.
+    def allows_host(self, headers: Headers) -> bool:
+        """A web page can point a name of its own at this machine. It can't do so with a bare address."""
         name = _host_name(headers.get("host", ""))
-        if not (_is_loopback(name) or name in self._hosts or (_address(name) and not self._private)):
+        return _is_loopback(name) or name in self._hosts or bool(_address(name) and not self._private)
+
+    def refusal(self, method: str, headers: Headers) -> Response | None:
+        if not self.allows_host(headers):
             return error_response(403, "This Host header isn't allowed. --allow-host adds one.", "invalid_host")
         # A browser sends some requests without asking first, so leaving CORS headers out isn't enough.
         if "origin" in headers and headers["origin"].lower() not in self.origins:

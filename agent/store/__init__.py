@@ -58,6 +58,10 @@ class Store:
             "so it is taken only by its id, which `agent runs list` shows."
         )
 
+    def is_going_on(self, run: RunRecord) -> bool:
+        """In this process or in another."""
+        return run.status is None and not self._is_free(_group_of(run.session) or run.id)
+
     def claim(self, run_id: str) -> bool:
         """Mark a run as going on. The system drops the mark when a process dies, so it can be resumed."""
         if not self._home:

@@ -239,6 +239,10 @@ class Runs:
         """The last ones that weren't undone, oldest first."""
         return self._newest("name = ? AND position > 0", limit, session)[::-1]
 
+    def turns_between(self, session: str, first: int, last: int) -> list[RunRecord]:
+        """Those at these positions, oldest first."""
+        return self._newest("name = ? AND position BETWEEN ? AND ?", -1, session, max(first, 1), last)[::-1]
+
     def hide(self, run: RunRecord) -> None:
         """It must be its session's last."""
         with self._database.transaction() as connection:

@@ -1,5 +1,6 @@
 """Sessions: their exchanges, the search index over them, and what memory derives from them."""
 
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -25,6 +26,11 @@ _NUMBER = "(SELECT number FROM sessions WHERE name = ?)"
 
 def new_session_name() -> str:
     return f"{date.today():%m%d}-{secrets.token_hex(4)}"
+
+
+def is_unnamed(session: str) -> bool:
+    """Whether it still has the name that it was given for want of one."""
+    return bool(re.fullmatch(r"\d{4}-[0-9a-f]{8}", session))
 
 
 def delegates_prefix(run_id: str) -> str:
@@ -97,6 +103,12 @@ class Sessions:
                 if is_undone(exchange[0]):
                     hide_run(connection, run)
 
+    def rename(self, name: str, new_name: str) -> None:
+        with self._database.transaction() as connection:
+            if self.exists(new_name):
+                raise UsageError(f"The session {new_name!r} already exists. Choose another name.")
+            connection.execute("UPDATE sessions SET name = ? WHERE name = ?", (new_name, self.require(name)))
+
     def of_delegates(self, run_ids: Iterable[str]) -> set[str]:
         """The sessions of those runs' delegates, and of theirs in turn."""
         query = "SELECT name, id FROM sessions JOIN runs ON session = sessions.number WHERE name > ? AND name < ?"
@@ -135,11 +147,11 @@ class Sessions:
                 messages.append(message)
         return messages
 
-    def with_attachments(self, name: str) -> list[BaseMessage]:
+    def with_attachments(self, name: str, last: int = NO_END) -> list[BaseMessage]:
         query = f"""SELECT CAST(body AS BLOB) FROM messages INDEXED BY messages_with_attachments
                     CROSS JOIN runs ON run = runs.number
-                    WHERE session = {_NUMBER} AND position > 0 AND {_HAS_ATTACHMENTS} ORDER BY position"""
-        return self._database.messages((body for (body,) in self._database.rows(query, name)), name)
+                    WHERE session = {_NUMBER} AND position BETWEEN 1 AND ? AND {_HAS_ATTACHMENTS} ORDER BY position"""
+        return self._database.messages((body for (body,) in self._database.rows(query, name, last)), name)
 
     def with_sources(self, name: str, last: int) -> list[BaseMessage]:
         """The tools' results that may list sources, up to that position."""

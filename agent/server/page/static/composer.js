@@ -1,0 +1,81 @@
+// The box for the question. What is typed there is only ever cleared once the server has taken it.
+
+import { assistant, byId, clearProblems, showProblem } from "./page.js";
+import { address, post } from "./server.js";
+import { followTheEnd, lastRun, lastTurn } from "./thread.js";
+import { forgetUploads, uploadsWhenRead } from "./uploads.js";
+import { lookNow } from "./watch.js";
+
+const box = byId("question");
+let editing = null; // the run whose question is in the box
+let isSending = false;
+
+function write(text) {
+  box.value = text;
+  fit();
+  if (!editing) sessionStorage.draft = text;
+}
+
+function fit() {
+  box.style.height = "auto";
+  box.style.height = `${box.scrollHeight}px`;
+}
+
+function setEditing(run, text) {
+  editing = run;
+  byId("editing").hidden = !run;
+  write(text ?? sessionStorage.draft ?? "");
+  box.focus();
+}
+
+export async function ask(asking) {
+  try {
+    await post(address("/ask"), { last: lastRun(), assistant, ...asking });
+    followTheEnd();
+  } finally {
+    lookNow();
+  }
+}
+
+async function send() {
+  const uploads = await uploadsWhenRead();
+  const question = box.value;
+  if (!uploads || !(question.trim() || uploads.length)) return;
+  await ask({ question: question.trim(), uploads, ...(editing && { in_place: true, last: editing }) });
+  forgetUploads(uploads);
+  if (editing) setEditing(null);
+  else if (box.value.startsWith(question)) write(box.value.slice(question.length));
+}
+
+box.form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (isSending) return;
+  isSending = true;
+  clearProblems();
+  await send().catch((error) => showProblem(error.message));
+  isSending = false;
+});
+box.addEventListener("keydown", (event) => {
+  // Safari ends the composition before the Enter that confirms it, and marks that key only by 229.
+  if (event.isComposing || event.keyCode === 229) return;
+  if (event.key === "Enter" && !event.shiftKey) {
+    event.preventDefault();
+    box.form.requestSubmit();
+  } else if (event.key === "Escape" && editing) {
+    setEditing(null);
+  }
+});
+box.addEventListener("input", () => {
+  fit();
+  if (!editing) sessionStorage.draft = box.value;
+});
+write(box.value || (sessionStorage.draft ?? ""));
+
+export const actions = {
+  edit: () => setEditing(lastRun(), lastTurn().querySelector(".question").textContent),
+  "cancel-edit": () => setEditing(null),
+  example(button) {
+    write(button.dataset.text);
+    box.focus();
+  },
+};
