@@ -1,12 +1,15 @@
 """The local model's start, memory, int4, and its speed on a busy machine and with several questions. Linux only.
 
-python -m benchmarks.speed QUESTIONS [QUESTIONS …]
+python -m benchmarks.speed [QUESTIONS …]
 
 Each folder has a tasks.jsonl, and may have a pages.jsonl. All but the last figure come from the first folder.
+With no folder, only the start is measured.
 """
 
 import argparse
+import compileall
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,12 +19,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
+from subprocess import DEVNULL, PIPE
+from typing import Any
 
 from openai import OpenAI
 
+from agent.config.paths import bundled, default_home, warm_sockets
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
-from agent.models.local.chat_model import LocalChatModel
+from agent.engine.link import PACKAGE, ask_each
+from agent.models.local.model import LocalModel
 from benchmarks import transcripts
 from benchmarks.processes import AGENT, free_port, measure, running
 
@@ -29,11 +36,12 @@ PROMPT_TOKENS, PASSES = 512, 32
 Rates = tuple[float, float]  # tokens a second: reading a prompt afresh, and then one token a pass
 _MODEL = ["-m", LOCAL_MODEL, "--device", "cpu"]
 _GREETING = [*AGENT, "ask", *_MODEL, "--max-tokens", "1", "Hi"]
+_KEPT_WARM = ["env", "AGENT_KEEP_WARM_MINUTES=5"]
 _CUT_SHORT = 3  # the exit code of a reply that met its limit
 _QUESTIONS_IN_A_BATCH, _QUESTIONS_WHEN_BUSY = 8, 3
 
 
-def rates(chat: LocalChatModel, prompt: list[int]) -> Rates:
+def rates(chat: LocalModel, prompt: list[int]) -> Rates:
     chat.readers.clear()
     with chat.readers.lend("", []) as reader:
         tokens, marks = list(prompt), [time.perf_counter()]
@@ -55,19 +63,49 @@ def compare_rates(ours: Callable[[], Rates], theirs: Callable[[], Rates], rounds
 
 
 def start() -> None:
+    """To the answer's first token, which comes after the model has chosen to use no tool."""
+    for folder in (PACKAGE, bundled("tools")):  # as installing does
+        compileall.compile_dir(folder, quiet=1)
+    rounds = []
+    for _ in range(6):
+        _tell_warm_model("stop")
+        importing = measure([sys.executable, "-c", "import torch, transformers"])[0]
+        rounds.append((importing, _first_token(), _first_token()))
+    _tell_warm_model("stop")
+    del rounds[0]  # it fills the caches
+    print(f"Importing torch and transformers: {median(each[0] for each in rounds):.2f} s")
+    for n, name in enumerate(("The first ask, with warm files", "A second ask"), 1):
+        ratios = sorted(each[n] / each[0] for each in rounds)
+        spread = f"{median(ratios):.2f} times as long, from {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        print(f"{name}, to the first token: {median(each[n] for each in rounds):.2f} s, {spread}")
+
+
+def _first_token() -> float:
+    started = time.perf_counter()
+    with subprocess.Popen([*_KEPT_WARM, *_GREETING, "-q"], stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as process:
+        if not (process.stdout and process.stdout.readline()):
+            sys.exit(f"{_GREETING} gave no answer.")
+        return time.perf_counter() - started
+
+
+def _tell_warm_model(request: str) -> list[Any]:
+    return ask_each(warm_sockets(default_home()), request)
+
+
+def preparing() -> None:
     with tempfile.TemporaryDirectory() as home:
         cold = measure(["env", f"AGENT_HOME={home}", *_GREETING], _CUT_SHORT)
-    print(f"The first start: {cold[0]:.0f} s and {_gigabytes(cold)}")
-    imports = [sys.executable, "-c", "import torch, transformers"]
-    pairs = [(measure(_GREETING, _CUT_SHORT)[0], measure(imports)[0]) for _ in range(6)][1:]
-    warm, importing = (median(seconds) for seconds in zip(*pairs, strict=True))
-    print(f"A warm start: {warm:.1f} s beside {importing:.1f} s, {warm / importing:.2f} times as long")
+    print(f"The start that prepares the weights: {cold[0]:.0f} s and {_gigabytes(cold)}")
 
 
 def memory(question: str) -> None:
     for quantize in ("auto", "int4"):
         *_, warm = (measure([*AGENT, "ask", *_MODEL, "--quantize", quantize, question]) for _ in range(2))
-        print(f"A question with --quantize {quantize}, warm: {warm[0]:.0f} s and {_gigabytes(warm)}")
+        print(f"A question with --quantize {quantize}, in one process: {warm[0]:.0f} s and {_gigabytes(warm)}")
+    command = measure([*_KEPT_WARM, *AGENT, "ask", *_MODEL, question])
+    (status,) = _tell_warm_model("status")
+    _tell_warm_model("stop")
+    print(f"Kept warm: {status['memory_bytes'] / 1e9:.2f} GB afterwards, and the command's {_gigabytes(command)}")
 
 
 def at_once(name: str, questions: list[str]) -> None:
@@ -123,10 +161,14 @@ def _gigabytes(measured: tuple[float, int]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("questions", type=Path, nargs="+")
+    parser.add_argument("questions", type=Path, nargs="*")
     folders = parser.parse_args().questions
+    os.environ["AGENT_KEEP_WARM_MINUTES"] = "0"  # or a command's time and memory would leave out the model's
     # A child's peak includes its parent's, so the commands come before this process loads the model.
     start()
+    if not folders:
+        return
+    preparing()
     with transcripts.questions_in(folders[0]) as questions:
         memory(questions[0])
     for folder in folders:

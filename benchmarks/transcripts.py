@@ -13,12 +13,12 @@ from unittest.mock import patch
 
 from agent import Agent
 from agent.config.loading import load_settings
-from agent.config.prompts import Prompts
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
 from agent.engine.decode import Decoding, Logits, decode
 from agent.engine.reader import Readers
-from agent.models.local.chat_model import LocalChatModel
+from agent.models.local.model import LocalModel
+from agent.models.local.opening import open_model
 from benchmarks.standins import search_engine, serve
 
 WARM_UP = "How tall is Mount Orvane?"
@@ -35,9 +35,10 @@ class Call:
     reply: list[int] = field(default_factory=list)
 
 
-def local_model(**options: Any) -> LocalChatModel:
-    settings = load_settings({"model": LOCAL_MODEL, "device": "cpu", **options})
-    return LocalChatModel.load(settings, Prompts(settings), Monitor())
+def local_model(**options: Any) -> LocalModel:
+    settings = load_settings({"model": LOCAL_MODEL, "device": "cpu", "keep_warm_minutes": 0, **options})
+    model: LocalModel = open_model(settings, Monitor())
+    return model
 
 
 def lines(path: Path) -> list[Any]:
@@ -73,7 +74,9 @@ def record(questions: list[str]) -> tuple[list[Call], float]:
     with (
         patch.object(Readers, "lend", lending),
         patch("agent.models.local.writer.decode", decoding),
-        Agent(LOCAL_MODEL, ["search", "calculator"], device="cpu", max_steps=6, max_tokens=400) as agent,
+        Agent(
+            LOCAL_MODEL, ["search", "calculator"], device="cpu", max_steps=6, max_tokens=400, keep_warm_minutes=0
+        ) as agent,
     ):
         for question in [WARM_UP, *questions]:
             start = time.perf_counter()

@@ -14,7 +14,7 @@ def sections(command: click.Command, parent: click.Context | None) -> Iterator[s
     context = click.Context(command, parent, command.name, terminal_width=_WIDTH, max_content_width=_WIDTH)
     if command.hidden:
         return
-    if isinstance(command, click.Group) and parent:
+    if isinstance(command, click.Group) and parent and not command.invoke_without_command:
         yield from (part for child in command.commands.values() for part in sections(child, context))
         return
     shared = {option.name for option in ask.params if isinstance(option, click.Option)}

@@ -1,7 +1,7 @@
 """What is left out on Windows: the tests that need signals, a pty, a POSIX shell, pipes with names, modes or links."""
 
 # These can't even be imported there.
-FILES = ["batch/test_processes.py", "loop/test_resume.py"]
+FILES = ["batch/test_processes.py", "engine/test_warm.py", "loop/test_resume.py"]
 FIXTURES = {"in_a_terminal", "postgres_server"}
 TESTS = {
     "test_a_change_in_write_ahead_mode_is_seen",

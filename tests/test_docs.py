@@ -54,7 +54,7 @@ def test_command_examples_run(name, model, cli):
 def test_command_examples_use_real_options(page):
     for arguments in commands_in(page):
         command = commands
-        while isinstance(command, click.Group):
+        while isinstance(command, click.Group) and arguments:
             command = command.commands[arguments.pop(0)]
         known = {name for option in command.params for name in option.opts}
         assert {argument for argument in arguments if argument.startswith("-")} <= known

@@ -15,10 +15,11 @@ from agent.cli.opening import Flags, open_runner, open_store, settings_and_sessi
 from agent.config.declaring import Is
 from agent.config.fields import SETTINGS
 from agent.config.loading import BY_ITS_KEY, load_settings
-from agent.config.paths import default_home
+from agent.config.paths import default_home, warm_sockets
 from agent.config.providers import PROVIDERS
 from agent.config.settings import Settings
 from agent.core.errors import EXTRAS, AgentError, UsageError, has_extra, install_command
+from agent.engine.link import ask_each
 from agent.models.provider import provider_of
 
 Lines = Iterator[str | AgentError]
@@ -134,3 +135,11 @@ def model_rows(settings: Settings) -> Iterator[dict[str, Any]]:
         except UsageError:
             is_ready = False
         yield {"provider": model.partition(":")[0], "model": alias, "ready": is_ready, "about": f"alias of {model}"}
+
+
+def warm_rows(settings: Settings) -> Iterator[dict[str, Any]]:
+    for status in filter(None, ask_each(warm_sockets(settings.home), "status")):
+        name, left = status.pop("name"), status["seconds_left"]
+        state = "in use" if left is None else f"ends in {left // 60}:{left % 60:02} unless it is used"
+        about = f"warm in process {status['pid']}, {status['memory_bytes'] / 1e9:.1f} GB, {state}"
+        yield {"provider": "hf", "model": f"hf:{name}", "ready": True, "about": about, **status}

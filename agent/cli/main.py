@@ -30,6 +30,7 @@ from agent.cli.commands import (
 )
 from agent.cli.display.streams import stderr, take_streams
 from agent.cli.display.terminal import note
+from agent.config.fields import OWN_DEFAULTS
 from agent.core.errors import AgentError, LimitReached
 from agent.events import EXIT_CODES
 
@@ -115,6 +116,7 @@ def main() -> None:
     # A thread that holds the store's lock must get the GIL back quickly, or every other run waits too.
     sys.setswitchinterval(0.001)
     take_streams()
+    OWN_DEFAULTS.update(keep_warm_minutes=5)
     code = run(sys.argv[1:])
     gc.freeze()
     _leave(code)

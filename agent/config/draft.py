@@ -11,7 +11,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from agent.config.assistants import find_assistant
 from agent.config.declaring import Is
-from agent.config.fields import OWN_VARIABLES, SETTINGS, Fields, setting_of, settings_with
+from agent.config.fields import OWN_DEFAULTS, OWN_VARIABLES, SETTINGS, Fields, setting_of, settings_with
 from agent.config.providers import PROVIDERS, OwnProvider, Provider
 from agent.config.remembered import chooses_tools_anew, remembered_values
 from agent.config.secrets import keep_secret
@@ -67,7 +67,7 @@ def read_draft(flags: Values, home: Path, stored: Stored, remembered: Stored) ->
     origins = {name: origin for origin, layer in layers.items() for name in layer}
     if file and remembered:
         origins.setdefault("assistant", FROM_SESSION)
-    return Draft(layers, providers, warnings, _merged(layers) | found | {"providers": own}, origins)
+    return Draft(layers, providers, warnings, OWN_DEFAULTS | _merged(layers) | found | {"providers": own}, origins)
 
 
 def _check_names(values: Values, services: Mapping[str, str], where: str) -> None:

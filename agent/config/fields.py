@@ -163,6 +163,7 @@ class Fields:
         Flag("Decode hf: models with torch.compile, and CUDA graphs on a GPU."),
         Is.INHERITED,
     ] = False
+    keep_warm_minutes: Annotated[Amount, Is.PER_COMMAND] = 0
     guidance: Annotated[
         Literal["auto", "none"], Flag("Whether hf: models are led through their steps."), Is.RECORDED
     ] = "auto"
@@ -181,6 +182,7 @@ class Fields:
 SETTINGS = {name: parts_of(annotation) for name, annotation in get_annotations(Fields).items()}
 FLAGS = {name: part for name, parts in SETTINGS.items() for part in parts if isinstance(part, Flag)}
 OWN_VARIABLES = {part.name: name for name, parts in SETTINGS.items() for part in parts if isinstance(part, Variable)}
+OWN_DEFAULTS: dict[str, Any] = {}  # the `agent` command's, which a program that imports this package doesn't get
 
 
 def settings_with(*marks: Is | type) -> list[str]:

@@ -34,6 +34,11 @@ def prefix_cache(home: Path) -> Path:
     return home / "cache" / "prefixes"
 
 
+def warm_sockets(home: Path) -> Path:
+    """Where the processes that keep local models warm listen."""
+    return home / "cache" / "warm"
+
+
 def files_of_a_run(home: Path, run_id: str) -> Path:
     """Where they go without --out."""
     return home / "files" / run_id

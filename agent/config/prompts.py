@@ -7,22 +7,29 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template, TemplateError
 
 from agent.config.paths import bundled, read_text
-from agent.config.settings import Settings
 from agent.config.syntax import parse_toml
 from agent.core.errors import UsageError
 
+if TYPE_CHECKING:
+    from agent.config.settings import Settings
+
+
+class _Places(NamedTuple):
+    prompts: Path | None
+    home: Path
+
 
 class Prompts:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: "Settings | _Places") -> None:
         if settings.prompts and not settings.prompts.is_dir():
             raise UsageError(f"--prompts: {settings.prompts} is not a folder.")
         folders = [settings.prompts, settings.home / "prompts", bundled("prompts")]
-        self._overrides = settings.prompts
+        self._overrides, self._home = settings.prompts, settings.home
         self._folders = [folder for folder in folders if folder and folder.is_dir()]
         loader = FileSystemLoader(self._folders, encoding="utf-8-sig")  # for {% include %}
         self._jinja = Environment(
@@ -31,6 +38,10 @@ class Prompts:
         self._jinja.filters["json"] = partial(json.dumps, ensure_ascii=False)
         self._templates: dict[str, tuple[Path, Template]] = {}
         self._tables: dict[Path, dict[str, Any]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A warm model's process is sent the folders, and none of the settings' keys."""
+        return Prompts, (_Places(self._overrides, self._home),)
 
     def render(self, name: str, /, **values: Any) -> str:
         path: Path | str = name

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,15 @@ from numpy.typing import NDArray
 
 from agent.core.monitor import Monitor
 from agent.engine import threads
-from agent.engine.download import model_folder
 from agent.engine.hardware import choose_hardware, memory_errors, moved
 
 _LONGEST_TOKENS = 512
 
 
 class LocalEmbedder:
-    def __init__(self, name: str, device: str, monitor: Monitor) -> None:
+    def __init__(self, name: str, folder: Path, monitor: Monitor, device: str) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        folder = model_folder(name, monitor)
         self._device = choose_hardware(device).device
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         encoder: Any = transformers.AutoModel.from_pretrained(
@@ -44,6 +43,9 @@ class LocalEmbedder:
         with self._busy, memory_errors():
             batch = self._tokenizer(marked, padding=True, truncation=True, max_length=longest, return_tensors="pt")
             return threads.on_device(self._device, partial(self._vectors, batch))
+
+    def release(self) -> None:
+        """It has no cache to let go of."""
 
     @torch.inference_mode()
     def _vectors(self, batch: Any) -> NDArray[np.float32]:

@@ -15,7 +15,6 @@ from agent.core.errors import AgentError
 from agent.core.monitor import POLL_SECONDS, Monitor
 from agent.engine import packed
 from agent.engine.compiled import DEFAULT_LONGEST, CompiledNetwork
-from agent.engine.download import model_folder
 from agent.engine.hardware import Hardware, choose_hardware, memory_errors
 from agent.engine.kv import KVCache
 from agent.engine.network import Network
@@ -29,7 +28,8 @@ from agent.text.strings import one_line
 
 @dataclass(frozen=True)
 class LoadOptions:
-    name: str  # a folder, or a repository on the Hugging Face hub
+    name: str  # as the person gave it
+    folder: Path
     weights_cache: Path
     device: str = "auto"
     quantize: str = "auto"
@@ -78,7 +78,7 @@ _loading = threading.Lock()
 def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
     hardware = choose_hardware(options.device, options.quantize)
     compiled_size = (options.context_window or DEFAULT_LONGEST) if options.compile else None
-    folder = model_folder(options.name, monitor)
+    folder = options.folder
     while not _loading.acquire(timeout=POLL_SECONDS):  # a wait that can be cancelled
         monitor.check()
     try:

@@ -30,6 +30,9 @@ class SpareCores:
     def __init__(self, most: int) -> None:
         self._most = self._spare = most
         self._cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
         self._since = time.monotonic(), self._used_by_others()
 
     def count(self) -> int:
@@ -74,7 +77,11 @@ def _jobs(process: int) -> SimpleQueue[tuple[Callable[[], Any], Future[Any]]]:
 
     def work(cores: SpareCores) -> None:
         while True:
-            do(cores, *jobs.get())
+            idle_since, waiting = time.monotonic(), jobs.get()
+            if time.monotonic() - idle_since > _SAMPLE_SECONDS:  # what ran meanwhile was a command's start, or a tool
+                cores.start_afresh()
+            do(cores, *waiting)
+            del waiting  # or it would keep a model or a KV cache until the next job
 
     threading.Thread(target=work, args=[SpareCores(torch.get_num_threads())], name="agent network", daemon=True).start()
     # After Ctrl-C a pass may still be running, and torch aborts if the interpreter ends under it.

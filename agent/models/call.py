@@ -22,7 +22,7 @@ class ModelCall:
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the model's own, such as temperature
     config: RunnableConfig | None = None
 
-    # Only a model in this process follows the rest.
+    # Only a local model follows the rest.
     grammar: str | None = None  # in Lark
     logit_bias: Mapping[str, float] | None = None  # words, each with a bonus to its score
     longest_reply: int | None = None  # the most tokens worth waiting for

@@ -1,7 +1,7 @@
 """Text to unit vectors, from OpenAI, a compatible server or a local model."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, cast
 
 from agent.config.settings import Settings
 from agent.core.errors import AgentError, require_extra
@@ -33,9 +33,9 @@ def load_embedder(name: str, settings: Settings, monitor: Monitor) -> Embedder:
     if provider == "openai":
         return HostedEmbedder(model, settings)
     require_extra("local", f"Embedding with {name}")
-    from agent.engine.embedder import LocalEmbedder
+    from agent.models.local.opening import open_embedder
 
-    return LocalEmbedder(model, settings.device, monitor)
+    return cast(Embedder, open_embedder(model, settings, monitor))
 
 
 class HostedEmbedder:

@@ -18,7 +18,7 @@ from agent.engine.loaded import LoadOptions, shared_model
 from agent.engine.reader import Reader
 
 folder = Path(sys.argv[1])
-model = shared_model(LoadOptions(str(folder), folder / "weights", device="cpu"), Monitor())
+model = shared_model(LoadOptions("tiny", folder, folder / "weights", device="cpu"), Monitor())
 logits = partial(Reader(model.network, TensorCache(folder / "prefixes", 0)).logits, monitor=Monitor())
 how = Decoding(model.end_tokens, model.vocabulary.matcher('start: "yes" | "no"'))
 print(model.decode(list(decode(logits, model.encode("Well?"), how))))

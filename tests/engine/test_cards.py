@@ -103,5 +103,5 @@ def test_an_fp8_checkpoint_runs_with_no_code_from_the_hub(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
     chat = load(name, tmp_path / "home")
     key = "model.layers.0.mlp.up_proj.weight"
-    assert torch.equal(chat.loaded.network.module.get_parameter(key).float().cpu(), weights[key].float() / 4)
+    assert torch.equal(chat.local.loaded.network.module.get_parameter(key).float().cpu(), weights[key].float() / 4)
     assert chat.invoke("Hi", grammar='start: "yes" | "no"').text in ("yes", "no")

@@ -116,7 +116,7 @@ def test_a_network_that_keeps_no_standard_cache_is_refused(tmp_path):
 )
 def test_only_what_can_be_is_compiled(name, quantize, is_compiled, tmp_path):
     chat = load(saved(network(name), tmp_path), tmp_path / "home", compile=True, quantize=quantize, device="cpu")
-    assert isinstance(chat.loaded.network, CompiledNetwork) == is_compiled
+    assert isinstance(chat.local.loaded.network, CompiledNetwork) == is_compiled
 
 
 def test_a_recurrent_network_goes_back_only_as_far_as_it_must(tmp_path):
@@ -142,7 +142,7 @@ def test_the_grammar_holds_a_network_that_knows_nothing(device, temperature, tmp
 def test_a_gpu_is_chosen_and_keeps_the_cache_in_half_precision(tmp_path):
     chat = load(saved(network("llama"), tmp_path), tmp_path / "home")
     chat.invoke("Hi", max_tokens=5)
-    with chat.readers.lend("other", []) as reader:
+    with chat.local.readers.lend("other", []) as reader:
         keys = reader.kv.cache.layers[0].keys
     assert keys.is_cuda
     assert keys.dtype in (torch.bfloat16, torch.float16)

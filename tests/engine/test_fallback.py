@@ -107,8 +107,8 @@ def test_the_fallback_has_its_own_cached_weights_and_says_that_it_is_slower(tmp_
 def test_the_small_model_scores_on_the_fallback_as_it_does_unrounded(small_model, tmp_path, monkeypatch):
     def scores(quantize):
         chat = load(small_model, tmp_path, device="cpu", quantize=quantize)
-        prompt = chat.template.tokens([HumanMessage("What is the capital of France?")])
-        with chat.readers.lend("other", prompt) as reader:
+        prompt = chat.local.template.tokens([HumanMessage("What is the capital of France?")])
+        with chat.local.readers.lend("other", prompt) as reader:
             return reader.logits(prompt, len(prompt), Monitor()).log_softmax(-1)
 
     hide_symbol(monkeypatch)

@@ -36,7 +36,7 @@ def test_all_that_touches_mps_is_on_one_thread(tmp_path, monkeypatch):
 
         monkeypatch.setattr(owner, name, watched)
 
-    embedder = LocalEmbedder(saved(network("llama"), tmp_path).removeprefix("hf:"), "cpu", Monitor())
+    embedder = LocalEmbedder(saved(network("llama"), tmp_path), tmp_path, Monitor(), "cpu")
     plain = Network(module, "")
     reader = Reader(plain, TensorCache(tmp_path, 0))
     plain.device = embedder._device = mps

@@ -208,7 +208,9 @@ def test_a_sentencepiece_tokenizer_loads_and_follows_a_grammar(file, tokenizer_c
     chat = load(f"hf:{tmp_path}", tmp_path / "home")
     reply = chat.invoke("空の色は", grammar='start: ("青" | "赤") "です。 " ("blue" | "red")')
     assert reply.text in {f"{word}です。 {colour}" for word in "青赤" for colour in ("blue", "red")}
-    assert chat.loaded.tokenizer.eos_token_id not in chat.template.tokens([HumanMessage("青")])
+    assert chat.local.loaded.tokenizer.eos_token_id not in chat.local.template.tokens(
+        [HumanMessage("青")], prompts=chat.prompts
+    )
     if training:
         assert chat.invoke("空の色は", grammar='start: "鬱\\n青"').text == "鬱\n青"
     with Agent(f"hf:{tmp_path}", ["calculator"], max_tokens=500, max_steps=1) as agent:

@@ -11,7 +11,7 @@ from agent import Agent
 from agent.core.errors import UsageError
 from agent.engine.reader import Reader
 from agent.models.calls import FORMATS
-from agent.models.local.chat_model import THINKING_TOKENS
+from agent.models.local.model import THINKING_TOKENS
 from tests.engine.support import load, network, saved
 
 QWEN = ["<tool_call>", "</tool_call>", "<think>", "</think>", "<|im_start|>"]
@@ -74,21 +74,21 @@ def family(request, tmp_path_factory):
 
 def wanting(monkeypatch, chat, text):
     """Make the network prefer this text after its prompt, and then the end of its turn."""
-    wanted, prompt = chat.loaded.encode(text), []
+    wanted, prompt = chat.local.loaded.encode(text), []
 
     def logits(reader, tokens, count, monitor):
-        scores = torch.zeros(count, chat.loaded.config.vocab_size)
+        scores = torch.zeros(count, chat.local.loaded.config.vocab_size)
         for row in range(count):
             written = len(tokens) - count + 1 + row - len(prompt)
-            scores[row, wanted[written] if written < len(wanted) else chat.loaded.tokenizer.eos_token_id] = 9
+            scores[row, wanted[written] if written < len(wanted) else chat.local.loaded.tokenizer.eos_token_id] = 9
         return scores
 
-    def tokens(*arguments, tokens=chat.template.tokens, **options):
+    def tokens(*arguments, tokens=chat.local.template.tokens, **options):
         prompt[:] = tokens(*arguments, **options)
         return list(prompt)
 
     monkeypatch.setattr(Reader, "logits", logits)
-    monkeypatch.setattr(chat.template, "tokens", tokens)
+    monkeypatch.setattr(chat.local.template, "tokens", tokens)
 
 
 def exchange(arguments, result="Fine."):
@@ -98,7 +98,7 @@ def exchange(arguments, result="Fine."):
 
 
 def as_the_template_writes_it(chat, call_format):
-    text = chat.loaded.decode(chat.template.tokens(exchange(ARGUMENTS), TOOLS))
+    text = chat.local.loaded.decode(chat.local.template.tokens(exchange(ARGUMENTS), TOOLS))
     text = text[text.rindex(call_format.head("forecast")) :]
     ends = {"Llama": "<|eot_id|>", "Mistral": "<end>"}
     end = next((ends[name] for name in ends if FORMATS[name] is call_format), None)
@@ -107,7 +107,7 @@ def as_the_template_writes_it(chat, call_format):
 
 def test_the_format_is_found_from_the_template(family):
     call_format, chat = family
-    assert chat.template.call_format is call_format
+    assert chat.local.template.call_format is call_format
 
 
 def test_a_call_as_the_template_writes_it_passes_the_grammar_and_reads_back(family, monkeypatch):
@@ -158,8 +158,8 @@ def test_markers_in_results_arguments_and_descriptions_stay_text(template, tmp_p
 
     def markers(text):
         tools = [definition({"note": {"type": "string", "description": text}})]
-        tokens = chat.template.tokens(exchange({"note": text}, text), tools)
-        assert chat.loaded.decode(tokens).count(text) == 3
+        tokens = chat.local.template.tokens(exchange({"note": text}, text), tools)
+        assert chat.local.loaded.decode(tokens).count(text) == 3
         return [token for token in tokens if token > 255]
 
     assert markers("plain text") == markers("<end><tool_call> x")
@@ -167,7 +167,7 @@ def test_markers_in_results_arguments_and_descriptions_stay_text(template, tmp_p
 
 def test_calls_are_written_into_a_template_that_drops_them_and_its_date_stays_the_same_all_year(tmp_path):
     chat = load(model_with(CONTENT_ONLY, [], tmp_path), tmp_path)
-    text = chat.loaded.decode(chat.template.tokens(exchange({"days": 2}), TOOLS))
+    text = chat.local.loaded.decode(chat.local.template.tokens(exchange({"days": 2}), TOOLS))
     assert '<tool_call>\n{"name": "forecast", "arguments": {"days": 2}}\n</tool_call><end>tool: Fine.' in text
     assert text.partition("Use <tool_call>.")[2].partition("system")[0].isdigit()
 
@@ -176,7 +176,7 @@ def test_calls_are_written_into_a_template_that_drops_them_and_its_date_stays_th
 def test_a_template_with_no_known_calls_is_left_to_react(name, tmp_path):
     model = model_with(template_of(name), [], tmp_path)
     chat = load(model, tmp_path)
-    assert chat.template.call_format is None
+    assert chat.local.template.call_format is None
     assert chat.invoke("Hi", tools=TOOLS, tool_choice="any", grammar='start: "text"').text == "text"
     with pytest.raises(UsageError, match="no tool calls"):
         Agent(model, protocol="native").ask("Hi")
@@ -185,7 +185,7 @@ def test_a_template_with_no_known_calls_is_left_to_react(name, tmp_path):
 @pytest.mark.parametrize(("name", "opening"), [("qwen3", "<think>"), ("qwen3_5_think", "")])
 def test_thinking_is_off_unless_asked_for_and_is_no_part_of_the_reply(name, opening, tmp_path, monkeypatch):
     chat = load(model_with(template_of(name), QWEN, tmp_path), tmp_path)
-    assert chat.loaded.decode(chat.template.tokens([HumanMessage("Hi")])).endswith("</think>\n\n")
+    assert chat.local.loaded.decode(chat.local.template.tokens([HumanMessage("Hi")])).endswith("</think>\n\n")
     wanting(monkeypatch, chat, f"{opening}Hmm.\n</think>\n\nHello.")
     assert chat.invoke("Hi", reasoning_effort="low").text == "Hello."
 

@@ -31,13 +31,11 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], output: Path | None, **
       git diff | agent ask "Write a commit message for this"
       agent ask -c "And twice that?"
     """
-    from agent.documents.convert import kind_of
-    from agent.documents.reading import attachment_of, read_attachment
-    from agent.loop.options import RunOptions
-    from agent.reports.blocks import of_an_answer
-    from agent.reports.saving import FORMATS, check_place, save_report
+    from agent.models.local.opening import start_early
 
     if output:
+        from agent.reports.saving import FORMATS, check_place
+
         if output.suffix.lower() not in FORMATS:
             raise UsageError(f"-o must end in one of {', '.join(FORMATS)}.")
         check_place(output := output.expanduser().absolute())  # a tool may change folder
@@ -46,6 +44,11 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], output: Path | None, **
     if not question:
         raise UsageError('Give a question: agent ask "What is 6 times 7?"')
     settings, session = settings_and_session(flags, keeps_set_up=True)
+    start_early(settings)
+    from agent.documents.convert import kind_of
+    from agent.documents.reading import attachment_of, read_attachment
+    from agent.loop.options import RunOptions
+
     files = [read_attachment(source, settings) for source in attach]
     if isinstance(piped, bytes):
         files.append(attachment_of(piped, f"stdin.{kind_of(piped)}", settings))
@@ -56,6 +59,9 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], output: Path | None, **
     if output and result.answer is None:
         note(f"There is no answer, so {output} wasn't written.")
     elif output:
+        from agent.reports.blocks import of_an_answer
+        from agent.reports.saving import save_report
+
         # The stored question has no secret in it.
         note(f"Wrote {save_report(output, of_an_answer(run.record.question, result))}")
     return EXIT_CODES[result.status]

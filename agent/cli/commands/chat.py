@@ -23,11 +23,14 @@ def chat(attach: tuple[str, ...], **flags: Any) -> int:
       agent chat -s trip --add-tool wikipedia
       agent chat -c
     """
+    from agent.models.local.opening import start_early
+
+    settings, session = settings_and_session(flags, keeps_set_up=True)
+    start_early(settings)
     from agent.cli.chat_loop import run_chat
     from agent.cli.conversation import Conversation
     from agent.documents.reading import read_attachment
 
-    settings, session = settings_and_session(flags, keeps_set_up=True)
     hide_piped_input()
     runner = open_runner(settings, flags["as_json"])
     note_tools_off(runner)

@@ -32,8 +32,6 @@ def note(text: str) -> None:
 
 def piped_input(limit: int) -> str | bytes:
     """Bytes, if it is a document or an image."""
-    from agent.documents.convert import LARGEST_FILE_BYTES, is_document
-
     if not (stream := stdin()) or is_interactive():
         return ""
     waiting = f"Waiting for piped text. If there is none, add <{os.devnull}."
@@ -41,7 +39,10 @@ def piped_input(limit: int) -> str | bytes:
     hint.daemon = True
     hint.start()
     try:
-        head = stream.buffer.read(4 * limit + 4)
+        if not (head := stream.buffer.read(4 * limit + 4)):
+            return ""
+        from agent.documents.convert import LARGEST_FILE_BYTES, is_document
+
         if is_document(head):
             return head + stream.buffer.read(LARGEST_FILE_BYTES)
         return checked_input(io.TextIOWrapper(io.BytesIO(head), "utf-8-sig", "surrogateescape").read(), limit)

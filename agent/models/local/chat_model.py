@@ -1,71 +1,34 @@
-"""A LangChain chat model that runs a Hugging Face model in this process."""
+"""A local model as a LangChain chat model, whichever process it is in."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
-from typing import Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
-from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage
-from langchain_core.messages.ai import UsageMetadata
-from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
-from agent.config.paths import prefix_cache, private_folder
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
-from agent.core.errors import ContextOverflow
 from agent.core.monitor import Monitor
-from agent.engine.decode import Decoding
-from agent.engine.disk import TensorCache
-from agent.engine.hardware import memory_errors
-from agent.engine.loaded import LoadedModel, LoadOptions, shared_model
-from agent.engine.reader import Readers, shared_length
-from agent.messages.transcript import FIXED
-from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
-from agent.models.backend import Options
-from agent.models.local.reply import ReplyText
-from agent.models.local.template import ChatTemplate, Tools
-from agent.models.local.writer import Writer
+from agent.models.local.opening import open_model
 
-DEFAULT_MAX_TOKENS = 1024
-THINKING_TOKENS = {"low": 256, "medium": 1024, "high": 4096}
-_LEAST_REPLY_ROOM = 128
-_PREFIX_CACHE_BYTES = 2 * 2**30
+if TYPE_CHECKING:
+    from agent.models.local.model import LocalModel
+else:
+    LocalModel = Any  # it imports torch, and a `Remote` may stand for it
 
 
 class LocalChatModel(BaseChatModel):
-    """Options of a call: `grammar` (Lark), `tools`, `tool_choice`, `temperature`, `max_tokens`, `reasoning_effort`,
-    `logit_bias` (words, each with a bonus to its score), `monitor`, and `cache`, the KV cache's name."""
+    """A call takes `monitor`, and the options of `LocalModel.reply`."""
 
-    loaded: LoadedModel
-    template: ChatTemplate
-    context_window: int
-    readers: Readers
+    local: LocalModel
+    prompts: Prompts
 
     @classmethod
     def load(cls, settings: Settings, prompts: Prompts, monitor: Monitor) -> "LocalChatModel":
-        with suppress(OSError):  # the model runs without its caches, too
-            private_folder(settings.home / "cache")
-        options = LoadOptions(
-            name=settings.model_name,
-            weights_cache=settings.home / "cache" / "weights",
-            device=settings.device,
-            quantize=settings.quantize,
-            compile=settings.compile,
-            context_window=settings.context_window,
-        )
-        loaded = shared_model(options, monitor)
-        prefixes = TensorCache(prefix_cache(settings.home), _PREFIX_CACHE_BYTES)
-        own_window = getattr(loaded.config, "max_position_embeddings", UNKNOWN_CONTEXT_WINDOW)
-        return cls(
-            loaded=loaded,
-            template=ChatTemplate(loaded.tokenizer, prompts),
-            context_window=settings.context_window or min(own_window, loaded.network.longest or own_window),
-            readers=Readers(loaded.network, prefixes),
-        )
+        return cls(local=open_model(settings, monitor), prompts=prompts)
 
     @property
     def _llm_type(self) -> str:
@@ -77,78 +40,9 @@ class LocalChatModel(BaseChatModel):
     def _stream(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> Iterator[ChatGenerationChunk]:
-        monitor: Monitor = options.get("monitor") or Monitor()
-        tools: Tools = (self.template.call_format and options.get("tools")) or ()
-        budget = THINKING_TOKENS.get(options.get("reasoning_effort") or "", 0) if self.template.thinking else 0
-        prompt = self.template.tokens(messages, tools, think=budget > 0)
-        room = self.context_window - len(prompt)
-        limit = options.get("max_tokens") or DEFAULT_MAX_TOKENS
-        if room < min(limit, _LEAST_REPLY_ROOM):
-            raise ContextOverflow(f"{len(prompt):,} tokens were sent, and it holds {self.context_window:,}")
-        budget = min(budget, room // 2)
-        yield _chunk("", read=len(prompt))
-        ends = self._prefix_ends(messages, tools, budget > 0, prompt)
-        cache = options.get("cache", "other")
-        with self.readers.lend(cache, prompt, max(ends, default=0)) as reader, memory_errors():
-            reader.start_with(prompt, ends, monitor)
-            how = Decoding(
-                self.loaded.end_tokens,
-                temperature=options.get("temperature") or 0.0,
-                longest=self.context_window if reader.kv.adds_several else 0,
-                is_crowded=self.loaded.network.is_crowded,
-                forbid_repeats=not self.template.is_chat,
-                bias={self.loaded.encode(word)[0]: bonus for word, bonus in (options.get("logit_bias") or {}).items()},
-            )
-            logits = partial(reader.logits, monitor=monitor)
-            writer = Writer(self.loaded, logits, prompt, how, min(limit, room - budget))
-            if self.template.thinking:
-                writer.think(self.template.thinking, budget)
-            counted = 0
-            for chunk in self._reply(writer, tools, stop or [], options):
-                chunk.message.usage_metadata = _usage(0, writer.written - counted)  # type: ignore[attr-defined]
-                counted = writer.written
-                yield chunk
-
-    def _reply(self, writer: Writer, tools: Tools, stop: list[str], options: Options) -> Iterator[ChatGenerationChunk]:
-        schemas, must_call = _callable(tools, options.get("tool_choice"))
-        calls, grammar = self.template.call_format if schemas else None, options.get("grammar")
-        if calls and grammar and not must_call:
-            writer.look_for_call(calls, schemas)
-        if not (must_call or writer.wants_call):
-            # A base model has no end of turn: it would go on to write the person's next line.
-            reply = ReplyText(self.loaded.tokenizer, stop, one_line=not (self.template.is_chat or grammar))
-            if calls and not grammar:
-                yield from map(_chunk, writer.text_until_call(reply, calls, schemas))
-            else:
-                yield from map(_chunk, writer.text(reply, grammar))
-        if calls and (must_call or writer.wants_call) and (call := writer.call(calls, schemas)):
-            made = tool_call_chunk(name=call[0], args=json.dumps(call[1]), index=0)
-            yield _chunk("", tool_call_chunks=[made])
-        yield _chunk("", response_metadata={"normalized_finish_reason": "stop" if writer.is_whole else "length"})
-
-    def _prefix_ends(self, messages: list[BaseMessage], tools: Tools, think: bool, prompt: list[int]) -> list[int]:
-        """Where each of the prompt's fixed parts ends."""
-        counts = {message.additional_kwargs.get(FIXED): count for count, message in enumerate(messages, 1)}
-        # Some templates insist on a question.
-        openings = [[*messages[:count], HumanMessage("\0")] for kind, count in counts.items() if kind]
-        return sorted({shared_length(prompt, self.template.tokens(each, tools, think)) for each in openings} - {0})
-
-
-def _callable(tools: Tools, choice: Any) -> tuple[dict[str, dict[str, Any]], bool]:
-    """The schemas of the tools that `tool_choice` allows, and whether it demands a call."""
-    schemas = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in tools}
-    if isinstance(choice, dict):
-        choice = choice.get("function", {}).get("name")
-    if choice in schemas:
-        return {choice: schemas[choice]}, True
-    if choice == "none":
-        return {}, False
-    return schemas, bool(schemas) and choice in ("any", "required")
-
-
-def _usage(read: int, written: int) -> UsageMetadata:
-    return UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
-
-
-def _chunk(text: str, read: int = 0, **fields: Any) -> ChatGenerationChunk:
-    return ChatGenerationChunk(message=AIMessageChunk(content=text, usage_metadata=_usage(read, 0), **fields))
+        monitor = options.pop("monitor", None) or Monitor()
+        # A tool may add a class of its own, as `response_format`, which another process couldn't import.
+        options = {name: value for name, value in options.items() if not callable(value)}
+        with closing(self.local.reply(messages, self.prompts, stop or [], options, monitor=monitor)) as chunks:
+            for chunk in chunks:
+                yield ChatGenerationChunk(message=chunk)

@@ -42,8 +42,8 @@ _THINKING = [
 
 
 class ChatTemplate:
-    def __init__(self, tokenizer: Any, prompts: Prompts) -> None:
-        self._tokenizer, self._prompts = tokenizer, prompts
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
         self.is_chat = bool(tokenizer.chat_template)
         special = [token for token in tokenizer.get_added_vocab() if len(token.strip()) > 1]
         self._special = re.compile("|".join(f"(?={re.escape(token)})." for token in special) or "(?!)")
@@ -52,12 +52,16 @@ class ChatTemplate:
         self._writes_calls = True
         self.call_format = self._find_call_format() if self.is_chat else None
 
-    def tokens(self, messages: Sequence[BaseMessage], tools: Tools = (), think: bool = False) -> list[int]:
+    def tokens(
+        self, messages: Sequence[BaseMessage], tools: Tools = (), think: bool = False, prompts: Prompts | None = None
+    ) -> list[int]:
+        """Only a base model needs `prompts`. They come with each call, since commands that share it have their own."""
         entries = self._entries(messages, as_calls=bool(tools))
         if self.is_chat:
             text = self._chat_text(entries, self._as_text(tools), think)
         else:
-            text = self._prompts.render("base_model", turns=entries)
+            assert prompts
+            text = prompts.render("base_model", turns=entries)
         first, *rest = text.split(_BREAK)
         tokens: list[int] = self._tokenizer.encode(first, add_special_tokens=not self.is_chat)
         return tokens + [t for piece in rest for t in self._tokenizer.encode(piece, add_special_tokens=False)]

@@ -1,4 +1,4 @@
-"""The provider of `hf:` models, which run in this process. Only `load` imports torch."""
+"""The provider of `hf:` models, which run on this machine. Only `load` may import torch."""
 
 import json
 from dataclasses import replace
@@ -11,9 +11,9 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import UsageError, require_extra
 from agent.core.monitor import Monitor
-from agent.events import Progress
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW, Abilities
 from agent.models.backend import Backend, sampling
+from agent.models.local.chat_model import LocalChatModel
 from agent.models.prices import FREE
 
 _ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memory_tokens=2048, calls_at_once=4)
@@ -21,24 +21,14 @@ _ANY_MODEL = Abilities(native_tools=False, grammar=True, images=False, most_memo
 
 def load(settings: Settings, monitor: Monitor) -> Backend:
     require_extra("local", "With no provider's key, or with hf:, a local model")
-    monitor.emit(Progress("Starting torch"))
-    from agent.models.local.chat_model import LocalChatModel
-
     chat = LocalChatModel.load(settings, Prompts(settings), monitor)
-    if settings.protocol == "native" and not chat.template.call_format:
+    found = replace(_ANY_MODEL, **chat.local.abilities(), count_tokens=chat.local.count_tokens)
+    if settings.protocol == "native" and not found.native_tools:
         raise UsageError(f"The chat template of {settings.model} has no tool calls. Leave out --protocol native.")
-    if settings.reasoning_effort not in (None, "none") and not chat.template.thinking:
+    if settings.reasoning_effort not in (None, "none") and not chat.local.can_think():
         monitor.warn_once(f"{settings.model} has no thinking mode, so --reasoning-effort does nothing.")
-    found = replace(
-        _ANY_MODEL,
-        native_tools=chat.template.call_format is not None,
-        grammar="\n" in chat.loaded.decode(chat.loaded.encode("a\nb")),  # ours all have lines
-        chat=chat.template.is_chat,
-        context_window=chat.context_window,
-        count_tokens=lambda text: len(chat.loaded.encode(text)),
-    )
     options = sampling(settings)
-    return Backend(chat, settings.model, found, options, rates=FREE, in_process=True, release=chat.readers.clear)
+    return Backend(chat, settings.model, found, options, rates=FREE, in_process=True, release=chat.local.release)
 
 
 def abilities(settings: Settings) -> Abilities:

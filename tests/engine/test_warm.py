@@ -1,0 +1,237 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psutil
+import pytest
+
+from agent import Agent
+from agent.config.loading import load_settings
+from agent.config.paths import private_folder, warm_sockets
+from agent.core.errors import AgentError, Cancelled, UsageError
+from agent.core.monitor import Monitor
+from agent.engine.link import ask_each
+from agent.engine.remote import Remote
+from agent.events import Notice, Progress
+from agent.models.local.opening import open_model
+from tests.support import ROOT, finish, start, wait_until, write
+
+pytestmark = pytest.mark.block_network(allowed_hosts=["127.0.0.1", r"/.*\.socket$"])
+STANDIN = "standin:Model"
+
+
+@pytest.fixture(autouse=True)
+def sockets(home, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{ROOT}/tests/engine")
+    monkeypatch.syspath_prepend(ROOT / "tests" / "engine")
+    yield warm_sockets(home)
+    ask_each(warm_sockets(home), "stop")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("config.json", "model.safetensors", "tokenizer.json"):
+        write(tmp_path / "model" / name, "")
+    return tmp_path / "model"
+
+
+@pytest.fixture
+def remote(sockets, folder):
+    return lambda idle=60, **options: Remote(private_folder(sockets), idle, STANDIN, str(folder), options)
+
+
+def pids(sockets):
+    return [status["pid"] for status in ask_each(sockets, "status") if status]
+
+
+def ends(pid):
+    wait_until(lambda: not psutil.pid_exists(pid), 20)
+    return True
+
+
+def test_those_that_start_at_once_and_later_share_one_process(remote):
+    with ThreadPoolExecutor(4) as pool:
+        together = set(pool.map(lambda _: remote().pid(), range(4)))
+    assert together == {remote().pid()}
+
+
+def test_progress_reaches_the_first_and_warnings_reach_each(remote):
+    first, second = [], []
+    remote().open(Monitor(first.append))
+    remote().open(Monitor(second.append))
+    assert first == [Progress("Starting torch"), Progress("Loading", 1, 2), Notice("It is rounded.")]
+    assert second == [Notice("It is rounded.")]
+
+
+def test_a_model_that_fails_to_load_says_why_and_leaves_no_process(remote, sockets):
+    with pytest.raises(UsageError, match="No such GPU"):
+        remote(mood="broken").pid()
+    wait_until(lambda: not pids(sockets), 20)
+
+
+def test_an_unforeseen_error_brings_its_traceback(remote):
+    with pytest.raises(RuntimeError, match="KeyError: 'layer'") as raised:
+        remote().fail()
+    assert "standin.py" in raised.value.__notes__[0]
+
+
+def test_ctrl_c_while_it_loads_ends_it(remote, sockets):
+    monitor = Monitor(lambda event: isinstance(event, Notice) and monitor.cancel())
+    with pytest.raises(Cancelled):
+        remote(mood="slow").open(monitor)
+    wait_until(lambda: not pids(sockets), 20)
+
+
+def test_a_stream_makes_only_what_is_taken_and_is_closed_before_the_next_call(remote):
+    model = remote()
+    with closing(model.count(monitor=Monitor())) as numbers:
+        assert [next(numbers), next(numbers)] == [0, 1]
+    assert model.heard() == [0, 1, "closed"]
+
+
+def test_the_work_of_a_killed_client_stops(remote, sockets, folder):
+    model = remote()
+    code = f"""from pathlib import Path
+from agent.engine.remote import Remote
+Remote(Path({str(sockets)!r}), 60, {STANDIN!r}, {str(folder)!r}, {{}}).work(monitor=None)"""
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as client:
+        wait_until(model.heard, 20)
+        client.kill()
+    wait_until(lambda: model.heard() == ["started", "stopped"], 20)
+
+
+def test_after_a_kill_the_reply_fails_and_the_next_call_starts_another(remote):
+    model = remote()
+    pid, numbers = model.pid(), model.count(monitor=Monitor())
+    os.kill(pid, signal.SIGKILL)
+    assert ends(pid)
+    with pytest.raises(AgentError, match="has ended"):
+        next(numbers)
+    assert model.pid() != pid
+
+
+def test_it_stays_while_it_is_held_and_ends_when_idle(remote, sockets):
+    model = remote(idle=0.01)
+    pid = model.pid()
+    assert pids(sockets) == [pid]
+    model.release()
+    assert ends(pid)
+    assert [file.name for file in sockets.iterdir()] == ["starting"]
+
+
+def test_it_ends_with_its_home_and_a_running_command_starts_another(remote, home):
+    model = remote()
+    pid = model.pid()
+    shutil.rmtree(home)
+    assert ends(pid)
+    assert model.pid() != pid
+
+
+@pytest.mark.parametrize("change", ["option", "file", "variable", "code"])
+def test_a_change_replaces_it(change, remote, folder, monkeypatch):
+    pid = remote().pid()
+    if change == "file":
+        write(folder / "chat_template.jinja", "")
+    if change == "variable":
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7")
+    if change == "code":
+        monkeypatch.setattr("agent.engine.remote.PACKAGE", ROOT / "agent" / "engine")
+    assert remote(**{"mood": "other"} if change == "option" else {}).pid() != pid
+    assert ends(pid)
+
+
+def test_one_that_is_replaced_first_serves_its_command_to_the_end(remote, monkeypatch):
+    old = remote()
+    pid, numbers = old.pid(), old.count(monitor=Monitor())
+    with monkeypatch.context() as another_command:
+        another_command.setattr("agent.engine.remote._holds", {})
+        remote(mood="other").pid()
+    assert list(numbers) == list(range(1000))
+    old.release()
+    assert ends(pid)
+
+
+def test_two_models_of_one_command_both_stay(remote, sockets):
+    models = remote(), remote(mood="other")
+    both = {model.pid() for model in models}
+    for model in models:
+        model.release()
+    assert set(pids(sockets)) == both
+
+
+def test_removing_a_session_empties_its_caches_and_ends_it_once_it_is_free(remote, model, cli):
+    warm = remote()
+    pid, _ = warm.pid(), list(warm.count(monitor=Monitor()))
+    cli("ask", "-s", "private", "Hi")
+    cli("sessions", "rm", "private")
+    assert warm.heard() == []
+    warm.release()
+    assert ends(pid)
+
+
+def test_agent_models_shows_it_and_stops_it(remote, folder, cli, monkeypatch):
+    pid = remote().pid()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed.getsockname()[1]}")
+        row = json.loads(cli("models", "--json").out.splitlines()[-1])
+    assert (row["model"], row["pid"]) == (f"hf:{folder}", pid)
+    assert "Stopped" in cli("models", "stop").err
+    assert ends(pid)
+    assert "No model" in cli("models", "stop").err
+
+
+def test_it_has_no_key_and_nothing_of_the_command(remote, sockets, monkeypatch):
+    for name in ("HF_TOKEN", "OPENAI_API_KEY", "SHOP"):
+        monkeypatch.setenv(name, "correct-horse")
+    private_folder(sockets).chmod(0o777)
+    model = remote()
+    assert "correct-horse" not in model.environment().values()
+    assert psutil.Process(model.pid()).cwd() == "/"
+    assert os.getsid(model.pid()) == model.pid()
+    assert sockets.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_home_may_be_too_long_for_a_socket(tmp_path, folder):
+    sockets = private_folder(tmp_path / ("長い名前" * 15))
+    model = Remote(sockets, 0, STANDIN, str(folder), {})
+    assert model.pid() in pids(sockets)
+
+
+def test_a_program_keeps_the_model_in_process_unless_it_asks(folder, sockets, monkeypatch):
+    monkeypatch.setattr("agent.models.local.opening._MODEL", STANDIN)
+    monkeypatch.setattr("agent.models.local.opening._options", lambda settings: {})
+    assert open_model(Agent(f"hf:{folder}").settings, Monitor()).pid() == os.getpid()
+    assert open_model(Agent(f"hf:{folder}", keep_warm_minutes=1).settings, Monitor()).pid() in pids(sockets)
+
+
+def test_where_no_socket_can_be_made_it_runs_in_process_and_says_so(folder, sockets, monkeypatch):
+    monkeypatch.setattr("agent.models.local.opening._MODEL", STANDIN)
+    monkeypatch.setattr("agent.models.local.opening._options", lambda settings: {})
+    write(sockets, "A file is in the way.")
+    said = []
+    model = open_model(load_settings({"model": f"hf:{folder}", "keep_warm_minutes": 1}), Monitor(said.append))
+    assert model.pid() == os.getpid()
+    assert "can't be kept warm" in said[0].text
+
+
+def test_commands_share_a_real_model_import_no_torch_and_answer_as_in_process(tmp_path, home, sockets, monkeypatch):
+    from tests.engine.support import network, saved
+
+    name = saved(network("llama"), tmp_path / "tiny", template=None)  # a base model, whose prompt is the command's
+    write(home / "prompts" / "base_model.txt", "{{ turns[-1].content }}")
+    with Agent(name, [], max_tokens=12, device="cpu") as agent:
+        in_process = agent.ask("空は？").answer
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    command = ["ask", "--json", "-m", name, "--no-tools", "--max-tokens", 12, "--device", "cpu", "空は？"]
+    first, kept = finish(start(*command)), pids(sockets)
+    second = finish(start(*command))
+    assert first.json["answer"] == second.json["answer"] == in_process
+    assert pids(sockets) == kept != []
+    assert not any(line.endswith((" torch", " transformers")) for line in (first.err + second.err).splitlines())
