@@ -1,6 +1,5 @@
 """A model that another process keeps warm, with the same methods as one in this process. It imports no torch."""
 
-import gc
 import hashlib
 import os
 import platform
@@ -76,8 +75,6 @@ class Remote:
 
         folder = model_folder(self._name, monitor).absolute()  # here, so that the process needs no token or proxy
         monitor.emit(Progress("Starting torch"))
-        if _holds:
-            gc.collect()  # a model that has been replaced may not have been let go of yet
         ask_each(self._address.parent, "retire", self._kind, but=[self._address, *(each._address for each in _holds)])
         with closing(Link(self._address)) as link:
             link.ask(monitor, "load", folder, self._options)

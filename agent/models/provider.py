@@ -47,6 +47,7 @@ class Models:
         if all(getattr(settings, name) == getattr(self._settings, name) for name in settings_with(Is.MODEL_CHOICE)):
             return Models(settings, self._backend)
         provider_of(settings).describe(settings)
+        self.close()  # or a warm model's process would be held beside its successor
         return Models(settings)
 
     @property

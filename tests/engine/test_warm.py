@@ -19,7 +19,9 @@ from agent.core.monitor import Monitor
 from agent.engine.link import ask_each
 from agent.engine.remote import Remote
 from agent.events import Notice, Progress
+from agent.models.backend import Backend
 from agent.models.local.opening import open_model
+from agent.models.provider import Models
 from tests.support import ROOT, finish, start, wait_until, write
 
 pytestmark = pytest.mark.block_network(allowed_hosts=["127.0.0.1", r"/.*\.socket$"])
@@ -209,6 +211,13 @@ def test_a_program_keeps_the_model_in_process_unless_it_asks(folder, sockets, mo
     monkeypatch.setattr("agent.models.local.opening._options", lambda settings: {})
     assert open_model(Agent(f"hf:{folder}").settings, Monitor()).pid() == os.getpid()
     assert open_model(Agent(f"hf:{folder}", keep_warm_minutes=1).settings, Monitor()).pid() in pids(sockets)
+
+
+def test_changing_model_lets_go_of_the_warm_one(remote, model):
+    warm, settings = remote(idle=0), load_settings()
+    pid, models = warm.pid(), Models(settings, Backend(None, "warm", release=warm.release))
+    models.under(settings.model_copy(update={"model": "openai:other"}))
+    assert ends(pid)
 
 
 def test_where_no_socket_can_be_made_it_runs_in_process_and_says_so(folder, sockets, monkeypatch):
