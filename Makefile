@@ -15,7 +15,7 @@ chat: runtime
 	@$(BIN)/agent chat
 
 web: runtime
-	@$(PYTHON) -c "from scripts.bootstrap import install; install('page')"
+	@PYTHONPATH=scripts $(PYTHON) -c "import bootstrap; bootstrap.install('page')"
 	@$(BIN)/agent web
 
 test: development

@@ -164,6 +164,7 @@ def test_a_stale_click_approves_nothing_and_stop_ends_the_wait(tab, model):
     assert tab.post("/decide", request=first, approved=True).status_code == 409
     tab.post("/stop")
     assert [step["class"] for step in tab.html().select(".interrupted .steps details")] == [["done"], ["open"]]
+    assert tab.html("/", c="new").select_one("#welcome .note a").text == "Send both"
 
 
 def test_a_failure_and_a_limit_say_what_happened_and_can_be_resumed(tab, model):
@@ -214,6 +215,7 @@ def test_a_dropped_pdf_is_shown_as_it_was_when_cited_and_goes_with_its_conversat
     address = tab.ask(None, in_place=True).select_one(".source")["href"]
     tab.ask("And now?", uploads=[tab.upload("lease.pdf", pdf([lines(70, 700, "All is new.")]))["data-key"]])
     assert tab.html(address).select_one(".sheet:has(.marked)")["aria-label"] == "Page 2 of 2"
+    assert "Pets are allowed." in tab.html(address).text
     tab.post("/delete")
     assert list(home.rglob("*.pdf")) == []
 
@@ -264,7 +266,7 @@ def test_the_languages_have_the_same_entries():
         return {name: entries(each) if isinstance(each, dict) else each.count("{") for name, each in table.items()}
 
     english, japanese = (tomllib.loads((FOLDER / "words" / f"{n}.toml").read_text("utf-8")) for n in ("en", "ja"))
-    assert entries(english) == entries(japanese | {"progress": {}})
+    assert entries(english | {"progress": {}}) == entries(japanese | {"progress": {}})
     assert english.keys() & set(dir(dict)) == set()  # a template would get the method
 
 

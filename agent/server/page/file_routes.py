@@ -1,12 +1,12 @@
 """The routes of what opens beside the chat, and of files going in and out. `n` is a place in a run's list."""
 
-import asyncio
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 
 from agent.core.errors import require_extra
@@ -37,8 +37,11 @@ def file_routes(chats: Chats) -> APIRouter:
 
     @routes.post("/upload")
     async def upload(request: Request, c: str, name: str, assistant: str = "") -> HTMLResponse:
-        data, runner = await body_of(request), await asyncio.to_thread(chats.setups.runner_of, chats.own(c), assistant)
-        read = await asyncio.to_thread(dropped_upload, data, name, runner)
+        data = await body_of(request)
+        # Not on asyncio's own few threads, where a handful of scans would hold up every run's news.
+        read = await run_in_threadpool(
+            lambda: dropped_upload(data, name, chats.setups.runner_of(chats.own(c), assistant))
+        )
         return HTMLResponse(render(request.headers, "uploads.html", uploads={chats.uploads.add(c, read): read}, c=c))
 
     @routes.post("/upload/remove")
@@ -54,7 +57,7 @@ def file_routes(chats: Chats) -> APIRouter:
     def sent(request: Request, run: str, n: int, page: Page = None) -> HTMLResponse:
         record = chats.own_run(run)
         file = _at(n, attached_to(_at(0, chats.store.runs.messages(record))))
-        tables = table_starts(file, chats.setups.runner_of(record.session)) if "table" in file else []
+        tables = table_starts(file, chats.setups.settings_of(record.session)) if "table" in file else []
         read = Upload(file, kept_pdf(chats, record, file), tables)
         return _understood(request, read, page, url("/attachment", run=run, n=n))
 
@@ -88,7 +91,7 @@ def file_routes(chats: Chats) -> APIRouter:
 
 
 def _understood(request: Request, upload: Upload, page: int | None, here: str) -> HTMLResponse:
-    shown = None if upload.tables or "text" not in upload.file else shown_attachment(upload.file, upload.pdf, page)
+    shown = None if upload.tables else shown_attachment(upload.file, upload.pdf, page or 1)
     return HTMLResponse(render(request.headers, "attachment.html", upload=upload, shown=shown, here=here))
 
 

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class Shown:
     @property
     def is_marked(self) -> bool:
         lines = (line for _, passage in self.passages for line in passage)
-        return bool(self.page.boxes) if self.page else any(line.is_marked for line in lines)
+        return bool(self.page and self.page.boxes) or any(line.is_marked for line in lines)
 
 
 def shown_source(chats: Chats, run: RunRecord, source: Source, page: int | None) -> Shown:
@@ -53,7 +53,7 @@ def shown_source(chats: Chats, run: RunRecord, source: Source, page: int | None)
             return shown_attachment(attached[name], kept_pdf(chats, run, attached[name]), page, source.quote, fragment)
         if file := next((file for file in _files_in_reach(chats, run, address) if file.url == address), None):
             if kind_of(data := file.data()) == "pdf":
-                return _of_a_pdf(data, page, source.quote, fragment)
+                return Shown(_page_of(data, page, source.quote, fragment))
             codec = chats.setups.settings_of(run.session).codec
             shown = _of_blocks(read_document(data, file.name, codec).blocks, source.quote, fragment)
             if shown.is_marked or not source.quote:
@@ -62,10 +62,14 @@ def shown_source(chats: Chats, run: RunRecord, source: Source, page: int | None)
 
 
 def shown_attachment(file: Attachment, pdf: bytes, page: int | None, quote: str = "", fragment: str = "") -> Shown:
+    """Under a PDF's page is the text that was read from it."""
+    blocks = blocks_of_text(file.get("text", ""), file["name"])
     if pdf:
         with suppress(Unreadable):
-            return _of_a_pdf(pdf, page or (None if quote or fragment else 1), quote, fragment)
-    return _of_blocks(blocks_of_text(file.get("text", ""), file["name"]), quote, fragment)
+            shown = _page_of(pdf, page, quote, fragment)
+            passages = passages_in(block for block in blocks if block.place.page == shown.number)
+            return Shown(shown, [(each.headings, marked_lines(each.text, quote)) for each in passages])
+    return _of_blocks(blocks, quote, fragment)
 
 
 def kept_pdf(chats: Chats, run: RunRecord, file: Attachment) -> bytes:
@@ -83,11 +87,11 @@ def _files_in_reach(chats: Chats, run: RunRecord, address: str) -> Iterator[File
             yield from files_under(root)
 
 
-def _of_a_pdf(data: bytes, page: int | None, quote: str, fragment: str) -> Shown:
+def _page_of(data: bytes, page: int | None, quote: str, fragment: str) -> ShownPage:
     number = fragment.removeprefix("page=")
     cited = int(number) if number.isdecimal() else None
     is_elsewhere = page and cited and page != cited
-    return Shown(shown_page(data, page or cited, partial(spans_of, "" if is_elsewhere else quote)))
+    return shown_page(data, page or cited, partial(spans_of, "" if is_elsewhere else quote))
 
 
 def _of_blocks(blocks: Sequence[Block], quote: str, fragment: str) -> Shown:
@@ -115,8 +119,8 @@ def _label(passage: Passage) -> str:
 
 
 def _as_read(chats: Chats, run: RunRecord, source: Source) -> Shown:
-    known = lasting_sources(chats.store.sessions.with_sources(run.session, run.position))
-    found = numbered_sources(chats.store.runs.messages(run)).get(source.number) or known.get(source.number)
-    texts = [*(found.texts if found else []), *(known[source.number].texts if source.number in known else [])]
-    shown = Shown(passages=[("", marked_lines(text, source.quote)) for text in dict.fromkeys(texts)], is_as_read=True)
-    return replace(shown, link=source.url if is_url(source.url) else "")
+    own = numbered_sources(chats.store.runs.messages(run))
+    earlier = lasting_sources(chats.store.sessions.with_sources(run.session, run.position - 1))
+    texts = [text for known in (own, earlier) if source.number in known for text in known[source.number].texts]
+    passages = [("", marked_lines(text, source.quote)) for text in dict.fromkeys(texts)]
+    return Shown(passages=passages, is_as_read=True, link=source.url if is_url(source.url) else "")

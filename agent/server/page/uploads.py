@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent.config.paths import files_of_a_run, private_folder, read_bytes
+from agent.config.prompts import Prompts
+from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
 from agent.documents.convert import LARGEST_FILE_BYTES, kind_of
 from agent.documents.data import load_tables
@@ -91,20 +93,20 @@ def named_upload(source: str, runner: Runner) -> Upload:
 
 def _upload(file: Attachment, data: bytes, runner: Runner) -> Upload:
     (file,) = runner.usable([file])  # so that it is refused now, and not when the question is sent
-    return Upload(file, data if kind_of(data) == "pdf" else b"", table_starts(file, runner))
+    return Upload(file, data if kind_of(data) == "pdf" else b"", table_starts(file, runner.settings))
 
 
-def table_starts(file: Attachment, runner: Runner) -> list[TableStart]:
+def table_starts(file: Attachment, settings: Settings) -> list[TableStart]:
     """As a query will find them."""
     if not (attached := tables_among({file["name"]: file})):
         return []
     import duckdb
 
     try:
-        loaded = load_tables(runner.settings.model_copy(update={"data": [], "attached_tables": attached}))
+        loaded = load_tables(settings.model_copy(update={"data": [], "attached_tables": attached}))
     except ToolError:
         return []
-    starts = []
+    starts, prompts = [], Prompts(settings)
     with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
         (database := Path(folder, "agent_tables.duckdb")).write_bytes(loaded.image)
         with duckdb.connect(database, read_only=True, config={"autoinstall_known_extensions": False}) as connection:
@@ -112,7 +114,7 @@ def table_starts(file: Attachment, runner: Runner) -> list[TableStart]:
             for table in loaded.tables:
                 start = connection.sql(f"FROM {table.name}").limit(_FIRST_ROWS)
                 rows = start.project(f"coalesce(left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS}), '')").fetchall()
-                remarks = [runner.prompts.render(each.kind, table=table.name, **vars(each)) for each in table.remarks]
+                remarks = [prompts.render(each.kind, table=table.name, **vars(each)) for each in table.remarks]
                 columns = list(zip(start.columns, map(str, start.types), strict=True))
                 starts.append(TableStart(table, columns, rows, remarks))
     return starts
