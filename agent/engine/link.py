@@ -22,12 +22,12 @@ from agent.events import Notice
 PACKAGE = Path(__file__).resolve().parents[1]
 # A process is given these variables and no others, so it holds no key. A change in the first kind replaces it.
 TUNING = re.compile(
-    "(ATEN|BNB|CUDA|DNNL|GOMP|HIP|HSA|KMP|MKL|OMP|ONEDNN|PYTORCH|ROCR|TRITON)_.*|"
-    "TORCH.*|HF_HOME|HF_HUB_CACHE|USE_HUB_KERNELS"
+    "(ATEN|BNB|CUBLAS|CUDA|CUDNN|DNNL|GOMP|HIP|HSA|KMP|MALLOC|MKL|NCCL|OMP|ONEDNN|OPENBLAS|PYTORCH|RAYON|ROCR)_.*|"
+    "TOKENIZERS_.*|TORCH.*|TRITON_.*|HF_HOME|HF_HUB_CACHE|USE_HUB_KERNELS"
 )
 _SYSTEM = re.compile(
     "(DYLD|LD|LC)_.*|PYTHON(DONTWRITEBYTECODE|HOME|NOUSERSITE|USERBASE|UTF8)|"
-    "CC|CXX|CONDA_PREFIX|HOME|LANG|PATH|TMPDIR|USER|XDG_CACHE_HOME"
+    "CC|CXX|CONDA_PREFIX|(HF_HUB|TRANSFORMERS)_OFFLINE|HOME|LANG|PATH|TMPDIR|USER|XDG_CACHE_HOME"
 )
 _LONGEST_ADDRESS = 103  # bytes, on macOS
 _PATIENCE_SECONDS = 10
@@ -43,6 +43,8 @@ class Link:
     def __init__(self, address: Path) -> None:
         self._address = address
         with self._errors(), _shortened(address) as short:
+            if address.lstat().st_uid != os.geteuid():  # what it sends is unpickled
+                raise PermissionError(f"{address} is another user's")
             self._connection = Client(short)
 
     def send(self, request: str, *arguments: Any) -> None:
@@ -77,25 +79,26 @@ class Link:
         try:
             yield
         except (EOFError, ConnectionError, FileNotFoundError):
-            log = self._address.with_suffix(".log")
-            remedy = f"See {log}." if logged(self._address) else "It was stopped, or memory ran out."
+            remedy = f"See {log_of(self._address)}." if logged(self._address) else "It was stopped, or memory ran out."
             raise Ended(f"The model's process has ended. {remedy} The next question starts another.") from None
 
 
-def link_or_start(address: Path, maker: str) -> Link:
+def link_or_start(address: Path, *arguments: str | Path) -> Link:
     """The socket listens before the process starts, so that nobody has to wait for it to be ready."""
     address.parent.mkdir(0o700, parents=True, exist_ok=True)
-    _check_private(address.parent)
+    address.parent.chmod(0o700)
+    if not is_private(address.parent):
+        raise PermissionError(f"{address.parent} isn't yours alone")
     with FileLock(address.with_name("starting"), mode=0o600):
         with suppress(Ended):
             return Link(address)
-        log = address.with_suffix(".log")
+        log = log_of(address)
         for stale in (address, log):
             stale.unlink(missing_ok=True)
         with socket.socket(socket.AF_UNIX) as listener, _shortened(address) as short, log.open("ab") as errors:
             listener.bind(short)
             listener.listen()
-            command = [sys.executable, "-P", "-m", "agent.engine.host", maker, str(address)]
+            command = [sys.executable, "-P", "-m", "agent.engine.host", *map(str, (address, *arguments))]
             streams: dict[str, Any] = {"stdin": listener, "stdout": errors, "stderr": errors}
             process = subprocess.Popen(command, cwd="/", env=_environment(), start_new_session=True, **streams)
             threading.Thread(target=process.wait, daemon=True).start()  # or it would end as a zombie
@@ -106,8 +109,7 @@ def ask_each(folder: Path, request: str, kind: str = "", but: Collection[Path] =
     """The reply of each process there. It is None from one that the request has ended."""
     replies: list[Any] = []
     for address in sorted(set(folder.glob(f"{kind}*.socket")) - set(but)):
-        _check_private(folder)
-        with suppress(Ended), closing(Link(address)) as link:
+        with suppress(Ended, PermissionError), closing(Link(address)) as link:
             patience = threading.Timer(_PATIENCE_SECONDS, (monitor := Monitor()).cancel)
             patience.start()
             try:
@@ -121,20 +123,22 @@ def ask_each(folder: Path, request: str, kind: str = "", but: Collection[Path] =
     return replies
 
 
+def log_of(address: Path) -> Path:
+    return address.with_suffix(".log")
+
+
 def logged(address: Path) -> list[str]:
     """What its process has printed, which is only ever warnings and errors."""
     try:
-        return address.with_suffix(".log").read_text(encoding="utf-8", errors="replace").splitlines()
+        return log_of(address).read_text(encoding="utf-8", errors="replace").splitlines()
     except OSError:
         return []
 
 
-def _check_private(folder: Path) -> None:
-    """Both ends unpickle what they are sent."""
-    folder.chmod(0o700)
+def is_private(folder: Path) -> bool:
+    """Whoever can reach a socket can have its process unpickle anything."""
     status = folder.stat()
-    if status.st_uid != os.geteuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{folder} isn't yours alone")
+    return status.st_uid == os.geteuid() and not status.st_mode & 0o077
 
 
 def _environment() -> dict[str, str]:

@@ -73,6 +73,7 @@ class Models:
         """A KV cache can be gigabytes, and the collector may not come round to it for a long time."""
         if self._backend:
             self._backend.release()
+        self._embedders.clear()  # a warm one's process stays for as long as it is referred to
         if self.fallback:
             self.fallback.close()
 

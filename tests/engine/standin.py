@@ -8,7 +8,7 @@ from agent.events import Progress
 
 
 class Model:
-    def __init__(self, name, folder, monitor, mood="fine"):
+    def __init__(self, name, folder, monitor, mood="fine", device="cpu"):
         self._heard = []
         monitor.emit(Progress("Loading", 1, 2))
         monitor.warn_once("It is rounded.")
@@ -43,8 +43,8 @@ class Model:
         finally:
             self._heard.append("stopped")
 
-    def fail(self):
-        raise KeyError("layer")
+    def fail(self, error):
+        raise error("layer")
 
     def release(self):
         self._heard.clear()

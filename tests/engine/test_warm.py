@@ -12,8 +12,9 @@ import psutil
 import pytest
 
 from agent import Agent
+from agent.compat import get_session_history
 from agent.config.loading import load_settings
-from agent.config.paths import private_folder, warm_sockets
+from agent.config.paths import prefix_cache, private_folder, warm_sockets
 from agent.core.errors import AgentError, Cancelled, UsageError
 from agent.core.monitor import Monitor
 from agent.engine.link import ask_each
@@ -22,6 +23,7 @@ from agent.events import Notice, Progress
 from agent.models.backend import Backend
 from agent.models.local.opening import open_model
 from agent.models.provider import Models
+from agent.store import Store
 from tests.support import ROOT, finish, start, wait_until, write
 
 pytestmark = pytest.mark.block_network(allowed_hosts=["127.0.0.1", r"/.*\.socket$"])
@@ -44,8 +46,19 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def remote(sockets, folder):
-    return lambda idle=60, **options: Remote(private_folder(sockets), idle, STANDIN, str(folder), options)
+def remote(sockets, home, folder):
+    def made(idle=60, maker=STANDIN, **options):
+        return Remote(private_folder(sockets), prefix_cache(home), idle, maker, str(folder), options)
+
+    return made
+
+
+@pytest.fixture
+def standin_settings(folder, monkeypatch):
+    monkeypatch.setattr("agent.models.local.opening._MODEL", STANDIN)
+    monkeypatch.setattr("agent.models.local.opening._EMBEDDER", STANDIN)
+    monkeypatch.setattr("agent.models.local.opening._options", lambda settings: {})
+    return load_settings({"model": f"hf:{folder}", "keep_warm_minutes": 1})
 
 
 def pids(sockets):
@@ -77,10 +90,20 @@ def test_a_model_that_fails_to_load_says_why_and_leaves_no_process(remote, socke
     wait_until(lambda: not pids(sockets), 20)
 
 
-def test_an_unforeseen_error_brings_its_traceback(remote):
-    with pytest.raises(RuntimeError, match="KeyError: 'layer'") as raised:
-        remote().fail()
+@pytest.mark.parametrize("error", [KeyError, SystemExit])
+def test_an_unforeseen_error_brings_its_traceback_and_the_next_command_gets_another_process(error, remote):
+    model = remote()
+    pid = model.pid()
+    with pytest.raises(RuntimeError, match=f"{error.__name__}: .?layer") as raised:
+        model.fail(error)
     assert "standin.py" in raised.value.__notes__[0]
+    model.release()
+    assert ends(pid)
+
+
+def test_a_failed_import_says_why(remote):
+    with pytest.raises(RuntimeError, match="No module named 'missing'"):
+        remote(maker="missing:Model").pid()
 
 
 def test_ctrl_c_while_it_loads_ends_it(remote, sockets):
@@ -97,11 +120,12 @@ def test_a_stream_makes_only_what_is_taken_and_is_closed_before_the_next_call(re
     assert model.heard() == [0, 1, "closed"]
 
 
-def test_the_work_of_a_killed_client_stops(remote, sockets, folder):
+def test_the_work_of_a_killed_client_stops(remote, sockets, home, folder):
     model = remote()
     code = f"""from pathlib import Path
 from agent.engine.remote import Remote
-Remote(Path({str(sockets)!r}), 60, {STANDIN!r}, {str(folder)!r}, {{}}).work(monitor=None)"""
+folders = Path({str(sockets)!r}), Path({str(prefix_cache(home))!r})
+Remote(*folders, 60, {STANDIN!r}, {str(folder)!r}, {{}}).work(monitor=None)"""
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as client:
         wait_until(model.heard, 20)
         client.kill()
@@ -135,9 +159,13 @@ def test_it_ends_with_its_home_and_a_running_command_starts_another(remote, home
     assert model.pid() != pid
 
 
-@pytest.mark.parametrize("change", ["option", "file", "variable", "code"])
-def test_a_change_replaces_it(change, remote, folder, monkeypatch):
+@pytest.mark.parametrize("change", ["option", "file", "variable", "code", "package"])
+def test_a_change_replaces_it(change, remote, folder, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(write(tmp_path / "site" / "library" / "__init__.py", "").parents[1])
+    monkeypatch.setattr("agent.engine.remote.EXTRAS", {"local": ["library"]})
     pid = remote().pid()
+    if change == "package":
+        write(tmp_path / "site" / "another" / "__init__.py", "")
     if change == "file":
         write(folder / "chat_template.jinja", "")
     if change == "variable":
@@ -167,13 +195,46 @@ def test_two_models_of_one_command_both_stay(remote, sockets):
     assert set(pids(sockets)) == both
 
 
-def test_removing_a_session_empties_its_caches_and_ends_it_once_it_is_free(remote, model, cli):
-    warm = remote()
-    pid, _ = warm.pid(), list(warm.count(monitor=Monitor()))
-    cli("ask", "-s", "private", "Hi")
-    cli("sessions", "rm", "private")
-    assert warm.heard() == []
+def test_one_that_was_started_early_is_let_go_if_another_is_opened(remote, sockets):
+    pid = remote().pid()
+    remote().start()
+    remote(mood="other").pid()
+    assert ends(pid)
+
+
+def test_one_that_is_stuck_does_not_keep_another_from_loading(remote, monkeypatch):
+    monkeypatch.setattr("agent.engine.link._PATIENCE_SECONDS", 0.1)
+    stuck = psutil.Process(remote().pid())
+    stuck.suspend()
+    try:
+        assert remote(mood="other").pid() != stuck.pid
+    finally:
+        stuck.resume()
+    assert ends(stuck.pid)
+
+
+@pytest.mark.parametrize("route", ["terminal", "store", "history"])
+def test_removing_a_session_empties_its_caches_and_ends_it_once_it_is_free(route, standin_settings, home, cli):
+    warm, history = open_model(standin_settings, Monitor()), get_session_history("private")
+    for _ in range(2):
+        pid, _ = warm.pid(), next(warm.count(monitor=Monitor()))
+        history.add_user_message("Hi")
+        if route == "terminal":
+            cli("sessions", "rm", "private")
+        if route == "store":  # as the page does
+            with closing(Store(home)) as store:
+                store.remove(["private"])
+        if route == "history":
+            history.clear()
+        assert warm.heard() == []
     warm.release()
+    assert ends(pid)
+
+
+def test_one_that_is_idle_ends_when_a_session_is_removed(remote, cli):
+    pid = remote().pid()
+    get_session_history("private").add_user_message("Hi")
+    cli("sessions", "rm", "private")
     assert ends(pid)
 
 
@@ -200,15 +261,32 @@ def test_it_has_no_key_and_nothing_of_the_command(remote, sockets, monkeypatch):
     assert sockets.stat().st_mode & 0o777 == 0o700
 
 
+def test_it_stays_offline_with_its_command(remote, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert remote().environment()["HF_HUB_OFFLINE"] == "1"
+
+
+def test_it_ends_if_its_folder_is_opened_to_others(remote, sockets):
+    model = remote()
+    pid = model.pid()
+    sockets.chmod(0o777)
+    assert ends(pid)
+
+
+def test_another_users_socket_is_not_asked(remote, sockets, monkeypatch):
+    remote().pid()
+    with monkeypatch.context() as as_another_user:
+        as_another_user.setattr("os.geteuid", lambda: os.getuid() + 1)
+        assert pids(sockets) == []
+
+
 def test_a_home_may_be_too_long_for_a_socket(tmp_path, folder):
     sockets = private_folder(tmp_path / ("長い名前" * 15))
-    model = Remote(sockets, 0, STANDIN, str(folder), {})
+    model = Remote(sockets, tmp_path / "marks", 0, STANDIN, str(folder), {})
     assert model.pid() in pids(sockets)
 
 
-def test_a_program_keeps_the_model_in_process_unless_it_asks(folder, sockets, monkeypatch):
-    monkeypatch.setattr("agent.models.local.opening._MODEL", STANDIN)
-    monkeypatch.setattr("agent.models.local.opening._options", lambda settings: {})
+def test_a_program_keeps_the_model_in_process_unless_it_asks(standin_settings, folder, sockets):
     assert open_model(Agent(f"hf:{folder}").settings, Monitor()).pid() == os.getpid()
     assert open_model(Agent(f"hf:{folder}", keep_warm_minutes=1).settings, Monitor()).pid() in pids(sockets)
 
@@ -220,12 +298,21 @@ def test_changing_model_lets_go_of_the_warm_one(remote, model):
     assert ends(pid)
 
 
-def test_where_no_socket_can_be_made_it_runs_in_process_and_says_so(folder, sockets, monkeypatch):
-    monkeypatch.setattr("agent.models.local.opening._MODEL", STANDIN)
-    monkeypatch.setattr("agent.models.local.opening._options", lambda settings: {})
-    write(sockets, "A file is in the way.")
+def test_closing_lets_go_of_a_warm_embedder(standin_settings, sockets):
+    models = Models(standin_settings)
+    models.embedder(standin_settings.model, Monitor())
+    models.close()
+    wait_until(lambda: ask_each(sockets, "status")[0]["seconds_left"], 20)
+
+
+@pytest.mark.parametrize("lacking", ["socket", "process"])
+def test_where_it_cannot_be_kept_warm_it_runs_in_process_and_says_so(lacking, standin_settings, sockets, monkeypatch):
+    if lacking == "socket":
+        write(sockets, "A file is in the way.")
+    if lacking == "process":
+        monkeypatch.setattr("sys.executable", shutil.which("false"))
     said = []
-    model = open_model(load_settings({"model": f"hf:{folder}", "keep_warm_minutes": 1}), Monitor(said.append))
+    model = open_model(standin_settings, Monitor(said.append))
     assert model.pid() == os.getpid()
     assert "can't be kept warm" in said[0].text
 

@@ -92,11 +92,9 @@ def import_session(file: Path, name: str | None, user: str | None) -> None:
 def rm(names: tuple[str, ...]) -> None:
     """Remove sessions, with their runs, their delegates' runs and all that was derived from them."""
     from agent.batch.forgetting import forget
-    from agent.config.paths import default_home, warm_sockets
-    from agent.engine.link import ask_each
+    from agent.config.paths import default_home
 
     open_store().remove(names)
     for out_of_reach in forget(default_home(), names):
         note(out_of_reach)
-    ask_each(warm_sockets(default_home()), "forget")
     note(f"Removed {', '.join(names)}.")

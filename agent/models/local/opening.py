@@ -53,7 +53,9 @@ def _is_kept_warm(settings: Settings) -> bool:
 
 
 def _remote(settings: Settings, maker: str, name: str, options: dict[str, Any]) -> Remote:
-    return Remote(private_folder(warm_sockets(settings.home)), 60 * settings.keep_warm_minutes, maker, name, options)
+    sockets = private_folder(warm_sockets(settings.home))
+    marks = prefix_cache(settings.home)  # the store deletes it with any session, whoever asks
+    return Remote(sockets, marks, 60 * settings.keep_warm_minutes, maker, name, options)
 
 
 def _options(settings: Settings) -> dict[str, Any]:
