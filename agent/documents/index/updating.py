@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -76,14 +75,13 @@ def _turn(index: Index, monitor: Monitor) -> Iterator[None]:
 def _read(index: Index, jobs: list[_Job], encoding: str, monitor: Monitor) -> None:
     if not jobs:
         return
-    waiting, done = deque(sorted(jobs, key=lambda job: -job.size)), []  # the largest first, so that all end together
+    waiting, done = iter(sorted(jobs, key=lambda job: -job.size)), []  # the largest first, so that all end together
     total = sum(job.size for job in jobs)
 
     def work(worker: Worker) -> None:
-        with suppress(IndexError):
-            while job := waiting.popleft():
-                index.save(job.name, worker.read(job.path, encoding), job.version, encoding)
-                done.append(job.size)
+        for job in waiting:  # the threads share it
+            index.save(job.name, worker.read(job.path, encoding), job.version, encoding)
+            done.append(job.size)
 
     workers = [Worker() for _ in range(min(_cores(), len(jobs), 1 + total // _BYTES_FOR_A_WORKER))]
     label, started = f"Indexing {len(jobs):,} files" if jobs[1:] else f"Indexing {jobs[0].name}", time.monotonic()

@@ -159,13 +159,6 @@ def _is_spaced(text: Any, at: Array, has_space: Array, gap: Array, is_unspaced: 
     return has_space | (gap > np.where(is_unspaced, 0.5, 0.2 + tracking))
 
 
-def _right_to_left(text: str, places: Array) -> str:
-    """PDFium turns each stretch of such a script round, but leaves the stretches between figures in the wrong order."""
-    words = text.split()
-    starts = np.cumsum([0, *map(len, words[:-1])]).clip(max=len(places) - 1)
-    return " ".join(words[index] for index in np.argsort(-places[starts]))
-
-
 def _size_and_middle(text: Any, index: int) -> tuple[float, float]:
     """From the baseline, since a letter's box is as tall as its font chooses."""
     pdfium.FPDFText_GetCharOrigin(text, index, c_double(), y := c_double())
