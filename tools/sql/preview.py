@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from .measures import is_a_measure
+
 _WHOLE_CHARACTERS = 3000  # shared by all the tables
 _CELL_CHARACTERS = 60
 _FIRST_ROWS, _LAST_ROWS = 3, 1
@@ -16,6 +18,7 @@ _FEW_VALUES, _SOME_VALUES, _MOST_COLUMNS = 12, 4, 60  # the last is shared too
 class Preview:
     lines: list[str]  # the header, and then rows
     values: list[tuple[str, list[str], int]]  # text columns, each with its commonest values and how many more it has
+    measures: list[str]  # text columns of numbers with one unit
 
 
 @lru_cache(maxsize=4)
@@ -36,12 +39,13 @@ def _preview(table: Any, tables: int) -> Preview:
     header = ['"' + name.replace('"', '""') + '"' for name in table.columns]  # a small model copies what it sees
     lines = [" | ".join(header), *map(_line, cells.limit(_WHOLE_CHARACTERS // 10).fetchall())]
     is_whole = len(lines) > count and sum(map(len, lines)) <= _WHOLE_CHARACTERS / tables
-    if is_whole or count <= _FIRST_ROWS + _LAST_ROWS:
-        return Preview(lines, [])
-    last = map(_line, cells.limit(_LAST_ROWS, count - _LAST_ROWS).fetchall())
     texts = [n for n, kind in enumerate(table.types) if str(kind) == "VARCHAR"][: max(_MOST_COLUMNS // tables, 1)]
+    measures = [table.columns[n] for n in texts if is_a_measure(table, n + 1)]
+    if is_whole or count <= _FIRST_ROWS + _LAST_ROWS:
+        return Preview(lines, [], measures)
+    last = map(_line, cells.limit(_LAST_ROWS, count - _LAST_ROWS).fetchall())
     values = [(table.columns[n], *_values(table, n + 1)) for n in texts]
-    return Preview([*lines[: 1 + _FIRST_ROWS], "…", *last], [each for each in values if each[1]])
+    return Preview([*lines[: 1 + _FIRST_ROWS], "…", *last], [each for each in values if each[1]], measures)
 
 
 def _values(table: Any, column: int) -> tuple[list[str], int]:

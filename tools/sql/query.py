@@ -16,6 +16,8 @@ from typing import Any
 from agent import ToolError, context
 from agent.documents import load_tables
 
+from .measures import FIRST_NUMBER
+
 MEMORY_MB, DISK_MB = 1024, 2048
 _MOST_ROWS = 200
 _WATCH_SECONDS = 0.005
@@ -37,6 +39,7 @@ def run_query(query: str, target: Path | None = None, **writing: str) -> Rows:
         file.write_bytes(loaded.image)
         job = {"file": str(file), "query": query, "most_rows": _MOST_ROWS, "memory_mb": MEMORY_MB, "disk_mb": DISK_MB}
         job |= {"parent": os.getpid(), "in_utc": loaded.has_zones, "target": target and str(target), **writing}
+        job["macro"] = FIRST_NUMBER
         busy = Path(folder, "busy")  # a writer makes it when the query has ended, and only slow writing is left
         Path(folder, "job.json").write_text(json.dumps(job | {"busy": str(busy)}), "ascii")
         reply = _reply_to(Path(folder, "job.json"), target, busy)

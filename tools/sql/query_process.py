@@ -35,6 +35,7 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
         "temp_directory": f"{job['file']}.tmp",
     }
     connection = duckdb.connect(job["file"], read_only=True, config=config)
+    connection.execute(job["macro"])
     if job["in_utc"]:  # not always, or `current_date` wouldn't be the person's today
         connection.execute("SET TimeZone = 'UTC'")
     if job["target"]:
