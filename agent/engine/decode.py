@@ -24,6 +24,7 @@ class Decoding:
     is_crowded: Callable[[], bool] = lambda: False  # whether other replies share the passes
     forbid_repeats: bool = False
     bias: Mapping[int, float] = field(default_factory=dict)  # added to these tokens' scores
+    surprises: list[float] = field(default_factory=list)  # each chosen token's is added: -ln of its probability
 
 
 def decode(logits_after: Logits, prompt: list[int], how: Decoding) -> Iterator[int]:
@@ -80,10 +81,12 @@ def _pick(row: Tensor, reply: list[int], how: Decoding) -> int:
     if how.matcher:
         allowed = np.frombuffer(how.matcher.compute_logit_bias(), dtype=np.uint8)
         scores[allowed[: len(scores)] == 0] = -np.inf
+    token = best = int(scores.argmax())
     if how.temperature:  # the largest after Gumbel noise is a sample from the softmax
         noise = np.random.default_rng(int(torch.randint(2**62, ()))).gumbel(size=len(scores))
-        return int((scores + how.temperature * noise).argmax())
-    return int(scores.argmax())
+        token = int((scores + how.temperature * noise).argmax())
+    how.surprises.append(float(scores[best] - scores[token] + np.log(np.exp(scores - scores[best]).sum())))
+    return token
 
 
 def _consume(matcher: LLMatcher, token: int) -> None:

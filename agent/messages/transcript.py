@@ -31,6 +31,7 @@ UNDONE = "undone"  # in an export: the turn is hidden from memory
 FACTS = "facts"  # the numbers of the remembered facts that the message lists
 # Keys in `response_metadata`.
 MAKER = "maker"  # the model that wrote the reply
+SURPRISE = "surprise"  # minus the logarithm of the probability that a local model gave its reply
 GROUNDS = "grounds"  # of a run's answer: what it rests on
 STEPS_LEFT = "steps_left"  # when a tool's call ended
 CALLS_KEPT = "calls_kept"  # on the last message before the step limit: how many model calls led up to it

@@ -1,5 +1,6 @@
 import gc
 import json
+import math
 import re
 import sys
 import weakref
@@ -139,6 +140,17 @@ def test_a_temperature_samples_from_the_softmax():
     tokens = list(islice(decode(lambda *_: scores, [0], Decoding([], temperature=0.5)), 2000))
     assert set(tokens) == {0, 1}
     assert sum(tokens) / 2000 == pytest.approx(0.881, abs=0.02)
+
+
+def test_a_tokens_surprise_is_by_its_probability_after_the_bias():
+    how = Decoding([], bias={1: math.log(3)})
+    next(decode(lambda *_: torch.tensor([[0.0, 0.0]]), [0], how))
+    assert how.surprises == [pytest.approx(-math.log(0.75))]
+
+
+def test_a_reply_is_less_of_a_surprise_under_a_grammar(chat):
+    free, forced = (chat.invoke("Name a colour.", max_tokens=5, grammar=g) for g in (None, 'start: "Red"'))
+    assert free.response_metadata["surprise"] > forced.response_metadata["surprise"]
 
 
 def test_a_base_model_stops_before_the_next_speaker(chat):

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall, ToolCal
 from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from langchain_core.messages.tool import tool_call_chunk
 
-from agent.messages.transcript import MALFORMED, SEND_BACK, new_call_id
+from agent.messages.transcript import MALFORMED, SEND_BACK, SURPRISE, new_call_id
 from agent.models.boundary.call_pieces import Calls, RawCall
 
 # What the servers' words for the end of a reply mean, the gravest first. Any other is kept as it is.
@@ -26,6 +26,8 @@ ENDINGS = {
 }
 # These count only alone: "other" is also LangChain's word for an ending that it doesn't know.
 _SAY_NOTHING = {"", "other", "finish_reason_unspecified"}
+
+_KEPT_METADATA = ("model_provider", "output_version", SURPRISE)
 
 
 def assemble(chunks: Sequence[AIMessage], tools: Collection[str]) -> AIMessage:
@@ -45,7 +47,7 @@ def assemble(chunks: Sequence[AIMessage], tools: Collection[str]) -> AIMessage:
         usage_metadata=_usage(chunks, whole),
         additional_kwargs=whole.additional_kwargs | {key: value for key, value in ours.items() if value},
         response_metadata={
-            **{k: v for k, v in whole.response_metadata.items() if k in ("model_provider", "output_version")},
+            **{k: v for k, v in whole.response_metadata.items() if k in _KEPT_METADATA},
             "finish_reason": _finish_reason(chunks),
         },
     )

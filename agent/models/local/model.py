@@ -18,7 +18,7 @@ from agent.engine.disk import TensorCache
 from agent.engine.hardware import memory_errors
 from agent.engine.loaded import LoadOptions, shared_model
 from agent.engine.reader import Readers, shared_length
-from agent.messages.transcript import FIXED
+from agent.messages.transcript import FIXED, SURPRISE
 from agent.models.abilities import UNKNOWN_CONTEXT_WINDOW
 from agent.models.local.reply import ReplyText
 from agent.models.local.template import ChatTemplate, Tools
@@ -111,7 +111,8 @@ class LocalModel:
         if calls and (must_call or writer.wants_call) and (call := writer.call(calls, schemas)):
             made = tool_call_chunk(name=call[0], args=json.dumps(call[1]), index=0)
             yield _chunk("", tool_call_chunks=[made])
-        yield _chunk("", response_metadata={"normalized_finish_reason": "stop" if writer.is_whole else "length"})
+        ending = "stop" if writer.is_whole else "length"
+        yield _chunk("", response_metadata={"normalized_finish_reason": ending, SURPRISE: round(writer.surprise, 2)})
 
 
 def _prefix_ends(messages: list[BaseMessage], tokens_of: Callable[..., list[int]], prompt: list[int]) -> list[int]:

@@ -23,6 +23,10 @@ class Writer:
         self.is_whole = True
         self.wants_call = False
 
+    @property
+    def surprise(self) -> float:
+        return sum(self._how.surprises)
+
     def think(self, markers: Thinking, budget: int) -> None:
         """Thinking joins the prompt, and isn't part of the reply. When its budget is spent, it is closed."""
         before = self._model.decode(self._prompt[-_PROMPT_TAIL:])
