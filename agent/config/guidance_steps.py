@@ -6,6 +6,7 @@ GUIDANCE_STEPS = (
     # At the question.
     "route",
     "first_search",
+    "read_table",  # it may take the place of the query that comes back
     "query",
     "one_sum",
     "working",
@@ -19,6 +20,7 @@ GUIDANCE_STEPS = (
     "quote",
     # After a query, or the calculator.
     "query_again",
+    "doubt",
     "sum_again",
     # These two check the reply that comes back from the steps below them.
     "figures",

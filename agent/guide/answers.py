@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.findings import as_findings
 from agent.guide.turn import Turn
+from agent.text.strings import is_latin
 
 
 def plain_answer(turn: Turn) -> AIMessage:
@@ -21,8 +22,6 @@ def tell(turn: Turn, messages: Sequence[BaseMessage], entry: str, **values: Any)
 
 def write(turn: Turn, messages: Sequence[BaseMessage], same_script: bool = False) -> AIMessage:
     """With only our English to go on, a model drifts into it. Its first letter settles the language."""
-    letters = [letter for letter in turn.question if letter.isalpha()]
-    is_latin = sum(letter.isascii() for letter in letters) * 2 >= len(letters)
-    if same_script and not (is_latin or turn.run.settings.system):
+    if same_script and not (is_latin(turn.question) or turn.run.settings.system):
         return turn.loop.ask_without_tools(messages, r"start: /[^\x00-\x7f](?s:.*)/")
     return turn.loop.ask_without_tools(messages, None)

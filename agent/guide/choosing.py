@@ -34,15 +34,15 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
     bias = _head_starts(tools if turn.is_first else {})
-    reply = ask(turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=bias)
+    reply = ask(turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=bias).text
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY)
 
 
 def _head_starts(tools: Tools) -> dict[str, float]:
     # The person gave their files to be used. Else it answers from memory, or makes up numbers for the calculator.
-    names = [_NO_TOOL, *(name for name, tool in tools.items() if tool.kind in ("sql", "docs"))]
-    return {f" {name}": _HEAD_START for name in names}
+    for_files = {f" {name}": 2 * _HEAD_START for name, tool in tools.items() if tool.kind in ("sql", "docs")}
+    return {f" {_NO_TOOL}": _HEAD_START, **for_files}
 
 
 def _listed(name: str, tool: Signature) -> str:

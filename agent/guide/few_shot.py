@@ -18,7 +18,7 @@ _LONGEST_REPLY = 250
 _EARLIER_TURNS, _TURN_CHARACTERS = 4, 300
 
 
-def ask(turn: Turn, name: str, write: Writer, case: list[BaseMessage], **options: Any) -> str:
+def ask(turn: Turn, name: str, write: Writer, case: list[BaseMessage], **options: Any) -> AIMessage:
     """`write` turns an example of `name`.toml into messages, as the caller made `case`.
 
     `name` must be a step's. It is the call's purpose, by which a replay knows that the loop made the call.
@@ -36,7 +36,7 @@ def ask(turn: Turn, name: str, write: Writer, case: list[BaseMessage], **options
         instructions = prompts.render("guide.instructions", system=system)
         prompt.append(HumanMessage(instructions, additional_kwargs={FIXED: IN_A_SET_UP}))
     call = ModelCall([*prompt, *case], name, longest_reply=_LONGEST_REPLY, has_own_cache=True, **options)
-    return str(turn.run.caller.send(call).text)
+    return turn.run.caller.send(call)
 
 
 def _occasions(turn: Turn) -> set[str]:

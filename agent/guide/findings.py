@@ -12,6 +12,7 @@ from agent.guide.searches import is_search, is_skimmed, query_of, results_of
 from agent.messages.transcript import RECALLED, THOUGHT, Call, calls_in, is_recalled, own_words
 from agent.react.steps import Tools
 from agent.text.ranking import rank
+from agent.text.strings import is_latin
 
 _BEST_RESULTS = 2
 
@@ -26,13 +27,16 @@ def as_findings(messages: Sequence[BaseMessage], tools: Tools, prompts: Prompts,
             following = _thought(messages[end]) if end < len(messages) else note
             for call in calls_in(messages[position:end]):
                 if not marks and _is_working(call, messages[position - 1], tools):
-                    work = prompts.render("guide.work", question=own_words(messages[position - 1]))
-                    written += [HumanMessage(work), AIMessage(message.text)]
+                    written += [*request_to_work(own_words(messages[position - 1]), prompts), AIMessage(message.text)]
                 if finding := _finding(call, following, tools, prompts):
                     written.append(HumanMessage(finding, additional_kwargs=marks))
         elif not isinstance(message, ToolMessage):
             written.append(message)
     return written
+
+
+def request_to_work(question: str, prompts: Prompts) -> list[BaseMessage]:
+    return [] if is_latin(question) else [HumanMessage(prompts.render("guide.work", question=question))]
 
 
 def _is_working(call: Call, before: BaseMessage, tools: Tools) -> bool:
@@ -49,7 +53,7 @@ def _thought(message: BaseMessage) -> str:
 def _finding(call: Call, note: str, tools: Tools, prompts: Prompts) -> str:
     result = str(call.result.text) if call.result else ""
     failed = bool(call.result and call.result.status == "error")
-    if failed and (tool := tools.get(call.call["name"])) and tool.kind in ("sql", "chart"):
+    if failed and (tool := tools.get(call.call["name"])) and tool.runs_a_query:
         return ""  # another query has taken its place
     if not ((is_search(call, tools) and not failed) or is_skimmed(call, tools)):
         return prompts.render("guide.result", tool=call.call["name"], failed=failed, result=result)

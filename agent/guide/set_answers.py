@@ -12,11 +12,11 @@ _LONGEST_REQUEST = 300
 _LABEL = "Language: "
 
 
-def decline(turn: Turn) -> AIMessage:
+def decline(turn: Turn, key: str = "text") -> AIMessage:
     if turn.run.settings.answer_schema is not None:  # only the model can put it in that form
         reply = tell(turn, [HumanMessage(turn.question)], "nothing_found")
     else:
-        reply = AIMessage(_in_their_language(turn, "text"))
+        reply = AIMessage(_in_their_language(turn, key))
     return reply.model_copy(update={"additional_kwargs": {NOT_FOUND: True}})
 
 
@@ -33,5 +33,5 @@ def _in_their_language(turn: Turn, key: str) -> str:
     sentences = {each["language"]: each.get(key, "") for each in turn.run.prompts.table("nothing_found", "sentence")}
     case = write({"request": clipped(turn.question, _LONGEST_REQUEST)})
     # Without the label, a model that begins "I can't" is led on to "Italian".
-    reply = ask(turn, "nothing_found", write, case, grammar=f"start: {literal(_LABEL)} {one_of(sentences)}")
+    reply = ask(turn, "nothing_found", write, case, grammar=f"start: {literal(_LABEL)} {one_of(sentences)}").text
     return str(sentences.get(reply.removeprefix(_LABEL), reply))

@@ -13,9 +13,10 @@ from agent.text.figures import Figure
 # A small model's sums are right up to about four digits. Beyond that, it guesses or drifts into long multiplication.
 _DIGITS_IN_THE_HEAD = 4
 _LONGEST_EXPRESSION = 150
-_FUNCTIONS = "sqrt|cbrt|abs|round|floor|ceil|factorial|ln|log|log10|log2|exp|sin|cos|tan|radians|gcd|lcm|min|max|pi"
-# Any numbers. The calculator itself checks that operators and brackets are in order.
-EXPRESSION = rf"/([-0-9(]|{_FUNCTIONS})([-+*\/^%!(),. 0-9]|{_FUNCTIONS}){{0,200}}/"
+_FUNCTIONS = "sqrt|cbrt|abs|round|floor|ceil|factorial|ln|log|log10|log2|exp|sin|cos|tan|radians|gcd|lcm|min|max"
+_OPERAND = rf"(({_FUNCTIONS})?\( ?|-)*(\.?[0-9]([0-9.,]| [0-9])*|pi)( ?\)|[%!])*"
+# Operands and operators in turn, or a remark would come out in functions' names. The calculator checks the brackets.
+EXPRESSION = rf"/{_OPERAND}(( ?[-+*\/^%,]{{1,2}} ?|\(){_OPERAND})*/"
 
 
 def conversation(turn: Turn) -> list[BaseMessage]:
@@ -30,7 +31,8 @@ def whole_sum(turn: Turn, calculator: Signature) -> AIMessage:
 
 def write_sum(send: Send, prompt: Sequence[BaseMessage]) -> str:
     # A model that wants to go on to the result may end with "=".
-    call = step_call(prompt, grammar=f'start: {EXPRESSION} "="?', longest_reply=_LONGEST_EXPRESSION, may_think=False)
+    grammar = f"start: SUM\nSUM: {EXPRESSION} /[ .]?=?/"
+    call = step_call(prompt, grammar=grammar, longest_reply=_LONGEST_EXPRESSION, may_think=False)
     return str(send(call).text).rstrip("=,. ")
 
 

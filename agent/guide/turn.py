@@ -111,10 +111,12 @@ class Turn:
         if not (tool := self.last_tool):
             return None
         if self.follows_a_search:
-            return "answer_from_findings" if self.has_search_results else "tool_failed"
+            if not self.has_search_results:
+                return "tool_failed"
+            return "answer_from_notes" if self.note else "answer_from_findings"
         if tool.is_calculator:
             return "tool_failed" if has_failed(self.calls[-1]) else "answer_with_result"
-        if tool.kind in ("sql", "chart") and self.has_made_a_file:
+        if tool.runs_a_query and self.has_made_a_file:
             return "answer_with_file"
         if tool.kind == "sql" and not has_failed(self.calls[-1]):
             return "answer_from_rows"

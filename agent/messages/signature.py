@@ -28,6 +28,11 @@ class Signature:
         return self.kind == "calculator"
 
     @property
+    def runs_a_query(self) -> bool:
+        """It is the first argument."""
+        return self.kind in ("sql", "chart") and bool(self.parameters)
+
+    @property
     def takes_one_line(self) -> bool:
         return self.is_search or self.is_calculator
 

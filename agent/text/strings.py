@@ -73,3 +73,9 @@ def estimate_tokens(text: str) -> int:
     """Needs no vocabulary. Hosted tokenizers spend 0.7 to 1.4 tokens on a Japanese character."""
     narrow = len(text.encode("ascii", "ignore"))
     return math.ceil(max(len(_TOKEN.findall(text)), narrow / 4.4) + (len(text) - narrow) * 1.5)
+
+
+def is_latin(text: str) -> bool:
+    """By at least half of its letters."""
+    letters = [letter for letter in text if letter.isalpha()]
+    return sum(letter.isascii() for letter in letters) * 2 >= len(letters)

@@ -89,5 +89,8 @@ class Scripted(BaseChatModel):
         if isinstance(reply, AIMessage):
             yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=reply.tool_calls))
             return
+        if isinstance(reply, tuple):  # with its surprise
+            reply, surprise = reply
+            yield ChatGenerationChunk(message=AIMessageChunk("", response_metadata={"surprise": surprise}))
         assert options["grammar"] is None or fits(options["grammar"], reply), (reply, options["grammar"])
         yield from (ChatGenerationChunk(message=AIMessageChunk(letter)) for letter in reply)

@@ -204,12 +204,35 @@ def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
     assert "Results:\nKokoro: A novel.\nKokoro: It has 110 chapters.\n\n" in guided.seen[1]["prompt"]
 
 
-def test_sql_has_a_head_start_at_the_question_alone(guided):
-    replies = SUM, "12345 * 3", NO_TOOL, "37035."
-    guided("What is 12345 times 3?", *replies, tools=(), data=[write("t.csv", "a\n1\n")])
-    first, after_the_sum = (call["logit_bias"] for call in guided.seen if call["logit_bias"])
-    assert " sql" in first
-    assert " sql" not in after_the_sum
+def test_the_persons_files_have_a_longer_head_start_than_no_tool(guided):
+    guided("Hello", NO_TOOL, "Hello.", tools=(), data=[write("t.csv", "a\n1\n")])
+    assert guided.seen[0]["logit_bias"][" sql"] > guided.seen[0]["logit_bias"][" none"]
+
+
+def test_a_search_that_still_lacks_something_ends_in_a_decline(guided):
+    note = "Found: No word of the winner.\nMissing: the winner"
+    guided("Who won?", SEARCH, note, note, "Language: English")
+    assert guided.result.support == "not_found"
+
+
+@pytest.mark.parametrize(("question", "is_told"), [("Mina’s 3 boxes of 12?", False), ("12個入りが3箱で何個？", True)])
+def test_only_a_problem_in_another_script_is_told_how_to_be_worked(guided, question, is_told):
+    guided(question, SUM, "Steps", "3 * 12 = 36", "3 * 12 =", "36")
+    assert ("translate this" in guided.seen[2]["prompt"]) is is_told
+
+
+def test_a_working_with_no_equation_is_written_as_a_whole_sum(guided):
+    guided("3 boxes of 12? Only the number.", SUM, "Steps", "36", "3 * 12", "36")
+    assert "Write the whole calculation" in guided.seen[3]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("written", "is_allowed"),
+    [("9 * 4 =", True), ("2(3 + 4)", True), ("round(2 * pi, 2)", True), ("17 % 5", True), ("100 (sinceil", False)],
+)
+def test_a_sum_has_operands_and_operators_in_turn(guided, written, is_allowed):
+    guided("738291 times 604817?", SUM, "738291 * 604817", "446530947747.")
+    assert fits(guided.seen[1]["grammar"], written) is is_allowed
 
 
 def test_search_is_said_to_be_off_when_the_model_chooses_it(guided):

@@ -91,7 +91,7 @@ def test_a_run_stored_with_inputs_and_roles_replays(guided, cli):
         return "[1] It has 110 chapters."
 
     files = {"data": [write("t.csv", "a\n1\n")], "docs": [write("notes/a.txt", "Hello.")], "drop_tool": ["chart"]}
-    guided("How long?", choosing("look_up"), "Found: 110.\nAnswer", NO_TOOL, "110.", tools=[look_up, fetch], **files)
+    guided("How long?", choosing("look_up"), "Found: 110.\nAnswer", "110.", tools=[look_up, fetch], **files)
     inputs = {"search": "query", "docs": "query", "calculator": "arithmetic"}
     roles = {"fetch": "opens", "sql": "computes", "list_files": "reads", "read_file": "reads"}
     recording = cli("runs", "export").json

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent import tool
+from agent import context, tool
 from tests.guide.support import PAPERS, TABLE, fits, papers, table
 from tests.support import write
 
@@ -75,7 +75,24 @@ def test_no_rows_or_queries_that_keep_failing_end_in_a_decline(guided, queries):
     ("name", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
 )
 def test_a_query_can_end_in_a_file(guided, name, options, made):
-    replies = f"Wants: it\nTool: {name}", f'SELECT "fruit", "n" FROM t; With: {options}', "Language: English"
+    replies = f"Wants: it\nTool: {name}", f'File: {options}\nSELECT "fruit", "n" FROM t;', "Language: English"
     guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
     assert guided.result.files[0].endswith(made)
     assert guided.result.answer.startswith("I made this file: ")
+
+
+def test_what_the_documents_gave_is_not_handed_to_a_query(guided):
+    guided("How high is Fuji?", PAPERS, FOUND, f"{QUOTED}yes", "It is 3,776m.", tools=[papers, table])
+    assert guided.result.answer == "It is 3,776m. [2]"
+
+
+def test_an_answer_in_two_steps_cites_both(guided):
+    @tool(kind="search")
+    def web(words: str) -> str:
+        """Search."""
+        name, text = ("Edo", "It has 6,960 people.") if "Edo" in words else ("Soseki", "His birth town is Edo.")
+        return f"[{context().cite(name, f'https://example.com/{name}')}] {name}: {text}"
+
+    notes = "Found: Soseki's birth town is Edo.\nMissing: Edo", "Found: Edo has 6,960 people.\nAnswer"
+    guided("How big is Soseki's town?", "Wants: it\nTool: web", *notes, "Soseki's birth town: 6,960.", tools=[web])
+    assert (guided.result.support, guided.result.answer[-6:]) == ("sources", "[1][2]")

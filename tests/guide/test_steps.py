@@ -36,6 +36,8 @@ WITHOUT = {
     "first_search": ("Who?", [search], [SEARCH, calling("search", query="who"), FOUND], ["who"]),
     "cite": ("Who?", [look_up], [LOOK_UP, FOUND], ["Who?"]),
     "query": ("Total?", [table], [TABLE, calling("table", query="FROM t")], ["FROM t"]),
+    "read_table": ("Total?", [table], [TABLE, ("SELECT 1;", 3)], ["SELECT 1"]),
+    "doubt": ("Total?", [table], [TABLE, ("SELECT 1;", 9)], ["SELECT 1"]),
     "query_again": ("Total?", [table], [TABLE, "SELECT nothing;"], ["SELECT nothing"]),
     "quote": ("Who?", [papers], [PAPERS, FOUND], ["Who?"]),
     "one_sum": ("2 and 2?", [], [SUM, "It is 4.", "2 + 2"], ["2 + 2"]),
@@ -56,7 +58,8 @@ WITHOUT = {
 
 def without(guided, step):
     question, tools, replies, _ = WITHOUT[step]
-    answer = {"figures": "It is 11,111,111.", "more_pages": "Language: English"}.get(step, "So.")
+    answers = {"figures": "It is 11,111,111.", "more_pages": "Language: English", "next_search": "Language: English"}
+    answer = answers.get(step, "So.")
     return guided(question, *replies, answer, tools=tools, guidance_off=[step])
 
 

@@ -1,6 +1,7 @@
 """Have the model answer from the notes and the best results, with no tools in its prompt."""
 
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -14,6 +15,7 @@ from agent.messages.attachments import attached_to
 from agent.messages.transcript import THOUGHT, files_made_in, own_words, this_run
 
 _REPEATED_CHARACTERS = 300
+_MOST_ROWS_RETOLD = 5
 
 
 def take(turn: Turn) -> AIMessage:
@@ -24,6 +26,8 @@ def take(turn: Turn) -> AIMessage:
     if turn.ending == "answer_with_file":  # left free, it says untrue things of the rows
         names = [Path(path).name for path in files_made_in(this_run(turn.messages))]
         return hand_over(turn, names)
+    if turn.ending == "answer_from_rows" and (table := _long_table(turn)):
+        return AIMessage(table)
     # A small model goes by what it read last, so the question and --system are said again.
     prompts, question = turn.run.prompts, clipped(turn.question, _REPEATED_CHARACTERS)
     asked = prompts.render(f"guide.{turn.ending}")
@@ -33,10 +37,21 @@ def take(turn: Turn) -> AIMessage:
     return reply.model_copy(update={"additional_kwargs": {THOUGHT: turn.found}}) if turn.found else reply
 
 
+def _long_table(turn: Turn) -> str:
+    """The query's result in Markdown, if it has more rows than a small model can retell without making some up."""
+    result = turn.calls[-1].result
+    header, *lines = (result.text if result else "").split("\n")
+    cells = header.count(" | ") + 1
+    rows = [f"| {line} |" for line in takewhile(lambda line: line.count(" | ") + 1 == cells, lines)]
+    if cells == 1 or len(rows) <= _MOST_ROWS_RETOLD or turn.run.settings.answer_schema is not None:
+        return ""
+    return "\n".join([f"| {header} |", "|" + "---|" * cells, *rows, "", *lines[len(rows) :]]).strip()
+
+
 def _without_long_files(turn: Turn) -> list[BaseMessage]:
     """What was wanted of them has been looked up, and reading their starts would take most of the question's time."""
     used = [tool for call in turn.calls if (tool := turn.tools.get(call.call["name"]))]
-    if not any(tool.kind in ("docs", "sql", "chart") for tool in used):
+    if not any(tool.kind == "docs" or tool.runs_a_query for tool in used):
         return list(turn.messages)
 
     def is_all_long(message: BaseMessage) -> bool:

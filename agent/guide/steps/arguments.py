@@ -56,7 +56,7 @@ def _guessed(turn: Turn, tool: Signature, call: ToolCall) -> list[str]:
             "value": clipped(json_text(value), _LONGEST_VALUE),
             "description": clipped(tool.notes.get(name, ""), _LONGEST_DESCRIPTION),
         }
-        if ask(turn, "arguments", write, write(case), grammar=_GRAMMAR).endswith(_GUESSED):
+        if ask(turn, "arguments", write, write(case), grammar=_GRAMMAR).text.endswith(_GUESSED):
             guessed.append(name)
     return guessed
 

@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 from agent.guide.searches import NOTHING, best_results, is_skimmed
 from agent.guide.turn import Turn
 from agent.messages.citations import cited_in
-from agent.messages.transcript import NOT_FOUND, QUOTES
+from agent.messages.transcript import NOT_FOUND, QUOTES, THOUGHT
 
 
 def take(turn: Turn) -> AIMessage:
@@ -13,7 +13,8 @@ def take(turn: Turn) -> AIMessage:
     is_an_answer = not (reply.tool_calls or reply.additional_kwargs.get(NOT_FOUND))
     if not is_an_answer or turn.run.settings.answer_schema is not None or cited_in(reply.text):
         return reply
-    findings = [call.message.text for call in turn.calls if call.message.text not in ("", NOTHING)]
+    notes = [*(call.message.text for call in turn.calls), reply.additional_kwargs.get(THOUGHT, "")]
+    findings = [note for note in notes if note not in ("", NOTHING)]
     quoted = list(reply.additional_kwargs.get(QUOTES, {}))
     read = [call for call in turn.calls if call in turn.searches or is_skimmed(call, turn.tools)]
     claims = findings if quoted else [*findings, reply.text]

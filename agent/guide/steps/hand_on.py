@@ -7,7 +7,9 @@ from agent.guide.turn import Turn
 
 
 def take(turn: Turn) -> AIMessage:
-    acting = [tool for tool in turn.tools.values() if not tool.kind or (tool.computes and not turn.has_made_a_file)]
+    acting = [
+        tool for tool in turn.tools.values() if not tool.kind or (tool.kind == "code" and not turn.has_made_a_file)
+    ]
     others = {tool.name: tool for tool in acting if tool != turn.last_tool}
     if not (turn.ending and others):
         return turn.pass_on()

@@ -24,7 +24,7 @@ def take(turn: Turn) -> AIMessage:
         return [HumanMessage(turn.run.prompts.render("notes.request", **{"known": [], "query": ""} | case))]
 
     case = [HumanMessage(turn.loop.context.text), *write(_case(turn))]
-    reply = ask(turn, "notes", write, case, grammar=_grammar(turn))
+    reply = ask(turn, "notes", write, case, grammar=_grammar(turn)).text
     found, _, following = reply.removeprefix("Found:").partition("\n")
     label, _, text = following.partition(": ")
     missing = text.strip() if label == "Missing" else ""

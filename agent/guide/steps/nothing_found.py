@@ -1,4 +1,4 @@
-"""When no note has found anything, say so."""
+"""When the searches are over and the last note still lacks something, say that it wasn't found."""
 
 from langchain_core.messages import AIMessage
 
@@ -8,7 +8,6 @@ from agent.guide.turn import Turn
 
 
 def take(turn: Turn) -> AIMessage:
-    findings = {turn.found, *(call.message.text for call in turn.calls)} - {NOTHING, ""}
-    if findings or not turn.note:
-        return turn.pass_on()
-    return decline(turn)
+    if turn.note and (turn.note.missing or turn.found == NOTHING):
+        return decline(turn)
+    return turn.pass_on()

@@ -22,5 +22,6 @@ def take(turn: Turn) -> AIMessage:
         return [HumanMessage(case["request"])]
 
     grammar = f'start: "Steps" | "Sum: " {EXPRESSION}'
-    _, _, expression = ask(turn, "one_sum", write, write({"request": turn.question}), grammar=grammar).partition(": ")
+    reply = ask(turn, "one_sum", write, write({"request": turn.question}), grammar=grammar)
+    expression = reply.text.partition(": ")[2]
     return call_of(turn.chosen, expression.strip()) if expression else turn.pass_on()

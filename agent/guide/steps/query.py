@@ -2,11 +2,11 @@
 
 from langchain_core.messages import AIMessage
 
-from agent.guide.queries import takes_a_query, write_query
+from agent.guide.queries import write_query
 from agent.guide.turn import Turn
 
 
 def take(turn: Turn) -> AIMessage:
-    if turn.chosen and takes_a_query(turn.chosen):
+    if turn.chosen and turn.chosen.runs_a_query:
         return write_query(turn, turn.chosen)
     return turn.pass_on()

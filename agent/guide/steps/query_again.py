@@ -5,7 +5,7 @@ No rows may be the truth, and a second query would drop the condition that made 
 
 from langchain_core.messages import AIMessage
 
-from agent.guide.queries import takes_a_query, write_query
+from agent.guide.queries import write_query
 from agent.guide.set_answers import decline
 from agent.guide.turn import Turn
 
@@ -14,7 +14,7 @@ _MOST_QUERIES = 3
 
 def take(turn: Turn) -> AIMessage:
     tool = turn.last_tool
-    if not (tool and takes_a_query(tool) and (result := turn.calls[-1].result)):
+    if not (tool and tool.runs_a_query and (result := turn.calls[-1].result)):
         return turn.pass_on()
     if not turn.calls[-1].ran_and_failed:
         has_no_rows = result.text.startswith(turn.run.prompts.render("compute.no_rows"))

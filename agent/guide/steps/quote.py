@@ -14,7 +14,7 @@ from agent.guide.turn import Turn
 from agent.messages.transcript import QUOTES
 
 _PASSAGES, _LONGEST_QUESTION = 2, 600
-_DOUBT = 0.0  # the head start of "no", in nats
+_DOUBT = 3.0  # the head start of "no", in nats. A small model says "yes" to what is only near the subject.
 
 
 def take(turn: Turn) -> AIMessage:
@@ -28,7 +28,7 @@ def take(turn: Turn) -> AIMessage:
 
     passages = [result.text for result in results]
     case = write({"passages": passages, "question": clipped(turn.question, _LONGEST_QUESTION)})
-    reply = ask(turn, "quote", write, case, grammar=_grammar(passages), logit_bias={" no": _DOUBT})
+    reply = ask(turn, "quote", write, case, grammar=_grammar(passages), logit_bias={" no": _DOUBT}).text
     quote, _, verdict = reply.removeprefix("Quote:").rpartition("\nAnswers it: ")
     if verdict != "yes":
         return decline(turn)

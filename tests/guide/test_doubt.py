@@ -1,0 +1,66 @@
+"""Queries that the model is unsure of. A reply that is a pair comes with its surprise."""
+
+import pytest
+
+from tests.support import write
+
+SQL, ENGLISH = "Wants: it\nTool: sql", "Language: English"
+NAME, TOTAL = """SELECT "fruit" FROM t WHERE "n" = 4;""", 'SELECT sum("n") FROM t;'
+FRUIT = "fruit,n\nplums,4\nfigs,7\n"
+
+
+@pytest.fixture
+def ask(guided):
+    def on_a_table(*replies, rows=FRUIT):
+        guided("Which?", SQL, *replies, tools=(), data=[write("t.csv", rows)])
+        return guided.result
+
+    return on_a_table
+
+
+def test_the_result_of_a_doubtful_query_is_withheld(ask):
+    result = ask((TOTAL, 5), ENGLISH)
+    assert result.support == "not_found"
+    assert result.answer.startswith("I'm not sure")
+    assert result.searched == ['sql: SELECT sum("n") FROM t']
+
+
+def test_a_name_that_the_model_makes_up_is_no_doubt(ask):
+    assert ask(('SELECT sum("n") AS all_told FROM t;', 4.5), "11.").support == "sources"
+
+
+def test_a_sure_second_try_keeps_the_doubt_of_the_first(ask):
+    assert ask(("SELECT sum(broken) FROM t;", 5), (TOTAL, 0), ENGLISH).support == "not_found"
+
+
+def test_a_file_is_made_whatever_the_doubt(ask):
+    assert ask((f'File: {{"save_as": "a.csv"}}\n{NAME}', 9), ENGLISH).files
+
+
+def test_a_sure_reading_takes_the_place_of_a_doubtful_query(ask, guided):
+    result = ask((NAME, 3), ("Answer: figs", 0.5), "Figs.")
+    assert (result.support, result.queries) == ("sources", ["SELECT * FROM t"])
+    assert "the answer is: figs" in guided.seen[-1]["prompt"]
+
+
+@pytest.mark.parametrize("reading", [("Answer: figs", 2), ("Answer: pears", 0), ("Answer: figs, plums", 0)])
+def test_a_reading_that_is_unsure_or_no_cell_leaves_the_query(ask, reading):
+    assert ask((NAME, 3), reading, "Plums.").queries == [NAME[:-1]]
+
+
+def test_a_sum_is_never_read_off(ask):
+    assert ask((TOTAL, 3), "11.").queries == [TOTAL[:-1]]
+
+
+def test_a_table_that_is_shown_in_part_is_not_read_off(ask):
+    assert ask((NAME, 3), "Plums.", rows=FRUIT + "pears,1\n" * 900).queries == [NAME[:-1]]
+
+
+def test_many_rows_are_given_as_they_are(ask):
+    result = ask("SELECT * FROM t;", rows=FRUIT + "pears,1\n" * 4)
+    assert result.answer == "| fruit | n |\n|---|---|\n| plums | 4 |\n| figs | 7 |" + "\n| pears | 1 |" * 4
+    assert result.support == "sources"
+
+
+def test_rows_that_were_left_out_are_said_to_be(ask):
+    assert "of 902 rows" in ask("SELECT * FROM t;", rows=FRUIT + "pears,1\n" * 900).answer
