@@ -45,9 +45,13 @@ def write_query(turn: Turn, tool: Signature, failed: Sequence[Call] = ()) -> AIM
     return AIMessage("", tool_calls=[call], response_metadata={SURPRISE: reply.response_metadata.get(SURPRISE, 0)})
 
 
+def sql_beside(turn: Turn, tool: Signature) -> Signature:
+    """A chart is drawn from the tables that this one describes."""
+    return tool if tool.kind == "sql" else next((t for t in turn.tools.values() if t.kind == "sql"), tool)
+
+
 def tables_of(turn: Turn, tool: Signature) -> str:
-    describing = tool if tool.kind == "sql" else next((t for t in turn.tools.values() if t.kind == "sql"), tool)
-    return turn.run.tools.by_name[describing.name].description  # the signature's is all on one line
+    return turn.run.tools.by_name[sql_beside(turn, tool).name].description  # the signature's is all on one line
 
 
 def names_of(tables: str) -> list[str]:

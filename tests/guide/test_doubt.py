@@ -26,7 +26,7 @@ def test_the_result_of_a_doubtful_query_is_withheld(ask):
 
 
 def test_a_name_that_the_model_makes_up_is_no_doubt(ask):
-    assert ask(('SELECT sum("n") AS all_told FROM t;', 4.5), "11.").support == "sources"
+    assert ask(('SELECT sum("n") AS all_told FROM t;', 4), "11.").support == "sources"
 
 
 def test_a_sure_second_try_keeps_the_doubt_of_the_first(ask):
@@ -38,22 +38,22 @@ def test_a_file_is_made_whatever_the_doubt(ask):
 
 
 def test_a_sure_reading_takes_the_place_of_a_doubtful_query(ask, guided):
-    result = ask((NAME, 3), ("Answer: figs", 0.5), "Figs.")
+    result = ask((NAME, 2.5), ("Answer: figs", 0.5), "Figs.")
     assert (result.support, result.queries) == ("sources", ["SELECT * FROM t"])
     assert "the answer is: figs" in guided.seen[-1]["prompt"]
 
 
 @pytest.mark.parametrize("reading", [("Answer: figs", 2), ("Answer: pears", 0), ("Answer: figs, plums", 0)])
 def test_a_reading_that_is_unsure_or_no_cell_leaves_the_query(ask, reading):
-    assert ask((NAME, 3), reading, "Plums.").queries == [NAME[:-1]]
+    assert ask((NAME, 2.5), reading, "Plums.").queries == [NAME[:-1]]
 
 
 def test_a_sum_is_never_read_off(ask):
-    assert ask((TOTAL, 3), "11.").queries == [TOTAL[:-1]]
+    assert ask((TOTAL, 2.5), "11.").queries == [TOTAL[:-1]]
 
 
 def test_a_table_that_is_shown_in_part_is_not_read_off(ask):
-    assert ask((NAME, 3), "Plums.", rows=FRUIT + "pears,1\n" * 900).queries == [NAME[:-1]]
+    assert ask((NAME, 2.5), "Plums.", rows=FRUIT + "pears,1\n" * 900).queries == [NAME[:-1]]
 
 
 def test_many_rows_are_given_as_they_are(ask):
@@ -64,3 +64,13 @@ def test_many_rows_are_given_as_they_are(ask):
 
 def test_rows_that_were_left_out_are_said_to_be(ask):
     assert "of 902 rows" in ask("SELECT * FROM t;", rows=FRUIT + "pears,1\n" * 900).answer
+
+
+def test_a_count_of_a_value_that_no_row_has_is_not_found(ask):
+    assert ask("""SELECT count(*) FROM t WHERE "fruit" = 'Osaka';""", ENGLISH).support == "not_found"
+
+
+def test_what_cannot_be_drawn_is_told(guided):
+    query = f'File: {{"kind": "bar"}}\n{NAME}'
+    guided("Which?", "Wants: it\nTool: chart", query, query, "Plums.", tools=(), data=[write("t.csv", FRUIT)])
+    assert (guided.result.answer, guided.result.queries) == ("Plums.", [NAME[:-1]])

@@ -6,7 +6,7 @@ from agent.guide.queries import doubt_of
 from agent.guide.set_answers import decline
 from agent.guide.turn import Turn
 
-_MOST_DOUBT = 3.5
+_MOST_DOUBT = 2.75
 
 
 def take(turn: Turn) -> AIMessage:

@@ -1,13 +1,14 @@
 """Show the model why its query failed, and have it write another. Decline if that doesn't help, or there are no rows.
 
-No rows may be the truth, and a second query would drop the condition that made it so.
+No rows may be the truth, and a second query would drop the condition that made it so. A value that no row has is no
+rows too, though a count makes 0 of it.
 """
 
 from langchain_core.messages import AIMessage
 
-from agent.guide.queries import write_query
+from agent.guide.queries import sql_beside, write_query
 from agent.guide.set_answers import decline
-from agent.guide.turn import Turn
+from agent.guide.turn import Turn, call_of
 
 _MOST_QUERIES = 3
 
@@ -17,11 +18,20 @@ def take(turn: Turn) -> AIMessage:
     if not (tool and tool.runs_a_query and (result := turn.calls[-1].result)):
         return turn.pass_on()
     if not turn.calls[-1].ran_and_failed:
-        has_no_rows = result.text.startswith(turn.run.prompts.render("compute.no_rows"))
-        return decline(turn) if has_no_rows else turn.pass_on()
+        return decline(turn) if _found_nothing(turn, result.text) else turn.pass_on()
     tries = [call for call in turn.calls if call.call["name"] == tool.name]
     if len(tries) < _MOST_QUERIES:
         again = write_query(turn, tool, tries)
         if all(again.tool_calls[0]["args"] != call.call["args"] for call in tries):
             return again
+    if (plain := sql_beside(turn, tool)) is not tool:  # what can't be drawn may still be told
+        return call_of(plain, str(tries[-1].call["args"].get(next(iter(tool.parameters)))))
     return decline(turn)
+
+
+def _found_nothing(turn: Turn, result: str) -> bool:
+    prompts = turn.run.prompts
+    absent = prompts.render("compute.absent_value", column="\0", value="", near=[]).partition("\0")[0]
+    return result.startswith(prompts.render("compute.no_rows")) or (
+        f"\n{absent}" in result and not turn.has_made_a_file
+    )
