@@ -49,6 +49,16 @@ class Monitor:
         self.check()
 
     @contextmanager
+    def holding(self, lock: threading.Lock) -> Iterator[None]:
+        """The wait for it can be cancelled."""
+        while not lock.acquire(timeout=POLL_SECONDS):
+            self.check()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
     def waiting_for_a_person(self) -> Iterator[None]:
         yield
 

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from safetensors import SafetensorError
 
 from agent.core.errors import AgentError
-from agent.core.monitor import POLL_SECONDS, Monitor
+from agent.core.monitor import Monitor
 from agent.engine import packed
 from agent.engine.compiled import DEFAULT_LONGEST, CompiledNetwork
 from agent.engine.hardware import Hardware, choose_hardware, memory_errors
@@ -79,25 +79,22 @@ def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
     hardware = choose_hardware(options.device, options.quantize)
     compiled_size = (options.context_window or DEFAULT_LONGEST) if options.compile else None
     folder = options.folder
-    while not _loading.acquire(timeout=POLL_SECONDS):  # a wait that can be cancelled
-        monitor.check()
     try:
-        fingerprint = fingerprint_of(folder, hardware)
-        key = folder, fingerprint, compiled_size
-        if (model := _in_use.get(key)) is None:
-            _latest.clear()
-            monitor.emit(Progress(f"Loading {options.name}"))
-            module = load_network(folder, hardware, options.weights_cache, fingerprint, monitor)
-            network = _fastest(module, fingerprint, hardware, compiled_size, monitor)
-            model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
-        _latest[:] = [model]
-        return model
+        with monitor.holding(_loading):
+            fingerprint = fingerprint_of(folder, hardware)
+            key = folder, fingerprint, compiled_size
+            if (model := _in_use.get(key)) is None:
+                _latest.clear()
+                monitor.emit(Progress(f"Loading {options.name}"))
+                module = load_network(folder, hardware, options.weights_cache, fingerprint, monitor)
+                network = _fastest(module, fingerprint, hardware, compiled_size, monitor)
+                model = _in_use[key] = LoadedModel(network, load_tokenizer(folder))
+            _latest[:] = [model]
+            return model
     except SafetensorError as error:
         raise AgentError(f"The weights in {folder} are damaged. Delete them, and download again.") from error
     except (OSError, ValueError, ImportError) as error:
         raise AgentError(f"Can't load hf:{options.name}: {one_line(str(error), 200)}") from error
-    finally:
-        _loading.release()
 
 
 def _fastest(module: Any, fingerprint: str, hardware: Hardware, compiled_size: int | None, monitor: Monitor) -> Network:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
@@ -24,6 +25,7 @@ from agent.events import Progress
 _PIECE = {"cpu": 128, "mps": 1024, "cuda": 4096}
 _MOST_READ_AGAIN = 16  # tokens, by a recurrent network after a wrong draft, or one at a time
 _TELLING_LENGTH = 32  # prompts that share fewer tokens than this may do so by chance
+_reading: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()  # by the key of a fixed part
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
@@ -78,12 +80,14 @@ class Reader:
         parts: list[Layers] = []
         for start, end in pairwise([0, *ends]):
             key = hashlib.sha256(f"{self._network.fingerprint} {start} {prompt[:end]}".encode()).hexdigest()[:24]
-            if (saved := self._prefixes.get(key, verify=True)) is None:
-                monitor.emit(Progress("Reading the instructions (once)"))
-                if parts:
-                    self._restore(prompt[:start], parts)
-                self.logits(prompt[:end], 1, monitor)
-                saved = self._prefixes.put(key, threads.submit(partial(self.kv.saved, start)).result())
+            # Replies that begin at once would each read it. This way one does, and the others find it on disk.
+            with monitor.holding(_reading.setdefault(key, threading.Lock())):
+                if (saved := self._prefixes.get(key, verify=True)) is None:
+                    monitor.emit(Progress("Reading the instructions (once)"))
+                    if parts:
+                        self._restore(prompt[:start], parts)
+                    self.logits(prompt[:end], 1, monitor)
+                    saved = self._prefixes.put(key, threads.submit(partial(self.kv.saved, start)).result())
             parts.append(saved)
         self._restore(prompt[: ends[-1]], parts)
 

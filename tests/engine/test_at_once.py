@@ -57,6 +57,22 @@ def test_each_is_what_it_would_be_alone_and_they_share_their_passes(shared, pack
     assert len(passes) == (20 if shared else 80)
 
 
+def test_a_fixed_part_that_several_begin_with_is_read_once(tmp_path):
+    chosen, passes, prompt = Network(network("llama"), ""), [], list(range(60))
+    chosen.module.register_forward_hook(lambda *_: passes.append(1))
+    readers, started = Readers(chosen, TensorCache(tmp_path, 2**30)), threading.Barrier(4)
+
+    def begin(_):
+        with readers.lend("main", prompt) as reader:
+            started.wait()
+            reader.start_with(prompt, [50], Monitor())
+            return reader.kv.tokens
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(begin, range(4))) == [prompt[:50]] * 4
+    assert len(passes) == 1
+
+
 def test_a_shared_pass_takes_no_weak_draft():
     weak, strong = [1, 2, 3, 4, 5, 1], [1, 2, 3, 4, 5, 1, 2, 3]
     assert propose(weak, is_crowded=False) == [2, 3, 4]
