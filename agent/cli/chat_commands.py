@@ -14,7 +14,7 @@ from agent.config.settings import OWNER
 from agent.config.sources import anchored
 from agent.core.errors import UsageError
 from agent.documents.reading import read_attachment
-from agent.loop.resuming import has_begun, unanswered_calls
+from agent.loop.resuming import give_up_turn
 from agent.memory import recall
 from agent.messages.attachments import attached_to
 from agent.messages.signature import loose_name
@@ -218,10 +218,7 @@ def _last_turn(chat: Conversation) -> RunRecord:
 
 
 def _ask_in_place(chat: Conversation, turn: RunRecord, question: str, reads_mentions: bool) -> None:
-    messages = chat.runner.store.runs.messages(turn)
-    earlier = [file for message in messages for file in attached_to(message)]
+    earlier = [file for message in chat.runner.store.runs.messages(turn) for file in attached_to(message)]
     files = chat.files_for(question if reads_mentions else "", earlier)
-    cut_off = {call["name"] for call in unanswered_calls(messages) if has_begun(call, turn, messages)}
-    if cut_off <= chat.runner.tools.idempotent:  # or the turn stays, to tell the model what may have taken effect
-        chat.runner.store.runs.hide(turn)
+    give_up_turn(chat.runner.store, turn, chat.runner.tools)
     chat.ask(question, files)

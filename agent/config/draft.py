@@ -21,7 +21,8 @@ from agent.core.errors import UsageError
 
 Stored = Mapping[str, Any] | None  # from `Settings.stored`
 _OWN_PROVIDERS = TypeAdapter(dict[str, OwnProvider], config=ConfigDict(extra="forbid"))
-_TOKENS = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN")  # secrets that aren't settings
+# Secrets that aren't settings.
+_TOKENS = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "AGENT_SERVE_TOKEN", "AGENT_WEB_TOKEN")
 
 
 @dataclass

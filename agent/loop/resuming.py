@@ -48,6 +48,14 @@ def has_begun(call: ToolCall, record: RunRecord, transcript: Sequence[BaseMessag
     return mark_of(call, transcript) in record.begun
 
 
+def give_up_turn(store: Store, turn: RunRecord, tools: Toolset) -> None:
+    """For another in its place. If a call of it may have taken effect, it stays, to tell the model so."""
+    messages = store.runs.messages(turn)
+    cut_off = {call["name"] for call in unanswered_calls(messages) if has_begun(call, turn, messages)}
+    if cut_off <= tools.idempotent:
+        store.runs.hide(turn)
+
+
 def stand_in_result(call: ToolCall, was_begun: bool, prompts: Prompts) -> ToolMessage:
     text = prompts.render("tool.outcome_unknown" if was_begun else "tool.interrupted", tool=call["name"])
     return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")

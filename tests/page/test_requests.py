@@ -84,6 +84,12 @@ def test_only_the_token_the_host_and_the_origin_of_the_page_get_in(tab):
         assert tab.get(address).status_code == 401, address
 
 
+def test_no_command_shows_the_pages_token(model, ask, monkeypatch):
+    monkeypatch.setenv("AGENT_WEB_TOKEN", "kept-for-a-bookmark")
+    model.says("It is kept-for-a-bookmark.")
+    assert ask("Token?")["answer"] == "It is [hidden]."
+
+
 def test_another_users_conversation_is_out_of_reach(tab, model, ask):
     model.says(call("write_file", name="a.txt", text="Hers"), "Saved.")
     run = ask("--user", "alice", "-s", "chat", "-t", "write_file", "Save it")["run"]
@@ -279,7 +285,8 @@ def test_the_command_serves_the_page_from_a_wheel(model, lease, tmp_path):
     assert [file for file in files if not (installed / file).is_file()] == []
     write(installed / "static" / "icon.svg", "from the wheel")
     command = [sys.executable, "-m", "agent", "web", "--port", "0", "--no-open", "--json", "-a", str(lease)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": str(site)}) as process:
+    environment = os.environ | {"PYTHONPATH": str(site), "AGENT_WEB_TOKEN": "a token & a secret"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         try:
             address = httpx2.URL(json.loads(process.stdout.readline())["url"])
             with httpx2.Client(follow_redirects=True, timeout=60) as http:

@@ -4,11 +4,11 @@ import secrets
 import threading
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 import click
 
-from agent.cli.display.terminal import note, say
+from agent.cli.display.streams import stdout
+from agent.cli.display.terminal import note
 from agent.cli.opening import given_settings, note_tools_off, open_runner, settings_and_session
 from agent.cli.options import attach_option, run_options
 from agent.config.secrets import keep_secret
@@ -41,20 +41,24 @@ def web(
       agent web -c
     """
     require_extra("page", "agent web")
+    from agent.models.local.opening import start_early
+
+    settings, session = settings_and_session(flags, keeps_set_up=True)
+    start_early(settings)
     import webbrowser
 
     from agent.server.gate import Access
     from agent.server.listen import listen, run_forever, url_of
     from agent.server.page.app import create_page
     from agent.server.page.chats import Chats
+    from agent.server.page.rendering import url
     from agent.server.page.setups import Setups
     from agent.server.page.uploads import named_upload
     from agent.store.sessions import checked_name, new_session_name
 
-    settings, session = settings_and_session(flags, keeps_set_up=True)
-    token, opening = token or secrets.token_urlsafe(24), {"c": session} if session else {}
+    keep_secret(token := token or secrets.token_urlsafe(24))
     if attach and not session:
-        opening = {"c": (session := new_session_name())}
+        session = new_session_name()
     with listen(host, port) as listener:
         runner = open_runner(settings, may_exit=False)
         setups = Setups(runner, given_settings(flags), session if flags["continued"] else None)
@@ -67,9 +71,8 @@ def web(
         for notice in runner.take_notices():
             note(notice)
         app = create_page(chats, Access(host, token, hosts), token)
-        address = url_of(listener, f"/?{urlencode({'token': token, **opening})}")
-        say(json_text({"url": address}) if flags["as_json"] else address)
-        keep_secret(token)  # only now, or it would be hidden in that line
+        address = url_of(listener, url("/", token=token, c=session))
+        click.echo(json_text({"url": address}) if flags["as_json"] else address, stdout())  # `say` would hide the token
         if not flags["quiet"]:
             note(f"The chat with {settings.model} is at that address. Ctrl-C stops it.")
         if not no_open:  # with no desktop, the call may last as long as the browser

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from agent.batch.forgetting import forget
 from agent.core.errors import UsageError
 from agent.loop.options import RunOptions
-from agent.loop.resuming import has_begun, unanswered_calls
+from agent.loop.resuming import give_up_turn
 from agent.loop.run import Run
-from agent.loop.runner import Runner, check_question
+from agent.loop.runner import check_question
 from agent.messages.attachments import attached_to
 from agent.server.page.live import Heard, Live
 from agent.server.page.rendering import Refused
@@ -129,21 +129,15 @@ class Chats:
             question = last.question if asking.question is None else question
             earlier = [file for message in self.store.runs.messages(last)[:1] for file in attached_to(message)]
             files[:0] = [file for file in earlier if all(file["name"] != new["name"] for new in files)]
-            check_question(question, files := runner.usable(files))  # before the turn is given up for it
-            self._undo(last, runner)
+            # What would refuse the new turn must do so before the last is given up for it.
+            check_question(question, files := runner.usable(files))
+            runner.check_cost_limit()
+            runner.check_access(session, runner.settings.user)
+            give_up_turn(self.store, last, runner.tools)
         run = runner.start(question, session, RunOptions(files=files))
         keep_originals(uploads, self.setups.home, run)
         self.uploads.remove(session, asking.uploads)
         return run
-
-    def _undo(self, turn: RunRecord, runner: Runner) -> None:
-        """Unless a call of it was cut off: then it stays, to tell the model what may have taken effect."""
-        runner.check_cost_limit()
-        runner.check_access(turn.session, runner.settings.user)
-        messages = self.store.runs.messages(turn)
-        cut_off = {call["name"] for call in unanswered_calls(messages) if has_begun(call, turn, messages)}
-        if cut_off <= runner.tools.idempotent:
-            self.store.runs.hide(turn)
 
     def _resume(self, last: RunRecord | None) -> Run:
         if not last:

@@ -19,7 +19,7 @@ from agent.documents.readers.pdf.calls import pdfium, unchecked
 from agent.documents.readers.pdf.letters import Array, runs_of, turned
 
 # PDFium isn't thread-safe. All that it makes is closed under this lock, and not left to the collector.
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 _THICKEST_RULE = 3.5
 _STAMP_LETTERS = 60
 _UNSHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
@@ -35,12 +35,12 @@ class Page:
 
 
 def pages_of(data: bytes, with_pictures: bool) -> Iterator[Page]:
-    with _LOCK:
-        document = _opened(data)
+    with LOCK:
+        document = opened(data)
         count = len(document)
     try:
         for number in range(count):
-            with _LOCK:
+            with LOCK:
                 try:
                     with closing(document[number]) as page:
                         found = _read(page, with_pictures)
@@ -48,11 +48,12 @@ def pages_of(data: bytes, with_pictures: bool) -> Iterator[Page]:
                     found = Page([], [], "damaged")
             yield found
     finally:
-        with _LOCK:
+        with LOCK:
             document.close()
 
 
-def _opened(data: bytes) -> Any:
+def opened(data: bytes) -> Any:
+    """Call it, and use and close the document, under `LOCK`."""
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:

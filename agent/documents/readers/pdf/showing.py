@@ -9,7 +9,7 @@ from typing import Any
 import pypdfium2
 
 from agent.core.errors import Unreadable
-from agent.documents.readers.pdf.pages import _LOCK, _opened
+from agent.documents.readers.pdf.pages import LOCK, opened
 from agent.documents.readers.pdf.streams import check_unpacked_size
 
 _LONGEST_SIDE = 1800
@@ -28,7 +28,7 @@ class ShownPage:
 def shown_page(data: bytes, number: int | None, find: Find) -> ShownPage:
     """With no `number`, it is the page on which most is found."""
     check_unpacked_size(data)
-    with _LOCK, closing(_opened(data)) as document:
+    with LOCK, closing(opened(data)) as document:
         try:
             count = len(document)
             number = number or 1 + max(range(count), key=lambda index: _found_on(document, index, find), default=0)
