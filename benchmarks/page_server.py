@@ -49,8 +49,8 @@ class DictatedModel(BaseChatModel):
     def _stream(self, *arguments: Any, **options: Any) -> Iterator[ChatGenerationChunk]:
         while (piece := self.pieces.get()) is not None:
             self.given_at.append(time.time())
-            yield ChatGenerationChunk(message=AIMessageChunk(piece))
-        yield ChatGenerationChunk(message=AIMessageChunk("", response_metadata={"finish_reason": "stop"}))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", response_metadata={"finish_reason": "stop"}))
 
     def _generate(self, *arguments: Any, **options: Any) -> ChatResult:
         return generate_from_stream(self._stream())

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from benchmarks.page_server import CHROMIUM, chromium, serving
 from benchmarks.processes import free_port
-from tests.support import call, echo, tool_module
+from tests.support import call, echo, tool_module, write
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 expect.set_options(timeout=30_000)
@@ -100,6 +100,8 @@ def test_an_answer_outlasts_a_reload_a_second_tab_and_a_lost_connection(visit, s
     expect(page.locator(".answered .answer")).to_have_text(["One, two, three."])
     expect(second.locator(".answered .answer")).to_have_text(["One, two, three."])
     expect(page.locator("#offline")).to_be_hidden()
+    page.route("**/news?*", lambda route: route.fulfill(status=502, body="Bad Gateway"))
+    expect(page.locator("#offline")).to_contain_text("Can't reach agent")
 
 
 def test_a_run_is_stopped_and_after_a_restart_is_resumed(visit, model, dictated):
@@ -150,7 +152,7 @@ def test_a_call_is_refused_or_approved_and_no_text_is_markup(visit, serve, model
     send(page, HOSTILE)
     expect(page.locator(".approval pre")).to_have_text(r"a\u202eb")
     page.get_by_label("Reason for refusing").fill("Not that one")
-    page.get_by_role("button", name="Refuse").click()
+    page.keyboard.press("Enter")
     expect(page.locator(".approval pre")).to_have_text(HOSTILE)
     assert "Not that one" in model.sent()
     page.get_by_role("button", name="Approve").click()
@@ -171,11 +173,18 @@ def test_conversations_are_edited_renamed_found_and_deleted(visit, serve, model)
     send(page, "First")
     page.get_by_role("button", name="Edit question").click()
     expect(page.locator("#question")).to_have_value("First")
-    send(page, "Second")
+    page.locator("#question").fill("Second")
+    page.reload()
+    page.get_by_role("button", name="Send").click()
     expect(page.locator(".answered .answer")).to_have_text(["Re: Second"])
     model.says("Another try.")
+    page.get_by_role("button", name="Edit question").click()
     page.get_by_role("button", name="Ask again").click()
     expect(page.locator(".answered .answer")).to_have_text(["Another try."])
+    send(page, "An edit of a turn that is gone")
+    expect(page.locator("#problem")).to_contain_text("changed meanwhile")
+    expect(page.locator("#editing")).to_be_hidden()
+    expect(page.locator("#question")).to_have_value("An edit of a turn that is gone")
     expect(page.locator("#chats span")).to_have_text(["Second", "fruit"])
     page.get_by_role("button", name="Rename conversation").click()
     page.keyboard.type("a/b & c\n")
@@ -208,5 +217,11 @@ def test_in_japanese_on_a_phone_enter_does_not_send_while_composing(visit, serve
     expect(page.locator(".answered .answer")).to_have_text([f"Re: 日本{long_word}"])
     expect(page.locator(".support")).to_contain_text("モデルの知識のみ")
     assert page.evaluate("document.getElementById('scroller').scrollWidth") <= 360
+    page.locator("#picker").set_input_files(write("売上.csv", "会社,金額\n㈱佐藤,70\n".encode("cp932")))
+    page.get_by_role("button", name="Shift_JIS").click()
+    expect(page.locator("#problem")).to_be_hidden()
+    page.get_by_role("link", name="売上.csv").click()
+    expect(page.locator("#panel td")).to_have_text(["㈱佐藤", "70"])
+    page.keyboard.press("Escape")
     page.get_by_role("button", name="会話の一覧").click()
     expect(page.get_by_role("link", name="新しい会話")).to_be_focused()

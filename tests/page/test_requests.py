@@ -171,6 +171,8 @@ def test_a_stale_click_approves_nothing_and_stop_ends_the_wait(tab, model):
     tab.post("/stop")
     assert [step["class"] for step in tab.html().select(".interrupted .steps details")] == [["done"], ["open"]]
     assert tab.html("/", c="new").select_one("#welcome .note a").text == "Send both"
+    tab.ask("Never mind")
+    assert [step["class"] for step in tab.html().select(".interrupted .steps details")] == [["done"], ["open"]]
 
 
 def test_a_failure_and_a_limit_say_what_happened_and_can_be_resumed(tab, model):
@@ -235,6 +237,36 @@ def test_a_text_is_marked_in_place_and_as_it_was_read_once_it_has_changed(tab, m
     write(rules, "宿泊費の上限は15,000円とする。")
     assert "may have changed since" in (shown := tab.html(address)).text
     assert shown.mark.text == "宿泊費の上限は12,000円とする。"
+
+
+def test_a_quoted_row_is_a_table(tab, model):
+    write("docs/rates.md", "| Grade | Limit |\n|---|---|\n| Head | 150 |\n| Staff | 120 |\n")
+    model.says(call("docs", query="Head limit"), "The limit for a Head is 150 [1].")
+    turn = tab(docs=["docs"]).ask("Limit?")
+    assert [cell.text for cell in turn.select(".evidence td")] == ["Grade", "Limit", "Head", "150"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "numbers"),
+    [
+        ("name", [["(株)佐藤"], ["a | b"], ["(none)"]], []),
+        ("*", [["(株)佐藤", "5"], ["a | b | 6"], ["(none)", "-7"]], ["5", "-7"]),
+    ],
+)
+def test_no_cell_ends_a_querys_table(tab, model, columns, rows, numbers):
+    write("firms.csv", "name,n\n(株)佐藤,5\na | b,6\n(none),-7\n")
+    model.says(call("sql", query=f"SELECT {columns} FROM firms", save_as="all.csv"), "Saved.")
+    query = tab(data=["firms.csv"]).ask("List them").select_one(".query")
+    assert [[cell.text for cell in row("td")] for row in query.select("tbody tr")] == rows
+    assert [cell.text for cell in query.select("td.right")] == numbers
+
+
+def test_a_conversation_that_began_with_a_file_alone_is_named_after_it(tab):
+    tab = tab()
+    tab.session = "0302-0123abcd"
+    tab.ask("", uploads=[tab.upload("notes.txt", b"Some notes.")["data-key"]])
+    tab.ask("And?")
+    assert [each.text for each in tab.html().select("h1, #chats span")] == ["notes.txt"] * 2
 
 
 def test_a_readers_remark_is_shown_before_the_file_is_sent(tab):

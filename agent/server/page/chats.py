@@ -11,7 +11,7 @@ from agent.loop.options import RunOptions
 from agent.loop.resuming import give_up_turn
 from agent.loop.run import Run
 from agent.loop.runner import check_question
-from agent.messages.attachments import attached_to
+from agent.messages.attachments import Attachment, attached_to
 from agent.server.page.live import Heard, Live
 from agent.server.page.rendering import Refused
 from agent.server.page.setups import Setups
@@ -63,8 +63,15 @@ class Chats:
         return next(iter(self.store.runs.turns_between(session, last, last)), None)
 
     def title_of(self, session: str) -> str:
-        first = self.store.runs.turns_between(session, 1, 1)
-        return _title(session, first[0].question if first else "")
+        """With no name, it is the first question, or the names of the files that came in place of one."""
+        if not is_unnamed(session):
+            return session
+        for first in self.store.runs.turns_between(session, 1, 1):
+            return one_line(first.question or ", ".join(file["name"] for file in self.attachments_of(first)), 80)
+        return ""
+
+    def attachments_of(self, run: RunRecord) -> list[Attachment]:
+        return [file for message in self.store.runs.messages(run)[:1] for file in attached_to(message)]
 
     def listed(self, words: str = "") -> list[tuple[str, SessionRecord]]:
         """With their titles, the latest first. With `words`, those that have them in their names or messages."""
@@ -72,7 +79,7 @@ class Chats:
         if words:
             holding = {run.session for run in self.store.runs.containing(words, NO_END) if run.position > 0}
             sessions = [each for each in sessions if each.name in holding or fold(words) in fold(each.name)]
-        return [(_title(each.name, each.first_question), each) for each in sessions[:_LISTED]]
+        return [(self.title_of(each.name), each) for each in sessions[:_LISTED]]
 
     def cut_off(self) -> RunRecord | None:
         """The latest run, if it was stopped, or its process was."""
@@ -127,7 +134,7 @@ class Chats:
         question, files = asking.question or "", [upload.file for upload in uploads]
         if asking.in_place and last:
             question = last.question if asking.question is None else question
-            earlier = [file for message in self.store.runs.messages(last)[:1] for file in attached_to(message)]
+            earlier = self.attachments_of(last)
             files[:0] = [file for file in earlier if all(file["name"] != new["name"] for new in files)]
             # What would refuse the new turn must do so before the last is given up for it.
             check_question(question, files := runner.usable(files))
@@ -144,7 +151,3 @@ class Chats:
             raise Refused(404, "no_chat")
         more_steps = {"max_steps": 2 * last.max_steps} if last.ran_out_of_steps else {}
         return self.setups.runner_to_resume(last).resume(last, RunOptions(settings=more_steps))
-
-
-def _title(session: str, first_question: str) -> str:
-    return one_line(first_question, 80) if is_unnamed(session) else session

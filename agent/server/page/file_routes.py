@@ -8,9 +8,10 @@ from typing import Annotated, Literal, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
+from pydantic import AfterValidator
 
+from agent.config.checks import checked_encoding
 from agent.core.errors import require_extra
-from agent.messages.attachments import attached_to
 from agent.reports.blocks import of_an_answer
 from agent.reports.saving import FORMATS
 from agent.server.app import body_of
@@ -23,6 +24,7 @@ from agent.server.page.uploads import Upload, dropped_upload, table_starts
 
 Item = TypeVar("Item")
 Page = Annotated[int | None, Query(ge=1, le=10**6)]
+Encoding = Annotated[str | None, AfterValidator(checked_encoding)]
 
 
 def file_routes(chats: Chats) -> APIRouter:
@@ -36,11 +38,13 @@ def file_routes(chats: Chats) -> APIRouter:
         return HTMLResponse(render(request.headers, "source.html", source=cited, shown=shown, here=here, turned=page))
 
     @routes.post("/upload")
-    async def upload(request: Request, c: str, name: str, assistant: str = "") -> HTMLResponse:
+    async def upload(
+        request: Request, c: str, name: str, assistant: str = "", encoding: Encoding = None
+    ) -> HTMLResponse:
         data = await body_of(request)
         # Not on asyncio's own few threads, where a handful of scans would hold up every run's news.
         read = await run_in_threadpool(
-            lambda: dropped_upload(data, name, chats.setups.runner_of(chats.own(c), assistant))
+            lambda: dropped_upload(data, name, chats.setups.runner_of(chats.own(c), assistant), encoding)
         )
         return HTMLResponse(render(request.headers, "uploads.html", uploads={chats.uploads.add(c, read): read}, c=c))
 
@@ -56,7 +60,7 @@ def file_routes(chats: Chats) -> APIRouter:
     @routes.get("/attachment")
     def sent(request: Request, run: str, n: int, page: Page = None) -> HTMLResponse:
         record = chats.own_run(run)
-        file = _at(n, attached_to(_at(0, chats.store.runs.messages(record))))
+        file = _at(n, chats.attachments_of(record))
         tables = table_starts(file, chats.setups.settings_of(record.session)) if "table" in file else []
         read = Upload(file, kept_pdf(chats, record, file), tables)
         return _understood(request, read, page, url("/attachment", run=run, n=n))

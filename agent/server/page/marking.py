@@ -42,10 +42,15 @@ def marked_lines(text: str, quote: str = "") -> list[Line]:
     for found in re.finditer(r".*\S.*", text):
         runs = groupby(range(*found.span()), marked.__contains__)
         pieces = [("".join(text[place] for place in places), is_marked) for is_marked, places in runs]
-        is_row = found[0].startswith("| ") and found[0].endswith("|")
-        cells = [cell.strip().replace(r"\|", "|") for cell in _BAR.split(found[0])[1:-1]] if is_row else []
-        lines.append(Line(pieces, cells))
+        lines.append(Line(pieces, cells_of(found[0])))
     return lines
+
+
+def cells_of(line: str) -> list[str]:
+    """None, unless it is a table's row as a reader writes it."""
+    if not (line.startswith("| ") and line.endswith("|")):
+        return []
+    return [cell.strip().replace(r"\|", "|") for cell in _BAR.split(line)[1:-1]]
 
 
 def _letters(text: str) -> tuple[str, list[int]]:

@@ -4,6 +4,7 @@ import json
 import re
 import time
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from markupsafe import Markup
 from starlette.datastructures import Headers
 
 from agent.config.secrets import redact
+from agent.server.page.marking import cells_of
 from agent.text.strings import strip_controls
 
 FOLDER = Path(__file__).parent
 _LANGUAGES = ("en", "ja")
+_NUMBER_OR_NONE = re.compile(r"-?\d*(\.\d+)?(e[+-]\d+)?|NULL")
 
 
 class Refused(Exception):
@@ -59,6 +62,11 @@ def _with_place(title: str, words: dict[str, Any]) -> str:
     return re.sub(r", (page|slide|line) (\d+)$", lambda place: words["places"][place[1]].format(place[2]), title)
 
 
+def _columns_of_numbers(rows: Sequence[Sequence[str]], width: int) -> set[int]:
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    return {index for index, cells in enumerate(columns) if all(map(_NUMBER_OR_NONE.fullmatch, cells))}
+
+
 @cache
 def _words(language: str) -> dict[str, Any]:
     return tomllib.loads((FOLDER / "words" / f"{language}.toml").read_text(encoding="utf-8"))
@@ -74,4 +82,5 @@ _jinja = Environment(
 )
 _jinja.globals["url"] = url
 _jinja.filters |= {"spelt_out": _spelt_out, "with_place": _with_place}
+_jinja.filters |= {"cells": cells_of, "columns_of_numbers": _columns_of_numbers}
 _jinja.filters["local_time"] = lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

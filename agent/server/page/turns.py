@@ -1,5 +1,6 @@
 """A turn as the page shows it, whether it is going on or long over."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -23,6 +24,7 @@ from agent.store import Store
 from agent.store.records import RunRecord
 
 _QUERYING = ("sql", "chart")
+_REMARK = re.compile(r"\(.*\.\)")  # a whole sentence in brackets, which a cell such as (株)佐藤 is not
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class ShownStep:
     tool: str
     input: dict[str, Any]
     thought: str
-    outcome: str  # "done", "failed", "refused", or "open" while it has no result
+    outcome: str  # "done", "failed", "refused", or "open" if it hasn't ended
     seconds: float | None = None
     text: str = ""  # its result, but for the rows
     rows: list[list[str]] = field(default_factory=list)  # a query's, with the header first
@@ -99,16 +101,19 @@ def _shown(call: Call, gives_rows: bool) -> ShownStep:
         return step
     seconds = call.result.response_metadata.get(SECONDS)  # an imported message's can be anything
     step = replace(step, text=call.result.text, seconds=seconds if isinstance(seconds, int | float) else None)
+    if call.ran_and_failed and seconds is None:  # it was cut off, and may have taken effect
+        return step
     if call.result.status == "error":
         return replace(step, outcome="failed" if call.ran_and_failed else "refused")
     return replace(_with_rows(step) if gives_rows else step, outcome="done")
 
 
 def _with_rows(step: ShownStep) -> ShownStep:
-    """The rows end at the tool's first remark, or where a cell that holds a bar would shift the others."""
+    """The rows end at the tool's first remark. One with a bar in a cell stays whole, or the others would shift."""
     lines = step.text.split("\n")
-    bars = lines[0].count(" | ")
-    rows = list(takewhile(lambda line: line.count(" | ") == bars and (bars or not line.startswith("(")), lines))
+    rows = list(takewhile(lambda line: not _REMARK.fullmatch(line), lines))
     if len(rows) < 2:
         return step
-    return replace(step, rows=[row.split(" | ") for row in rows], text="\n".join(lines[len(rows) :]))
+    bars = rows[0].count(" | ")
+    cells = [row.split(" | ") if row.count(" | ") == bars else [row] for row in rows]
+    return replace(step, rows=cells, text="\n".join(lines[len(rows) :]))

@@ -78,11 +78,16 @@ class Uploads:
         self._waiting[new_name] = self._waiting.pop(session, {})
 
 
-def dropped_upload(data: bytes, name: str, runner: Runner) -> Upload:
+def dropped_upload(data: bytes, name: str, runner: Runner, encoding: str | None) -> Upload:
+    """`encoding` is one that the person chose for this file."""
+    settings = runner.settings.model_copy(update={"encoding": encoding or runner.settings.encoding})
     try:
-        return _upload(attachment_of(data, name, runner.settings), data, runner)
-    except UsageError as error:  # the page names the file itself, in its own language
-        raise UsageError(str(error).removeprefix(f"Can't attach {name}: ")) from None
+        return _upload(attachment_of(data, name, settings), data, runner)
+    except UsageError as error:
+        cause = str(error).removeprefix(f"Can't attach {name}: ")  # the page names the file, in its own language
+        if "--encoding" in cause:  # an option that nobody can give from a browser
+            raise Refused(415, "encoding") from None
+        raise UsageError(cause) from None
 
 
 def named_upload(source: str, runner: Runner) -> Upload:

@@ -10,21 +10,24 @@ const box = byId("question");
 let editing = null; // the run whose question is in the box
 let isSending = false;
 
+const draftKey = () => editing ?? "draft"; // under which the tab keeps the text through a reload
+
 function write(text) {
   box.value = text;
-  fit();
-  if (!editing) sessionStorage.draft = text;
+  keep();
 }
 
-function fit() {
+function keep() {
+  sessionStorage[draftKey()] = box.value;
   box.style.height = "auto";
   box.style.height = `${box.scrollHeight}px`;
 }
 
 function setEditing(run, text) {
+  if (editing) sessionStorage.removeItem(editing);
   editing = run;
   byId("editing").hidden = !run;
-  write(text ?? sessionStorage.draft ?? "");
+  write(text ?? sessionStorage[draftKey()] ?? "");
   box.focus();
 }
 
@@ -41,7 +44,9 @@ async function send() {
   const uploads = await uploadsWhenRead();
   const question = box.value;
   if (!uploads || !(question.trim() || uploads.length)) return;
-  await ask({ question: question.trim(), uploads, ...(editing && { in_place: true, last: editing }) });
+  const [replaced, isGone] = [editing, editing && editing !== lastRun()];
+  if (isGone) setEditing(null, question); // the server refuses it now, and then it can be sent as a new question
+  await ask({ question: question.trim(), uploads, ...(replaced && { in_place: true, last: replaced }) });
   forgetUploads(uploads);
   if (editing) setEditing(null);
   else if (box.value.startsWith(question)) write(box.value.slice(question.length));
@@ -65,11 +70,8 @@ box.addEventListener("keydown", (event) => {
     setEditing(null);
   }
 });
-box.addEventListener("input", () => {
-  fit();
-  if (!editing) sessionStorage.draft = box.value;
-});
-write(box.value || (sessionStorage.draft ?? ""));
+box.addEventListener("input", keep);
+setEditing(lastRun() in sessionStorage ? lastRun() : null, box.value || undefined);
 
 export const actions = {
   edit: () => setEditing(lastRun(), lastTurn().querySelector(".question").textContent),

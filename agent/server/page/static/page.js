@@ -23,7 +23,7 @@ export function announce(text) {
 /** It stays beside any earlier ones until they are cleared. */
 export function showProblem(text) {
   byId("problem").hidden = false;
-  byId("problem").firstElementChild.append(element("p", text));
+  return byId("problem").firstElementChild.appendChild(element("p", text));
 }
 
 export function clearProblems() {

@@ -1,7 +1,7 @@
 // The panel beside the chat, which shows a source, a file or the remembered facts.
 
 import { byId, element, parsed, words } from "./page.js";
-import { post, textOf } from "./server.js";
+import { post, request } from "./server.js";
 
 const panel = byId("panel");
 let opener = null;
@@ -16,7 +16,7 @@ export async function openPanel(link) {
   }
   wanted = link;
   try {
-    const html = await textOf(link.href);
+    const html = await request(link.href);
     if (wanted !== link) return;
     show(html);
     if (isInside) panel.querySelector(`[rel="${link.rel}"]`)?.focus({ preventScroll: true });
@@ -47,6 +47,6 @@ document.addEventListener("keydown", (event) => {
 export const actions = {
   "close-panel": closePanel,
   async "remove-fact"(button) {
-    show(await (await post(`/facts/remove?number=${button.dataset.number}`)).text());
+    show(await post(`/facts/remove?number=${button.dataset.number}`));
   },
 };

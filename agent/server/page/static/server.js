@@ -8,18 +8,17 @@ export function address(path, query = {}) {
   return `${path}?${new URLSearchParams({ c: chat, ...query })}`;
 }
 
+/** The reply's text. A refusal has its status as the error's cause. */
 export async function request(url, options) {
-  const response = await fetch(url, { cache: "no-store", ...options }).catch(() => {
-    throw new Unreachable(words.unsent);
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response;
+  const lost = () => Promise.reject(new Unreachable(words.unsent));
+  const response = await fetch(url, { cache: "no-store", ...options }).catch(lost);
+  const text = await response.text().catch(lost);
+  if (response.ok) return text;
+  // With no policy, it is from a proxy, or from a server that is shutting down.
+  if (!response.headers.has("Content-Security-Policy")) return lost();
+  throw new Error(text, { cause: response.status });
 }
 
 export function post(url, body = {}) {
   return request(url, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
-}
-
-export async function textOf(url) {
-  return (await request(url)).text();
 }

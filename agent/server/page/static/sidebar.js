@@ -2,7 +2,7 @@
 
 import { morphChildren } from "./morph.js";
 import { byId, parsed } from "./page.js";
-import { address, post, textOf } from "./server.js";
+import { address, post, request } from "./server.js";
 
 const search = byId("search");
 let typing;
@@ -10,7 +10,7 @@ let typing;
 /** A failure is left to the watcher, which says that the server is gone. */
 export async function refreshChats() {
   const q = search.value;
-  const html = await textOf(address("/chats", { q })).catch(() => null);
+  const html = await request(address("/chats", { q })).catch(() => null);
   if (html !== null && q === search.value) morphChildren(byId("chats"), parsed(html));
 }
 
@@ -36,8 +36,8 @@ for (const form of document.querySelectorAll("dialog form")) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     try {
-      const response = await post(address(form.dataset.path), Object.fromEntries(new FormData(form)));
-      location.replace(await response.json());
+      const reply = await post(address(form.dataset.path), Object.fromEntries(new FormData(form)));
+      location.replace(JSON.parse(reply));
     } catch (error) {
       Object.assign(form.querySelector(".note"), { textContent: error.message, hidden: false });
     }

@@ -2,7 +2,7 @@
 
 import { morph } from "./morph.js";
 import { announce, byId, parsed } from "./page.js";
-import { address, textOf } from "./server.js";
+import { address, request } from "./server.js";
 
 const [turns, scroller] = [byId("turns"), byId("scroller")];
 let followsTheEnd = true;
@@ -37,7 +37,7 @@ function offerEarlier() {
 
 async function showEarlier() {
   const first = turns.firstElementChild;
-  const html = await textOf(address("/earlier", { before: first.dataset.position }));
+  const html = await request(address("/earlier", { before: first.dataset.position }));
   if (first !== turns.firstElementChild) return;
   const top = first.getBoundingClientRect().top;
   turns.prepend(...parsed(html).children);

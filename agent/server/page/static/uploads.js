@@ -4,6 +4,7 @@ import { announce, assistant, byId, clearProblems, element, parsed, showProblem,
 import { address, post, request } from "./server.js";
 
 const LARGEST_BYTES = 100 * 2 ** 20;
+const ENCODINGS = ["Shift_JIS", "EUC-JP", "ISO-2022-JP", "UTF-16", "Windows-1252"];
 const [list, picker] = [byId("uploads"), byId("picker")];
 const reading = new Set();
 
@@ -19,28 +20,43 @@ export function forgetUploads(keys) {
 
 function attach(files) {
   clearProblems();
-  for (const file of files) {
-    const outcome = upload(file).finally(() => reading.delete(outcome));
-    reading.add(outcome);
-  }
+  for (const file of files) startReading(file);
+}
+
+function startReading(file, encoding) {
+  const outcome = upload(file, encoding).finally(() => reading.delete(outcome));
+  reading.add(outcome);
   byId("question").focus();
 }
 
-async function upload(file) {
+async function upload(file, encoding) {
   const item = list.appendChild(element("li", `${file.name} · ${words.reading}`));
   item.className = "working";
   try {
     if (file.size > LARGEST_BYTES) throw new Error(words.large);
     const body = await file.arrayBuffer().catch(() => Promise.reject(new Error(words.unreadable)));
-    const response = await request(address("/upload", { name: file.name, assistant }), { method: "POST", body });
-    const read = parsed(await response.text()).firstElementChild;
+    const url = address("/upload", { name: file.name, assistant, ...(encoding && { encoding }) });
+    const read = parsed(await request(url, { method: "POST", body })).firstElementChild;
     item.replaceWith(read);
     announce(read.textContent);
     return true;
   } catch (error) {
     item.remove();
-    showProblem(`${words.refused_file.replace("{}", () => file.name)} ${error.message}`);
+    const problem = showProblem(`${words.refused_file.replace("{}", () => file.name)} ${error.message}`);
+    if (error.cause === 415) offerEncodings(problem, file);
     return false;
+  }
+}
+
+function offerEncodings(problem, file) {
+  problem.append(element("br", ""));
+  for (const encoding of ENCODINGS) {
+    const button = problem.appendChild(Object.assign(element("button", encoding), { type: "button" }));
+    button.addEventListener("click", () => {
+      problem.remove(); // other files' stay
+      if (!byId("problem").querySelector("p")) clearProblems();
+      startReading(file, encoding);
+    });
   }
 }
 

@@ -7,6 +7,7 @@ import { refreshChats } from "./sidebar.js";
 import { isRunning, lastRun, showTurns } from "./thread.js";
 
 const [BETWEEN_DRAWINGS_MS, WHEN_IDLE_MS, WHEN_HIDDEN_MS] = [25, 1500, 15000];
+const SILENT_MS = 30000; // a connection can be dropped without a word, as when a laptop sleeps
 let stamp = document.body.dataset.stamp;
 let isDue = false;
 let wake = () => {};
@@ -34,7 +35,7 @@ export async function watch() {
 
 async function look() {
   const last = lastRun();
-  const news = await (await request(address("/news", { last, stamp }))).json();
+  const news = JSON.parse(await request(address("/news", { last, stamp }), { signal: AbortSignal.timeout(SILENT_MS) }));
   if (news.moved) location.replace(news.moved);
   if ("turns" in news) {
     showTurns(news.turns, news.goes_on);
