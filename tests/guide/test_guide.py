@@ -209,6 +209,11 @@ def test_the_persons_files_have_a_longer_head_start_than_no_tool(guided):
     assert guided.seen[0]["logit_bias"][" sql"] > guided.seen[0]["logit_bias"][" none"]
 
 
+def test_a_second_search_has_a_head_start_once(guided):
+    guided("Who?", SEARCH, "Found: A.\nMissing: B?", "Found: B.\nAnswer", "B.")
+    assert [bool(call["logit_bias"]) for call in guided.seen[1:3]] == [True, False]
+
+
 def test_a_search_that_still_lacks_something_ends_in_a_decline(guided):
     note = "Found: No word of the winner.\nMissing: the winner"
     guided("Who won?", SEARCH, note, note, "Language: English")

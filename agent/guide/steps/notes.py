@@ -14,6 +14,9 @@ _MOST_SEARCHES = 4
 # Reading is most of a question's time on a CPU, and a narrower query has its answer nearer the top.
 _FIRST_RESULTS, _LATER_RESULTS = 4, 3
 _LONGEST_QUESTION = 600
+_TO_LOOK_AGAIN = {
+    "Missing": 3.5
+}  # a small model stops at the first fact. Where that is the answer, it wins by far more.
 
 
 def take(turn: Turn) -> AIMessage:
@@ -24,7 +27,9 @@ def take(turn: Turn) -> AIMessage:
         return [HumanMessage(turn.run.prompts.render("notes.request", **{"known": [], "query": ""} | case))]
 
     case = [HumanMessage(turn.loop.context.text), *write(_case(turn))]
-    reply = ask(turn, "notes", write, case, grammar=_grammar(turn)).text
+    is_first_look = len(turn.searches) == 1 and turn.tools[turn.searches[0].call["name"]].kind == "search"
+    bias = _TO_LOOK_AGAIN if is_first_look else None
+    reply = ask(turn, "notes", write, case, grammar=_grammar(turn), logit_bias=bias).text
     found, _, following = reply.removeprefix("Found:").partition("\n")
     label, _, text = following.partition(": ")
     missing = text.strip() if label == "Missing" else ""
