@@ -1,5 +1,7 @@
 """Answers in set words, which can't hold a guess. The model only picks their language."""
 
+import unicodedata
+
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.answers import tell
@@ -31,7 +33,14 @@ def _in_their_language(turn: Turn, key: str) -> str:
         return [HumanMessage(turn.run.prompts.render("nothing_found.request", request=case["request"]))]
 
     sentences = {each["language"]: each.get(key, "") for each in turn.run.prompts.table("nothing_found", "sentence")}
+    # Asked about a Russian town in Japanese, it would pick Russian.
+    alike = [language for language, text in sentences.items() if _scripts(text) & _scripts(turn.question)]
+    languages = list(sentences) if turn.run.settings.system or not alike else alike
     case = write({"request": clipped(turn.question, _LONGEST_REQUEST)})
     # Without the label, a model that begins "I can't" is led on to "Italian".
-    reply = ask(turn, "nothing_found", write, case, grammar=f"start: {literal(_LABEL)} {one_of(sentences)}").text
+    reply = ask(turn, "nothing_found", write, case, grammar=f"start: {literal(_LABEL)} {one_of(languages)}").text
     return str(sentences.get(reply.removeprefix(_LABEL), reply))
+
+
+def _scripts(text: str) -> set[str]:
+    return {unicodedata.name(letter, "").partition(" ")[0] for letter in set(text) if letter.isalpha()}

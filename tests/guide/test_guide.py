@@ -149,6 +149,12 @@ def test_nothing_found_is_said_in_the_persons_language_and_can_hold_no_guess(gui
     assert not fits(guided.seen[-1]["grammar"], "Language: Japanese. It is Mina.")
 
 
+@pytest.mark.parametrize(("system", "is_allowed"), [(None, False), ("Answer in Russian.", True)])
+def test_a_decline_is_in_the_questions_script_unless_instructions_may_name_another(guided, system, is_allowed):
+    guided("ルガンスクの通貨は", SEARCH, "Found: nothing\nAnswer", "Language: Japanese", system=system)
+    assert fits(guided.seen[-1]["grammar"], "Language: Russian") is is_allowed
+
+
 def test_a_plain_sum_needs_no_working(guided):
     assert guided("15% of 8,400?", SUM, "Sum: 8400 * 15 / 100", "1,260.") == ["8400 * 15 / 100"]
 

@@ -7,7 +7,7 @@ from tests.guide.support import PAPERS, TABLE, fits, papers, table
 from tests.support import write
 
 FOUND = "Found: Fuji is 3,776m.\nAnswer"
-QUOTED = "Quote: | Height | 3,776m |\nAnswers it: "
+QUOTED = "Quote: fuji: Fuji is a mountain.\n  | Height | 3,776m |\nAnswers it: "
 
 
 def test_an_answer_cites_the_passage_that_it_quoted(guided):
@@ -17,10 +17,16 @@ def test_an_answer_cites_the_passage_that_it_quoted(guided):
     assert [source.quote for source in guided.result.sources if source.cited] == ["| Height | 3,776m |"]
 
 
-@pytest.mark.parametrize("quote", ["Fuji is a volcano.", "", "Fuji is a mountain. | Height"])
-def test_only_words_of_a_passage_can_be_quoted(guided, quote):
-    guided("How high is Fuji?", PAPERS, FOUND, f"{QUOTED}yes", "So.", tools=[papers])
-    assert not fits(guided.seen[2]["grammar"], f"Quote: {quote}\nAnswers it: yes")
+def test_the_words_that_are_judged_are_those_behind_the_note(guided):
+    guided(
+        "What of it?",
+        PAPERS,
+        "Found: It is green.\nAnswer",
+        "Quote: tea: Tea is green.\nAnswers it: yes",
+        "So.",
+        tools=[papers],
+    )
+    assert not fits(guided.seen[2]["grammar"], f"{QUOTED}yes")
 
 
 def test_a_quotation_that_does_not_answer_is_a_decline(guided):
