@@ -36,7 +36,7 @@ WITHOUT = {
     "first_search": ("Who?", [search], [SEARCH, calling("search", query="who"), FOUND], ["who"]),
     "cite": ("Who?", [look_up], [LOOK_UP, FOUND], ["Who?"]),
     "query": ("Total?", [table], [TABLE, calling("table", query="FROM t")], ["FROM t"]),
-    "read_table": ("Total?", [table], [TABLE, ("SELECT 1;", 3)], ["SELECT 1"]),
+    "read_table": ("Total?", [table], [TABLE, ("SELECT 1;", 2.5)], ["SELECT 1"]),
     "doubt": ("Total?", [table], [TABLE, ("SELECT 1;", 9)], ["SELECT 1"]),
     "query_again": ("Total?", [table], [TABLE, "SELECT nothing;"], ["SELECT nothing"]),
     "quote": ("Who?", [papers], [PAPERS, FOUND], ["Who?"]),
