@@ -25,7 +25,7 @@ from typing import Any
 import psutil
 
 from agent.core.errors import AgentError, Cancelled
-from agent.core.monitor import POLL_SECONDS, Monitor
+from agent.core.monitor import Monitor
 from agent.engine.link import is_private, log_of
 from agent.events import Event
 
@@ -137,12 +137,8 @@ class Client(Monitor):
 
     def load(self, folder: Path, options: dict[str, Any]) -> None:
         host = self._host
-        while not host.loading.acquire(timeout=POLL_SECONDS):
-            self.check()
-        try:
+        with self.holding(host.loading):
             host.served = host.served or host.maker.result()(host.name, folder, self, **options)
-        finally:
-            host.loading.release()
         for warning in self._said:  # later commands read them in the log
             print(warning, file=sys.stderr, flush=True)
 

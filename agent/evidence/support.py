@@ -19,12 +19,11 @@ from agent.evidence.quotes import as_written, best_quote, claims_in
 from agent.evidence.sources import Numbered, numbered_sources
 from agent.messages.attachments import attached_to, images_of
 from agent.messages.citations import MARKS, cited_in, unnumbered
-from agent.messages.signature import Signature
+from agent.messages.signature import QUERYING, Signature
 from agent.messages.transcript import GROUNDS, NOT_FOUND, QUOTES, UNVERIFIED, Call, calls_in, own_words
 from agent.text.ranking import terms
 
 _LOOKING = ("search", "docs", "fetch", "sql", "chart", "list_files", "read_file")
-_QUERYING = ("sql", "chart")
 _LONE_MARK = re.compile(r"(?<![A-Za-z_\d\])=])\[\d+\](?=[.,;:。、]|$)", re.MULTILINE)
 _MOSTLY = 0.6
 
@@ -128,7 +127,7 @@ class Evidence:
 
     def _composed(self, call: Call) -> str:
         """A query is its tool's first argument. The others, such as a file's name, are no part of it."""
-        if self._kind(call) in _QUERYING:
+        if self._kind(call) in QUERYING:
             query = call.call["args"].get(next(iter(self.tools[call.call["name"]].parameters), ""))
             return query if isinstance(query, str) else _written(call)
         return _written(call)
@@ -151,7 +150,7 @@ class Evidence:
     def _of_queries(self) -> Iterator[str]:
         """Figures that a sound query gives without printing them: its conditions, and how many rows it had."""
         for call in self._results:
-            if self._kind(call) in _QUERYING and id(call) not in self._spoilt:
+            if self._kind(call) in QUERYING and id(call) not in self._spoilt:
                 yield conditions_in(self._composed(call))
                 if "\n(" not in (rows := _text_of(call)):  # a remark would give the number, or pass for a row
                     yield str(rows.count("\n"))
@@ -160,7 +159,7 @@ class Evidence:
     def _spoilt(self) -> dict[int, list[str]]:
         """By a call's `id()`, the numbers that were miscopied into it, or into one whose result it takes."""
         spoilt: dict[int, list[str]] = {}
-        if not any(self._kind(call) in ("calculator", *_QUERYING) for call in self._results):
+        if not any(self._kind(call) in ("calculator", *QUERYING) for call in self._results):
             return spoilt
         given = Given()
         wrong: dict[Fraction, str] = {}  # what such calls gave, and the number to blame
@@ -169,7 +168,7 @@ class Evidence:
         for message in [*self.recalled, self.messages[0]]:
             given.add(message.text)
         for call in self._results:
-            if self._kind(call) in ("calculator", *_QUERYING):
+            if self._kind(call) in ("calculator", *QUERYING):
                 numbers = [figure.text for figure in given.miscopied(self._composed(call), call.message.text)]
                 numbers += [wrong[each.value] for each in operands_in(self._composed(call)) if each.value in wrong]
                 if numbers:
@@ -189,7 +188,7 @@ class Evidence:
 
     def _with_workings(self, grounds: Grounds, answer: str) -> Grounds:
         sound = [call for call in self._results if id(call) not in self._spoilt or self._matters(call, answer)]
-        queries = [self._composed(call) for call in sound if self._kind(call) in _QUERYING]
+        queries = [self._composed(call) for call in sound if self._kind(call) in QUERYING]
         sums = [_as_a_sum(call) for call in sound if self._kind(call) == "calculator"]
         return replace(grounds, queries=list(dict.fromkeys(queries)), sums=list(dict.fromkeys(sums)))
 

@@ -33,8 +33,9 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
     case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
-    bias = _head_starts(tools if turn.is_first else {})
-    reply = ask(turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=bias).text
+    reply = ask(
+        turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=_head_starts(tools)
+    ).text
     name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
     return tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY)
 

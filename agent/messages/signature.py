@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 # What a tool can say that it is. Most are named after the bundled tool of that kind.
 Kind = Literal["search", "docs", "calculator", "fetch", "sql", "chart", "code", "list_files", "read_file", "skill"]
+QUERYING = ("sql", "chart")  # the kinds that are given a query
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
@@ -30,7 +31,7 @@ class Signature:
     @property
     def runs_a_query(self) -> bool:
         """It is the first argument."""
-        return self.kind in ("sql", "chart") and bool(self.parameters)
+        return self.kind in QUERYING and bool(self.parameters)
 
     @property
     def takes_one_line(self) -> bool:

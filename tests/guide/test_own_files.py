@@ -17,6 +17,12 @@ def test_an_answer_cites_the_passage_that_it_quoted(guided):
     assert [source.quote for source in guided.result.sources if source.cited] == ["| Height | 3,776m |"]
 
 
+@pytest.mark.parametrize("quote", ["Fuji is a volcano.", "", "Fuji is a mountain. | Height"])
+def test_only_words_of_a_passage_can_be_quoted(guided, quote):
+    guided("How high is Fuji?", PAPERS, FOUND, f"{QUOTED}yes", "So.", tools=[papers])
+    assert not fits(guided.seen[2]["grammar"], f"Quote: {quote}\nAnswers it: yes")
+
+
 def test_the_words_that_are_judged_are_those_behind_the_note(guided):
     guided(
         "What of it?",

@@ -14,9 +14,8 @@ _MOST_SEARCHES = 4
 # Reading is most of a question's time on a CPU, and a narrower query has its answer nearer the top.
 _FIRST_RESULTS, _LATER_RESULTS = 4, 3
 _LONGEST_QUESTION = 600
-_TO_LOOK_AGAIN = {
-    "Missing": 3.5
-}  # a small model stops at the first fact. Where that is the answer, it wins by far more.
+# A small model stops at the first fact. Where that is the answer, it wins by far more than this.
+_TO_LOOK_AGAIN = {"Missing": 3.5}
 
 
 def take(turn: Turn) -> AIMessage:

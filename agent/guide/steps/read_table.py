@@ -29,11 +29,12 @@ def take(turn: Turn) -> AIMessage:
     if not (turn.is_first and tool and tool.kind == "sql" and reply.tool_calls and doubt_of(reply) > _LEAST_DOUBT):
         return reply
     table = tables_of(turn, tool)
-    cells = {cell for line in table.splitlines() if _BETWEEN_CELLS in line for cell in line.split(_BETWEEN_CELLS)}
+    rows = [line for line in table.splitlines() if _BETWEEN_CELLS in line]
+    cells = {cell for row in rows for cell in row.split(_BETWEEN_CELLS)}
     is_whole = cells and len(names_of(table)) == 1 and _ROWS_LEFT_OUT not in table.splitlines()
     if not is_whole or _AGGREGATE.search(str(reply.tool_calls[0]["args"])):
         return reply
-    reading = _reading(turn, table)
+    reading = _reading(turn, "\n".join(rows))
     value = reading.text.removeprefix(_LABEL).strip()
     if value not in cells or reading.response_metadata.get(SURPRISE, 0) > _MOST_SURPRISE:
         return reply
@@ -41,12 +42,11 @@ def take(turn: Turn) -> AIMessage:
     return call_of(tool, f"SELECT * FROM {names_of(table)[0]}").model_copy(update={"additional_kwargs": {_READ: value}})
 
 
-def _reading(turn: Turn, table: str) -> AIMessage:
+def _reading(turn: Turn, rows: str) -> AIMessage:
     def write(case: Example) -> list[BaseMessage]:
         request = HumanMessage(turn.run.prompts.render("read_table.request", question=case["question"]))
         shown = [HumanMessage(case["table"], additional_kwargs={FIXED: IN_A_SET_UP})] if "table" in case else []
         return [*shown, *earlier(case, turn.run.prompts), request]
 
-    rows = "\n".join(line for line in table.splitlines() if _BETWEEN_CELLS in line)
     case = {"table": rows, "earlier": earlier_turns(turn), "question": clipped(turn.question, _LONGEST_QUESTION)}
     return ask(turn, "read_table", write, write(case), grammar=r'start: "Answer:" / [^\n]{1,80}/')

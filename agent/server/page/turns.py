@@ -13,6 +13,7 @@ from markupsafe import Markup
 from agent.events import Result
 from agent.evidence.notes import with_notes
 from agent.messages.attachments import Attachment, attached_to
+from agent.messages.signature import QUERYING
 from agent.messages.transcript import SECONDS, Call, calls_in
 from agent.recording.results import stored_result
 from agent.server.files import PICTURES, is_there
@@ -23,7 +24,6 @@ from agent.server.page.rendering import plain, url
 from agent.store import Store
 from agent.store.records import RunRecord
 
-_QUERYING = ("sql", "chart")
 _REMARK = re.compile(r"\(.*\.\)")  # a whole sentence in brackets, which a cell such as (株)佐藤 is not
 
 
@@ -89,7 +89,7 @@ def turn_of(chats: Chats, run: RunRecord) -> Turn:
         state = "elsewhere" if is_elsewhere and not run.status else result.status
     calls = list(calls_in(messages))
     setup = store.runs.setup(run) if calls else None
-    querying = {tool.name for tool in setup.tools if tool.metadata.get("kind") in _QUERYING} if setup else set()
+    querying = {tool.name for tool in setup.tools if tool.metadata.get("kind") in QUERYING} if setup else set()
     steps = [_shown(call, call.call["name"] in querying) for call in calls]
     attachments = [file for message in messages[:1] for file in attached_to(message)]
     return Turn(run, state, attachments, steps, result, chats.heard.get(run.id, Heard()))
