@@ -20,11 +20,5 @@ def chart(query: str, kind: Literal["bar", "line", "scatter", "histogram", "pie"
     """Draw a chart or graph, as a PNG file for the person, from one SELECT over the same tables as sql.
     Select the labels or dates first, and then the numbers. A second column of text gives a series for each value.
     A scatter takes two columns of numbers, and a histogram one. The columns' names label the axes."""
-    run = context()
-    with run.new_file("chart.png", show=False) as file:
-        rows = run_query(query, file, writer="drawing", kind=kind, title=title)
-        text = sql.told_of(rows, is_saved=True)
-    notes = [run.prompt(f"compute.{note['name']}", **note) for note in rows.notes]
-    for note in notes:
-        run.warn(note)
-    return "\n".join([text, *notes])
+    with context().new_file("chart.png", show=False) as file:
+        return sql.told_of(run_query(query, file, writer="drawing", kind=kind, title=title), is_saved=True)

@@ -24,6 +24,7 @@ MALFORMED = "malformed"  # call id -> arguments that weren't valid JSON
 REFUSED = "refused"  # the tool wasn't run
 ATTACHED = "attached"  # files and images, as in attachments.py
 MADE = "made"  # on a tool's result: the paths of the files that the call made
+ROWS = "rows"  # on a tool's result: what its query gave, as in rows.py
 PICTURES = "pictures"  # the message only carries tools' pictures to the model, and is never stored
 QUESTION = "question"  # the person's own words, where attachments have been written into the text
 SEND_BACK = "send_back"  # a server's own fields, which it wants back with the call

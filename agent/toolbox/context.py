@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -25,6 +25,7 @@ from agent.documents.download import download
 from agent.documents.pages import read_page
 from agent.events import Source
 from agent.messages.attachments import fitting_length
+from agent.messages.rows import Rows
 from agent.models.run_model import RunModel
 from agent.store.facts import Facts
 from agent.text import ranking
@@ -33,6 +34,7 @@ from agent.toolbox.state import RunState
 OUTPUT_CHARACTERS = 16_000
 _ROOM_FOR_A_NOTE = 1000
 _LONGEST_WAIT_SECONDS = 30
+_MOST_ROWS = 200
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Context:
     unverified: list[str] = field(default_factory=list)  # in a delegate's answer; not part of the public API
     made: list[Path] = field(default_factory=list)
     shown: list[Path] = field(default_factory=list)  # those that the model may see; not part of the public API
+    rows: Rows | None = None  # not part of the public API
     secrets_used: set[str] = field(default_factory=set)
     abandoned: bool = False  # nobody is waiting for the call any more
     seconds_waived: float = 0.0  # infinite while the call is off the clock
@@ -112,6 +115,23 @@ class Context:
         """
         self.sources.append(Source(str(title), str(url)))
         return self.run_state.number_of(str(url))
+
+    def report_rows(
+        self,
+        header: Sequence[str],
+        rows: Sequence[Sequence[object]],
+        total: int | None = None,
+        found_nothing: bool = False,
+        notes: Iterable[str] = (),
+    ) -> None:
+        """Say what a query gave, so that the person is shown a table. The model reads only the tool's own result.
+
+        Give the `total` if these are only the first rows. `found_nothing` is for rows that answer nothing, such as the
+        count of a value that no row has. `notes` are shown under the table.
+        """
+        first = [list(map(str, row)) for row in rows[:_MOST_ROWS]]
+        total = len(rows) if total is None else total
+        self.rows = Rows(list(map(str, header)), first, total, found_nothing or not total, list(notes))
 
     @contextmanager
     def new_file(self, name: str, show: bool = True) -> Iterator[Path]:

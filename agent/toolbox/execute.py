@@ -23,11 +23,13 @@ from agent.core.monitor import POLL_SECONDS
 from agent.documents.convert import image_type
 from agent.events import Notice
 from agent.messages.attachments import Attachment
+from agent.messages.rows import Rows
 from agent.messages.transcript import (
     ATTACHED,
     LASTING,
     MADE,
     REFUSED,
+    ROWS,
     SECONDS,
     STEPS_LEFT,
     TRACEBACK,
@@ -171,6 +173,8 @@ class Executor:
             message.additional_kwargs[MADE] = list(map(str, context.made))
         if context.shown and self._run.abilities.images is not False and (pictures := _pictures(context.shown)):
             message.additional_kwargs[ATTACHED] = pictures
+        if context.rows and not failed:
+            message.additional_kwargs[ROWS] = _as_stored(context.rows, context)
         if context.unverified:
             message.additional_kwargs[UNVERIFIED] = context.unverified
         return message
@@ -186,6 +190,11 @@ def _pictures(files: list[Path]) -> list[Attachment]:
         ):
             pictures.append(Attachment(name=file.name, image=f"data:{kind};base64,{base64.b64encode(data).decode()}"))
     return pictures
+
+
+def _as_stored(rows: Rows, context: Context) -> dict[str, Any]:
+    header, notes, *first = ([_hidden(text, context) for text in row] for row in (rows.header, rows.notes, *rows.first))
+    return vars(rows) | {"header": header, "first": first, "notes": notes}
 
 
 def _hidden(text: str, context: Context) -> str:

@@ -53,6 +53,7 @@ def table(query: str) -> str:
     sales("fruit", "unit price")"""
     if "broken" in query:
         raise ToolError("No such column.")
+    context().report_rows(["total"], [] if "nothing" in query else [[42]])
     return "No rows." if "nothing" in query else "total\n42"
 
 

@@ -63,7 +63,20 @@ def test_many_rows_are_given_as_they_are(ask):
 
 
 def test_rows_that_were_left_out_are_said_to_be(ask):
-    assert "of 902 rows" in ask("SELECT * FROM t;", rows=FRUIT + "pears,1\n" * 900).answer
+    result = ask("SELECT * FROM t;", rows=FRUIT + "pears,1\n" * 900)
+    assert result.answer.endswith(f"| pears | 1 |\n\n… ({result.answer.count(' | ') - 1} / 902)")
+    assert result.support == "sources"
+
+
+def test_a_bar_in_a_cell_is_escaped(ask):
+    assert ask("SELECT * FROM t;", rows=FRUIT + "a | b,1\n" * 4).answer.endswith(
+        "| figs | 7 |" + "\n| a \\| b | 1 |" * 4
+    )
+
+
+def test_finding_nothing_does_not_depend_on_how_the_model_is_told_of_it(ask, home):
+    write(home / "prompts" / "compute.toml", 'absent_value = "{{ value }} はありません。"')
+    assert ask("""SELECT count(*) FROM t WHERE "fruit" = 'Osaka';""", ENGLISH).support == "not_found"
 
 
 def test_a_count_of_a_value_that_no_row_has_is_not_found(ask):

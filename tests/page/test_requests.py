@@ -20,6 +20,7 @@ from agent.server.page.answers import answer_html
 from agent.server.page.marking import spans_of
 from agent.server.page.rendering import FOLDER
 from agent.store.records import Holder
+from agent.store.transfer import exported
 from tests.documents.pdfs import lines, pdf
 from tests.support import ROOT, call, echo, failure, tool_module, wait_until, write
 
@@ -250,7 +251,7 @@ def test_a_quoted_row_is_a_table(tab, model):
     ("columns", "rows", "numbers"),
     [
         ("name", [["(株)佐藤"], ["a | b"], ["(none)"]], []),
-        ("*", [["(株)佐藤", "5"], ["a | b | 6"], ["(none)", "-7"]], ["5", "-7"]),
+        ("*", [["(株)佐藤", "5"], ["a | b", "6"], ["(none)", "-7"]], ["5", "6", "-7"]),
     ],
 )
 def test_no_cell_ends_a_querys_table(tab, model, columns, rows, numbers):
@@ -259,6 +260,49 @@ def test_no_cell_ends_a_querys_table(tab, model, columns, rows, numbers):
     query = tab(data=["firms.csv"]).ask("List them").select_one(".query")
     assert [[cell.text for cell in row("td")] for row in query.select("tbody tr")] == rows
     assert [cell.text for cell in query.select("td.right")] == numbers
+
+
+def test_a_long_or_empty_result_is_told_in_the_pages_words(tab, model):
+    write("t.csv", "name,n\n" + "a,1\n" * 1234)
+    queries = ["FROM t", "FROM t WHERE n = 2", "SELECT count(*) FROM t WHERE name = 'zzz'"]
+    model.says(*(call("sql", query=query) for query in queries), "Done.")
+    turn = tab(data=["t.csv"]).ask("List them")
+    assert [each.text for each in turn.select(".query p")] == [
+        "first 200 of 1,234 rows",
+        "No rows.",
+        "A value that the query looks for is in no row.",
+    ]
+    assert "OFFSET" in model.sent()
+    assert "OFFSET" not in turn.text
+
+
+def test_any_tool_can_report_rows_and_its_secrets_stay_hidden(tab, model, monkeypatch):
+    monkeypatch.setenv("PIN", "4711")
+    body = 'context().report_rows(["pin"], [[context().secret("PIN")], [7]], notes=["As of May."])\n    return "Two."'
+    module = tool_module(f'from agent import context\n@tool\ndef pins() -> str:\n    """List."""\n    {body}')
+    model.says(call("pins"), "Done.")
+    turn = tab(tool=[str(module)]).ask("List them")
+    assert [each.text for each in turn.select(".steps td, .steps p")] == ["[hidden]", "7", "As of May."]
+
+
+ROWS = {"header": ["n"], "first": [["<b>"]], "total": 1, "found_nothing": False, "notes": []}
+
+
+@pytest.mark.parametrize(
+    ("marks", "shown"),
+    [
+        ({"rows": ROWS}, "<b>"),
+        ({}, "As text"),
+        ({"rows": "many"}, "As text"),
+        ({"rows": ROWS | {"first": [["1", "2"]]}}, "As text"),
+        ({"rows": ROWS | {"total": None}}, "As text"),
+    ],
+)
+def test_an_imported_result_with_no_sound_rows_is_shown_as_text(tab, cli, marks, shown):
+    calling = AIMessage("", tool_calls=[{"name": "sql", "args": {}, "id": "1"}])
+    messages = [HumanMessage("Q"), calling, ToolMessage("As text", tool_call_id="1", additional_kwargs=marks)]
+    cli("sessions", "import", write("chat.json", exported([*messages, AIMessage("So.")])), "--name", "chat")
+    assert [each.text for each in tab().html().select(".steps td, .steps pre")] == [shown]
 
 
 def test_a_conversation_that_began_with_a_file_alone_is_named_after_it(tab):

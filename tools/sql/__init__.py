@@ -63,21 +63,28 @@ def sql(query: str, save_as: str | None = None) -> str:
 
 
 def told_of(rows: Rows, is_saved: bool = False) -> str:
-    absent = [context().prompt("compute.absent_value", **each) for each in rows.absent]
-    text = "\n".join([_shown(rows, is_saved), *absent])
+    """What the model reads. The run is given the same rows as data."""
+    run, (part, shown) = context(), _first_part(rows, is_saved)
+    absent = [run.prompt("compute.absent_value", **each) for each in rows.absent]
     if any(each["near"] for each in rows.absent):  # the result is probably not the one that was meant
-        raise ToolError(text)
-    return text
+        raise ToolError("\n".join([part, *absent]))
+    notes = [run.prompt(f"compute.{note['name']}", **note) for note in rows.notes]
+    for note in notes:
+        run.warn(note)
+    run.report_rows(rows.header, rows.cells[:shown], rows.total, bool(absent) and not is_saved, notes)
+    return "\n".join([part, *absent, *notes])
 
 
-def _shown(rows: Rows, is_saved: bool) -> str:
-    run, text, total = context(), rows.text, rows.total
+def _first_part(rows: Rows, is_saved: bool) -> tuple[str, int]:
+    """With how many rows it shows."""
+    run, total = context(), rows.total
     if not total:
-        return run.prompt("compute.no_rows")
-    part = run.first_part(text)
+        return run.prompt("compute.no_rows"), 0
+    part = run.first_part(rows.text)
     if (shown := part.count("\n") - 1) < 1:
-        return f"{part}\n{run.prompt('compute.cut_row', total=total)}"
+        return f"{part}\n{run.prompt('compute.cut_row', total=total)}", 1
     part = part[: part.rindex("\n")]
-    if is_saved:
-        return f"{part}\n{run.prompt('made.rows', shown=shown, total=total)}"
-    return part if shown == total else f"{part}\n{run.prompt('compute.more_rows', shown=shown, total=total)}"
+    if is_saved or shown != total:
+        remark = run.prompt("made.rows" if is_saved else "compute.more_rows", shown=shown, total=total)
+        return f"{part}\n{remark}", shown
+    return part, shown

@@ -26,6 +26,8 @@ _WATCH_SECONDS = 0.005
 @dataclass(frozen=True)
 class Rows:
     text: str  # the header and the first rows, a line each
+    header: list[str]
+    cells: list[list[str]]  # of the rows that are whole in the text
     total: int
     absent: list[dict[str, Any]]  # values that the query names and their columns lack
     notes: list[dict[str, Any]] = field(default_factory=list)  # what a writer left out: a prompt's name, and its values

@@ -72,14 +72,14 @@ def _written(connection: Any, result: Any, job: dict[str, Any]) -> dict[str, Any
     reply: dict[str, Any] = write(connection, result, Path(job["target"]), job)
     if "refused" not in reply:
         rows = reply.pop("rows") if "rows" in reply else _as_text(reply.pop("first"))
-        reply["text"] = _lines([result.columns, *rows])
+        reply |= _lines_and_cells([result.columns, *rows])
     return reply
 
 
 def _first_rows(result: Any, most: int) -> dict[str, Any]:
     rows = _as_text(result.limit(most + 1))
     total = result.aggregate("count(*)").fetchall()[0][0] if len(rows) > most else len(rows)
-    return {"text": _lines([result.columns, *rows[:most]]), "total": total}
+    return _lines_and_cells([result.columns, *rows[:most]]) | {"total": total}
 
 
 def _as_text(result: Any) -> list[Any]:
@@ -91,9 +91,10 @@ def _as_text(result: Any) -> list[Any]:
     return list(result.project(", ".join(cells)).fetchall())
 
 
-def _lines(rows: list[Any]) -> str:
-    lines = [" | ".join("NULL" if cell is None else " ".join(cell.split()) for cell in row) for row in rows]
-    return "".join(f"{line}\n" for line in lines)[:_MOST_CHARACTERS]
+def _lines_and_cells(rows: list[Any]) -> dict[str, Any]:
+    cells = [["NULL" if cell is None else " ".join(cell.split()) for cell in row] for row in rows]
+    text = "".join(f"{' | '.join(row)}\n" for row in cells)[:_MOST_CHARACTERS]
+    return {"text": text, "header": cells[0], "cells": cells[1 : text.count("\n")]}
 
 
 def _absent_values(connection: Any, query: str) -> list[dict[str, Any]]:

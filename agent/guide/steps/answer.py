@@ -1,7 +1,6 @@
 """Have the model answer from the notes and the best results, with no tools in its prompt."""
 
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -12,6 +11,7 @@ from agent.guide.findings import as_findings
 from agent.guide.set_answers import hand_over
 from agent.guide.turn import Turn
 from agent.messages.attachments import attached_to
+from agent.messages.rows import rows_in
 from agent.messages.transcript import THOUGHT, files_made_in, own_words, this_run
 
 _REPEATED_CHARACTERS = 300
@@ -39,13 +39,14 @@ def take(turn: Turn) -> AIMessage:
 
 def _long_table(turn: Turn) -> str:
     """The query's result in Markdown, if it has more rows than a small model can retell without making some up."""
-    result = turn.calls[-1].result
-    header, *lines = (result.text if result else "").split("\n")
-    cells = header.count(" | ") + 1
-    rows = [f"| {line} |" for line in takewhile(lambda line: line.count(" | ") + 1 == cells, lines)]
-    if cells == 1 or len(rows) <= _MOST_ROWS_RETOLD or turn.run.settings.answer_schema is not None:
+    rows, has_a_schema = rows_in(turn.calls[-1].result), turn.run.settings.answer_schema is not None
+    if not rows or len(rows.header) == 1 or len(rows.first) <= _MOST_ROWS_RETOLD or has_a_schema:
         return ""
-    return "\n".join([f"| {header} |", "|" + "---|" * cells, *rows, "", *lines[len(rows) :]]).strip()
+    escaped = ([" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in (rows.header, *rows.first))
+    header, *lines = (f"| {' | '.join(row)} |" for row in escaped)
+    table = "\n".join([header, "|" + "---|" * len(rows.header), *lines])
+    # How many are left out is said with no words, since the person's language isn't known.
+    return table if len(lines) >= rows.total else f"{table}\n\n… ({len(lines)} / {rows.total})"
 
 
 def _without_long_files(turn: Turn) -> list[BaseMessage]:

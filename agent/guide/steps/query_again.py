@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage
 from agent.guide.queries import sql_beside, write_query
 from agent.guide.set_answers import decline
 from agent.guide.turn import Turn, call_of
+from agent.messages.rows import rows_in
 
 _MOST_QUERIES = 3
 
@@ -18,7 +19,7 @@ def take(turn: Turn) -> AIMessage:
     if not (tool and tool.runs_a_query and (result := turn.calls[-1].result)):
         return turn.pass_on()
     if not turn.calls[-1].ran_and_failed:
-        return decline(turn) if _found_nothing(turn, result.text) else turn.pass_on()
+        return decline(turn) if (rows := rows_in(result)) and rows.found_nothing else turn.pass_on()
     tries = [call for call in turn.calls if call.call["name"] == tool.name]
     if len(tries) < _MOST_QUERIES:
         again = write_query(turn, tool, tries)
@@ -27,11 +28,3 @@ def take(turn: Turn) -> AIMessage:
     if (plain := sql_beside(turn, tool)) is not tool:  # what can't be drawn may still be told
         return call_of(plain, str(tries[-1].call["args"].get(next(iter(tool.parameters)))))
     return decline(turn)
-
-
-def _found_nothing(turn: Turn, result: str) -> bool:
-    prompts = turn.run.prompts
-    absent = prompts.render("compute.absent_value", column="\0", value="", near=[]).partition("\0")[0]
-    return result.startswith(prompts.render("compute.no_rows")) or (
-        f"\n{absent}" in result and not turn.has_made_a_file
-    )

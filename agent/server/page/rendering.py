@@ -62,8 +62,8 @@ def _with_place(title: str, words: dict[str, Any]) -> str:
     return re.sub(r", (page|slide|line) (\d+)$", lambda place: words["places"][place[1]].format(place[2]), title)
 
 
-def _columns_of_numbers(rows: Sequence[Sequence[str]], width: int) -> set[int]:
-    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+def _columns_of_numbers(rows: Sequence[Sequence[str]]) -> set[int]:
+    columns = zip(*rows, strict=True)
     return {index for index, cells in enumerate(columns) if all(map(_NUMBER_OR_NONE.fullmatch, cells))}
 
 

@@ -1,9 +1,7 @@
 """A turn as the page shows it, whether it is going on or long over."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ from markupsafe import Markup
 from agent.events import Result
 from agent.evidence.notes import with_notes
 from agent.messages.attachments import Attachment, attached_to
-from agent.messages.signature import QUERYING
+from agent.messages.rows import Rows, rows_in
 from agent.messages.transcript import SECONDS, Call, calls_in
 from agent.recording.results import stored_result
 from agent.server.files import PICTURES, is_there
@@ -24,8 +22,6 @@ from agent.server.page.rendering import plain, url
 from agent.store import Store
 from agent.store.records import RunRecord
 
-_REMARK = re.compile(r"\(.*\.\)")  # a whole sentence in brackets, which a cell such as (株)佐藤 is not
-
 
 @dataclass(frozen=True)
 class ShownStep:
@@ -34,8 +30,8 @@ class ShownStep:
     thought: str
     outcome: str  # "done", "failed", "refused", or "open" if it hasn't ended
     seconds: float | None = None
-    text: str = ""  # its result, but for the rows
-    rows: list[list[str]] = field(default_factory=list)  # a query's, with the header first
+    text: str = ""  # its result, as the model read it
+    rows: Rows | None = None  # they are shown in place of the text
 
 
 @dataclass(frozen=True)
@@ -67,8 +63,9 @@ class Turn:
             for file in map(Path, self.result.files)
         ]
 
-    def rows_of(self, query: str) -> ShownStep | None:
-        return next((step for step in reversed(self.steps) if step.rows and query in step.input.values()), None)
+    def step_of(self, query: str) -> ShownStep | None:
+        done = (step for step in reversed(self.steps) if step.outcome == "done")
+        return next((step for step in done if query in step.input.values()), None)
 
 
 def result_of(store: Store, run: RunRecord) -> Result:
@@ -87,15 +84,12 @@ def turn_of(chats: Chats, run: RunRecord) -> Turn:
         run = run if run.status else store.runs.get(run.id)  # it may have ended just now
         messages, result = store.runs.messages(run), result_of(store, run)
         state = "elsewhere" if is_elsewhere and not run.status else result.status
-    calls = list(calls_in(messages))
-    setup = store.runs.setup(run) if calls else None
-    querying = {tool.name for tool in setup.tools if tool.metadata.get("kind") in QUERYING} if setup else set()
-    steps = [_shown(call, call.call["name"] in querying) for call in calls]
+    steps = [_shown(call) for call in calls_in(messages)]
     attachments = [file for message in messages[:1] for file in attached_to(message)]
     return Turn(run, state, attachments, steps, result, chats.heard.get(run.id, Heard()))
 
 
-def _shown(call: Call, gives_rows: bool) -> ShownStep:
+def _shown(call: Call) -> ShownStep:
     step = ShownStep(call.call["name"], call.call["args"], call.message.text.strip(), "open")
     if not call.result:
         return step
@@ -105,15 +99,4 @@ def _shown(call: Call, gives_rows: bool) -> ShownStep:
         return step
     if call.result.status == "error":
         return replace(step, outcome="failed" if call.ran_and_failed else "refused")
-    return replace(_with_rows(step) if gives_rows else step, outcome="done")
-
-
-def _with_rows(step: ShownStep) -> ShownStep:
-    """The rows end at the tool's first remark. One with a bar in a cell stays whole, or the others would shift."""
-    lines = step.text.split("\n")
-    rows = list(takewhile(lambda line: not _REMARK.fullmatch(line), lines))
-    if len(rows) < 2:
-        return step
-    bars = rows[0].count(" | ")
-    cells = [row.split(" | ") if row.count(" | ") == bars else [row] for row in rows]
-    return replace(step, rows=cells, text="\n".join(lines[len(rows) :]))
+    return replace(step, outcome="done", rows=rows_in(call.result))
