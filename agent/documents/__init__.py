@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from agent.documents.convert import read_document as read_document
     from agent.documents.data import load_tables as load_tables
+    from agent.documents.data import open_tables as open_tables
     from agent.documents.document import Document as Document
     from agent.documents.document import Heading as Heading
     from agent.documents.document import Link as Link
@@ -27,7 +28,7 @@ _HOMES = {
     **dict.fromkeys(("File", "files_under", "why_no_files"), "documents.index.files"),
     "Found": "documents.index.search",
     "Library": "documents.index.library",
-    "load_tables": "documents.data",
+    **dict.fromkeys(("load_tables", "open_tables"), "documents.data"),
     "part_of": "documents.parts",
     "passages_of": "documents.index.passages",
     "read_document": "documents.convert",

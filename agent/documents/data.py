@@ -4,7 +4,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PurePath
@@ -50,6 +50,18 @@ def load_tables(settings: Settings) -> LoadedTables:
         raise ToolError(f"can't read {error.filename}: {error.strerror}.") from None
     with _loading:
         return _load(tuple(sources.values()), settings.attached_tables, settings.codec)
+
+
+@contextmanager
+def open_tables(image: bytes) -> Iterator[Any]:
+    """A read-only DuckDB connection. It has no limits, so it isn't for a model's queries."""
+    import duckdb
+
+    with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
+        (file := Path(folder, "agent_tables.duckdb")).write_bytes(image)
+        with duckdb.connect(file, read_only=True, config={"autoinstall_known_extensions": False}) as connection:
+            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            yield connection
 
 
 def _sources_at(root: Path, encoding: str) -> list[_Source]:

@@ -21,8 +21,7 @@ FORMATS = {
 
 def check_place(file: Path) -> None:
     """Before the work whose report goes there."""
-    if FORMATS.get(file.suffix.lower()) == "word":
-        require_extra("docx", "Writing a .docx")
+    _format_of(file.suffix)
     try:
         with suppress(FileNotFoundError):
             file.lstat()
@@ -34,10 +33,20 @@ def check_place(file: Path) -> None:
 
 def save_report(file: Path, blocks: Iterable[Block], title: str = "") -> Path:
     """Returns where it went: under a numbered name, if its own has been taken since `check_place`."""
-    blocks = list(blocks)
-    module = import_module(f"agent.reports.{FORMATS.get(file.suffix.lower(), 'markdown')}")
-    content = module.content(blocks, Block("title", title).text[:200] or blocks[0].text)
+    content = report_content(file.suffix, list(blocks), title)
     names = chain([file], (file.with_stem(f"{file.stem} ({number})") for number in count(2)))
     with writing(free := next(name for name in names if not os.path.lexists(name))) as partial:
         partial.write_bytes(content)
     return free
+
+
+def report_content(suffix: str, blocks: list[Block], title: str = "") -> bytes:
+    module = import_module(f"agent.reports.{_format_of(suffix)}")
+    return bytes(module.content(blocks, Block("title", title).text[:200] or blocks[0].text))
+
+
+def _format_of(suffix: str) -> str:
+    """`UsageError`, if it needs an extra that isn't there."""
+    if (name := FORMATS.get(suffix.lower(), "markdown")) == "word":
+        require_extra("docx", "Writing a .docx")
+    return name

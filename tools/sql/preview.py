@@ -1,10 +1,10 @@
 """What a model is shown of each table's values. Without them it filters on values that don't exist."""
 
-import tempfile
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
+
+from agent.documents import open_tables
 
 from .measures import is_a_measure
 
@@ -23,14 +23,8 @@ class Preview:
 
 @lru_cache(maxsize=4)
 def previews(database: bytes, names: tuple[str, ...]) -> dict[str, Preview]:
-    import duckdb
-
-    with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
-        file = Path(folder, "agent_tables.duckdb")
-        file.write_bytes(database)
-        with duckdb.connect(file, read_only=True, config={"autoinstall_known_extensions": False}) as connection:
-            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            return {name: _preview(connection.sql(f"FROM {name}"), len(names)) for name in names}
+    with open_tables(database) as connection:
+        return {name: _preview(connection.sql(f"FROM {name}"), len(names)) for name in names}
 
 
 def _preview(table: Any, tables: int) -> Preview:

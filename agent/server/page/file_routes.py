@@ -1,7 +1,6 @@
 """The routes of what opens beside the chat, and of files going in and out. `n` is a place in a run's list."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -11,9 +10,8 @@ from fastapi.responses import HTMLResponse
 from pydantic import AfterValidator
 
 from agent.config.checks import checked_encoding
-from agent.core.errors import require_extra
 from agent.reports.blocks import of_an_answer
-from agent.reports.saving import FORMATS
+from agent.reports.saving import report_content
 from agent.server.app import body_of
 from agent.server.files import AS_A_DOWNLOAD, as_a_download, is_there
 from agent.server.page.chats import Chats
@@ -73,11 +71,8 @@ def file_routes(chats: Chats) -> APIRouter:
 
     @routes.get("/report")
     def report(run: str, suffix: Literal[".html", ".docx", ".md"]) -> Response:
-        if FORMATS[suffix] == "word":
-            require_extra("docx", "Writing a .docx")
         record = chats.own_run(run)
-        blocks = of_an_answer(record.question, result_of(chats.store, record))
-        content = import_module(f"agent.reports.{FORMATS[suffix]}").content(blocks, blocks[0].text)
+        content = report_content(suffix, of_an_answer(record.question, result_of(chats.store, record)))
         named = {"Content-Disposition": f'attachment; filename="answer-{record.id}{suffix}"'}
         return Response(content, headers=AS_A_DOWNLOAD | named, media_type="application/octet-stream")
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
 from agent.documents.convert import LARGEST_FILE_BYTES, kind_of
-from agent.documents.data import load_tables
+from agent.documents.data import load_tables, open_tables
 from agent.documents.document import PAGE_BREAK
 from agent.documents.reading import attachment_of, is_url, read_attachment
 from agent.documents.tables.builder import LoadedTable
@@ -105,23 +104,18 @@ def table_starts(file: Attachment, settings: Settings) -> list[TableStart]:
     """As a query will find them."""
     if not (attached := tables_among({file["name"]: file})):
         return []
-    import duckdb
-
     try:
         loaded = load_tables(settings.model_copy(update={"data": [], "attached_tables": attached}))
     except ToolError:
         return []
     starts, prompts = [], Prompts(settings)
-    with tempfile.TemporaryDirectory(prefix="agent-sql-") as folder:
-        (database := Path(folder, "agent_tables.duckdb")).write_bytes(loaded.image)
-        with duckdb.connect(database, read_only=True, config={"autoinstall_known_extensions": False}) as connection:
-            connection.execute("SET TimeZone = 'UTC'")
-            for table in loaded.tables:
-                start = connection.sql(f"FROM {table.name}").limit(_FIRST_ROWS)
-                rows = start.project(f"coalesce(left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS}), '')").fetchall()
-                remarks = [prompts.render(each.kind, table=table.name, **vars(each)) for each in table.remarks]
-                columns = list(zip(start.columns, map(str, start.types), strict=True))
-                starts.append(TableStart(table, columns, rows, remarks))
+    with open_tables(loaded.image) as connection:
+        for table in loaded.tables:
+            start = connection.sql(f"FROM {table.name}").limit(_FIRST_ROWS)
+            rows = start.project(f"coalesce(left(COLUMNS(*)::VARCHAR, {_CELL_CHARACTERS}), '')").fetchall()
+            remarks = [prompts.render(each.kind, table=table.name, **vars(each)) for each in table.remarks]
+            columns = list(zip(start.columns, map(str, start.types), strict=True))
+            starts.append(TableStart(table, columns, rows, remarks))
     return starts
 
 
