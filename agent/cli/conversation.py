@@ -12,6 +12,7 @@ from agent.config.fields import settings_with
 from agent.config.loading import load_settings
 from agent.config.settings import EARLIER, FROM_ASSISTANT, FROM_SESSION
 from agent.core.errors import AgentError
+from agent.documents.originals import note_places
 from agent.documents.reading import read_attachment
 from agent.events import Status
 from agent.loop.options import RunOptions
@@ -46,7 +47,9 @@ class Conversation:
 
     def ask(self, question: str, files: Sequence[Attachment] = ()) -> None:
         try:
-            result = self.display.show_run(self.runner.start(question, self.session, RunOptions(files=files)))
+            run = self.runner.start(question, self.session, RunOptions(files=files))
+            note_places(files, self.runner.settings.home, run.record.id)
+            result = self.display.show_run(run)
         except AgentError as error:
             if not is_interactive():
                 raise FatalError(error) from error  # wrong settings or a broken store: every later line would fail too

@@ -19,6 +19,7 @@ from agent.documents.data import load_tables
 from agent.documents.decoding import decoded
 from agent.documents.document import Document, Remark, said
 from agent.documents.download import download
+from agent.documents.originals import on_disk
 from agent.documents.pages import read_page
 from agent.documents.readers import readers_of
 from agent.documents.tables.source import TEXT_SUFFIXES, is_a_table
@@ -40,7 +41,10 @@ def read_attachment(source: str | Path, settings: Settings) -> Attachment:
         path = Path(source).expanduser()
         if path.is_dir():
             raise UsageError(f"{path} is a folder. Attach its files, or give it to --docs or --data.")
-        return attachment_of(_bytes_of(path), path.name, settings)
+        file = attachment_of(data := _bytes_of(path), path.name, settings)
+        if kind_of(data) == "pdf":
+            file["on_disk"] = on_disk(path, data)
+        return file
     try:  # the person has named this host
         got = download(url, [*settings.fetch_host, urlsplit(url).hostname or ""], _DOWNLOAD_SECONDS)
         if image_type(got.data):

@@ -184,6 +184,8 @@ class Runner:
         if files:
             abilities = self.models.abilities()
             named = named_apart(files, self._files_of(session))
+            for file in named:
+                file.pop("on_disk", None)
             room = 2 * abilities.memory_tokens
             asked.additional_kwargs[ATTACHED] = with_room_shared(named, room, abilities.count_tokens)
         return asked

@@ -18,6 +18,11 @@ _MOST_CHARACTERS_A_TOKEN = 8
 _WHOLE_TABLE_TOKENS, _TABLE_START_TOKENS = 10_000, 500
 
 
+class OnDisk(TypedDict):
+    path: str
+    digest: str
+
+
 class Attachment(TypedDict):
     name: str
     text: NotRequired[str]
@@ -27,6 +32,7 @@ class Attachment(TypedDict):
     table: NotRequired[str]  # the suffix of its format, if it can be queried
     packed: NotRequired[str]  # the table's file, unless the text is that
     earlier: NotRequired[str]  # the new name of the attachment that had this one's
+    on_disk: NotRequired[OnDisk]  # where a PDF was read from. It isn't stored, since a message can be exported.
 
 
 def attached_to(message: BaseMessage) -> list[Attachment]:

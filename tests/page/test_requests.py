@@ -229,6 +229,28 @@ def test_a_dropped_pdf_is_shown_as_it_was_when_cited_and_goes_with_its_conversat
     assert list(home.rglob("*.pdf")) == []
 
 
+@pytest.mark.parametrize("in_a_chat", [False, True])
+def test_a_pdf_from_the_terminal_is_shown_while_it_is_as_it_was(tab, model, cli, lease, home, in_a_chat):
+    model.says("The tenant gives three months' notice in writing.")
+    if in_a_chat:
+        cli("chat", "-s", "chat", stdin="Notice? @docs/lease.pdf\n")
+    else:
+        cli("ask", "-s", "chat", "-a", lease, "Notice?")
+    tab = tab()
+    address = tab.html().select_one(".source")["href"]
+    assert tab.html(address).select_one(".sheet:has(.marked)")["aria-label"] == "Page 2 of 2"
+    assert list(home.rglob("*.pdf")) == []
+    exported_chat = cli("sessions", "export", "chat").out
+    assert "lease.pdf" in exported_chat
+    assert "on_disk" not in exported_chat
+    for change in (lambda: lease.write_bytes(pdf([lines(70, 700, "All is new.")])), lease.unlink):
+        change()
+        assert not (shown := tab.html(address)).select(".sheet")
+        assert "three months" in shown.mark.text
+    tab.post("/delete")
+    assert list(home.glob("files/*")) == []
+
+
 def test_a_text_is_marked_in_place_and_as_it_was_read_once_it_has_changed(tab, model):
     rules = write("docs/規程.md", "# 旅費\n\n日当は2,000円とする。宿泊費の上限は12,000円とする。\n")
     model.says(call("docs", query="宿泊費"), "宿泊費の上限は12,000円です【1】。")

@@ -46,6 +46,7 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], output: Path | None, **
     settings, session = settings_and_session(flags, keeps_set_up=True)
     start_early(settings)
     from agent.documents.convert import kind_of
+    from agent.documents.originals import note_places
     from agent.documents.reading import attachment_of, read_attachment
     from agent.loop.options import RunOptions
 
@@ -55,6 +56,7 @@ def ask(words: tuple[str, ...], attach: tuple[str, ...], output: Path | None, **
     runner = open_runner(settings, flags["as_json"])
     note_tools_off(runner)
     run = runner.start(question, session, RunOptions(files=files))
+    note_places(files, settings.home, run.record.id)
     result = display_for(flags).show_run(run)
     if output and result.answer is None:
         note(f"There is no answer, so {output} wasn't written.")

@@ -12,6 +12,7 @@ from agent.documents.convert import blocks_of_text, kind_of, read_document
 from agent.documents.document import Block
 from agent.documents.index.files import File, files_under
 from agent.documents.index.passages import Passage, passages_in
+from agent.documents.originals import original_of
 from agent.documents.readers.pdf.showing import ShownPage, shown_page
 from agent.documents.reading import is_url
 from agent.events import Source
@@ -19,7 +20,6 @@ from agent.evidence.sources import lasting_sources, numbered_sources
 from agent.messages.attachments import Attachment, files_in
 from agent.server.page.chats import Chats
 from agent.server.page.marking import Line, marked_lines, spans_of
-from agent.server.page.uploads import original_of
 from agent.store.records import RunRecord
 from agent.store.sessions import NO_END
 

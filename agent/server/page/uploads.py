@@ -1,28 +1,26 @@
-"""Files that wait for the next question, what was understood of them, and the PDFs that are kept to be shown."""
+"""Files that wait for the next question, and what was understood of them."""
 
-import hashlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.config.paths import files_of_a_run, private_folder, read_bytes
+from agent.config.paths import read_bytes
 from agent.config.prompts import Prompts
 from agent.config.settings import Settings
 from agent.core.errors import ToolError, UsageError
 from agent.documents.convert import LARGEST_FILE_BYTES, kind_of
 from agent.documents.data import load_tables, open_tables
 from agent.documents.document import PAGE_BREAK
+from agent.documents.originals import keep_copy
 from agent.documents.reading import attachment_of, is_url, read_attachment
 from agent.documents.tables.builder import LoadedTable
 from agent.loop.run import Run
 from agent.loop.runner import Runner
 from agent.messages.attachments import Attachment, tables_among
 from agent.server.page.rendering import Refused
-from agent.store.records import storable
 
 _FIRST_ROWS, _CELL_CHARACTERS = 8, 200
-_ORIGINALS = ".attached"  # in the folder of the run that they came with, so that they go with its session
 
 
 @dataclass(frozen=True)
@@ -120,22 +118,8 @@ def table_starts(file: Attachment, settings: Settings) -> list[TableStart]:
 
 
 def keep_originals(uploads: Sequence[Upload], home: Path, run: Run) -> None:
-    """The store has only a PDF's text."""
     try:
         for upload in (each for each in uploads if each.pdf):
-            folder = private_folder(files_of_a_run(home, run.record.id) / _ORIGINALS)
-            (folder / _name_of(upload.file)).write_bytes(upload.pdf)
+            keep_copy(upload.file, upload.pdf, home, run.record.id)
     except OSError as error:
         run.context.warn_once(f"Can't write in {home}: {error.strerror}. A PDF's pages will be shown as text.")
-
-
-def original_of(file: Attachment, home: Path, run_ids: Sequence[str]) -> bytes:
-    """Empty, unless one of those runs has kept it."""
-    name = _name_of(file)
-    kept = (files_of_a_run(home, run_id) / _ORIGINALS / name for run_id in run_ids)
-    return next((each.read_bytes() for each in kept if each.is_file()), b"")
-
-
-def _name_of(file: Attachment) -> str:
-    """By its text, since an attachment's name can pass to a later version."""
-    return f"{hashlib.sha256(storable(file.get('text', '')).encode()).hexdigest()[:32]}.pdf"
