@@ -68,6 +68,11 @@ def test_rows_that_were_left_out_are_said_to_be(ask):
     assert result.support == "sources"
 
 
+def test_a_run_that_gave_a_table_is_replayed_from_its_export(ask, cli):
+    run = ask("SELECT * FROM t;", rows=FRUIT + "pears,1\n" * 4).run
+    assert cli("runs", "replay", write("run.json", cli("runs", "export", run).out)).code == 0
+
+
 def test_a_bar_in_a_cell_is_escaped(ask):
     assert ask("SELECT * FROM t;", rows=FRUIT + "a | b,1\n" * 4).answer.endswith(
         "| figs | 7 |" + "\n| a \\| b | 1 |" * 4

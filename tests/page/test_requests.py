@@ -182,10 +182,26 @@ def test_a_failure_and_a_limit_say_what_happened_and_can_be_resumed(tab, model):
     assert "OPENAI_API_KEY" in tab.ask("Add").select_one(".note").text
     model.says(call("calculator", expression="1+1"), call("calculator", expression="2+2"), "So far 2.")
     tab.post("/resume", last=tab.last)
-    assert "--max-steps" in tab.when_ended().select_one(".note").text
+    assert "Reached --max-steps 1. Press Resume to go on" in tab.when_ended().select_one(".note").text
     model.says("It is 2.")
     tab.post("/resume", last=tab.last)
     assert tab.when_ended().select_one(".answer").text.strip() == "It is 2."
+
+
+def test_a_japanese_page_tells_failures_refusals_and_remarks_in_japanese(tab, model):
+    tab = tab()
+    tab.http.headers["Accept-Language"] = "ja"
+    refused = tab.http.post(f"{tab.url}/upload?c=chat&name=a.rtf", content=rb"{\rtf1}", headers={"Origin": tab.url})
+    assert refused.text == "RTF 形式には対応していません。.docx 形式で保存し直してください。"
+    upload = tab.upload("<b>a.html", b"<p>Shown.</p><p hidden>Not.</p>")
+    assert upload.p.text == "非表示の文字は除外しました。"
+    model.says(failure(401, "Bad key"))
+    turn = tab.ask("Well?", uploads=[upload["data-key"]])
+    assert "が API キーを受け付けませんでした（Bad key）。OPENAI_API_KEY" in turn.select_one(".note").text
+    assert "<b>a.html: 非表示の文字は除外しました。" in turn.select_one(".notices").text
+    assert "refused the key" in tab.chats.last_turn("chat").error
+    model.says("[[NOT_FOUND]]")
+    assert tab.ask("And?").select_one(".answer").text.strip() == "答えは見つかりませんでした。"
 
 
 def test_each_kind_of_support_is_named(tab, model, lease):
@@ -370,7 +386,7 @@ def test_the_languages_have_the_same_entries():
         return {name: entries(each) if isinstance(each, dict) else each.count("{") for name, each in table.items()}
 
     english, japanese = (tomllib.loads((FOLDER / "words" / f"{n}.toml").read_text("utf-8")) for n in ("en", "ja"))
-    assert entries(english | {"progress": {}}) == entries(japanese | {"progress": {}})
+    assert entries(english) == entries(japanese)
     assert english.keys() & set(dir(dict)) == set()  # a template would get the method
 
 

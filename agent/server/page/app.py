@@ -15,7 +15,7 @@ from agent.server.page.chat_routes import chat_routes
 from agent.server.page.chats import Chats
 from agent.server.page.file_routes import file_routes
 from agent.server.page.guard import Guard
-from agent.server.page.rendering import FOLDER, Refused, plain, words_for
+from agent.server.page.rendering import FOLDER, Refused, plain, told, words_for
 from agent.text.strings import one_line
 
 
@@ -31,12 +31,13 @@ def create_page(chats: Chats, access: Access, token: str) -> ASGIApp:
 
 
 async def _as_a_sentence(request: Request, error: Exception) -> PlainTextResponse:
-    refused = words_for(request.headers)["refused"]
+    words = words_for(request.headers)
+    refused = words["refused"]
     match error:
         case Refused():
             return PlainTextResponse(refused[error.why], error.status)
         case AgentError():
-            return PlainTextResponse(plain(str(error)), 400 if isinstance(error, UsageError) else 502)
+            return PlainTextResponse(told(error, words), 400 if isinstance(error, UsageError) else 502)
         case HTTPException():
             return PlainTextResponse(refused["large" if error.status_code == 413 else "unknown"], error.status_code)
         case RequestValidationError():

@@ -16,6 +16,7 @@ from starlette.datastructures import Headers
 
 from agent.config.secrets import redact
 from agent.server.page.marking import cells_of
+from agent.server.page.rewording import reworded
 from agent.text.strings import strip_controls
 
 FOLDER = Path(__file__).parent
@@ -51,6 +52,11 @@ def plain(value: Any) -> Any:
     return redact(strip_controls(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def told(message: object, words: dict[str, Any]) -> str:
+    """One of the program's own messages, in the page's words."""
+    return reworded(plain(str(message)), words["language"])
+
+
 def _spelt_out(value: Any) -> str:
     """A tool's argument, with its invisible characters shown: this is what the person agrees to."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2, default=str)
@@ -81,6 +87,6 @@ _jinja = Environment(
     lstrip_blocks=True,
 )
 _jinja.globals["url"] = url
-_jinja.filters |= {"spelt_out": _spelt_out, "with_place": _with_place}
+_jinja.filters |= {"spelt_out": _spelt_out, "told": told, "with_place": _with_place}
 _jinja.filters |= {"cells": cells_of, "columns_of_numbers": _columns_of_numbers}
 _jinja.filters["local_time"] = lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

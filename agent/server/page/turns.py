@@ -19,6 +19,7 @@ from agent.server.page.answers import answer_html
 from agent.server.page.chats import Chats
 from agent.server.page.live import Heard
 from agent.server.page.rendering import plain, url
+from agent.server.page.rewording import catalogue
 from agent.store import Store
 from agent.store.records import RunRecord
 
@@ -43,14 +44,16 @@ class Turn:
     result: Result
     heard: Heard
 
-    @property
-    def answer(self) -> Markup:
+    def answer(self, language: str) -> Markup:
         """While there is none, the draft."""
         citations = {
             source.number: (url("/source", run=self.record.id, n=index), plain(f"[{source.number}] {source.title}"))
             for index, source in enumerate(self.result.sources)
         }
-        return answer_html(self.result.answer or self.heard.draft, citations)
+        first, end, rest = (self.result.answer or self.heard.draft).partition("\n")
+        if self.result.support == "not_found":  # it may be ours, in place of one that the model didn't give
+            first = catalogue(language).get(first, first)
+        return answer_html(first + end + rest, citations)
 
     @property
     def to_copy(self) -> str:
