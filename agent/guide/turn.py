@@ -17,6 +17,7 @@ from agent.react.steps import Tools
 from agent.toolbox.state import RunState
 
 Step = Callable[["Turn"], AIMessage]
+READ = "read"  # on a call that fetches a whole table: the value that the model read in it
 
 
 @dataclass(frozen=True)

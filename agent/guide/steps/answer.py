@@ -1,15 +1,16 @@
 """Have the model answer from the notes and the best results, with no tools in its prompt."""
 
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.guide.answers import plain_answer, write
+from agent.guide.answers import plain_answer, tell, write
 from agent.guide.few_shot import clipped
 from agent.guide.findings import as_findings
 from agent.guide.set_answers import hand_over
-from agent.guide.turn import Turn
+from agent.guide.turn import READ, Turn
 from agent.messages.attachments import attached_to
 from agent.messages.rows import rows_in
 from agent.messages.transcript import THOUGHT, files_made_in, own_words, this_run
@@ -26,6 +27,9 @@ def take(turn: Turn) -> AIMessage:
     if turn.ending == "answer_with_file":  # left free, it says untrue things of the rows
         names = [Path(path).name for path in files_made_in(this_run(turn.messages))]
         return hand_over(turn, names)
+    if turn.ending == "answer_from_rows" and (value := turn.calls[-1].message.additional_kwargs.get(READ)):
+        asked = takewhile(lambda message: message is not turn.calls[-1].message, turn.messages)
+        return tell(turn, [*asked], "answer_from_reading", value=value)
     if turn.ending == "answer_from_rows" and (table := _long_table(turn)):
         return AIMessage(table)
     # A small model goes by what it read last, so the question and --system are said again.

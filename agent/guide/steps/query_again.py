@@ -10,6 +10,7 @@ from agent.guide.queries import sql_beside, write_query
 from agent.guide.set_answers import decline
 from agent.guide.turn import Turn, call_of
 from agent.messages.rows import rows_in
+from agent.messages.transcript import SURPRISE
 
 _MOST_QUERIES = 3
 
@@ -26,5 +27,7 @@ def take(turn: Turn) -> AIMessage:
         if all(again.tool_calls[0]["args"] != call.call["args"] for call in tries):
             return again
     if (plain := sql_beside(turn, tool)) is not tool:  # what can't be drawn may still be told
-        return call_of(plain, str(tries[-1].call["args"].get(next(iter(tool.parameters)))))
+        told = call_of(plain, str(tries[-1].call["args"].get(next(iter(tool.parameters)))))
+        surprise = max(call.message.response_metadata.get(SURPRISE, 0) for call in tries)
+        return told.model_copy(update={"response_metadata": {SURPRISE: surprise}})  # for `doubt`
     return decline(turn)

@@ -4,27 +4,21 @@ Only a cell's value that it is sure of will do, and never in place of a count or
 """
 
 import re
-from itertools import takewhile
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from agent.guide.answers import tell
 from agent.guide.few_shot import Example, ask, clipped, earlier, earlier_turns
 from agent.guide.queries import doubt_of, names_of, tables_of
-from agent.guide.turn import Turn, call_of
+from agent.guide.turn import READ, Turn, call_of
 from agent.messages.transcript import FIXED, IN_A_SET_UP, SURPRISE
 
 _LEAST_DOUBT, _MOST_SURPRISE = 2.0, 1.5
 _LONGEST_QUESTION = 600
 _AGGREGATE = re.compile(r"(?i)\b(?:count|count_if|sum|avg|mean|median)\(")
 _LABEL, _BETWEEN_CELLS, _ROWS_LEFT_OUT = "Answer: ", " | ", "…"
-_READ = "read"  # on the call that fetches the table: what the model read in it
 
 
 def take(turn: Turn) -> AIMessage:
-    if turn.ending == "answer_from_rows" and (value := turn.calls[-1].message.additional_kwargs.get(_READ)):
-        asked = takewhile(lambda message: message is not turn.calls[-1].message, turn.messages)
-        return tell(turn, [*asked], "answer_from_reading", value=value)
     reply, tool = turn.pass_on(), turn.chosen
     if not (turn.is_first and tool and tool.kind == "sql" and reply.tool_calls and doubt_of(reply) > _LEAST_DOUBT):
         return reply
@@ -39,7 +33,7 @@ def take(turn: Turn) -> AIMessage:
     if value not in cells or reading.response_metadata.get(SURPRISE, 0) > _MOST_SURPRISE:
         return reply
     # The answer then shows what it rests on, as any other does.
-    return call_of(tool, f"SELECT * FROM {names_of(table)[0]}").model_copy(update={"additional_kwargs": {_READ: value}})
+    return call_of(tool, f"SELECT * FROM {names_of(table)[0]}").model_copy(update={"additional_kwargs": {READ: value}})
 
 
 def _reading(turn: Turn, rows: str) -> AIMessage:
