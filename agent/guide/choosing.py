@@ -25,12 +25,13 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
 
     def write(case: Example) -> list[BaseMessage]:
         offer = HumanMessage(prompts.render("route.tools", tools=case["tools"]), additional_kwargs={FIXED: IN_A_SET_UP})
-        request = HumanMessage(prompts.render("route.request", request=case["request"], attached=case.get("attached")))
-        return [offer, *earlier(case, prompts), request]
+        request = prompts.render("route.request", **{"attached": [], "done": False} | case)
+        return [offer, *earlier(case, prompts), HumanMessage(request)]
 
     listed = [_listed(name, tool) for name, tool in tools.items()]
     case: Example = {"tools": listed, "earlier": said, "request": clipped(question, _LONGEST_REQUEST)}
     case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
+    case["done"] = bool(turn.calls)
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     reworded = bool(said) or len(question) > _LONGEST_QUERY
     reply = ask(

@@ -44,6 +44,8 @@ def _occasions(turn: Turn) -> set[str]:
     occasions = {*turn.tools, *(tool.kind for tool in turn.tools.values() if tool.kind)}
     if turn.run.attachments and not any(tool.kind == "read_file" for tool in turn.tools.values()):
         occasions.add("attached")
+    if turn.calls:
+        occasions.add("done")
     return occasions
 
 
