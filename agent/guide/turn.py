@@ -24,7 +24,8 @@ READ = "read"  # on a call that fetches a whole table: the value that the model 
 class Loop:
     """What the guide needs of the loop that it is in."""
 
-    ask_with_tools: Callable[[Sequence[BaseMessage], str | None], AIMessage]  # with the name of a tool to suggest
+    # With the name of a tool to suggest, and whether it must be called.
+    ask_with_tools: Callable[[Sequence[BaseMessage], str | None, bool], AIMessage]
     ask_without_tools: Callable[[Sequence[BaseMessage], str | None], AIMessage]  # with a grammar
     system_messages: Sequence[BaseMessage]  # of a prompt without tools
     context: SystemMessage
@@ -54,7 +55,11 @@ class Turn:
         turn = replace(self, steps=self.steps[1:], **decided)
         if self.steps:
             return self.steps[0](turn)
-        return self.loop.ask_with_tools(turn.messages, turn.chosen.name if turn.chosen else None)
+        if not turn.chosen:
+            return self.loop.ask_with_tools(turn.messages, None, False)
+        # Left free, a small model explains how it would use a tool that it must compose for.
+        # With a result in hand, it just answers.
+        return self.loop.ask_with_tools(turn.messages, turn.chosen.name, bool(turn.chosen.kind or turn.calls))
 
     @property
     def question(self) -> str:

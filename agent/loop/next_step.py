@@ -34,7 +34,7 @@ class NextStep:
         self._caller = self._run.caller.around(request.model)
         self._must_answer = request.tool_choice == "none"
 
-    def ask(self, suggested: str | None = None, grammar: str | None = None) -> AIMessage:
+    def ask(self, suggested: str | None = None, must_call: bool = False, grammar: str | None = None) -> AIMessage:
         """`suggested` is a tool that the model has chosen. `grammar` is for an answer with no tools in sight."""
         run, messages = self._run, self._request.messages
         if not self._request.tools:
@@ -47,7 +47,8 @@ class NextStep:
             reply = self._native(step_call(prompt))
         else:
             try:
-                reply = self._with_tools([*system_messages(run, has_tools=True), *messages], suggested)
+                prompt = [*system_messages(run, has_tools=True), *messages]
+                reply = self._with_tools(prompt, suggested if must_call else None)
             except ToolsRefused as refusal:
                 self._give_up_native_calls(refusal)
                 reply = self._react(suggested)
@@ -66,11 +67,10 @@ class NextStep:
         messages = self._request.messages
         return adapter.step(context_message(run), messages, self._send, run.show_draft, self._must_answer, suggested)
 
-    def _with_tools(self, prompt: list[BaseMessage], suggested: str | None) -> AIMessage:
+    def _with_tools(self, prompt: list[BaseMessage], demanded: str | None) -> AIMessage:
         tools, choice, signatures = self._request.tools, self._request.tool_choice, offered(self._request)
-        # Shown a tool that it must compose for, a small model explains how it would use it.
-        if suggested and signatures[suggested].kind:
-            tools, choice = [self._run.tools.by_name[suggested]], "any"
+        if demanded:
+            tools, choice = [self._run.tools.by_name[demanded]], "any"
         reply = self._native(step_call(prompt, tools=list(map(convert_to_openai_tool, tools)), tool_choice=choice))
         if reply.tool_calls or self._caller.backend.abilities.grammar:
             return reply

@@ -105,3 +105,4 @@ def test_what_was_read_off_can_be_handed_on(guided):
     replies = SQL, (NAME, 2.5), "Answer: figs", "Wants: it\nTool: add_to_cart", cart(7), "Added."
     guided("Which, as product 7?", *replies, tools=[add_to_cart], data=[write("t.csv", FRUIT)])
     assert [step.tool for step in guided.result.steps] == ["sql", "add_to_cart"]
+    assert guided.seen[-2]["tool_choice"] == "any"

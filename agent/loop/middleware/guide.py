@@ -17,8 +17,8 @@ class Guide(Middleware):
         if not run.is_guided:
             return handler(request)
 
-        def with_tools(messages: Any, suggested: str | None) -> AIMessage:
-            return NextStep(request.override(messages=messages)).ask(suggested)
+        def with_tools(messages: Any, suggested: str | None, must_call: bool) -> AIMessage:
+            return NextStep(request.override(messages=messages)).ask(suggested, must_call)
 
         def without_tools(messages: Any, grammar: str | None) -> AIMessage:
             return NextStep(request.override(messages=messages, tools=[])).ask(grammar=grammar)
