@@ -5,6 +5,7 @@ GUIDANCE_STEPS = (
     "cite",  # it adds to the answer that comes back from the steps below
     # At the question.
     "route",
+    "common_knowledge",
     "first_search",
     "read_table",  # it may take the place of the query that comes back
     "query",
