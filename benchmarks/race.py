@@ -1,23 +1,30 @@
 """The local model beside llama-server, doing the same work.
 
-python -m benchmarks.race QUESTIONS --llama-server path/to/llama-server --gguf path/to/Q8_0.gguf
+python -m benchmarks.race QUESTIONS … --llama-server path/to/llama-server --gguf path/to/Q4_K_M.gguf
 
-The agent answers the questions. The server then gets each of its prompts as tokens, in a slot for each of our KV
-caches, with a grammar that allows only the same reply. Our seconds include the loop, the tools and the store.
+The agent answers each folder's questions, and some short turns of a chat. The server then gets each of its prompts as
+tokens, in a slot for each of our KV caches, with a grammar that allows only the same reply. Our seconds include the
+loop, the tools and the store.
 """
 
 import argparse
+import os
 import shlex
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
+from unittest.mock import patch
+from uuid import uuid4
 
 import httpx2
 import torch
 
+from agent.config.paths import default_home, prefix_cache
 from agent.engine.quantized import RoundedLinear
 from benchmarks import transcripts
 from benchmarks.processes import free_port, running
@@ -25,13 +32,24 @@ from benchmarks.speed import PASSES, PROMPT_TOKENS, Rates, compare_rates, rates
 from benchmarks.transcripts import Call
 
 DRAFTING = "--spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 4"
+CHAT = [
+    "Hi there!",
+    "I'm Priya, and I live in Leeds.",
+    "Translate into Japanese: The train leaves at nine.",
+    "What is 15% of 8,400?",
+    "私の名前は何ですか？",
+    "Thanks, that's all for now.",
+]
+_SLOT_TOKENS = 8192
 
 
 @contextmanager
 def llama_server(program: str, gguf: str, slots: int, options: str) -> Iterator[Callable[..., Any]]:
     port, threads = free_port(), str(torch.get_num_threads())
     command = [program, "-m", gguf, "--host", "127.0.0.1", "--port", str(port), "--offline", "-t", threads]
-    with running([*command, "-np", str(slots), "-c", str(slots * 4096), *shlex.split(options)], port, "/health") as url:
+    with running(
+        [*command, "-np", str(slots), "-c", str(slots * _SLOT_TOKENS), *shlex.split(options)], port, "/health"
+    ) as url:
 
         def complete(**request: Any) -> Any:
             sent = request | {"temperature": 0, "return_tokens": True}
@@ -40,21 +58,40 @@ def llama_server(program: str, gguf: str, slots: int, options: str) -> Iterator[
         yield complete
 
 
-def replay(complete: Callable[..., Any], calls: list[Call]) -> float:
-    """Seconds a question."""
-    slots, seconds, timings = sorted({call.cache for call in calls}), 0.0, []
+def replay(complete: Callable[..., Any], calls: list[Call], slots: list[str]) -> list[float]:
+    """Each question's seconds. As on our side, reading the instructions isn't timed."""
+    seconds, timings = [0.0] * (calls[-1].question + 1), []
+    held: dict[str, list[int]] = {}
     for call in calls:
+        send = partial(complete, id_slot=slots.index(call.cache))
+        if call.fixed and held.get(call.cache) != call.prompt[: call.fixed]:
+            held[call.cache] = call.prompt[: call.fixed]
+            send(prompt=held[call.cache], n_predict=1)
         grammar = "root ::= " + " ".join(f"<[{token}]>" for token in call.reply)
         start = time.perf_counter()
-        said = complete(prompt=call.prompt, grammar=grammar, n_predict=len(call.reply), id_slot=slots.index(call.cache))
+        said = send(prompt=call.prompt, grammar=grammar, n_predict=len(call.reply))
+        seconds[call.question] += time.perf_counter() - start
         if said["tokens"] != call.reply:
             raise SystemExit(f"The server wrote {said['tokens']}, and not {call.reply}.")
         if call.question:
-            seconds += time.perf_counter() - start
             timings.append(said["timings"])
     names = ("cache_n", "prompt_n", "prompt_ms", "predicted_n", "predicted_ms", "draft_n", "draft_n_accepted")
     print("The server's totals:", {name: round(sum(each.get(name, 0) for each in timings)) for name in names})
-    return seconds / calls[-1].question
+    return seconds[1:]
+
+
+def answered(folders: list[Path], count: int) -> Iterator[tuple[str, list[Call], list[float]]]:
+    """A task with `data` is about that table, in the folder's files/."""
+    for folder in folders:
+        tasks = transcripts.lines(folder / "tasks.jsonl")[:count]
+        setups = [
+            {"tools": None, "data": [folder / "files" / task["data"]]} if "data" in task else {} for task in tasks
+        ]
+        with transcripts.questions_in(folder) as questions, patch.dict(os.environ):
+            if any(setups):
+                del os.environ["SERPAPI_API_KEY"]
+            yield folder.name, *transcripts.record(questions[:count], setups)
+    yield "Chat", *transcripts.record(CHAT, [{"session": uuid4().hex}] * len(CHAT))
 
 
 def their_rates(complete: Callable[..., Any], prompt: list[int]) -> Rates:
@@ -65,7 +102,7 @@ def their_rates(complete: Callable[..., Any], prompt: list[int]) -> Rates:
 def single_passes(program: str, gguf: str, prompt: list[int]) -> None:
     chat = transcripts.local_model()
     with llama_server(program, gguf, 1, "") as complete:
-        passes = compare_rates(partial(rates, chat, prompt), partial(their_rates, complete, prompt), rounds=5)
+        passes = compare_rates(partial(rates, chat, prompt), partial(their_rates, complete, prompt), rounds=3)
     layers = (layer for layer in chat.loaded.network.module.modules() if isinstance(layer, RoundedLinear))
     size, limit = sum(layer.in_features * layer.out_features for layer in layers), bandwidth()  # a byte each
     print(f"{size / 1e9:.2f} GB of weights at {limit / 1e9:.1f} GB/s: a pass reaches {passes * size / limit:.0%} of it")
@@ -83,21 +120,27 @@ def bandwidth() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("questions", type=Path, help="a folder with tasks.jsonl and pages.jsonl")
+    parser.add_argument("questions", type=Path, nargs="+", help="folders with a tasks.jsonl")
+    parser.add_argument("--count", type=int, default=20, help="of each folder's questions")
     parser.add_argument("--llama-server", required=True)
     parser.add_argument("--gguf", required=True)
     parser.add_argument("--drafting", default=DRAFTING, help="the server's options for it")
-    parser.add_argument("--save", type=Path, help="keep the transcripts, for benchmarks.agreement")
+    parser.add_argument("--save", type=Path, help="keep the first folder's transcripts, for benchmarks.agreement")
     given = parser.parse_args()
-    with transcripts.questions_in(given.questions) as questions:
-        calls, ours = transcripts.record(questions)
+    shutil.rmtree(prefix_cache(default_home()), ignore_errors=True)  # or we would have read these tables already
+    sets = list(answered(given.questions, given.count))
     if given.save:
-        transcripts.save(calls, given.save)
-    print(f"{len(questions)} questions, {len(calls)} replies, ours: {ours:.1f} s a question", flush=True)
-    with llama_server(given.llama_server, given.gguf, len({call.cache for call in calls}), given.drafting) as complete:
-        theirs = replay(complete, calls)
-    print(f"A question: {ours:.1f} s beside {theirs:.1f} s, {ours / theirs:.2f} times as long", flush=True)
-    single_passes(given.llama_server, given.gguf, max((call.prompt for call in calls), key=len)[-PROMPT_TOKENS:])
+        transcripts.save(sets[0][1], given.save)
+    slots = sorted({call.cache for _, calls, _ in sets for call in calls})
+    with llama_server(given.llama_server, given.gguf, len(slots), given.drafting) as complete:
+        for name, calls, ours in sets:
+            theirs = replay(complete, calls, slots)
+            ratios = sorted(own / other for own, other in zip(ours, theirs, strict=True))
+            spread = f"{sum(ours) / sum(theirs):.2f} times as long, from {ratios[0]:.2f} to {ratios[-1]:.2f}"
+            print(
+                f"{name}, {len(ours)} questions: {mean(ours):.1f} s beside {mean(theirs):.1f} s, {spread}", flush=True
+            )
+    single_passes(given.llama_server, given.gguf, max((call.prompt for call in sets[0][1]), key=len)[-PROMPT_TOKENS:])
 
 
 if __name__ == "__main__":

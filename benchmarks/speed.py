@@ -18,7 +18,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
@@ -145,7 +145,8 @@ def when_busy(questions: list[str]) -> list[int]:
             _, beside = transcripts.record(questions)
         finally:
             other.kill()
-    print(f"Beside a busy process: {beside:.1f} s a question, and {alone:.1f} s alone, {beside / alone:.2f} times")
+    slowed, quiet = mean(beside), mean(alone)
+    print(f"Beside a busy process: {slowed:.1f} s a question, and {quiet:.1f} s alone, {slowed / quiet:.2f} times")
     return max((call.prompt for call in calls), key=len)[-PROMPT_TOKENS:]
 
 

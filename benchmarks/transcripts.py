@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,12 +16,12 @@ from agent.config.loading import load_settings
 from agent.config.providers import LOCAL_MODEL
 from agent.core.monitor import Monitor
 from agent.engine.decode import Decoding, Logits, decode
-from agent.engine.reader import Readers
+from agent.engine.reader import Reader, Readers
 from agent.models.local.model import LocalModel
 from agent.models.local.opening import open_model
 from benchmarks.standins import search_engine, serve
 
-WARM_UP = "How tall is Mount Orvane?"
+WARM_UP = "Hi"
 _SNIPPET_CHARACTERS = 320
 # Not the user's own store, but one that lasts, so that the weights are prepared once.
 os.environ.setdefault("AGENT_HOME", str(Path(tempfile.gettempdir()) / "agent-benchmarks"))
@@ -32,6 +32,7 @@ class Call:
     question: int  # 0 is the warm-up
     cache: str
     prompt: list[int]
+    fixed: int  # how many of its tokens are the instructions
     reply: list[int] = field(default_factory=list)
 
 
@@ -55,34 +56,50 @@ def questions_in(folder: Path) -> Iterator[list[str]]:
         yield [task["question"] for task in lines(folder / "tasks.jsonl")]
 
 
-def record(questions: list[str]) -> tuple[list[Call], float]:
-    """The calls, and the seconds that a question took."""
+def record(questions: list[str], setups: Sequence[dict[str, Any]] = ()) -> tuple[list[Call], list[float]]:
+    """The calls, and each question's seconds. `setups` has each question's options for `Agent`.
+
+    Instructions that every user's prompts begin with are read once in the life of an installation, so that isn't timed.
+    """
     calls: list[Call] = []
     seconds: list[float] = []
-    lend, kinds = Readers.lend, []
+    lend, start_with, seen, untimed = Readers.lend, Reader.start_with, set(), 0.0
+    kind, fixed = "", 0
 
-    def lending(readers: Readers, kind: str, *others: Any) -> Any:
-        kinds.append(kind)
-        return lend(readers, kind, *others)
+    def lending(readers: Readers, name: str, *others: Any) -> Any:
+        nonlocal kind
+        kind = name
+        return lend(readers, name, *others)
+
+    def starting(reader: Reader, prompt: list[int], ends: list[int], monitor: Monitor) -> None:
+        nonlocal fixed, untimed
+        fixed, start = min(ends, default=0), time.perf_counter()
+        if (instructions := tuple(prompt[:fixed])) not in seen:
+            seen.add(instructions)
+            start_with(reader, prompt, ends[:1], monitor)
+            untimed += time.perf_counter() - start
+        start_with(reader, prompt, ends, monitor)
 
     def decoding(logits: Logits, prompt: list[int], how: Decoding) -> Iterator[int]:
-        calls.append(call := Call(len(seconds), kinds[-1], list(prompt)))
+        calls.append(call := Call(len(seconds), kind, list(prompt), fixed))
         for token in decode(logits, prompt, how):
             call.reply.append(token)
             yield token
 
+    common: dict[str, Any] = {"device": "cpu", "max_steps": 6, "max_tokens": 400, "keep_warm_minutes": 0}
     with (
         patch.object(Readers, "lend", lending),
+        patch.object(Reader, "start_with", starting),
         patch("agent.models.local.writer.decode", decoding),
-        Agent(
-            LOCAL_MODEL, ["search", "calculator"], device="cpu", max_steps=6, max_tokens=400, keep_warm_minutes=0
-        ) as agent,
+        # Each agent would have KV caches of its own, where commands share those of the warm process.
+        patch("agent.models.local.chat_model.open_model", return_value=local_model()),
     ):
-        for question in [WARM_UP, *questions]:
-            start = time.perf_counter()
-            agent.ask(question)
-            seconds.append(time.perf_counter() - start)
-    return [call for call in calls if call.reply], sum(seconds[1:]) / len(questions)
+        for question, setup in zip([WARM_UP, *questions], [{}, *(setups or [{}] * len(questions))], strict=True):
+            start, untimed = time.perf_counter(), 0.0
+            with Agent(LOCAL_MODEL, **({"tools": ["search", "calculator"]} | common | setup)) as agent:
+                agent.ask(question)
+            seconds.append(time.perf_counter() - start - untimed)
+    return [call for call in calls if call.reply], seconds[1:]
 
 
 def save(calls: list[Call], path: Path) -> None:

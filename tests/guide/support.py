@@ -17,6 +17,7 @@ PAGES = {
     "立山の標高は？": "立山: 標高3,015m。",
 }
 SEARCH, SUM, NO_TOOL = (f"Wants: something\nTool: {name}" for name in ("search", "calculator", "none"))
+KNOWN = "Every child knows:"
 PAPERS, TABLE = (f"Wants: something\nTool: {name}" for name in ("papers", "table"))
 
 
@@ -85,6 +86,11 @@ class Scripted(BaseChatModel):
         raise NotImplementedError
 
     def _stream(self, messages, stop=None, run_manager=None, **options):
+        if KNOWN in (options.get("grammar") or "") and not str(self.replies[0]).startswith(KNOWN):
+            yield ChatGenerationChunk(
+                message=AIMessageChunk(f"{KNOWN} no")
+            )  # so that a script needn't say so each time
+            return
         self.seen.append({"prompt": "\n".join(map(readable, messages)), **options})
         reply = self.replies.pop(0)
         if isinstance(reply, AIMessage):

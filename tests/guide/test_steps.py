@@ -11,6 +11,7 @@ from agent.config.loading import load_settings
 from agent.config.settings import _STORED
 from agent.guide import steps
 from tests.guide.support import (
+    KNOWN,
     NO_TOOL,
     PAPERS,
     SEARCH,
@@ -34,6 +35,7 @@ WITHOUT = {
     "reminder": ("Hello", [search], [NO_TOOL], []),
     "route": ("Who?", [search], [calling("search", query="who"), FOUND], ["who"]),
     "first_search": ("Who?", [search], [SEARCH, calling("search", query="who"), FOUND], ["who"]),
+    "common_knowledge": ("Who?", [search], [SEARCH, FOUND], ["Who?"]),
     "cite": ("Who?", [look_up], [LOOK_UP, FOUND], ["Who?"]),
     "query": ("Total?", [table], [TABLE, calling("table", query="FROM t")], ["FROM t"]),
     "read_table": ("Total?", [table], [TABLE, ("SELECT 1;", 2.5)], ["SELECT 1"]),
@@ -78,6 +80,16 @@ def test_the_reminder_comes_with_earlier_turns(guided, off, is_reminded):
     guided("I am Mina.", NO_TOOL, "Hello.")
     guided("Who am I?", NO_TOOL, "Mina.", guidance_off=off)
     assert ("You remember everything" in guided.seen[-1]["prompt"]) is is_reminded
+
+
+def test_what_every_child_knows_is_answered_with_no_search(guided):
+    assert guided("What do bees make?", LOOK_UP, f"{KNOWN} yes", "Honey.", tools=[look_up]) == []
+    assert (guided.result.answer, guided.result.support) == ("Honey.", "model")
+
+
+def test_the_documents_are_searched_whatever_a_child_knows(guided, monkeypatch):
+    monkeypatch.setattr("tests.guide.support.KNOWN", "never asked")
+    assert guided("What do bees make?", PAPERS, "Found: nothing\nAnswer", "Language: English", tools=[papers])
 
 
 def test_without_nothing_found_the_answer_is_asked_for_as_usual(guided):
