@@ -86,7 +86,7 @@ def record(questions: list[str], setups: Sequence[dict[str, Any]] = ()) -> tuple
             call.reply.append(token)
             yield token
 
-    common: dict[str, Any] = {"device": "cpu", "max_steps": 6, "max_tokens": 400, "keep_warm_minutes": 0}
+    common: dict[str, Any] = {"tools": ["search", "calculator"], "device": "cpu", "max_steps": 6, "max_tokens": 400}
     with (
         patch.object(Readers, "lend", lending),
         patch.object(Reader, "start_with", starting),
@@ -96,7 +96,7 @@ def record(questions: list[str], setups: Sequence[dict[str, Any]] = ()) -> tuple
     ):
         for question, setup in zip([WARM_UP, *questions], [{}, *(setups or [{}] * len(questions))], strict=True):
             start, untimed = time.perf_counter(), 0.0
-            with Agent(LOCAL_MODEL, **({"tools": ["search", "calculator"]} | common | setup)) as agent:
+            with Agent(LOCAL_MODEL, **(common | setup)) as agent:
                 agent.ask(question)
             seconds.append(time.perf_counter() - start - untimed)
     return [call for call in calls if call.reply], seconds[1:]

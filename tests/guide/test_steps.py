@@ -87,6 +87,10 @@ def test_what_every_child_knows_is_answered_with_no_search(guided):
     assert (guided.result.answer, guided.result.support) == ("Honey.", "model")
 
 
+def test_a_model_that_thinks_a_child_knows_anything_still_searches(guided):
+    assert guided("Who?", LOOK_UP, f"{KNOWN} yes", f"{KNOWN} yes", FOUND, "So.", tools=[look_up]) == ["Who?"]
+
+
 def test_the_documents_are_searched_whatever_a_child_knows(guided, monkeypatch):
     monkeypatch.setattr("tests.guide.support.KNOWN", "never asked")
     assert guided("What do bees make?", PAPERS, "Found: nothing\nAnswer", "Language: English", tools=[papers])

@@ -28,8 +28,8 @@ def take(turn: Turn) -> AIMessage:
         names = [Path(path).name for path in files_made_in(this_run(turn.messages))]
         return hand_over(turn, names)
     if turn.ending == "answer_from_rows" and (value := turn.calls[-1].message.additional_kwargs.get(READ)):
-        asked = takewhile(lambda message: message is not turn.calls[-1].message, turn.messages)
-        return tell(turn, [*asked], "answer_from_reading", value=value)
+        before = takewhile(lambda message: message is not turn.calls[-1].message, turn.messages)
+        return tell(turn, [*before], "answer_from_reading", value=value)
     if turn.ending == "answer_from_rows" and (table := _long_table(turn)):
         return AIMessage(table)
     # A small model goes by what it read last, so the question and --system are said again.
