@@ -8,7 +8,6 @@ loop, the tools and the store.
 """
 
 import argparse
-import os
 import shlex
 import shutil
 import time
@@ -18,7 +17,6 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Any
-from unittest.mock import patch
 from uuid import uuid4
 
 import httpx2
@@ -84,12 +82,8 @@ def answered(folders: list[Path], count: int) -> Iterator[tuple[str, list[Call],
     """A task with `data` is about that table, in the folder's files/."""
     for folder in folders:
         tasks = transcripts.lines(folder / "tasks.jsonl")[:count]
-        setups = [
-            {"tools": None, "data": [folder / "files" / task["data"]]} if "data" in task else {} for task in tasks
-        ]
-        with transcripts.questions_in(folder) as questions, patch.dict(os.environ):
-            if any(setups):
-                del os.environ["SERPAPI_API_KEY"]
+        setups = [{"data": [folder / "files" / task["data"]]} if "data" in task else {} for task in tasks]
+        with transcripts.questions_in(folder) as questions:
             yield folder.name, *transcripts.record(questions[:count], setups)
     yield "Chat", *transcripts.record(CHAT, [{"session": uuid4().hex}] * len(CHAT))
 

@@ -25,6 +25,7 @@ WARM_UP = "Hi"
 _SNIPPET_CHARACTERS = 320
 # Not the user's own store, but one that lasts, so that the weights are prepared once.
 os.environ.setdefault("AGENT_HOME", str(Path(tempfile.gettempdir()) / "agent-benchmarks"))
+os.environ.pop("SERPAPI_API_KEY", None)  # only a stand-in is searched
 
 
 @dataclass
@@ -51,8 +52,9 @@ def questions_in(folder: Path) -> Iterator[list[str]]:
     """Those of tasks.jsonl, while a stand-in for SerpAPI serves each title and text in pages.jsonl, if any."""
     pages = lines(folder / "pages.jsonl") if (folder / "pages.jsonl").exists() else []
     results = [{"title": page["title"], "snippet": page["text"][:_SNIPPET_CHARACTERS]} for page in pages]
-    with serve(search_engine(results, most=5)) as url:
-        os.environ.update(SERPAPI_BASE_URL=url, SERPAPI_API_KEY="stand-in-0123456789")
+    with serve(search_engine(results, most=5)) as url, patch.dict(os.environ):
+        if pages:
+            os.environ.update(SERPAPI_BASE_URL=url, SERPAPI_API_KEY="stand-in-0123456789")
         yield [task["question"] for task in lines(folder / "tasks.jsonl")]
 
 
@@ -86,7 +88,8 @@ def record(questions: list[str], setups: Sequence[dict[str, Any]] = ()) -> tuple
             call.reply.append(token)
             yield token
 
-    common: dict[str, Any] = {"tools": ["search", "calculator"], "device": "cpu", "max_steps": 6, "max_tokens": 400}
+    tools = ["search", "calculator"] if "SERPAPI_API_KEY" in os.environ else None
+    common: dict[str, Any] = {"tools": tools, "device": "cpu", "max_steps": 6, "max_tokens": 400}
     with (
         patch.object(Readers, "lend", lending),
         patch.object(Reader, "start_with", starting),
