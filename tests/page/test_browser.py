@@ -121,6 +121,13 @@ def test_a_run_is_stopped_and_after_a_restart_is_resumed(visit, model, dictated)
         expect(page.locator(".answered .answer")).to_have_text(["Hello."])
 
 
+def test_a_new_file_and_its_remark_come_into_view_under_the_earlier_ones(visit, serve):
+    page = visit(serve(), viewport={"width": 800, "height": 500})
+    for number in range(5):
+        page.evaluate(_WITH_A_FILE, ["drop", f"{number}.html", f"<p>Shown {number}.</p><p hidden>Not.</p>"])
+        expect(page.locator("#uploads p").nth(number)).to_be_in_viewport(ratio=0.9)
+
+
 def test_files_are_understood_or_refused_and_a_chart_is_drawn(visit, serve, model, lease):
     model.says(call("chart", query="SELECT * FROM sales"), "South leads.")
     page = visit(serve())

@@ -351,6 +351,19 @@ def test_a_conversation_that_began_with_a_file_alone_is_named_after_it(tab):
     assert [each.text for each in tab.html().select("h1, #chats span")] == ["notes.txt"] * 2
 
 
+@pytest.mark.parametrize(("rows", "heading"), [(8, "sales"), (9, "sales · first 8 of 9 rows")])
+def test_a_tables_rows_are_called_its_first_only_if_it_has_more(tab, rows, heading):
+    tab = tab()
+    upload = tab.upload("sales.csv", b"region,amount\n" + b"North,5\n" * rows)
+    assert tab.html(upload.a["href"]).h3.text == heading
+
+
+def test_a_count_of_pages_does_not_read_as_a_page_number_in_japanese(tab, lease):
+    tab = tab()
+    tab.http.headers["Accept-Language"] = "ja"
+    assert tab.upload("lease.pdf", lease.read_bytes()).small.text.strip() == "全 2 ページ"
+
+
 def test_a_readers_remark_is_shown_before_the_file_is_sent(tab):
     assert "kept as text" in tab().upload("days.csv", b"day,n\n01/02/2024,1\n03/04/2024,2\n").p.text
 

@@ -32,12 +32,14 @@ function startReading(file, encoding) {
 async function upload(file, encoding) {
   const item = list.appendChild(element("li", `${file.name} · ${words.reading}`));
   item.className = "working";
+  item.scrollIntoView({ block: "nearest" });
   try {
     if (file.size > LARGEST_BYTES) throw new Error(words.large);
     const body = await file.arrayBuffer().catch(() => Promise.reject(new Error(words.unreadable)));
     const url = address("/upload", { name: file.name, assistant, ...(encoding && { encoding }) });
     const read = parsed(await request(url, { method: "POST", body })).firstElementChild;
     item.replaceWith(read);
+    read.scrollIntoView({ block: "nearest" }); // with its remarks, which may not fit under the others'
     announce(read.textContent);
     return true;
   } catch (error) {
