@@ -9,20 +9,20 @@ loop, the tools and the store.
 
 import argparse
 import shlex
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 from uuid import uuid4
 
 import httpx2
 import torch
 
-from agent.config.paths import default_home, prefix_cache
 from agent.engine.quantized import RoundedLinear
 from benchmarks import transcripts
 from benchmarks.processes import free_port, running
@@ -121,8 +121,9 @@ def main() -> None:
     parser.add_argument("--drafting", default=DRAFTING, help="the server's options for it")
     parser.add_argument("--save", type=Path, help="keep the first folder's transcripts, for benchmarks.agreement")
     given = parser.parse_args()
-    shutil.rmtree(prefix_cache(default_home()), ignore_errors=True)  # or we would have read these tables already
-    sets = list(answered(given.questions, given.count))
+    # With the usual cache, we would have read these tables in an earlier race.
+    with TemporaryDirectory() as empty, patch("agent.models.local.opening.prefix_cache", return_value=Path(empty)):
+        sets = list(answered(given.questions, given.count))
     if given.save:
         transcripts.save(sets[0][1], given.save)
     slots = sorted({call.cache for _, calls, _ in sets for call in calls})

@@ -24,6 +24,7 @@ from agent.events import Progress
 # A long prompt is read in pieces, which bounds memory and lets Ctrl-C through.
 _PIECE = {"cpu": 128, "mps": 1024, "cuda": 4096}
 _MOST_READ_AGAIN = 16  # tokens, by a recurrent network after a wrong draft, or one at a time
+_BETWEEN_REPORTS = 256  # tokens
 _TELLING_LENGTH = 32  # prompts that share fewer tokens than this may do so by chance
 _reading: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()  # by the key of a fixed part
 
@@ -83,10 +84,13 @@ class Reader:
             # Replies that begin at once would each read it. This way one does, and the others find it on disk.
             with monitor.holding(_reading.setdefault(key, threading.Lock())):
                 if (saved := self._prefixes.get(key, verify=True)) is None:
-                    monitor.emit(Progress("Reading the instructions (once)"))
                     if parts:
                         self._restore(prompt[:start], parts)
-                    self.logits(prompt[:end], 1, monitor)
+                    # With long RoPE, what was read in a shorter pass might have to be read again.
+                    stride = end if self._threshold else _BETWEEN_REPORTS
+                    for done in range(start, end, stride):
+                        monitor.emit(Progress("Reading the instructions (once)", done - start, end - start))
+                        self.logits(prompt[: min(done + stride, end)], 1, monitor)
                     saved = self._prefixes.put(key, threads.submit(partial(self.kv.saved, start)).result())
             parts.append(saved)
         self._restore(prompt[: ends[-1]], parts)

@@ -106,3 +106,4 @@ def test_what_was_read_off_can_be_handed_on(guided):
     guided("Which, as product 7?", *replies, tools=[add_to_cart], data=[write("t.csv", FRUIT)])
     assert [step.tool for step in guided.result.steps] == ["sql", "add_to_cart"]
     assert guided.seen[-2]["tool_choice"] == "any"
+    assert "Answer: figs" in guided.seen[-2]["prompt"]

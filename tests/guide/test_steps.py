@@ -96,6 +96,10 @@ def test_the_documents_are_searched_whatever_a_child_knows(guided, monkeypatch):
     assert guided("What do bees make?", PAPERS, "Found: nothing\nAnswer", "Language: English", tools=[papers])
 
 
+def test_nothing_is_handed_on_after_a_search_that_failed(guided):
+    assert guided("Fail.", SEARCH, "The search failed.", tools=[search, add_to_cart]) == ["Fail."]
+
+
 def test_without_nothing_found_the_answer_is_asked_for_as_usual(guided):
     without(guided, "nothing_found")
     assert "Answer it from the above" in guided.seen[-1]["prompt"]

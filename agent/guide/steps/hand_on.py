@@ -11,6 +11,6 @@ def take(turn: Turn) -> AIMessage:
         tool for tool in turn.tools.values() if not tool.kind or (tool.kind == "code" and not turn.has_made_a_file)
     ]
     others = {tool.name: tool for tool in acting if tool != turn.last_tool}
-    if not (turn.ending and others):
+    if turn.ending in (None, "tool_failed") or not others:
         return turn.pass_on()
     return turn.pass_on(chosen=choose_tool(turn, others)[0])

@@ -33,7 +33,8 @@ def take(turn: Turn) -> AIMessage:
     if value not in cells or reading.response_metadata.get(SURPRISE, 0) > _MOST_SURPRISE:
         return reply
     # The answer then shows what it rests on, as any other does.
-    return call_of(tool, f"SELECT * FROM {names_of(table)[0]}").model_copy(update={"additional_kwargs": {READ: value}})
+    call = call_of(tool, f"SELECT * FROM {names_of(table)[0]}", reading.text)
+    return call.model_copy(update={"additional_kwargs": {READ: value}})
 
 
 def _reading(turn: Turn, rows: str) -> AIMessage:
