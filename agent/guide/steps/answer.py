@@ -6,6 +6,7 @@ from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
+from agent.documents.document import row_text
 from agent.guide.answers import plain_answer, tell, write
 from agent.guide.few_shot import clipped
 from agent.guide.findings import as_findings
@@ -46,8 +47,7 @@ def _long_table(turn: Turn) -> str:
     rows, has_a_schema = rows_in(turn.calls[-1].result), turn.run.settings.answer_schema is not None
     if not rows or len(rows.header) == 1 or len(rows.first) <= _MOST_ROWS_RETOLD or has_a_schema:
         return ""
-    escaped = ([" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in (rows.header, *rows.first))
-    header, *lines = (f"| {' | '.join(row)} |" for row in escaped)
+    header, *lines = map(row_text, (rows.header, *rows.first))
     table = "\n".join([header, "|" + "---|" * len(rows.header), *lines])
     # How many are left out is said with no words, since the person's language isn't known.
     return table if len(lines) >= rows.total else f"{table}\n\n… ({len(lines)} / {rows.total})"
