@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
+import torch
 from safetensors import SafetensorError
 
 from agent.core.errors import AgentError
@@ -99,9 +100,9 @@ def shared_model(options: LoadOptions, monitor: Monitor) -> LoadedModel:
 
 def _fastest(module: Any, fingerprint: str, hardware: Hardware, compiled_size: int | None, monitor: Monitor) -> Network:
     config = module.config.get_text_config()
+    is_rounded = getattr(module, "is_quantized", False) or RoundedLinear in map(type, module.modules())
     if compiled_size:
         on_one_device = len({parameter.device for parameter in module.parameters()}) == 1
-        is_rounded = getattr(module, "is_quantized", False) or RoundedLinear in map(type, module.modules())
         if is_rounded:
             monitor.warn_once("--compile does nothing for a quantised model. Add --quantize none, or leave it out.")
         elif not on_one_device or KVCache(config).is_recurrent or rope_threshold(config):
@@ -109,5 +110,6 @@ def _fastest(module: Any, fingerprint: str, hardware: Hardware, compiled_size: i
         else:
             return CompiledNetwork(module, fingerprint, compiled_size)
     if hardware.device.type == "cpu" and module.config.model_type in packed.MODEL_TYPES and not rope_threshold(config):
-        return packed.PackedNetwork(module, fingerprint, hardware.dtype)
+        stored = torch.bfloat16 if is_rounded else hardware.dtype  # the weights' rounding loses more than this
+        return packed.PackedNetwork(module, fingerprint, stored, hardware.dtype)
     return Network(module, fingerprint)

@@ -24,7 +24,7 @@ from tests.engine.support import network
 @pytest.fixture
 def packed(monkeypatch):
     monkeypatch.setattr("agent.engine.network._WAIT_FOR_OTHERS", 10)  # so that a busy machine changes nothing
-    return PackedNetwork(network("mistral"), "", torch.float32)
+    return PackedNetwork(network("mistral"), "", torch.float32, torch.float32)
 
 
 def write_at_once(readers, prompts, monitors):

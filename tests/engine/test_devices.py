@@ -30,8 +30,16 @@ def test_the_cache_scores_as_the_network_does(name, device, tolerance, tmp_path)
 
 @pytest.mark.parametrize("name", sorted(MODEL_TYPES))
 def test_so_does_a_packed_pass(name, tmp_path):
-    packed = PackedNetwork(network(name), "", torch.float32)
+    packed = PackedNetwork(network(name), "", torch.float32, torch.float32)
     assert worst_error(Reader(packed, TensorCache(tmp_path, 0)), network(name)) < 1e-4
+
+
+@pytest.mark.parametrize("native", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("name", ["mistral", "smollm3"])
+def test_a_cache_in_bf16_scores_nearly_so_whatever_the_cpu_multiplies_in(name, native, tmp_path):
+    reader = Reader(PackedNetwork(network(name), "", torch.bfloat16, native), TensorCache(tmp_path, 0))
+    assert worst_error(reader, network(name)) < 0.02
+    assert reader.kv.cache.layers[0].keys.dtype == torch.bfloat16
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
