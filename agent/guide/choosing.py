@@ -6,7 +6,7 @@ from agent.guide.few_shot import Example, ask, clipped, earlier, earlier_turns
 from agent.guide.turn import Turn
 from agent.messages.attachments import attached_to
 from agent.messages.signature import Signature
-from agent.messages.transcript import FIXED, IN_A_SET_UP, this_run
+from agent.messages.transcript import FIXED, IN_A_SET_UP, SURPRISE, this_run
 from agent.models.grammar import literal
 from agent.react.steps import Tools
 from agent.text.strings import one_line
@@ -14,6 +14,7 @@ from agent.text.strings import one_line
 _NO_TOOL = "none"
 # A small model leans towards whatever tool it is shown. A tool that is really needed wins by far more than this.
 _HEAD_START = 2.0
+_MOST_SURPRISE_AT_A_GLANCE = 0.05  # nats: the choice has a probability of 95%
 _LONGEST_REQUEST, _LONGEST_QUERY, _LONGEST_DESCRIPTION = 1200, 300, 300
 
 
@@ -33,11 +34,18 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
     case["attached"] = [file["name"] for message in this_run(messages) for file in attached_to(message)]
     case["done"] = bool(turn.calls)
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
-    reworded = bool(said) or len(question) > _LONGEST_QUERY
-    reply = ask(
-        turn, "route", write, write(case), grammar=_grammar(tools, reworded), logit_bias=_head_starts(tools)
-    ).text
-    name, _, query = reply.partition("\nTool: ")[2].partition("\nQuery: ")
+    is_reworded = bool(said) or len(question) > _LONGEST_QUERY
+    with_query = [name for name, tool in tools.items() if is_reworded and tool.is_search]
+
+    def choose(grammar: str) -> tuple[str, str, float]:
+        reply = ask(turn, "route", write, write(case), grammar=f"start: {grammar}", logit_bias=_head_starts(tools))
+        name, _, query = f"\n{reply.text}".partition("\nTool: ")[2].partition("\nQuery: ")
+        return name, query, reply.response_metadata.get(SURPRISE, 0)
+
+    # Saying what is wanted takes ten tokens, and changes only a choice that the model is unsure of.
+    name, query, surprise = choose(_choice(tools, []))
+    if surprise > _MOST_SURPRISE_AT_A_GLANCE or name in with_query:
+        name, query, _ = choose(rf'"Wants:" / [^\n]{{1,120}}\n/ {_choice(tools, with_query)}')
     return tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY)
 
 
@@ -53,9 +61,7 @@ def _listed(name: str, tool: Signature) -> str:
     return f"{name}({arguments}): {one_line(tool.description, longest)}"
 
 
-def _grammar(tools: Tools, reworded: bool) -> str:
-    choices = [literal(_NO_TOOL)]
-    for name, tool in tools.items():
-        has_query = reworded and tool.is_search
-        choices.append(literal(name) + (r' "\nQuery:" / \S[^\n]{0,200}/' if has_query else ""))
-    return rf'start: "Wants:" / [^\n]{{1,120}}\n/ "Tool: " ({" | ".join(choices)})'
+def _choice(tools: Tools, with_query: list[str]) -> str:
+    query = r' "\nQuery:" / \S[^\n]{0,200}/'
+    choices = [literal(name) + (query if name in with_query else "") for name in (_NO_TOOL, *tools)]
+    return f'"Tool: " ({" | ".join(choices)})'

@@ -16,9 +16,9 @@ PAGES = {
     "富士山は立山より何メートル高い？": "富士山: 標高3,776m。",
     "立山の標高は？": "立山: 標高3,015m。",
 }
-SEARCH, SUM, NO_TOOL = (f"Wants: something\nTool: {name}" for name in ("search", "calculator", "none"))
+SEARCH, SUM, NO_TOOL = (f"Tool: {name}" for name in ("search", "calculator", "none"))
 KNOWN = "Every child knows:"
-PAPERS, TABLE = (f"Wants: something\nTool: {name}" for name in ("papers", "table"))
+PAPERS, TABLE = (f"Tool: {name}" for name in ("papers", "table"))
 
 
 @tool(metadata={"input": "query"})

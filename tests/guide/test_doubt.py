@@ -5,7 +5,7 @@ import pytest
 from tests.guide.support import add_to_cart, cart
 from tests.support import write
 
-SQL, ENGLISH = "Wants: it\nTool: sql", "Language: English"
+SQL, ENGLISH = "Tool: sql", "Language: English"
 NAME, TOTAL = """SELECT "fruit" FROM t WHERE "n" = 4;""", 'SELECT sum("n") FROM t;'
 FRUIT = "fruit,n\nplums,4\nfigs,7\n"
 
@@ -91,18 +91,18 @@ def test_a_count_of_a_value_that_no_row_has_is_not_found(ask):
 
 def test_what_cannot_be_drawn_is_told(guided):
     query = f'File: {{"kind": "bar"}}\n{NAME}'
-    guided("Which?", "Wants: it\nTool: chart", query, query, "Plums.", tools=(), data=[write("t.csv", FRUIT)])
+    guided("Which?", "Tool: chart", query, query, "Plums.", tools=(), data=[write("t.csv", FRUIT)])
     assert (guided.result.answer, guided.result.queries) == ("Plums.", [NAME[:-1]])
 
 
 def test_a_doubtful_query_that_cannot_be_drawn_is_not_told_either(guided):
     query = (f'File: {{"kind": "bar"}}\n{NAME}', 5)
-    guided("Which?", "Wants: it\nTool: chart", query, query, ENGLISH, tools=(), data=[write("t.csv", FRUIT)])
+    guided("Which?", "Tool: chart", query, query, ENGLISH, tools=(), data=[write("t.csv", FRUIT)])
     assert guided.result.support == "not_found"
 
 
 def test_what_was_read_off_can_be_handed_on(guided):
-    replies = SQL, (NAME, 2.5), "Answer: figs", "Wants: it\nTool: add_to_cart", cart(7), "Added."
+    replies = SQL, (NAME, 2.5), "Answer: figs", "Tool: add_to_cart", cart(7), "Added."
     guided("Which, as product 7?", *replies, tools=[add_to_cart], data=[write("t.csv", FRUIT)])
     assert [step.tool for step in guided.result.steps] == ["sql", "add_to_cart"]
     assert guided.seen[-2]["tool_choice"] == "any"

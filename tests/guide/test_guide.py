@@ -49,10 +49,15 @@ def test_a_failed_search_is_told_to_the_person(guided):
     assert "search failed:\nThe key was refused." in guided.seen[-1]["prompt"]
 
 
+def test_a_model_that_is_unsure_of_the_tool_first_says_what_is_wanted(guided):
+    assert guided("Three films?", (SEARCH, 0.5), f"Wants: ideas\n{NO_TOOL}", "Ran, Ikiru, Yojimbo.") == []
+    assert guided.seen[0]["prompt"] == guided.seen[1]["prompt"]  # so it is read only once
+    assert not fits(guided.seen[1]["grammar"], f"Wants: films\n{SEARCH}\nQuery: films")
+
+
 def test_a_follow_up_is_reworded_and_a_first_question_is_not(guided):
     guided("Who wrote Kokoro?", NO_TOOL, "Soseki.")
-    assert not fits(guided.seen[0]["grammar"], f"{SEARCH}\nQuery: Kokoro")
-    replies = f"{SEARCH}\nQuery: Where was Soseki born?", "Found: In Edo.\nAnswer", "In Edo."
+    replies = SEARCH, f"Wants: a place\n{SEARCH}\nQuery: Where was Soseki born?", "Found: In Edo.\nAnswer", "In Edo."
     assert guided("Where was he born?", *replies) == ["Where was Soseki born?"]
     assert "assistant: Soseki." in guided.seen[0]["prompt"]
 
@@ -87,7 +92,7 @@ def test_a_refused_sum_is_written_again(guided):
 
 
 def test_a_made_up_argument_is_asked_for(guided):
-    replies = "Wants: a novel\nTool: add_to_cart", cart(12345), "None given.\nguessed", "Which product?"
+    replies = "Tool: add_to_cart", cart(12345), "None given.\nguessed", "Which product?"
     assert guided("Buy that novel.", *replies, tools=[add_to_cart]) == []
     assert guided.result.answer == "Which product?"
 
@@ -96,11 +101,11 @@ def test_a_made_up_argument_is_asked_for(guided):
     ("question", "judged"), [("商品１２をカートに", []), ("Add product twelve.", ["Twelve is 12.\ngiven"])]
 )
 def test_a_given_argument_is_used(guided, question, judged):
-    assert guided(question, "Wants: it\nTool: add_to_cart", cart(12), *judged, "Done.", tools=[add_to_cart]) == [12]
+    assert guided(question, "Tool: add_to_cart", cart(12), *judged, "Done.", tools=[add_to_cart]) == [12]
 
 
 def test_a_finding_can_go_on_to_a_persons_own_tool(guided):
-    replies = SEARCH, "Found: It is 7.\nAnswer", "Wants: it\nTool: add_to_cart", cart(7), "Done."
+    replies = SEARCH, "Found: It is 7.\nAnswer", "Tool: add_to_cart", cart(7), "Done."
     assert guided("Check 7, then buy it.", *replies, tools=[search, add_to_cart]) == ["Check 7, then buy it.", 7]
 
 
@@ -109,7 +114,7 @@ def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
         'Thought: Buy.\nAction: add_to_cart\nAction Input: {"product": 7}',
         "Thought: So.\nFinal Answer: OK",
     )
-    assert guided("Buy 7.", "Wants: it\nTool: add_to_cart", call, answer, tools=[add_to_cart], native=False) == [7]
+    assert guided("Buy 7.", "Tool: add_to_cart", call, answer, tools=[add_to_cart], native=False) == [7]
     assert not fits(guided.seen[1]["grammar"], answer)
 
 
@@ -118,7 +123,7 @@ def test_with_no_native_calls_the_chosen_tool_is_called_in_react_text(guided):
     [
         [SEARCH, "Found: nothing\nAnswer", "Language: English"],
         [SUM, "It is 2.", "1 + 1", "Arr."],
-        ["Wants: it\nTool: add_to_cart", cart(5), "None given.\nguessed", "Arr?"],
+        ["Tool: add_to_cart", cart(5), "None given.\nguessed", "Arr?"],
     ],
 )
 def test_every_call_is_given_the_system_text(guided, replies):
@@ -165,7 +170,7 @@ def test_a_text_that_only_brushes_the_question_is_judged(guided, address):
         """Pay."""
 
     call = AIMessage("", tool_calls=[{"name": "pay", "args": {"to": address}, "id": "1"}])
-    replies = "Wants: it\nTool: pay", call, "None given.\nguessed", "To whom?"
+    replies = "Tool: pay", call, "None given.\nguessed", "To whom?"
     assert guided("Can you pay the plumber at Example Corp?", *replies, tools=[pay]) == []
 
 
@@ -175,7 +180,7 @@ def test_a_tool_called_none_is_not_no_tool(guided):
 
 
 def test_with_a_schema_a_made_up_argument_fails_the_run():
-    chat = Scripted(replies=["Wants: it\nTool: add_to_cart", cart(12345), "None given.\nguessed"])
+    chat = Scripted(replies=["Tool: add_to_cart", cart(12345), "None given.\nguessed"])
     backend = Backend(chat, "x", Abilities(grammar=True), in_process=True)
     with Runner(load_settings({"schema": {"type": "object"}}), [add_to_cart], backend) as runner:
         result = runner.start("Buy that novel.").result()

@@ -12,7 +12,7 @@ TABLE_EXAMPLE, ATTACHED_EXAMPLE = "Which branch lent the most books", "How many 
 
 
 def choosing(name):
-    return f"Wants: it\nTool: {name}"
+    return f"Tool: {name}"
 
 
 def own(name, **options):

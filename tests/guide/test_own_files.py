@@ -87,7 +87,7 @@ def test_no_rows_or_queries_that_keep_failing_end_in_a_decline(guided, queries):
     ("name", "options", "made"), [("sql", '{"save_as": "all.csv"}', "all.csv"), ("chart", '{"kind": "bar"}', ".png")]
 )
 def test_a_query_can_end_in_a_file(guided, name, options, made):
-    replies = f"Wants: it\nTool: {name}", f'File: {options}\nSELECT "fruit", "n" FROM t;', "Language: English"
+    replies = f"Tool: {name}", f'File: {options}\nSELECT "fruit", "n" FROM t;', "Language: English"
     guided("Make it.", *replies, tools=(), data=[write("t.csv", "fruit,n\nplums,4\nfigs,7\n")])
     assert guided.result.files[0].endswith(made)
     assert guided.result.answer.startswith("I made this file: ")
@@ -106,5 +106,5 @@ def test_an_answer_in_two_steps_cites_both(guided):
         return f"[{context().cite(name, f'https://example.com/{name}')}] {name}: {text}"
 
     notes = "Found: Soseki's birth town is Edo.\nMissing: Edo", "Found: Edo has 6,960 people.\nAnswer"
-    guided("How big is Soseki's town?", "Wants: it\nTool: web", *notes, "Soseki's birth town: 6,960.", tools=[web])
+    guided("How big is Soseki's town?", "Tool: web", *notes, "Soseki's birth town: 6,960.", tools=[web])
     assert (guided.result.support, guided.result.answer[-6:]) == ("sources", "[1][2]")

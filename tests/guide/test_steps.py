@@ -28,7 +28,7 @@ from tests.guide.support import (
 )
 from tests.support import write
 
-LOOK_UP, BUY = "Wants: it\nTool: look_up", "Wants: it\nTool: add_to_cart"
+LOOK_UP, BUY = "Tool: look_up", "Tool: add_to_cart"
 FOUND, WEB = "Found: 3,776m.\nAnswer", [look_up, browse]
 # The question, the tools, the model's replies before its answer, and the arguments of the calls that are made.
 WITHOUT = {

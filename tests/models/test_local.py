@@ -57,7 +57,7 @@ def test_a_guided_run_keeps_to_its_grammars_and_a_second_start_reads_the_caches(
 
     first, second = events(), events()
     replies = {call["purpose"]: call["reply"]["data"]["content"] for call in cli("runs", "export").json["calls"]}
-    assert re.fullmatch(r"Wants: .+\nTool: (search|none)", replies["route"])
+    assert re.fullmatch(r"(Wants: .+\n)?Tool: (search|none)", replies["route"])
     assert re.fullmatch(r"Found: .+\n(Answer|Missing: .+)", replies["notes"])
     assert first[-1].result.answer == second[-1].result.answer
     assert "(once)" in str(first)
