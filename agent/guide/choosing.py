@@ -1,6 +1,6 @@
 """Having the model choose a tool, with "none" as one of the choices."""
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.guide.few_shot import Example, ask, clipped, earlier, earlier_turns
 from agent.guide.turn import Turn
@@ -11,7 +11,8 @@ from agent.models.grammar import literal
 from agent.react.steps import Tools
 from agent.text.strings import one_line
 
-_NO_TOOL = "none"
+_NO_TOOL, _QUERY = "none", "\nQuery:"
+_WANTS = r'"Wants:" / [^\n]{1,120}\n/'
 # A small model leans towards whatever tool it is shown. A tool that is really needed wins by far more than this.
 _HEAD_START = 2.0
 _MOST_SURPRISE_AT_A_GLANCE = 0.05  # nats: the choice has a probability of 95%
@@ -35,17 +36,17 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
     case["done"] = bool(turn.calls)
     # A question's own words find more than a small model's rewording, unless it is long or leans on earlier turns.
     is_reworded = bool(said) or len(question) > _LONGEST_QUERY
-    with_query = [name for name, tool in tools.items() if is_reworded and tool.is_search]
 
-    def choose(grammar: str) -> tuple[str, str, float]:
-        reply = ask(turn, "route", write, write(case), grammar=f"start: {grammar}", logit_bias=_head_starts(tools))
-        name, _, query = f"\n{reply.text}".partition("\nTool: ")[2].partition("\nQuery: ")
-        return name, query, reply.response_metadata.get(SURPRISE, 0)
+    def choose(opening: str, query: str) -> AIMessage:
+        grammar = _grammar(opening, tools, query if is_reworded else "")
+        return ask(turn, "route", write, write(case), grammar=grammar, logit_bias=_head_starts(tools))
 
     # Saying what is wanted takes ten tokens, and changes only a choice that the model is unsure of.
-    name, query, surprise = choose(_choice(tools, []))
-    if surprise > _MOST_SURPRISE_AT_A_GLANCE or name in with_query:
-        name, query, _ = choose(rf'"Wants:" / [^\n]{{1,120}}\n/ {_choice(tools, with_query)}')
+    reply = choose("", literal(_QUERY))
+    # The reply itself shows that a query is due, since a replay has no earlier turns to go by.
+    if reply.response_metadata.get(SURPRISE, 0) > _MOST_SURPRISE_AT_A_GLANCE or reply.text.endswith(_QUERY):
+        reply = choose(_WANTS, rf"{literal(_QUERY)} / \S[^\n]{{0,200}}/")
+    name, _, query = f"\n{reply.text}".partition("\nTool: ")[2].partition(_QUERY)
     return tools.get(name), query.strip() or one_line(question, _LONGEST_QUERY)
 
 
@@ -61,7 +62,6 @@ def _listed(name: str, tool: Signature) -> str:
     return f"{name}({arguments}): {one_line(tool.description, longest)}"
 
 
-def _choice(tools: Tools, with_query: list[str]) -> str:
-    query = r' "\nQuery:" / \S[^\n]{0,200}/'
-    choices = [literal(name) + (query if name in with_query else "") for name in (_NO_TOOL, *tools)]
-    return f'"Tool: " ({" | ".join(choices)})'
+def _grammar(opening: str, tools: Tools, after_a_search: str) -> str:
+    choices = [f"{literal(name)} {after_a_search if tool.is_search else ''}" for name, tool in tools.items()]
+    return f'start: {opening} "Tool: " ({" | ".join([literal(_NO_TOOL), *choices])})'
