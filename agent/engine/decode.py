@@ -67,7 +67,7 @@ def propose(tokens: list[int], is_crowded: bool) -> list[int]:
         if best_length == _LONGEST_MATCH:
             break
     # A wrong guess costs time too, so a weak match gets a short draft. A shared pass has less room to spare.
-    return tokens[best_end + 1 :][: 2 * best_length - 2 if is_crowded else best_length + 2] if best_length else []
+    return tokens[best_end + 1 :][: best_length if is_crowded else best_length + 2] if best_length else []
 
 
 def _pick(row: Tensor, reply: list[int], how: Decoding) -> int:

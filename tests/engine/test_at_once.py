@@ -73,11 +73,11 @@ def test_a_fixed_part_that_several_begin_with_is_read_once(tmp_path):
     assert len(passes) == 1
 
 
-def test_a_shared_pass_takes_no_weak_draft():
+def test_a_shared_pass_takes_shorter_drafts():
     weak, strong = [1, 2, 3, 4, 5, 1], [1, 2, 3, 4, 5, 1, 2, 3]
     assert propose(weak, is_crowded=False) == [2, 3, 4]
-    assert propose(weak, is_crowded=True) == []
-    assert propose(strong, is_crowded=True) == [4, 5, 1, 2]
+    assert propose(weak, is_crowded=True) == [2]
+    assert propose(strong, is_crowded=True) == [4, 5, 1]
 
 
 def test_one_that_is_cancelled_leaves_the_other_whole(packed, tmp_path):
