@@ -114,7 +114,9 @@ class Judge:
         word = strip_thinking(reply.text).strip(" \r\n*`\"'.。").casefold()
         if word == "declined":
             return declined(case)
-        if word == "wrong" or (word == "right" and expected is not None):
+        if word == "right" and expected is None:
+            return Verdict("unsure", reason="The judge calls it right, and not declined, though there is no answer.")
+        if word in ("right", "wrong"):
             return scored(float(word == "right"))
         return Verdict("unsure", reason=f"The judge's verdict can't be read: {one_line(reply.text, 80)!r}")
 
