@@ -30,6 +30,11 @@ def test_a_name_that_the_model_makes_up_is_no_doubt(ask):
     assert ask(('SELECT sum("n") AS all_told FROM t;', 4), "11.").support == "sources"
 
 
+def test_a_value_that_is_spelt_like_a_keyword_excuses_no_doubt(ask):
+    query = """SELECT sum("n") FROM t WHERE "fruit" = 'ON';"""
+    assert ask((query, 4), ENGLISH, rows=FRUIT + "ON,1\n").answer.startswith("I'm not sure")
+
+
 def test_a_sure_second_try_keeps_the_doubt_of_the_first(ask):
     assert ask(("SELECT sum(broken) FROM t;", 5), (TOTAL, 0), ENGLISH).support == "not_found"
 

@@ -54,6 +54,8 @@ def test_a_long_attachment_is_not_read_again_for_the_answer(guided):
         ("SELECT `fruit` FROM sales;", False),
         ("You could use SELECT fruit;", False),
         ("SELECT 1 FROM sale;", False),
+        ("SELECT 'a' FROM sale WHERE fruit = 'b';", False),
+        ("SELECT 1 FROM sales WHERE fruit = 'SHIPPED FROM York';", True),
         ("SELECT 1 FROM sales JOIN salesmen USING (fruit);", False),
         ('SELECT extract(year FROM "fruit") FROM (SELECT * FROM sales) s;', True),
         ("WITH own AS (FROM sales) SELECT 1 FROM own;", True),
