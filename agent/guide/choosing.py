@@ -52,7 +52,9 @@ def choose_tool(turn: Turn, tools: Tools) -> tuple[Signature | None, str]:
 
 def _head_starts(tools: Tools) -> dict[str, float]:
     # The person gave their files to be used. Else it answers from memory, or makes up numbers for the calculator.
-    for_files = {f" {name}": 2 * _HEAD_START for name, tool in tools.items() if tool.kind in ("sql", "docs")}
+    # Documents only draw level with "none": any more, and small talk is searched for, and declined.
+    by_kind = {"sql": 2 * _HEAD_START, "docs": _HEAD_START}
+    for_files = {f" {name}": by_kind[tool.kind] for name, tool in tools.items() if tool.kind in by_kind}
     return {f" {_NO_TOOL}": _HEAD_START, **for_files}
 
 
