@@ -10,7 +10,7 @@ from agent.loop.runner import Runner
 from agent.models.abilities import Abilities
 from agent.models.backend import Backend
 from agent.toolbox.define import tool
-from tests.guide.support import NO_TOOL, SEARCH, SUM, Scripted, add_to_cart, cart, fits, search
+from tests.guide.support import NO_TOOL, SEARCH, SUM, Scripted, add_to_cart, cart, fits, papers, search
 from tests.support import write
 
 
@@ -219,6 +219,11 @@ def test_the_first_result_is_opened_and_its_passages_join_the_note(guided):
 def test_the_persons_files_have_a_longer_head_start_than_no_tool(guided):
     guided("Hello", NO_TOOL, "Hello.", tools=(), data=[write("t.csv", "a\n1\n")])
     assert guided.seen[0]["logit_bias"][" sql"] > guided.seen[0]["logit_bias"][" none"]
+
+
+def test_the_documents_have_no_lead_over_small_talk(guided):
+    guided("Hello!", NO_TOOL, "Hello.", tools=[papers])
+    assert guided.seen[0]["logit_bias"][" papers"] == guided.seen[0]["logit_bias"][" none"]
 
 
 def test_a_second_search_has_a_head_start_once(guided):
