@@ -17,7 +17,7 @@ _LONGEST_QUESTION, _LONGEST_RESULT = 1200, 500
 _TABLE = re.compile(r"(?m)^ *(\w+)\(")
 _QUOTED_NAME = re.compile(r'"(?:[^"\n]|""){1,200}"')
 _FILE = "File: "  # the tool's other arguments follow. Asked for after the query, they come when nobody wants a file.
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_QUOTED = re.compile("'[^']*'|" + '"[^"]*"')
 _FREE_CHOICE = re.compile(r"\b(?:AS|JOIN|ON)\b")
 _SURPRISE_OF_A_FREE_CHOICE = 1.5
 _ANY_NAME = r'/"[^"\n]+"/'
@@ -87,7 +87,7 @@ def _opening(tool: Signature, others: list[str]) -> str:
 def _query_rules(description: str) -> str:
     """One line, with no backticks. Its tables, and its names in quotes, are those that the description has."""
     names, tables = sorted(set(_QUOTED_NAME.findall(description))), names_of(description)
-    before_a_table = "/([^']|'[^']*')*(FROM|JOIN) /"  # a value may hold these words too
+    before_a_table = f"""/([^'"]|{_QUOTED.pattern})*(FROM|JOIN) /"""  # a value or a name may hold these words too
     from_nowhere = rf'{before_a_table} (/.+/ & ~(({one_of(tables)} /([ )].*)?/) | /["(].*/))'
     return rf"""QUERY: ("SELECT " {f"(WORDS & ~({from_nowhere}))" if tables else "WORDS"}) | "WITH " WORDS
 WORDS: (/[^"'`;\n]/ | /'[^'\n]*'/ | {one_of(names) if names else _ANY_NAME})+"""

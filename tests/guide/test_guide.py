@@ -57,6 +57,8 @@ def test_a_model_that_is_unsure_of_the_tool_first_says_what_is_wanted(guided):
 
 def test_a_follow_up_is_reworded_and_a_first_question_is_not(guided):
     guided("Who wrote Kokoro?", NO_TOOL, "Soseki.")
+    assert not fits(guided.seen[0]["grammar"], f"{SEARCH}\nQuery: Kokoro")
+    assert not fits(guided.seen[0]["grammar"], f"{SEARCH}\nQuery:")
     routing = f"{SEARCH}\nQuery:", f"Wants: a place\n{SEARCH}\nQuery: Where was Soseki born?"
     replies = *routing, "Found: In Edo.\nAnswer", "In Edo."
     assert guided("Where was he born?", *replies) == ["Where was Soseki born?"]

@@ -67,6 +67,14 @@ def test_a_query_is_one_select_with_real_names_in_its_quotes(guided, query, is_a
     assert fits(guided.seen[1]["grammar"], query) is is_allowed
 
 
+def test_an_apostrophe_in_a_name_starts_no_value(guided):
+    races = tool("table", kind="sql", description='Query.\nraces("Women\'s winner")')(lambda q: "42")
+    guided("Who?", TABLE, "SELECT 1;", "42.", tools=[races])
+    grammar = guided.seen[1]["grammar"]
+    assert fits(grammar, """SELECT 1 FROM races WHERE "Women's winner" = 'Ann FROM York';""")
+    assert not fits(grammar, """SELECT "Women's winner" FROM race;""")
+
+
 def test_a_query_that_fails_is_written_again(guided):
     assert guided("Total?", TABLE, "SELECT broken;", "SELECT 1;", "42.", tools=[table]) == ["SELECT broken", "SELECT 1"]
     assert "It gave: No such column." in guided.seen[2]["prompt"]
